@@ -1,0 +1,16 @@
+package channels
+
+import "time"
+
+// Error is a failure that says whether, and when, to try again. Any other
+// error from an adapter is worth retrying with back-off.
+type Error struct {
+	Err error
+	// Final is set when the same call will fail again: a bad token, a closed chat.
+	Final bool
+	// RetryAfter is the pause that the platform asked for.
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }

@@ -1,0 +1,46 @@
+package config
+
+import "encoding/json"
+
+// Agent is a model with its instructions and tools.
+type Agent struct {
+	Key          string // under `agents`; what routes name
+	Name         string // the label; Key by default
+	Instructions string
+	Models       []Model // the first choice, then the fallbacks
+	Temperature  *float64
+	Seed         *int
+	Tools        []string
+	ToolSchemas  map[string]json.RawMessage // further constraints on arguments, by tool name
+	MaxSteps     int
+	RedactPII    bool
+	Origin       Origin
+}
+
+// Provider names a model API.
+type Provider string
+
+// The model APIs that can be spoken.
+const (
+	OpenAI    Provider = "openai"
+	Anthropic Provider = "anthropic"
+	Ollama    Provider = "ollama"
+)
+
+// Model is one model at one endpoint.
+type Model struct {
+	Provider Provider
+	Name     string // without the provider's prefix
+	BaseURL  string // empty: the provider's own
+	APIKey   Secret
+}
+
+// MCPServer is a program to start, or an address to call, for more tools.
+type MCPServer struct {
+	Name    string
+	Command []string // exactly one of Command and URL is set
+	Env     map[string]Secret
+	URL     string
+	Headers map[string]Secret
+	Trusted []string // tools that run without approval
+}

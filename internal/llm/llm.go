@@ -1,0 +1,91 @@
+// Package llm speaks to model APIs.
+//
+// Start at [New]. A [Client] retries what is worth retrying, moves on to
+// fallback models, and never returns a tool call from a reply that was cut
+// short as if it were whole. What goes into a request is for package agent.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+)
+
+// Client completes conversations. It is safe for concurrent use.
+type Client interface {
+	Complete(ctx context.Context, r Request) (Reply, error)
+}
+
+// Role says who wrote a message.
+type Role string
+
+// The roles.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// Message is one entry of a conversation.
+type Message struct {
+	Role   Role
+	Text   string
+	Images []Image // of a User message
+	Calls  []Call  // of an Assistant message
+	CallID string  // of a Tool message
+}
+
+// Image is a picture for models that take them. Others get the text alone.
+type Image struct {
+	MIME string
+	Data []byte
+}
+
+// Call is a model's request to use a tool.
+type Call struct {
+	ID   string `json:"id"` // never empty, and unique in its reply
+	Name string `json:"name"`
+	// Arguments is as the model wrote it, so perhaps not JSON.
+	Arguments string `json:"arguments"`
+	// Truncated marks a call from a reply that was cut short. It must not run.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// ToolSpec describes a tool to the model.
+type ToolSpec struct {
+	Name, Description string
+	Schema            json.RawMessage
+}
+
+// Request is one call to a model.
+type Request struct {
+	System      string
+	Messages    []Message
+	Tools       []ToolSpec
+	Temperature *float64
+	Seed        *int
+	// OnText, if set, is given all the reply's text so far as it grows. After
+	// a retry the text starts again.
+	OnText func(string)
+}
+
+// Reply is the model's answer. It may be empty.
+type Reply struct {
+	Text      string
+	Calls     []Call
+	Truncated bool // it reached the output cap
+	Usage     Usage
+}
+
+// Usage counts tokens.
+type Usage struct {
+	Input, Output int
+	Cached        int // the part of Input that the provider's prompt cache served
+}
+
+var (
+	// ErrContextFull reports that the request is longer than the model takes.
+	ErrContextFull = errors.New("the conversation is too long for the model")
+	// ErrNoModel reports that no model has the key that it needs.
+	ErrNoModel = errors.New("no model is set up")
+)

@@ -1,0 +1,38 @@
+// Package tools holds what a model can call: built-in tools, the project's
+// Python tools and plugins, and MCP servers.
+//
+// Start at [Open]. A [Tool] says how risky it is and never asks for approval
+// itself; package turn passes each call through policy first.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Tool is something that a model can call.
+type Tool struct {
+	Name        string   // as people write it, such as "greet.greet"
+	Aliases     []string // other names that configs may use
+	ModelName   string   // valid for every model API, and unique in a [Box]
+	Description string
+	Schema      json.RawMessage
+	Source      string // "built-in", a file, or "mcp:" and a server's name
+	Risk        Risk
+	// ReadOnly is set when a call changes nothing, so may be repeated after a crash.
+	ReadOnly bool
+	// Run is given arguments that have passed the schema. It is nil for
+	// commands, which a shell runs.
+	Run func(ctx context.Context, arguments json.RawMessage) (string, error)
+}
+
+// Risk says whether a tool's calls need approval, and is shown to approvers.
+type Risk string
+
+// The levels. All but Safe are dangerous.
+const (
+	Safe     Risk = ""
+	Medium   Risk = "medium"
+	High     Risk = "high"
+	Critical Risk = "critical"
+)

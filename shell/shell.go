@@ -1,0 +1,55 @@
+// Package shell runs commands and reads command lines.
+//
+// Start at [Runner]. Package local runs commands on this host, fenced in by
+// the kernel, and package environment picks and prepares the other places.
+// Whether a command may run is for package approval to say.
+package shell
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+// Runner runs commands in one place. It is safe for concurrent use.
+type Runner interface {
+	// Run returns once the command and all that it started have ended. A
+	// time-out, or the end of ctx, is an [Exit]. An error means that the
+	// command did not start, unless it wraps [ErrOutcomeUnknown].
+	Run(ctx context.Context, c Command) (Exit, error)
+	Close() error
+}
+
+// Mode says how tightly a command is confined.
+type Mode string
+
+// The modes.
+const (
+	Confined   Mode = "confined"
+	LookOnly   Mode = "look-only"
+	Unconfined Mode = "unconfined"
+)
+
+// Command is a script to run with no input and no terminal.
+type Command struct {
+	Script  string
+	Args    []string // "$@"
+	Dir     string   // empty or relative: from where commands start
+	Env     []string // further NAME=value pairs
+	Timeout time.Duration
+	Mode    Mode
+	Detach  bool      // what it starts may outlive it
+	Output  io.Writer // both streams, in the order written
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	Code     int // 128 plus the signal, if one ended it
+	TimedOut bool
+	Stopped  bool     // ctx ended first
+	Killed   []string // what was still running, and was ended
+}
+
+// ErrOutcomeUnknown reports that contact was lost with a command that may have run.
+var ErrOutcomeUnknown = errors.New("outcome unknown")
