@@ -1,0 +1,96 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gateway/config"
+	"gateway/internal/tools/files"
+)
+
+// BuiltinSource is the Source of the tools that are part of the binary.
+const BuiltinSource = "built-in"
+
+// Builtin reports whether name is one of this package's built-in tools.
+func Builtin(name string) bool {
+	return slices.ContainsFunc(builtins(&config.Config{}), func(t Tool) bool { return t.Answers(name) })
+}
+
+func builtins(cfg *config.Config) []Tool {
+	workspace := &files.Workspace{Dir: cfg.Gateway.Workspace, Private: hidden(cfg), MaxResult: maxResult}
+	const (
+		path     = `"filepath":{"type":"string","minLength":1,"description":"Path in the workspace."}`
+		transfer = `"src":{"type":"string","minLength":1},"dst":{"type":"string","minLength":1},
+			"overwrite":{"type":"boolean","description":"Replace dst if it exists."}`
+	)
+	all := []Tool{{
+		Name: "read_file", ReadOnly: true, Run: decoded(workspace.Read),
+		Description: "Read a text file in the workspace. A long file comes in parts.",
+		Schema: object(path+`,"offset":{"type":"integer","minimum":0,"description":"First line to read, from 1."},
+			"limit":{"type":"integer","minimum":0,"description":"How many lines to read."}`, "filepath"),
+	}, {
+		Name: "write_file", Run: decoded(workspace.Write),
+		Description: "Create or replace a file in the workspace, making folders as needed.",
+		Schema:      object(path+`,"content":{"type":"string"}`, "filepath", "content"),
+	}, {
+		Name: "edit_file", Run: decoded(workspace.Edit),
+		Description: "Replace exact text in a workspace file. It must occur once, unless replace_all is set.",
+		Schema: object(path+`,"old_string":{"type":"string","minLength":1},"new_string":{"type":"string"},
+			"replace_all":{"type":"boolean"}`, "filepath", "old_string", "new_string"),
+	}, {
+		Name: "list_files", ReadOnly: true, Run: decoded(workspace.List),
+		Description: "List one folder of the workspace.",
+		Schema: object(`"directory":{"type":"string","description":"The workspace itself by default."},
+			"pattern":{"type":"string","description":"Only names that match, such as *.log."}`),
+	}, {
+		Name: "copy_file", Run: decoded(workspace.Copy),
+		Description: "Copy a file within the workspace.",
+		Schema:      object(transfer, "src", "dst"),
+	}, {
+		Name: "move_file", Run: decoded(workspace.Move),
+		Description: "Move or rename a file or folder within the workspace.",
+		Schema:      object(transfer, "src", "dst"),
+	}, {
+		Name: "delete_file", Run: decoded(workspace.Delete),
+		Description: "Delete a file, or an empty folder, in the workspace.",
+		Schema:      object(path, "filepath"),
+	}}
+	for i := range all {
+		all[i].Source, all[i].Risk = BuiltinSource, riskOf(all[i].Name)
+	}
+	return all
+}
+
+// hidden lists what file tools refuse. They serve every channel alike, so what
+// one channel hides is hidden from all.
+func hidden(cfg *config.Config) []string {
+	paths := slices.Clone(cfg.Private)
+	for _, channel := range append([]*config.Channel{cfg.Terminal}, cfg.Channels...) {
+		if channel != nil {
+			paths = append(paths, channel.Sandbox.Hide...)
+		}
+	}
+	return paths
+}
+
+// object returns the schema of an object with these properties and no others.
+func object(properties string, required ...string) json.RawMessage {
+	schema := `{"type":"object","additionalProperties":false,"properties":{` + properties + `}`
+	if len(required) > 0 {
+		schema += `,"required":["` + strings.Join(required, `","`) + `"]`
+	}
+	return json.RawMessage(schema + "}")
+}
+
+func decoded[A any](run func(context.Context, A) (string, error)) runFunc {
+	return func(ctx context.Context, raw json.RawMessage) (string, error) {
+		var arguments A
+		if err := json.Unmarshal(raw, &arguments); err != nil {
+			return "", fmt.Errorf("cannot read the arguments: %w", err)
+		}
+		return run(ctx, arguments)
+	}
+}

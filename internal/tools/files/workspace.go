@@ -1,0 +1,183 @@
+// Package files does the work of the built-in file tools.
+//
+// Start at [Workspace]. No path leads out of it, by ".." or by a link, nor to a
+// private file inside it. Results and errors are written for a model to read.
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// Workspace is the folder that file tools work in. It is safe for concurrent use.
+type Workspace struct {
+	Dir       string
+	Private   []string // files and folders to refuse, where they lie inside Dir
+	MaxResult int      // in bytes
+
+	editing sync.Mutex
+}
+
+var (
+	errOutside = errors.New("outside the workspace; use a path inside it")
+	errPrivate = errors.New("holds the gateway's own settings or secrets, which tools may not touch")
+)
+
+// tree is the workspace for the length of one call.
+type tree struct {
+	*os.Root
+	private []private
+}
+
+type private struct {
+	path string      // relative to the workspace
+	info fs.FileInfo // nil if it does not exist yet
+}
+
+// with runs do on the open workspace, and words its error for the model.
+func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
+	root, err := os.OpenRoot(Resolve(w.Dir))
+	if err != nil {
+		return "", fmt.Errorf("cannot open the workspace: %w", err)
+	}
+	defer root.Close()
+	t := tree{Root: root}
+	for _, path := range w.Private {
+		info, _ := os.Stat(path)
+		// Both the name and, if that is a link, what it leads to.
+		for _, form := range []string{resolveParent(path), Resolve(path)} {
+			if inside, ok := Within(root.Name(), form); ok {
+				t.private = append(t.private, private{inside, info})
+			}
+		}
+	}
+	result, err := do(t)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		path := strings.TrimPrefix(failure.Path, root.Name()+string(filepath.Separator))
+		return "", fmt.Errorf("%s: %w", path, failure.Err)
+	}
+	return result, err
+}
+
+// Resolve follows the links in as much of an absolute path as exists.
+func Resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return resolveParent(path)
+}
+
+func resolveParent(path string) string {
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(Resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// Within returns path relative to dir, and whether it is dir or lies below it.
+func Within(dir, path string) (string, bool) {
+	relative, err := filepath.Rel(dir, path)
+	return relative, err == nil && filepath.IsLocal(relative)
+}
+
+// target returns the place in the workspace that path leads to.
+func (t tree) target(path string) (string, error) { return t.locate(path, Resolve) }
+
+// entry is like target, but a link at the end of path stands for itself.
+func (t tree) entry(path string) (string, error) { return t.locate(path, resolveParent) }
+
+// locate follows links itself in order to recognise private files. Keeping
+// inside the workspace does not rest on it: every access goes through os.Root.
+func (t tree) locate(path string, resolve func(string) string) (string, error) {
+	if len(path) > maxPath {
+		return "", fmt.Errorf("the path is longer than %d bytes", maxPath)
+	}
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return "", fmt.Errorf("%s: %w", path, errOutside)
+	}
+	absolute := filepath.Clean(path)
+	if !filepath.IsAbs(path) {
+		absolute = filepath.Join(t.Name(), path)
+	}
+	inside, ok := Within(t.Name(), resolve(absolute))
+	if !ok {
+		return "", fmt.Errorf("%s: %w", path, errOutside)
+	}
+	for at := inside; ; at = filepath.Dir(at) {
+		info, _ := t.Lstat(at)
+		if t.isPrivate(at, info) {
+			return "", fmt.Errorf("%s: %w", path, errPrivate)
+		}
+		if at != inside && isLink(info) {
+			return "", fmt.Errorf("%s: %s is a broken link", path, at)
+		}
+		if at == "." {
+			return inside, nil
+		}
+	}
+}
+
+const maxPath = 4096
+
+func isLink(info fs.FileInfo) bool { return info != nil && info.Mode()&fs.ModeSymlink != 0 }
+
+// isPrivate also compares identity, which sees through hard links, and ignores
+// case, as some file systems do.
+func (t tree) isPrivate(path string, info fs.FileInfo) bool {
+	for _, p := range t.private {
+		if strings.EqualFold(p.path, path) || os.SameFile(p.info, info) {
+			return true
+		}
+	}
+	return false
+}
+
+// holdsPrivate reports whether a private path lies below dir.
+func (t tree) holdsPrivate(dir string) bool {
+	for _, p := range t.private {
+		if _, ok := Within(strings.ToLower(dir), strings.ToLower(p.path)); ok {
+			return true
+		}
+	}
+	return false
+}
+
+// openRegular opens an ordinary file to read. It never waits, as opening a FIFO would.
+func (t tree) openRegular(path string) (*os.File, fs.FileInfo, error) {
+	inside, err := t.target(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err := t.OpenFile(inside, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err == nil {
+		err = requireRegular(path, info)
+	}
+	if err == nil && t.isPrivate(inside, info) { // swapped since it was located
+		err = fmt.Errorf("%s: %w", path, errPrivate)
+	}
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return file, info, nil
+}
+
+func requireRegular(path string, info fs.FileInfo) error {
+	switch {
+	case info.IsDir():
+		return fmt.Errorf("%s is a folder; name a file in it", path)
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not an ordinary file", path)
+	}
+	return nil
+}
