@@ -1,0 +1,54 @@
+package channels
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// The time allowed for one request, with its body.
+const (
+	CallTimeout     = 30 * time.Second
+	TransferTimeout = 5 * time.Minute // uploads, downloads and long polls
+)
+
+// NewHTTPClient returns a client that gives up on a request after timeout, and
+// keeps enough connections open for a burst of parallel sends.
+func NewHTTPClient(timeout time.Duration) *http.Client {
+	return &http.Client{
+		Timeout: timeout,
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 10 * time.Second,
+			MaxIdleConnsPerHost: 64,
+			IdleConnTimeout:     90 * time.Second,
+			ForceAttemptHTTP2:   true,
+			// Without pings, every new request would join a connection that has silently died.
+			HTTP2: &http.HTTP2Config{SendPingTimeout: 20 * time.Second, PingTimeout: 10 * time.Second},
+		},
+	}
+}
+
+// WithoutURL returns the cause of an HTTP client's error. The error itself
+// quotes the address, which may hold a token.
+func WithoutURL(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
+// StatusError classifies err by the HTTP status and Retry-After header that
+// came with it: the client's own mistakes are final. The header may be nil.
+func StatusError(err error, status int, header http.Header) *Error {
+	seconds, _ := strconv.ParseFloat(header.Get("Retry-After"), 64) // absent means no advice
+	return &Error{
+		Err:        err,
+		Final:      status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests,
+		RetryAfter: time.Duration(max(seconds, 0) * float64(time.Second)),
+	}
+}

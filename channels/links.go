@@ -1,0 +1,108 @@
+package channels
+
+import (
+	"strings"
+	"unicode"
+)
+
+// settleLinks leaves as links only the addresses that d can write and that
+// lead to the web or to mail; any other could ping someone or open an app.
+// The rest follow their label as text. Bare addresses become links.
+func (d *Dialect) settleLinks(runs []run) []run {
+	out := make([]run, 0, len(runs))
+	for len(runs) > 0 {
+		n := span(runs, func(r run) string { return r.url })
+		group, url := runs[:n], runs[0].url
+		runs = runs[n:]
+		switch {
+		case url == "":
+			for _, r := range group {
+				out = d.appendWithBareLinks(out, r)
+			}
+		case d.canLink(url):
+			out = append(out, group...)
+		default:
+			note := run{addressNote(group), style{quote: group[0].quote}}
+			for _, r := range group {
+				r.url = ""
+				out = append(out, r)
+			}
+			if note.text != "" {
+				out = append(out, note)
+			}
+		}
+	}
+	return out
+}
+
+func (d *Dialect) canLink(url string) bool {
+	scheme, rest, _ := strings.Cut(url, ":")
+	return d.Link != nil && (scheme == "https" || scheme == "http" || scheme == "mailto") &&
+		strings.Trim(rest, "/") != "" && len(url) <= d.Limit/4 && !strings.ContainsFunc(url, endsAddress)
+}
+
+func endsAddress(r rune) bool {
+	return r == ' ' || !unicode.IsPrint(r) || strings.ContainsRune("<>|\"`\\", r)
+}
+
+func (d *Dialect) appendWithBareLinks(out []run, r run) []run {
+	if r.code || r.block || d.Link == nil {
+		return append(out, r)
+	}
+	done := 0
+	for at := 0; ; {
+		start, end := nextAddress(r.text, at)
+		if start < 0 {
+			break
+		}
+		at = end
+		link := run{trimAddress(r.text[start:end]), r.style}
+		if link.url = link.text; !d.canLink(link.url) {
+			continue
+		}
+		if start > done {
+			out = append(out, run{r.text[done:start], r.style})
+		}
+		out = append(out, link)
+		done = start + len(link.text)
+	}
+	if done < len(r.text) {
+		out = append(out, run{r.text[done:], r.style})
+	}
+	return out
+}
+
+// nextAddress finds the first web address in text[from:]. Start is -1 without one.
+func nextAddress(text string, from int) (start, end int) {
+	for {
+		i := strings.Index(text[from:], "http")
+		if i < 0 {
+			return -1, -1
+		}
+		start, from = from+i, from+i+len("http")
+		if !strings.HasPrefix(strings.TrimPrefix(text[from:], "s"), "://") {
+			continue
+		}
+		if n := strings.IndexFunc(text[start:], endsAddress); n >= 0 {
+			return start, start + n
+		}
+		return start, len(text)
+	}
+}
+
+// trimAddress takes off the punctuation that belongs to the sentence.
+func trimAddress(url string) string {
+	punctuation := ".,:;!?'*]"
+	if !strings.Contains(url, "(") {
+		punctuation += ")"
+	}
+	return strings.TrimRight(url, punctuation)
+}
+
+// addressNote returns what must follow a link's label where the address would otherwise be lost.
+func addressNote(link []run) string {
+	if url := link[0].url; url != "" && url != visibleText(link) {
+		return " (" + url + ")"
+	}
+	return ""
+}
