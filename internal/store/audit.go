@@ -1,0 +1,179 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"strconv"
+	"time"
+)
+
+// AuditGrew is the topic of new audit entries. It has no keys.
+const AuditGrew Topic = "audit"
+
+// AuditEntry is one link of the audit chain.
+type AuditEntry struct {
+	Seq     int64           `json:"seq"`
+	At      time.Time       `json:"at"`
+	Kind    string          `json:"kind"`
+	Channel string          `json:"channel"`
+	Actor   string          `json:"actor"`
+	Request string          `json:"request_id"`
+	Detail  json.RawMessage `json:"detail"`
+	Hash    string          `json:"hash"`
+}
+
+const auditColumns = `seq, at, kind, channel, actor, request_id, detail, hash`
+
+func (e *AuditEntry) columns() []any {
+	return []any{&e.Seq, fromMillis{&e.At}, &e.Kind, &e.Channel, &e.Actor, &e.Request, (*[]byte)(&e.Detail), &e.Hash}
+}
+
+// digest chains e to the entry before it. Each field is preceded by its length and a colon.
+func (e *AuditEntry) digest(previous string) string {
+	buf := make([]byte, 0, 1024)
+	for _, field := range []string{previous, strconv.FormatInt(e.Seq, 10), strconv.FormatInt(e.At.UnixMilli(), 10),
+		e.Kind, e.Channel, e.Actor, e.Request, string(e.Detail)} {
+		buf = append(append(strconv.AppendInt(buf, int64(len(field)), 10), ':'), field...)
+	}
+	sum := sha256.Sum256(buf)
+	return hex.EncodeToString(sum[:])
+}
+
+// AuditEnds are the last entry that was pruned, and the newest.
+type AuditEnds struct {
+	PrunedSeq  int64  `json:"pruned_seq"`
+	PrunedHash string `json:"pruned_hash"`
+	HeadSeq    int64  `json:"head_seq"`
+	HeadHash   string `json:"head_hash"`
+}
+
+const selectAuditEnds = `SELECT pruned_seq, pruned_hash, head_seq, head_hash FROM audit_ends`
+
+func (a *AuditEnds) columns() []any {
+	return []any{&a.PrunedSeq, &a.PrunedHash, &a.HeadSeq, &a.HeadHash}
+}
+
+// AuditEnds returns where the chain begins and ends.
+func (r Reader) AuditEnds() (AuditEnds, error) { return one[AuditEnds](r, selectAuditEnds) }
+
+// Audit appends e to the chain, with detail as its JSON.
+func (tx *Tx) Audit(e AuditEntry, detail any) error {
+	ends, err := one[AuditEnds](tx.Reader, selectAuditEnds+tx.forUpdate)
+	if err != nil {
+		return err
+	}
+	if e.Detail, err = json.Marshal(detail); err != nil {
+		return err
+	}
+	e.Seq, e.At = ends.HeadSeq+1, time.Now()
+	e.Hash = e.digest(ends.HeadHash)
+	err = tx.exec(`INSERT INTO audit (`+auditColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		e.Seq, e.At.UnixMilli(), e.Kind, e.Channel, e.Actor, e.Request, string(e.Detail), e.Hash)
+	if err != nil {
+		return err
+	}
+	tx.signal(AuditGrew, "")
+	return tx.exec(`UPDATE audit_ends SET head_seq = $1, head_hash = $2`, e.Seq, e.Hash)
+}
+
+// AuditFilter selects entries. Its zero fields match anything.
+type AuditFilter struct {
+	Kind, Channel, Actor, Request string
+	Since                         time.Time
+	Before                        int64 // a Seq
+}
+
+// AuditList returns up to limit of the entries that match, newest first.
+func (r Reader) AuditList(f AuditFilter, limit int) ([]AuditEntry, error) {
+	query, args := `SELECT `+auditColumns+` FROM audit WHERE TRUE`, []any{limit}
+	and := func(wanted bool, test string, arg any) {
+		if wanted {
+			args = append(args, arg)
+			query += fmt.Sprintf(" AND %s $%d", test, len(args))
+		}
+	}
+	and(f.Kind != "", "kind =", f.Kind)
+	and(f.Channel != "", "channel =", f.Channel)
+	and(f.Actor != "", "actor =", f.Actor)
+	and(f.Request != "", "request_id =", f.Request)
+	and(!f.Since.IsZero(), "at >=", f.Since.UnixMilli())
+	and(f.Before != 0, "seq <", f.Before)
+	return all[AuditEntry](r, query+` ORDER BY seq DESC LIMIT $1`, args...)
+}
+
+// AuditEntries streams the whole chain, oldest first. It reads in pages, so
+// that a slow consumer holds no connection.
+func (r Reader) AuditEntries() iter.Seq2[AuditEntry, error] {
+	return func(yield func(AuditEntry, error) bool) {
+		for after := int64(0); ; {
+			page, err := all[AuditEntry](r, `SELECT `+auditColumns+` FROM audit WHERE seq > $1 ORDER BY seq LIMIT 500`, after)
+			if err != nil {
+				yield(AuditEntry{}, err)
+			}
+			if len(page) == 0 {
+				return
+			}
+			for _, e := range page {
+				if !yield(e, nil) {
+					return
+				}
+			}
+			after = page[len(page)-1].Seq
+		}
+	}
+}
+
+// BrokenChainError names the first audit entry that does not hold.
+type BrokenChainError struct {
+	Seq     int64
+	Problem string
+}
+
+func (e *BrokenChainError) Error() string { return fmt.Sprintf("audit entry %d %s", e.Seq, e.Problem) }
+
+// VerifyAudit recomputes the chain as it stood when called, and returns its
+// ends. A chain that does not hold gives a [*BrokenChainError].
+func (r Reader) VerifyAudit() (AuditEnds, error) {
+	ends, err := r.AuditEnds()
+	if err != nil {
+		return ends, err
+	}
+	seq, hash := ends.PrunedSeq, ends.PrunedHash
+	for e, err := range r.AuditEntries() {
+		switch {
+		case err != nil:
+			return ends, err
+		case e.Seq != seq+1:
+			return ends, &BrokenChainError{seq + 1, "is missing"}
+		case e.Hash != e.digest(hash):
+			return ends, &BrokenChainError{e.Seq, "was edited or moved"}
+		case e.Seq == ends.HeadSeq && e.Hash != ends.HeadHash:
+			return ends, &BrokenChainError{e.Seq, "is not the recorded head"}
+		}
+		seq, hash = e.Seq, e.Hash
+	}
+	if seq < ends.HeadSeq {
+		return ends, &BrokenChainError{seq + 1, "is missing"}
+	}
+	return ends, nil
+}
+
+// PruneAudit removes the oldest entries, up to the first that was made at or
+// after the given time, and returns how many. What remains still verifies.
+func (tx *Tx) PruneAudit(before time.Time) (int64, error) {
+	ends, err := one[AuditEnds](tx.Reader, selectAuditEnds+tx.forUpdate)
+	if err != nil {
+		return 0, err
+	}
+	last, err := value[int64](tx.Reader, `SELECT coalesce((SELECT seq - 1 FROM audit WHERE at >= $1 ORDER BY seq LIMIT 1), $2)`, before.UnixMilli(), ends.HeadSeq)
+	if err != nil || last <= ends.PrunedSeq {
+		return 0, err
+	}
+	if err := tx.exec(`UPDATE audit_ends SET pruned_seq = $1, pruned_hash = (SELECT hash FROM audit WHERE seq = $1)`, last); err != nil {
+		return 0, err
+	}
+	return tx.change(`DELETE FROM audit WHERE seq <= $1`, last)
+}

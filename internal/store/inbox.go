@@ -1,0 +1,169 @@
+package store
+
+import (
+	"errors"
+	"time"
+)
+
+// TurnState is where a turn stands. At most one of a conversation's turns is
+// Ready, Running or Waiting; the later ones are Queued.
+type TurnState string
+
+// The states of a turn.
+const (
+	Queued  TurnState = "queued"
+	Ready   TurnState = "ready"
+	Running TurnState = "running"
+	Waiting TurnState = "waiting" // for a request to be decided
+	Done    TurnState = "done"
+)
+
+var (
+	// ErrDuplicate reports that a message has been stored before.
+	ErrDuplicate = errors.New("message already received")
+	// ErrNotOwner reports that a turn has passed to another process.
+	ErrNotOwner = errors.New("the turn is no longer ours")
+)
+
+// Turn is a received message, and the work of answering it.
+type Turn struct {
+	ID           int64
+	Channel      string
+	Key          string
+	Conversation int64
+	Sender       string
+	State        TurnState
+	Owner        string // the [Lease] that it runs under
+	Stopped      bool   // someone has asked it to stop
+	Remembered   bool   // later turns show it to the model
+	Received     time.Time
+	Message      string // JSON
+	Transcript   string // JSON; empty until the first step has been saved
+}
+
+const turnColumns = `id, channel, message_key, conversation_id, sender, state, owner, stopped, remembered, received_at, message, transcript`
+
+func (t *Turn) columns() []any {
+	return []any{&t.ID, &t.Channel, &t.Key, &t.Conversation, &t.Sender, &t.State, &t.Owner, &t.Stopped, &t.Remembered,
+		fromMillis{&t.Received}, &t.Message, &t.Transcript}
+}
+
+// Accept stores t and sets its ID, or returns [ErrDuplicate].
+func (tx *Tx) Accept(t *Turn) (err error) {
+	t.ID, err = value[int64](tx.Reader, `INSERT INTO inbox (channel, message_key, conversation_id, sender, state, owner, remembered, received_at, message, transcript)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (channel, message_key) DO NOTHING RETURNING id`,
+		t.Channel, t.Key, t.Conversation, t.Sender, string(t.State), t.Owner, t.Remembered, t.Received.UnixMilli(), t.Message, t.Transcript)
+	if errors.Is(err, ErrNotFound) {
+		return ErrDuplicate
+	}
+	if t.State == Ready {
+		tx.signal(TurnReady, "")
+	}
+	return err
+}
+
+// OpenTurn is a turn that has not finished.
+type OpenTurn struct {
+	ID           int64
+	Conversation int64
+	Sender       string
+	State        TurnState
+}
+
+func (t *OpenTurn) columns() []any { return []any{&t.ID, &t.Conversation, &t.Sender, &t.State} }
+
+// OpenTurns returns a conversation's unfinished turns, oldest first.
+func (r Reader) OpenTurns(conversation int64) ([]OpenTurn, error) {
+	return all[OpenTurn](r, `SELECT id, conversation_id, sender, state FROM inbox WHERE conversation_id = $1 AND state <> 'done' ORDER BY id`, conversation)
+}
+
+// OpenTurnsInChat returns the unfinished turns in all the threads of a chat.
+func (r Reader) OpenTurnsInChat(channel, chat string) ([]OpenTurn, error) {
+	return all[OpenTurn](r, `SELECT i.id, i.conversation_id, i.sender, i.state FROM conversations c JOIN inbox i ON i.conversation_id = c.id
+		WHERE c.channel = $1 AND c.chat = $2 AND i.state <> 'done' ORDER BY i.id`, channel, chat)
+}
+
+// Claim gives owner up to limit of the turns that are ready, oldest first.
+func (tx *Tx) Claim(owner string, limit int) ([]Turn, error) {
+	return all[Turn](tx.Reader, `UPDATE inbox SET state = 'running', owner = $1
+		WHERE state = 'ready' AND id IN (SELECT id FROM inbox WHERE state = 'ready' ORDER BY id LIMIT $2`+tx.skipLocked+`) RETURNING `+turnColumns, owner, limit)
+}
+
+// SaveTurn stores the transcript and the state of a running turn, and adds to
+// its conversation's tokens. It refreshes t.Stopped. When the turn is Done,
+// the next one becomes ready. It fails with [ErrNotOwner] if the lease has passed on.
+func (tx *Tx) SaveTurn(t *Turn, used Tokens) (err error) {
+	if used != (Tokens{}) || tx.forUpdate != "" { // the update is also the conversation's lock
+		err := tx.exec(`UPDATE conversations SET input_tokens = input_tokens + $2, output_tokens = output_tokens + $3, cached_tokens = cached_tokens + $4 WHERE id = $1`,
+			t.Conversation, used.Input, used.Output, used.Cached)
+		if err != nil {
+			return err
+		}
+	}
+	t.Stopped, err = value[bool](tx.Reader, `UPDATE inbox SET state = $3, transcript = $4 WHERE id = $1 AND owner = $2 AND state = 'running' RETURNING stopped`,
+		t.ID, t.Owner, string(t.State), t.Transcript)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return ErrNotOwner
+	case err != nil || t.State != Done:
+		return err
+	}
+	return tx.makeReady(`UPDATE inbox SET state = 'ready'
+		WHERE id = (SELECT min(id) FROM inbox WHERE conversation_id = $1 AND state <> 'done') AND state = 'queued'`, t.Conversation)
+}
+
+// ReleaseTurn gives up a running turn, so that it is resumed from what was last saved.
+func (tx *Tx) ReleaseTurn(t *Turn) error {
+	return tx.makeReady(`UPDATE inbox SET state = 'ready', owner = '' WHERE id = $1 AND owner = $2 AND state = 'running'`, t.ID, t.Owner)
+}
+
+// wakeTurn makes a turn ready if it was waiting.
+func (tx *Tx) wakeTurn(id int64) error {
+	return tx.makeReady(`UPDATE inbox SET state = 'ready', owner = '' WHERE id = $1 AND state = 'waiting'`, id)
+}
+
+// freeTurns makes ready the running turns that meet an SQL condition.
+func (tx *Tx) freeTurns(condition string) error {
+	return tx.makeReady(`UPDATE inbox SET state = 'ready', owner = '' WHERE state <> 'done' AND state = 'running' AND ` + condition)
+}
+
+func (tx *Tx) makeReady(update string, args ...any) error {
+	n, err := tx.change(update, args...)
+	if n > 0 {
+		tx.signal(TurnReady, "")
+	}
+	return err
+}
+
+// StopTurn drops a turn that is queued, and asks any other to stop.
+func (tx *Tx) StopTurn(t OpenTurn) error {
+	if _, err := value[int64](tx.Reader, `SELECT id FROM conversations WHERE id = $1`+tx.forUpdate, t.Conversation); err != nil {
+		return err
+	}
+	tx.signal(TurnStopped, "")
+	return tx.exec(`UPDATE inbox SET stopped = TRUE, state = CASE state WHEN 'queued' THEN 'done' ELSE state END WHERE id = $1`, t.ID)
+}
+
+// StoppedTurns returns the ids of owner's running turns that were asked to stop.
+func (r Reader) StoppedTurns(owner string) ([]int64, error) {
+	return values[int64](r, `SELECT id FROM inbox WHERE state <> 'done' AND state = 'running' AND stopped AND owner = $1`, owner)
+}
+
+// Backlog is how much work is stored and not yet done.
+type Backlog struct {
+	Queued   int `json:"queued"`
+	Running  int `json:"running"`
+	Pending  int `json:"pending_approvals"`
+	Outgoing int `json:"outgoing"`
+}
+
+func (b *Backlog) columns() []any { return []any{&b.Queued, &b.Running, &b.Pending, &b.Outgoing} }
+
+// Backlog counts the work in hand.
+func (r Reader) Backlog() (Backlog, error) {
+	return one[Backlog](r, `SELECT
+		(SELECT count(*) FROM inbox WHERE state <> 'done' AND state IN ('queued', 'ready')),
+		(SELECT count(*) FROM inbox WHERE state <> 'done' AND state = 'running'),
+		(SELECT count(*) FROM requests WHERE state = 'pending'),
+		(SELECT count(*) FROM outbox)`)
+}

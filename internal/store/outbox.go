@@ -1,0 +1,45 @@
+package store
+
+import "time"
+
+// Delivery is one thing that is still to be sent.
+type Delivery struct {
+	ID      int64
+	Channel string
+	Chat    string // deliveries to one chat keep their order
+	Turn    int64  // for the log; zero when no turn caused it
+	Request string // set on a card, and on the messages that hold its command
+	Created time.Time
+	Body    string // JSON
+	Data    []byte // a file's content
+}
+
+func (d *Delivery) columns() []any {
+	return []any{&d.ID, &d.Channel, &d.Chat, &d.Turn, &d.Request, fromMillis{&d.Created}, &d.Body, &d.Data}
+}
+
+// AddDelivery queues d behind the others for its chat.
+func (tx *Tx) AddDelivery(d Delivery) error {
+	tx.signal(Outgoing(d.Channel), d.Chat)
+	return tx.exec(`INSERT INTO outbox (channel, chat, turn_id, request_id, created_at, body, data) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		d.Channel, d.Chat, d.Turn, d.Request, time.Now().UnixMilli(), d.Body, d.Data)
+}
+
+// NextDelivery returns the oldest delivery to a chat.
+func (r Reader) NextDelivery(channel, chat string) (Delivery, error) {
+	return one[Delivery](r, `SELECT id, channel, chat, turn_id, request_id, created_at, body, data FROM outbox
+		WHERE channel = $1 AND chat = $2 ORDER BY id LIMIT 1`, channel, chat)
+}
+
+// WaitingChats returns the chats of a channel that have deliveries, the longest waiting first.
+func (r Reader) WaitingChats(channel string) ([]string, error) {
+	return values[string](r, `SELECT chat FROM outbox WHERE channel = $1 GROUP BY chat ORDER BY min(id)`, channel)
+}
+
+// RemoveDelivery forgets a delivery that was sent, or never can be.
+func (tx *Tx) RemoveDelivery(id int64) error { return tx.exec(`DELETE FROM outbox WHERE id = $1`, id) }
+
+// RemoveCardDeliveries forgets all that a request still has to send to a chat.
+func (tx *Tx) RemoveCardDeliveries(channel, chat, request string) error {
+	return tx.exec(`DELETE FROM outbox WHERE channel = $1 AND chat = $2 AND request_id = $3`, channel, chat, request)
+}

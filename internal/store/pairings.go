@@ -1,0 +1,51 @@
+package store
+
+import "time"
+
+// Pairing is a person who has been let in by code, or waits to be.
+type Pairing struct {
+	Channel string    `json:"channel"`
+	User    string    `json:"user"`
+	Name    string    `json:"name"`
+	Code    string    `json:"code,omitempty"` // empty once approved
+	Owner   bool      `json:"owner"`
+	Created time.Time `json:"created"`
+}
+
+const pairingColumns = `channel, user_id, name, code, owner, created_at`
+
+func (p *Pairing) columns() []any {
+	return []any{&p.Channel, &p.User, &p.Name, &p.Code, &p.Owner, fromMillis{&p.Created}}
+}
+
+// Pairings returns the waiting and the paired people of a channel, or of all if it is empty.
+func (r Reader) Pairings(channel string) ([]Pairing, error) {
+	return all[Pairing](r, `SELECT `+pairingColumns+` FROM pairings WHERE $1 = '' OR channel = $1 ORDER BY channel, created_at`, channel)
+}
+
+// Paired returns the approved pairings of user and of the channel's owner.
+func (r Reader) Paired(channel, user string) ([]Pairing, error) {
+	return all[Pairing](r, `SELECT `+pairingColumns+` FROM pairings WHERE channel = $1 AND code = '' AND (user_id = $2 OR owner)`, channel, user)
+}
+
+// SavePairing adds or replaces p. A new owner takes over from the old one.
+func (tx *Tx) SavePairing(p Pairing) error {
+	if p.Owner {
+		if err := tx.exec(`UPDATE pairings SET owner = FALSE WHERE channel = $1`, p.Channel); err != nil {
+			return err
+		}
+	}
+	return tx.exec(`INSERT INTO pairings (`+pairingColumns+`) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (channel, user_id) DO UPDATE SET name = $3, code = $4, owner = $5, created_at = $6`,
+		p.Channel, p.User, p.Name, p.Code, p.Owner, p.Created.UnixMilli())
+}
+
+// RemovePairing forgets a person, and returns what was stored.
+func (tx *Tx) RemovePairing(channel, user string) (Pairing, error) {
+	return one[Pairing](tx.Reader, `DELETE FROM pairings WHERE channel = $1 AND user_id = $2 RETURNING `+pairingColumns, channel, user)
+}
+
+// RemoveCodes forgets the codes that were issued before the given time.
+func (tx *Tx) RemoveCodes(before time.Time) error {
+	return tx.exec(`DELETE FROM pairings WHERE code <> '' AND created_at < $1`, before.UnixMilli())
+}

@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// redeliveryWindow is how long a platform may send a message again. Its key
+// must outlive that, however short the retention.
+const redeliveryWindow = 8 * 24 * time.Hour
+
+// Prune removes the conversations, turns and settled requests that are older
+// than retention. It works in small transactions, so that turns go on meanwhile.
+func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duration) error {
+	old := now.Add(-retention).UnixMilli()
+	for _, step := range []struct {
+		query  string
+		before int64
+	}{
+		// Ids rise with time, so only the first rows need looking at.
+		{`DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE state = 'done' ORDER BY id LIMIT 500) AND received_at < $1`,
+			now.Add(-max(retention, redeliveryWindow)).UnixMilli()},
+		{`UPDATE inbox SET message = '', transcript = '', remembered = FALSE
+			WHERE id IN (SELECT id FROM inbox WHERE state = 'done' AND message <> '' ORDER BY id LIMIT 500) AND received_at < $1`, old},
+		{`DELETE FROM requests WHERE seq IN (SELECT seq FROM requests WHERE state NOT IN ('pending', 'approved', 'started') ORDER BY seq LIMIT 500) AND created_at < $1
+			AND NOT EXISTS (SELECT 1 FROM inbox WHERE inbox.id = turn_id AND inbox.state <> 'done')`, old},
+		{`DELETE FROM conversations WHERE active_at < $1 AND id IN (SELECT id FROM conversations c WHERE active_at < $1
+			AND NOT EXISTS (SELECT 1 FROM inbox WHERE conversation_id = c.id AND state <> 'done') LIMIT 500)`, old},
+		{`DELETE FROM console_messages WHERE created_at < $1`, old},
+		{`DELETE FROM outbox WHERE created_at < $1`, now.Add(-max(retention, redeliveryWindow)).UnixMilli()},
+	} {
+		for n := int64(1); n > 0; {
+			err := s.Write(ctx, func(tx *Tx) (err error) {
+				n, err = tx.change(step.query, step.before)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"time"
+)
+
+// querier runs SQL with $1-style parameters.
+type querier interface {
+	exec(query string, args ...any) (sql.Result, error)
+	query(query string, args ...any) (*sql.Rows, error)
+}
+
+// Reader runs the queries that change nothing.
+type Reader struct{ q querier }
+
+// Tx is one transaction. It reads its own writes.
+type Tx struct {
+	Reader
+	// The row-locking clauses. They are empty where writers take turns anyway.
+	forUpdate, skipLocked string
+
+	signals []signal
+	after   []func()
+}
+
+// After has fn called once the transaction has been committed.
+func (tx *Tx) After(fn func()) { tx.after = append(tx.after, fn) }
+
+// change runs a statement, and returns how many rows it touched.
+func (tx *Tx) change(query string, args ...any) (int64, error) {
+	result, err := tx.q.exec(query, args...)
+	if err != nil {
+		return 0, unavailable(err)
+	}
+	n, err := result.RowsAffected()
+	return n, unavailable(err)
+}
+
+func (tx *Tx) exec(query string, args ...any) error {
+	_, err := tx.change(query, args...)
+	return err
+}
+
+// record is a pointer to something that a row can be scanned into.
+type record[T any] interface {
+	*T
+	columns() []any
+}
+
+// each streams the rows of a query.
+func each[T any, P record[T]](r Reader, query string, args ...any) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var zero T
+		rows, err := r.q.query(query, args...)
+		if err != nil {
+			yield(zero, unavailable(err))
+			return
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var v T
+			if err := rows.Scan(P(&v).columns()...); err != nil {
+				yield(zero, err)
+				return
+			}
+			if !yield(v, nil) {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield(zero, unavailable(err))
+		}
+	}
+}
+
+func all[T any, P record[T]](r Reader, query string, args ...any) ([]T, error) {
+	var list []T
+	for v, err := range each[T, P](r, query, args...) {
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, v)
+	}
+	return list, nil
+}
+
+// one returns the only row of a query, or [ErrNotFound].
+func one[T any, P record[T]](r Reader, query string, args ...any) (T, error) {
+	list, err := all[T, P](r, query, args...)
+	if len(list) > 0 {
+		return list[0], nil
+	}
+	if err == nil {
+		err = ErrNotFound
+	}
+	var zero T
+	return zero, err
+}
+
+type cell[T any] struct{ value T }
+
+func (c *cell[T]) columns() []any { return []any{&c.value} }
+
+// value returns the only cell of a query, or [ErrNotFound].
+func value[T any](r Reader, query string, args ...any) (T, error) {
+	c, err := one[cell[T]](r, query, args...)
+	return c.value, err
+}
+
+// values returns the only column of a query.
+func values[T any](r Reader, query string, args ...any) ([]T, error) {
+	cells, err := all[cell[T]](r, query, args...)
+	list := make([]T, len(cells))
+	for i, c := range cells {
+		list[i] = c.value
+	}
+	return list, err
+}
+
+// fromJSON scans a column of JSON.
+type fromJSON struct{ into any }
+
+func (j fromJSON) Scan(src any) error {
+	text, ok := src.(string)
+	if !ok {
+		return fmt.Errorf("want JSON text, got %T", src)
+	}
+	return json.Unmarshal([]byte(text), j.into)
+}
+
+// fromMillis scans a column of Unix milliseconds.
+type fromMillis struct{ into *time.Time }
+
+func (m fromMillis) Scan(src any) error {
+	ms, ok := src.(int64)
+	if !ok {
+		return fmt.Errorf("want Unix milliseconds, got %T", src)
+	}
+	*m.into = time.UnixMilli(ms)
+	return nil
+}

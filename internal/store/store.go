@@ -1,0 +1,100 @@
+// Package store keeps everything that must survive a crash, in SQLite or PostgreSQL.
+//
+// Start at [Store.Write]: what one function does to its [Tx] is on disk, all
+// or nothing, before Write returns. The store knows the shape of its records
+// and their legal moves, and nothing about why they are made.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+)
+
+var (
+	// ErrNotFound reports that no record has the given id.
+	ErrNotFound = errors.New("not found")
+	// ErrUnavailable wraps failures of the database itself, which may pass.
+	ErrUnavailable = errors.New("the database is unavailable")
+)
+
+// Store is an open database. It is safe for concurrent use.
+type Store struct {
+	db      database
+	signals *signals
+	failing atomic.Bool
+}
+
+// database is what differs between SQLite and PostgreSQL.
+type database interface {
+	reader(ctx context.Context) Reader
+	// write runs fn in a transaction, and returns the Tx that was committed.
+	write(ctx context.Context, fn func(*Tx) error) (*Tx, error)
+	join(ctx context.Context, s *Store) (Lease, error)
+	hold(ctx context.Context, name string, fn func(context.Context))
+	close() error
+}
+
+// Read returns a view of what has been committed.
+func (s *Store) Read(ctx context.Context) Reader { return s.db.reader(ctx) }
+
+// Write commits what fn does, unless it returns an error. It may call fn more
+// than once, so fn must leave other effects to [Tx.After], and must not block
+// or use the Store.
+func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
+	tx, err := s.db.write(ctx, fn)
+	if err != nil {
+		if errors.Is(err, ErrUnavailable) {
+			s.failing.Store(true)
+		}
+		return err
+	}
+	for _, sig := range tx.signals {
+		s.signals.send(sig)
+	}
+	for _, after := range tx.after {
+		after()
+	}
+	return nil
+}
+
+// Check returns nil if the database takes writes. It makes one only after a failure.
+func (s *Store) Check(ctx context.Context) error {
+	if !s.failing.Load() {
+		_, err := s.Read(ctx).Note("store", "checked")
+		return err
+	}
+	err := s.Write(ctx, func(tx *Tx) error { return tx.SetNote("store", "checked", time.Now().String()) })
+	s.failing.Store(err != nil)
+	return err
+}
+
+// Lease is a process's right to work on the turns that bear its Owner.
+type Lease struct {
+	Owner string
+	// Lost is closed when the right has lapsed, and the work must stop.
+	Lost <-chan struct{}
+}
+
+// Join takes a lease that lasts until ctx ends, and frees the turns of
+// processes that have died.
+func (s *Store) Join(ctx context.Context) (Lease, error) { return s.db.join(ctx, s) }
+
+// Hold runs fn while this process alone holds name. If it loses name, it ends
+// fn's context and runs fn again once it has name back. It returns when ctx
+// ends, or when fn returns of its own accord.
+func (s *Store) Hold(ctx context.Context, name string, fn func(context.Context)) {
+	s.db.hold(ctx, name, fn)
+}
+
+// Close waits for the write in progress, and closes the database.
+func (s *Store) Close() error { return s.db.close() }
+
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
