@@ -1,0 +1,150 @@
+package shell
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+const (
+	keptLimit = 10 << 20
+	tailLimit = 1 << 20
+	headLimit = keptLimit - tailLimit
+
+	markerRoom     = 48 // fits any marker
+	lastLinesLimit = 16 << 10
+)
+
+// Capture keeps the start and the end of a command's output in bounded
+// memory. It is safe for concurrent use.
+type Capture struct {
+	mu    sync.Mutex
+	head  []byte
+	tail  []byte // the newest of what did not fit in head
+	total int64
+}
+
+// NewCapture returns an empty Capture.
+func NewCapture() *Capture { return &Capture{} }
+
+// Write never fails.
+func (c *Capture) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.total += int64(len(p))
+
+	n := min(len(p), headLimit-len(c.head))
+	c.head = appendDoubling(c.head, p[:n], headLimit)
+
+	rest := p[max(n, len(p)-tailLimit):]
+	if len(c.tail)+len(rest) > 2*tailLimit {
+		c.tail = append(c.tail[:0], c.tail[len(c.tail)-tailLimit:]...)
+	}
+	if len(rest) < len(p)-n {
+		c.tail = c.tail[:0] // bytes were skipped, so what is there no longer adjoins
+	}
+	c.tail = appendDoubling(c.tail, rest, 2*tailLimit)
+	return len(p), nil
+}
+
+// appendDoubling leaves less garbage than append, which grows large slices by a quarter.
+func appendDoubling(b, p []byte, limit int) []byte {
+	if need := len(b) + len(p); need > cap(b) {
+		b = append(make([]byte, 0, min(max(need, 2*cap(b)), limit)), b...)
+	}
+	return append(b, p...)
+}
+
+// Total is the number of bytes written so far.
+func (c *Capture) Total() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.total
+}
+
+// Summary returns at most maxBytes of valid UTF-8 with no NUL: the whole
+// output, or its head, a marker that counts what was cut, and its tail.
+func (c *Capture) Summary(maxBytes int) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.total <= int64(min(maxBytes, keptLimit)) {
+		return text(c.last(int(c.total)))
+	}
+	if maxBytes < markerRoom {
+		return text(trimStart(c.last(max(maxBytes, 0))))
+	}
+	room := min(maxBytes, keptLimit) - markerRoom
+	tail := trimStart(c.last(min(room/2, tailLimit)))
+	head := trimEnd(c.head[:min(room-len(tail), len(c.head))])
+	return text(head) + c.marker(head, tail) + text(tail)
+}
+
+// LastLines returns up to n final lines, as clean as [Capture.Summary] and
+// within 16 KiB. Of a line redrawn with carriage returns, it gives the last state.
+func (c *Capture) LastLines(n int) string {
+	c.mu.Lock()
+	end := text(trimStart(c.last(lastLinesLimit)))
+	c.mu.Unlock()
+
+	lines := strings.Split(strings.TrimRight(end, "\r\n"), "\n")
+	lines = lines[len(lines)-min(max(n, 0), len(lines)):]
+	for i, line := range lines {
+		line = strings.TrimRight(line, "\r")
+		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Kept returns a copy of the output as written. Past 10 MiB, a marker
+// stands for the middle.
+func (c *Capture) Kept() []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.total <= keptLimit {
+		return slices.Concat(c.head, c.tail)
+	}
+	tail := c.last(tailLimit - markerRoom)
+	return slices.Concat(c.head, []byte(c.marker(c.head, tail)), tail)
+}
+
+func (c *Capture) marker(head, tail []byte) string {
+	return fmt.Sprintf("\n[… %d bytes cut …]\n", c.total-int64(len(head)+len(tail)))
+}
+
+// last returns up to n final bytes. Once output was dropped, n must not pass tailLimit.
+func (c *Capture) last(n int) []byte {
+	if n <= len(c.tail) {
+		return c.tail[len(c.tail)-n:]
+	}
+	fromHead := c.head[max(0, len(c.head)-(n-len(c.tail))):]
+	if len(c.tail) == 0 {
+		return fromHead
+	}
+	return slices.Concat(fromHead, c.tail)
+}
+
+// trimStart drops the rest of a character that began before b.
+func trimStart(b []byte) []byte {
+	for i := 1; i < utf8.UTFMax && len(b) > 0 && !utf8.RuneStart(b[0]); i++ {
+		b = b[1:]
+	}
+	return b
+}
+
+// trimEnd drops the start of a character that ends after b.
+func trimEnd(b []byte) []byte {
+	for i := len(b) - 1; i >= max(0, len(b)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(b[i]) && !utf8.FullRune(b[i:]) {
+			return b[:i]
+		}
+	}
+	return b
+}
+
+// text replaces what is not text with a single byte, so that it never grows.
+func text(b []byte) string {
+	return strings.ReplaceAll(string(bytes.ToValidUTF8(b, []byte("?"))), "\x00", "?")
+}

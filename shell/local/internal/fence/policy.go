@@ -1,0 +1,22 @@
+// Package fence confines processes with Landlock and seccomp.
+//
+// Start at [New]. A [Fence] is one thread that has given up its rights for
+// good; what it starts inherits that, while the rest of the process stays
+// free. The package imports little, because package keeper must be
+// initialized before the binary's larger packages are.
+package fence
+
+// Policy says what confined processes may touch. Its paths are absolute.
+type Policy struct {
+	Write   []string
+	Read    []string
+	Path    []string // the folders on PATH, whose toolchains stay readable
+	Private []string // unreadable, but for what the lists above name inside them
+	Hide    []string // as Private, but toolchains too; an error inside Write
+	Sockets []string
+
+	Network  bool
+	LookOnly bool // Write, Sockets and Network grant nothing
+
+	MaxABI int // if not zero, use no newer Landlock than this
+}

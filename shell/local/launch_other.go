@@ -1,0 +1,89 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+
+	"gateway/shell"
+)
+
+const grace = 2 * time.Second
+
+// Unsupported returns why this kernel cannot confine commands, or nil if it can.
+func Unsupported() error {
+	return fmt.Errorf("confinement needs Linux, and this is %s", runtime.GOOS)
+}
+
+// launcher starts each job in a process group of its own, which is all that
+// this system offers: a process that leaves the group is not found again.
+type launcher struct{}
+
+type child struct {
+	process *os.Process
+	detach  bool
+}
+
+func (*launcher) close() {}
+
+func (*launcher) launch(j job) (*child, error) {
+	if j.stdio[0] == nil {
+		null, err := os.Open(os.DevNull)
+		if err != nil {
+			return nil, err
+		}
+		defer null.Close()
+		j.stdio[0] = null
+	}
+	process, err := os.StartProcess(j.path, j.argv, &os.ProcAttr{
+		Dir: j.dir, Env: j.env, Files: j.stdio[:], Sys: &syscall.SysProcAttr{Setsid: true},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &child{process: process, detach: j.detach}, nil
+}
+
+func (c *child) wait(ctx context.Context) (shell.Exit, error) {
+	ended := make(chan struct{})
+	keep := context.AfterFunc(ctx, func() {
+		defer close(ended)
+		c.endGroup()
+	})
+	state, err := c.process.Wait()
+	exit := shell.Exit{Stopped: !keep()}
+	if exit.Stopped {
+		<-ended
+	} else if !c.detach && c.endGroup() {
+		exit.Killed = []string{"background processes"}
+	}
+	if err != nil {
+		return exit, fmt.Errorf("%w: %w", shell.ErrOutcomeUnknown, err)
+	}
+	exit.Code = state.ExitCode()
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		exit.Code = 128 + int(status.Signal())
+	}
+	return exit, nil
+}
+
+// endGroup reports whether there was anything to end.
+func (c *child) endGroup() bool {
+	group := -c.process.Pid
+	if syscall.Kill(group, syscall.SIGTERM) != nil {
+		return false
+	}
+	// Only a parent is told of an exit, so the rest of the group must be polled.
+	for end := time.Now().Add(grace); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
+		if syscall.Kill(group, 0) != nil {
+			return true
+		}
+	}
+	_ = syscall.Kill(group, syscall.SIGKILL)
+	return true
+}
+
+func (*child) release() {}

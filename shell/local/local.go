@@ -1,0 +1,146 @@
+// Package local runs commands on this host, fenced in by the kernel.
+//
+// Start at [New]. A command is confined as asked or does not run, and nothing
+// that it starts outlives it. On Linux its parent is a keeper: a small second
+// copy of this binary, which is reused and which retires when idle.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"gateway/config"
+	"gateway/shell"
+	"gateway/shell/local/internal/fence"
+)
+
+// Options say where commands run and what they may touch.
+type Options struct {
+	Workspace string
+	Home      string // holds the commands' own home and temporary folders; may lie inside Private
+	Sandbox   config.Sandbox
+	Private   []string // files and folders that commands may not read
+	Env       []string // further NAME=value pairs for each command; may override PATH
+}
+
+// Runner implements [shell.Runner].
+type Runner struct {
+	setting  func() (*setting, error)
+	launcher launcher
+}
+
+var _ shell.Runner = (*Runner)(nil)
+
+// New returns a Runner. It touches nothing until its first command.
+func New(o Options) *Runner {
+	return &Runner{setting: sync.OnceValues(func() (*setting, error) { return newSetting(o) })}
+}
+
+// job is a program that is ready to start.
+type job struct {
+	path      string
+	argv, env []string
+	dir       string
+	stdio     [3]*os.File   // a nil input reads as empty
+	policy    *fence.Policy // nil: unconfined
+	detach    bool
+}
+
+// Run implements [shell.Runner]. With the sandbox off, a confined command runs
+// unconfined; a look-only one, which nobody was asked about, never does.
+func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	if ctx.Err() != nil {
+		return shell.Exit{}, fmt.Errorf("the command was not started: %w", context.Cause(ctx))
+	}
+	j, err := r.prepare(c.Mode, c.Dir, c.Env)
+	if err != nil {
+		return shell.Exit{}, err
+	}
+	j.path, j.detach = shellPath(), c.Detach
+	name := filepath.Base(j.path)
+	j.argv = slices.Concat([]string{name, "-c", "--", c.Script, name}, c.Args)
+
+	out, err := newOutput(c.Output)
+	if err != nil {
+		return shell.Exit{}, err
+	}
+	j.stdio[1], j.stdio[2] = out.sink, out.sink
+	child, err := r.launcher.launch(j)
+	if err != nil {
+		out.finish()
+		return shell.Exit{}, err
+	}
+
+	limited := ctx
+	if c.Timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeoutCause(ctx, c.Timeout, errTimedOut)
+		defer cancel()
+	}
+	exit, err := child.wait(limited)
+	out.finish()
+	child.release()
+	if exit.Stopped && errors.Is(context.Cause(limited), errTimedOut) {
+		exit.Stopped, exit.TimedOut = false, true
+	}
+	return exit, err
+}
+
+var errTimedOut = errors.New("timed out")
+
+// Close lets go of what the Runner keeps ready. Commands that are running
+// carry on, and later ones still work.
+func (r *Runner) Close() error {
+	r.launcher.close()
+	return nil
+}
+
+// prepare returns a job that lacks only its program and its streams.
+func (r *Runner) prepare(mode shell.Mode, dir string, env []string) (job, error) {
+	s, err := r.setting()
+	if err != nil {
+		return job{}, err
+	}
+	if mode != shell.LookOnly && mode != shell.Unconfined {
+		mode = shell.Confined
+		if s.Sandbox.Off {
+			mode = shell.Unconfined
+		}
+	}
+	j := job{dir: dir, env: s.environment(mode, env)}
+	if mode != shell.Unconfined {
+		if err := Unsupported(); err != nil {
+			return job{}, fmt.Errorf("cannot confine the command: %w; run it unconfined, name an environment, or set `sandbox: off`", err)
+		}
+		policy := s.policy
+		policy.LookOnly = mode == shell.LookOnly
+		j.policy = &policy
+	}
+	if err := s.makeFolders(); err != nil {
+		return job{}, err
+	}
+	if !filepath.IsAbs(dir) {
+		j.dir = filepath.Join(s.Workspace, dir)
+	}
+	if info, err := os.Stat(j.dir); err != nil {
+		return job{}, fmt.Errorf("cannot start in %s: %w", j.dir, errors.Unwrap(err))
+	} else if !info.IsDir() {
+		return job{}, fmt.Errorf("cannot start in %s: not a folder", j.dir)
+	}
+	return j, nil
+}
+
+var shellPath = sync.OnceValue(func() string {
+	for _, name := range []string{"/bin/bash", "bash"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return "/bin/sh"
+})

@@ -1,0 +1,119 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gateway/shell"
+)
+
+// Program is a long-lived child, such as a tool server.
+type Program struct {
+	Argv   []string
+	Dir    string    // empty or relative: from the workspace
+	Env    []string  // further NAME=value pairs
+	Read   []string  // further readable paths, also inside Private or the real home
+	Stderr io.Writer // nil: discarded
+}
+
+// Process is a running [Program]. The caller closes both pipes, or calls Kill.
+type Process struct {
+	Stdin  io.WriteCloser
+	Stdout io.ReadCloser
+
+	stop context.CancelFunc
+	done chan struct{}
+	err  error
+}
+
+// Start runs p as a confined command would run. It ends, with all that it
+// started, when it exits, when ctx ends or on [Process.Kill].
+func (r *Runner) Start(ctx context.Context, p Program) (*Process, error) {
+	if len(p.Argv) == 0 {
+		return nil, errors.New("no program to start")
+	}
+	j, err := r.prepare(shell.Confined, p.Dir, p.Env)
+	if err != nil {
+		return nil, err
+	}
+	j.argv = p.Argv
+	if j.path, err = lookPath(p.Argv[0], j.env); err != nil {
+		return nil, err
+	}
+	if j.policy != nil {
+		j.policy.Read = slices.Concat(j.policy.Read, absolute(p.Read...))
+	}
+
+	childIn, stdin, inErr := os.Pipe()
+	defer childIn.Close()
+	stdout, childOut, outErr := os.Pipe()
+	defer childOut.Close()
+	fail := func(err error) (*Process, error) {
+		stdin.Close()
+		stdout.Close()
+		return nil, err
+	}
+	if err := errors.Join(inErr, outErr); err != nil {
+		return fail(fmt.Errorf("open pipes for %s: %w", p.Argv[0], err))
+	}
+	stderr, err := newOutput(p.Stderr)
+	if err != nil {
+		return fail(err)
+	}
+	j.stdio = [3]*os.File{childIn, childOut, stderr.sink}
+	child, err := r.launcher.launch(j)
+	if err != nil {
+		stderr.finish()
+		return fail(err)
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	process := &Process{Stdin: stdin, Stdout: stdout, stop: stop, done: make(chan struct{})}
+	go func() {
+		defer close(process.done)
+		defer stop()
+		exit, err := child.wait(ctx)
+		stderr.finish()
+		child.release()
+		if err == nil && exit.Code != 0 {
+			err = fmt.Errorf("%s ended with exit code %d", p.Argv[0], exit.Code)
+		}
+		process.err = err
+	}()
+	return process, nil
+}
+
+// Wait returns once the program and all that it started have ended, with an
+// error unless its exit code was 0. It may be called more than once.
+func (p *Process) Wait() error {
+	<-p.done
+	return p.err
+}
+
+// Kill ends the program (TERM, then KILL), waits for that, and closes its pipes.
+func (p *Process) Kill() {
+	p.stop()
+	<-p.done
+	p.Stdin.Close()
+	p.Stdout.Close()
+}
+
+// lookPath searches the child's PATH, which need not be the daemon's.
+func lookPath(name string, env []string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	for _, dir := range searchPath(env) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path, nil
+		}
+	}
+	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}

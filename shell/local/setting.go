@@ -1,0 +1,125 @@
+package local
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gateway/shell"
+	"gateway/shell/local/internal/fence"
+)
+
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// setting is what Options come to on this host.
+type setting struct {
+	Options
+	home, temp string   // the commands' own
+	inherited  []string // from the daemon's environment
+	policy     fence.Policy
+}
+
+func newSetting(o Options) (*setting, error) {
+	if o.Workspace == "" || o.Home == "" {
+		return nil, errors.New("local commands need a workspace and a folder for their home")
+	}
+	account, err := user.Current()
+	if err != nil {
+		account = &user.User{} // a container may run under a number with no name
+	}
+	realHome := cmp.Or(os.Getenv("HOME"), account.HomeDir)
+
+	s := &setting{Options: o, inherited: []string{"PATH=" + defaultPath, "HOME=" + realHome, "USER=" + account.Username}}
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		short := slices.Contains([]string{"PATH", "LANG", "TZ", "TMPDIR", "USER"}, name) || strings.HasPrefix(name, "LC_")
+		if short && value != "" || slices.Contains(o.Sandbox.Env, name) {
+			s.inherited = append(s.inherited, pair)
+		}
+	}
+
+	own := absolute(o.Workspace, o.Home)
+	s.Workspace, s.home, s.temp = own[0], filepath.Join(own[1], "home"), filepath.Join(own[1], "tmp")
+	homes := slices.DeleteFunc([]string{realHome, account.HomeDir}, func(dir string) bool {
+		// System accounts have these for a home, and nothing of their own there.
+		return slices.Contains([]string{"/", "/bin", "/sbin", "/usr/sbin"}, dir)
+	})
+	s.policy = fence.Policy{
+		Write:   slices.Concat([]string{s.Workspace, s.home, s.temp}, absolute(o.Sandbox.Write...)),
+		Read:    append(absolute(o.Sandbox.Read...), s.Workspace),
+		Path:    searchPath(slices.Concat(s.inherited, o.Env)),
+		Private: absolute(slices.Concat(o.Private, homes, []string{os.Getenv("CREDENTIALS_DIRECTORY"), "/run/secrets"})...),
+		Hide:    absolute(o.Sandbox.Hide...),
+		Sockets: absolute(o.Sandbox.Sockets...),
+		Network: o.Sandbox.Network,
+	}
+	return s, nil
+}
+
+// makeFolders runs before every command, as an earlier one may have removed them.
+func (s *setting) makeFolders() error {
+	for _, dir := range []string{s.Workspace, s.home, s.temp} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return fmt.Errorf("create a folder for commands: %w", err)
+		}
+	}
+	return nil
+}
+
+func (s *setting) environment(mode shell.Mode, extra []string) []string {
+	var own []string
+	switch mode {
+	case shell.Confined:
+		own = []string{"HOME=" + s.home, "TMPDIR=" + s.temp}
+		if os.Geteuid() == 0 {
+			// As root, tar restores owners, and fails without the capability.
+			own = append(own, "TAR_OPTIONS=--no-same-owner")
+		}
+	case shell.LookOnly:
+		// Programs such as git give up on settings that exist but cannot be read.
+		own = []string{"HOME=/nonexistent", "TMPDIR=" + s.temp}
+	case shell.Unconfined:
+	}
+
+	var env []string
+	index := map[string]int{}
+	for _, pair := range slices.Concat(s.inherited, own, s.Env, extra) {
+		name, _, _ := strings.Cut(pair, "=")
+		if i, ok := index[name]; ok {
+			env[i] = pair
+		} else {
+			index[name], env = len(env), append(env, pair)
+		}
+	}
+	return env
+}
+
+// searchPath returns the absolute folders on the last PATH in env.
+func searchPath(env []string) []string {
+	for _, pair := range slices.Backward(env) {
+		if list, ok := strings.CutPrefix(pair, "PATH="); ok {
+			return slices.DeleteFunc(filepath.SplitList(list), func(dir string) bool { return !filepath.IsAbs(dir) })
+		}
+	}
+	return nil
+}
+
+// absolute drops empty paths and anchors the rest.
+func absolute(paths ...string) []string {
+	var out []string
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
+		if abs, err := filepath.Abs(path); err == nil {
+			path = abs
+		}
+		out = append(out, path)
+	}
+	return out
+}

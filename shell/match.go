@@ -1,0 +1,105 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"gateway/config"
+)
+
+// AllowedBy reports whether the line does nothing but run simple commands that
+// each match one of rules, and returns the rules that it needed.
+func (l *Line) AllowedBy(rules []config.Rule) ([]config.Rule, bool) {
+	var used []config.Rule
+	seen := map[int]bool{}
+	for _, words := range l.plain {
+		i := slices.IndexFunc(rules, func(r config.Rule) bool { return matchWords(r.Words, words, matchWithin) })
+		if i < 0 {
+			return nil, false
+		}
+		if !seen[i] {
+			used, seen[i] = append(used, rules[i]), true
+		}
+	}
+	return used, len(used) > 0
+}
+
+// Caught returns the first of rules that any command in the line matches, also
+// in a substitution, behind sudo, sh -c and their kin, or named by its path.
+// It catches mistakes: a command that is put together as it runs escapes it.
+func (l *Line) Caught(rules []config.Rule) (config.Rule, bool) {
+	names := make([]string, len(l.found))
+	for i, words := range l.found {
+		names[i] = path.Base(words[0])
+	}
+	for _, rule := range rules {
+		if len(rule.Words) == 0 {
+			continue
+		}
+		program := rule.Words[0]
+		for i, words := range l.found {
+			named := match(program, words[0]) || match(program, names[i]) ||
+				path.IsAbs(program) && path.Base(program) == words[0]
+			if named && (program == "*" && len(rule.Words) == 1 || matchWords(rule.Words[1:], words[1:], match)) {
+				return rule, true
+			}
+		}
+	}
+	return config.Rule{}, false
+}
+
+// matchWords matches word for word; a final lone * takes the rest, or nothing.
+func matchWords(patterns, words []string, match func(pattern, word string) bool) bool {
+	for i, pattern := range patterns {
+		if pattern == "*" && i == len(patterns)-1 {
+			return true
+		}
+		if i == len(words) || !match(pattern, words[i]) {
+			return false
+		}
+	}
+	return len(patterns) == len(words)
+}
+
+// matchWithin is match, but a wildcard does not climb out of a folder:
+// /var/log/* does not allow /var/log/../../etc/passwd.
+func matchWithin(pattern, word string) bool {
+	climbs := func(p string) int {
+		n := 0
+		for part := range strings.SplitSeq(p, "/") {
+			if part == ".." {
+				n++
+			}
+		}
+		return n
+	}
+	return match(pattern, word) && (!strings.Contains(pattern, "/") || climbs(word) <= climbs(pattern))
+}
+
+// match reports whether word fits pattern, where * is any text and ? any one
+// character. Unlike path.Match it lets * cross a slash and gives [ no meaning.
+func match(pattern, word string) bool {
+	p, w := 0, 0
+	star, resume := -1, 0
+	for w < len(word) {
+		switch {
+		case p < len(pattern) && pattern[p] == '*':
+			p++
+			star, resume = p, w
+		case p < len(pattern) && pattern[p] == '?':
+			_, size := utf8.DecodeRuneInString(word[w:])
+			p, w = p+1, w+size
+		case p < len(pattern) && pattern[p] == word[w]:
+			p, w = p+1, w+1
+		case star >= 0:
+			_, size := utf8.DecodeRuneInString(word[resume:])
+			resume += size
+			p, w = star, resume
+		default:
+			return false
+		}
+	}
+	return strings.TrimLeft(pattern[p:], "*") == ""
+}
