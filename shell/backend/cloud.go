@@ -1,0 +1,47 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+)
+
+// Require returns a variable that a back end cannot work without.
+func Require(name, what string) (string, error) {
+	value := strings.TrimSpace(os.Getenv(name))
+	if value == "" {
+		return "", fmt.Errorf("%s is not set; set it to %s in the gateway's own environment", name, what)
+	}
+	return value, nil
+}
+
+// CreateFailed returns the error of a request to create, marked if it surely made nothing.
+func CreateFailed(err error) error {
+	if Refused(err) {
+		return NothingMade(err)
+	}
+	return err
+}
+
+// GoneIfNotFound turns a 404 into [ErrGone].
+func GoneIfNotFound(err error) error {
+	if Status(err) == http.StatusNotFound {
+		return ErrGone
+	}
+	return err
+}
+
+// AwaitStart asks, less and less often, until a sandbox has started or failed.
+func AwaitStart(ctx context.Context, started func() (bool, error)) error {
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		if ok, err := started(); ok || err != nil {
+			return err
+		}
+		if err := Sleep(ctx, pause); err != nil {
+			return fmt.Errorf("the sandbox had not started yet: %w", err)
+		}
+	}
+}

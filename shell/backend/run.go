@@ -1,0 +1,204 @@
+package backend
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	_ "embed" // for the scripts that run in a box
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gateway/shell"
+)
+
+// Process is a program to start in a box, with no input.
+type Process struct {
+	Argv           []string
+	Env            []string // NAME=value, on top of the image's; the last of a name wins
+	Stdout, Stderr io.Writer
+}
+
+// EnvMap returns Env as the vendors' APIs take it.
+func (p Process) EnvMap() map[string]string {
+	env := make(map[string]string, len(p.Env))
+	for _, pair := range p.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	return env
+}
+
+// Spawn runs p, and returns when it has ended or ctx has. It writes from one
+// goroutine at a time, and never after it returns. An error means that p did
+// not start, unless it wraps [shell.ErrOutcomeUnknown].
+type Spawn func(ctx context.Context, p Process) error
+
+// ErrStuck reports a command that could not be ended. Only destroying its box will end it.
+var ErrStuck = errors.New("the command could not be ended, so its environment is being replaced")
+
+// Lost returns the error for a process that may have started.
+func Lost(cause error) error {
+	// The cause is not wrapped: were it ErrGone, the command would be sent again.
+	return fmt.Errorf("%w: lost contact with the environment: %s", shell.ErrOutcomeUnknown, cause.Error())
+}
+
+//go:embed keeper.sh
+var keeperScript string
+
+const (
+	termGrace    = 2 * time.Second
+	stopPatience = 30 * time.Second
+)
+
+// Run runs c by way of spawn, with the promises of [shell.Runner].
+func Run(ctx context.Context, spawn Spawn, c shell.Command) (shell.Exit, error) {
+	if ctx.Err() != nil {
+		return StoppedEarly, nil
+	}
+	id, action := "gateway-"+rand.Text(), "run"
+	if c.Detach {
+		action = "detach"
+	}
+	var expired <-chan time.Time
+	if c.Timeout > 0 {
+		expired = time.After(c.Timeout)
+	}
+
+	// Hanging up would leave the process running, so the line outlasts ctx.
+	line, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
+	var said report
+	ended := make(chan error, 1)
+	go func() {
+		defer hangUp()
+		ended <- spawn(line, Process{
+			Argv:   append(keeper(id, action, c.Dir, c.Script), c.Args...),
+			Env:    append(slices.Clip(c.Env), "GATEWAY_KEEPER="+id),
+			Stdout: cmp.Or(c.Output, io.Discard),
+			Stderr: &said,
+		})
+	}()
+
+	var exit shell.Exit
+	select {
+	case <-line.Done():
+	case <-expired:
+		exit.TimedOut = true
+	case <-ctx.Done():
+		exit.Stopped = true
+	}
+	if exit.TimedOut || exit.Stopped {
+		exit.Killed = stop(line, spawn, id)
+		hangUp()
+	}
+	err := <-ended
+	code, finished := said.code()
+	switch {
+	case finished:
+		exit.Code = code
+		exit.Killed = append(exit.Killed, said.killed()...)
+		slices.Sort(exit.Killed)
+		exit.Killed = slices.Compact(exit.Killed)
+		return exit, nil
+	case err == nil:
+		err = Lost(fmt.Errorf("the command ended with no exit code %s", bytes.TrimSpace(said.text)))
+	case !errors.Is(err, shell.ErrOutcomeUnknown):
+		return shell.Exit{}, err
+	}
+	// With its keeper out of reach, the command may still be running unwatched.
+	if exit.TimedOut || exit.Stopped || !abandon(ctx, spawn, id) {
+		err = fmt.Errorf("%w; %w", err, ErrStuck)
+	}
+	return shell.Exit{}, err
+}
+
+func keeper(args ...string) []string {
+	return append([]string{"/bin/sh", "-c", keeperScript, "keeper"}, args...)
+}
+
+func signal(ctx context.Context, spawn Spawn, id, name string) (*report, error) {
+	var said report
+	return &said, spawn(ctx, Process{Argv: keeper(id, name), Stdout: io.Discard, Stderr: &said})
+}
+
+// stop signals a command until running ends or patience does, and returns what it signalled.
+func stop(running context.Context, spawn Spawn, id string) (killed []string) {
+	patient, cancel := context.WithTimeout(context.WithoutCancel(running), stopPatience)
+	defer cancel()
+	for name := "TERM"; running.Err() == nil && patient.Err() == nil; {
+		said, _ := signal(patient, spawn, id, name) // a failure is tried again
+		// Finding nothing may mean that the command has yet to start.
+		pause := termGrace / 10
+		if bytes.Contains(said.text, []byte(killedPrefix)) {
+			killed, name, pause = append(killed, said.killed()...), "KILL", termGrace
+		}
+		_ = Sleep(running, pause) // the loop looks at why it ended
+	}
+	return killed
+}
+
+// abandon kills what remains of a command, and reports whether the box answered.
+func abandon(ctx context.Context, spawn Spawn, id string) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopPatience)
+	defer cancel()
+	said, _ := signal(ctx, spawn, id, "KILL") // the report tells
+	_, answered := said.code()
+	return answered
+}
+
+// Sleep waits for d, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// report is the end of what the keeper script wrote to standard error.
+type report struct{ text []byte }
+
+const (
+	maxReport    = 16 << 10
+	killedPrefix = "killed "
+)
+
+func (r *report) Write(p []byte) (int, error) {
+	r.text = append(r.text, p...)
+	r.text = r.text[max(0, len(r.text)-maxReport):]
+	return len(p), nil
+}
+
+func (r *report) lines(prefix string) []string {
+	var values []string
+	for line := range strings.Lines(string(r.text)) {
+		if value, ok := strings.CutPrefix(line, prefix); ok {
+			values = append(values, strings.ToValidUTF8(strings.TrimSpace(value), ""))
+		}
+	}
+	return values
+}
+
+func (r *report) code() (code int, ok bool) {
+	codes := r.lines("exit ")
+	if len(codes) == 0 {
+		return 0, false
+	}
+	code, err := strconv.Atoi(codes[len(codes)-1])
+	return code, err == nil
+}
+
+// killed leaves out the command's own shell, and what ended before it could be named.
+func (r *report) killed() []string {
+	return slices.DeleteFunc(r.lines(killedPrefix), func(command string) bool {
+		program, rest, _ := strings.Cut(command, " ")
+		return command == "" || strings.HasSuffix(program, "sh") && strings.HasPrefix(program, "/") && strings.HasPrefix(rest, "-c ")
+	})
+}
