@@ -1,0 +1,148 @@
+// Package daytona runs commands in Daytona sandboxes.
+//
+// Start at [Open]. Sandboxes are made and removed through Daytona's REST API,
+// and processes are started through each sandbox's toolbox. Daytona stops and
+// deletes a sandbox that has been idle for a lease.
+package daytona
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"gateway/config"
+	"gateway/shell"
+	"gateway/shell/backend"
+)
+
+const maxAllowed = 10 // names, and as many ranges
+
+// Check refuses what Daytona cannot give.
+func Check(s backend.Spec, r *backend.Refusals) {
+	r.If(s.CPU != math.Trunc(s.CPU), "give part of a CPU", "set resources.cpu to a whole number")
+	r.If(s.MemoryMB%1024 != 0, "give part of a GB", "set resources.memory_mb to a multiple of 1024")
+	names, ranges := s.Allowlist()
+	r.If(max(len(names), len(ranges)) > maxAllowed, fmt.Sprintf("allow more than %d hosts", maxAllowed), "shorten sandbox.hosts, perhaps with *.example.com")
+	r.RefusePorts(s)
+}
+
+type provider struct {
+	api    backend.API
+	target string
+}
+
+// Open reads DAYTONA_API_KEY, DAYTONA_API_URL and DAYTONA_TARGET.
+func Open() (backend.Provider, error) {
+	key, err := backend.Require("DAYTONA_API_KEY", "an API key from Daytona's dashboard")
+	if err != nil {
+		return nil, err
+	}
+	return &provider{
+		target: cmp.Or(os.Getenv("DAYTONA_TARGET"), "us"),
+		api: backend.API{
+			Name: "Daytona", URL: cmp.Or(os.Getenv("DAYTONA_API_URL"), "https://app.daytona.io/api"),
+			Header: http.Header{"Authorization": {"Bearer " + key}}, Key: config.NewSecret(key), KeyName: "DAYTONA_API_KEY",
+		},
+	}, nil
+}
+
+type newSandbox struct {
+	Name   string            `json:"name"`
+	Labels map[string]string `json:"labels"`
+	Target string            `json:"target"`
+	Build  struct {
+		Dockerfile string `json:"dockerfileContent"`
+	} `json:"buildInfo"`
+	CPU        int      `json:"cpu"`
+	MemoryGB   int      `json:"memory"`
+	GPUs       int      `json:"gpu,omitempty"`
+	GPUTypes   []string `json:"gpuType,omitempty"`
+	BlockAll   bool     `json:"networkBlockAll,omitempty"`
+	Ranges     string   `json:"networkAllowList,omitempty"`
+	Domains    string   `json:"domainAllowList,omitempty"`
+	AutoStop   int      `json:"autoStopInterval"`   // idle minutes
+	AutoDelete int      `json:"autoDeleteInterval"` // zero: as soon as it stops
+}
+
+type sandbox struct {
+	ID, State, ErrorReason, ToolboxProxyURL string
+}
+
+func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, error) {
+	names, ranges := s.Allowlist()
+	req := newSandbox{
+		Name: s.Name, Labels: s.Labels(), Target: p.target, CPU: int(s.CPU), MemoryGB: s.MemoryMB / 1024,
+		BlockAll: s.Network == backend.NetworkOff, Ranges: strings.Join(ranges, ","), Domains: strings.Join(names, ","),
+		AutoStop: int(backend.Lease / time.Minute),
+	}
+	req.Build.Dockerfile = "FROM " + s.Image
+	if s.GPU != "" {
+		req.GPUs, req.GPUTypes = 1, []string{s.GPU}
+	}
+	var made sandbox
+	if err := p.api.Do(ctx, http.MethodPost, "/sandbox", req, &made); err != nil {
+		return nil, backend.CreateFailed(err)
+	}
+	b := &box{api: &p.api, path: "/sandbox/" + url.PathEscape(made.ID), toolbox: p.api}
+	err := backend.AwaitStart(ctx, func() (bool, error) {
+		if err := p.api.Do(ctx, http.MethodGet, b.path, nil, &made); err != nil {
+			return false, err
+		}
+		switch made.State {
+		case "error", "build_failed", "stopped", "destroying", "destroyed":
+			return false, fmt.Errorf("the sandbox did not start: %s", cmp.Or(made.ErrorReason, made.State))
+		}
+		return made.State == "started", nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	b.toolbox.URL = strings.TrimRight(made.ToolboxProxyURL, "/") + "/" + url.PathEscape(made.ID)
+	return b, nil
+}
+
+func (p *provider) Destroy(ctx context.Context, name string) error {
+	return backend.IgnoreNotFound(p.api.Do(ctx, http.MethodDelete, "/sandbox/"+name, nil, nil))
+}
+
+type box struct {
+	api     *backend.API
+	path    string
+	toolbox backend.API
+}
+
+func (b *box) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	return backend.Run(ctx, backend.Polled(b.call), c)
+}
+
+func (b *box) call(ctx context.Context, argv []string) (string, error) {
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		// Plain single quotes, since the toolbox picks the shell that reads them.
+		words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	}
+	req := struct {
+		Command string `json:"command"`
+		Timeout int    `json:"timeout"`
+	}{strings.Join(words, " "), backend.CallSeconds}
+	var answer struct{ Result string }
+	err := b.toolbox.Do(ctx, http.MethodPost, "/process/execute", req, &answer)
+	return answer.Result, err
+}
+
+func (b *box) Renew(ctx context.Context) error {
+	var now sandbox
+	if err := b.api.Do(ctx, http.MethodGet, b.path, nil, &now); err != nil {
+		return backend.GoneIfNotFound(err)
+	}
+	if now.State != "started" {
+		return backend.ErrGone
+	}
+	return backend.GoneIfNotFound(b.api.Poke(ctx, b.path+"/last-activity", nil))
+}

@@ -1,0 +1,98 @@
+package docker
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"runtime"
+)
+
+const (
+	proxyProgram  = "/gateway-proxy"
+	proxyPort     = "3128"
+	proxyUser     = "65534:65534"
+	proxyMemoryMB = 256
+	// noResolver is an address that the internal network has no route to. With
+	// it, the engine's resolver cannot carry queries out on a container's behalf.
+	noResolver = "192.0.2.1"
+)
+
+// fence puts c on a network of its own, whose only other member is a container
+// that runs a copy of this program as a filtering proxy.
+func (b *box) fence(ctx context.Context, c *container) error {
+	if runtime.GOOS != "linux" {
+		return errors.New("it needs a gateway that runs on Linux; use `network: off` or `full`")
+	}
+	network, name := b.spec.Name, b.spec.Name+"-proxy"
+	err := b.engine.create(ctx, "/networks/create", struct {
+		Name            string
+		Internal        bool
+		Labels, Options map[string]string
+	}{network, true, b.spec.Labels(), map[string]string{
+		// Otherwise the host has an address on it, and all its servers can be reached.
+		"com.docker.network.bridge.inhibit_ipv4": "true",
+	}})
+	if err != nil {
+		return err
+	}
+
+	proxy := newContainer(b.spec, b.base, proxyUser, append([]string{proxyProgram}, b.spec.Sandbox.Hosts...)...)
+	proxy.HostConfig.NetworkMode = "bridge"
+	proxy.limit(1, proxyMemoryMB)
+	if err := b.engine.create(ctx, "/containers/create?name="+name, proxy); err != nil {
+		return err
+	}
+	if err := b.engine.post(ctx, "/networks/"+network+"/connect", struct{ Container string }{name}, nil); err != nil {
+		return err
+	}
+	if err := b.engine.copySelf(ctx, name); err != nil {
+		return err
+	}
+	if err := b.tether(ctx, name); err != nil {
+		return err
+	}
+	started, err := b.engine.inspect(ctx, name)
+	if err != nil {
+		return err
+	}
+
+	b.proxy = name
+	address := "http://" + net.JoinHostPort(started.NetworkSettings.Networks[network].IPAddress, proxyPort)
+	for _, variable := range []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"} {
+		b.env = append(b.env, variable+"="+address)
+	}
+	b.env = append(b.env, "no_proxy=localhost,127.0.0.1", "NO_PROXY=localhost,127.0.0.1")
+	c.HostConfig.NetworkMode, c.HostConfig.DNS = network, []string{noResolver}
+	return nil
+}
+
+// copySelf copies the running program into a container. A mount would not do
+// after an upgrade, or when the gateway is in a container itself.
+func (e *engine) copySelf(ctx context.Context, container string) error {
+	self, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	info, err := self.Stat()
+	if err != nil {
+		return err
+	}
+	archive, into := io.Pipe()
+	defer archive.Close()
+	go func() {
+		w := tar.NewWriter(into)
+		headErr := w.WriteHeader(&tar.Header{Name: proxyProgram[1:], Mode: 0o555, Size: info.Size()})
+		_, copyErr := io.Copy(w, self)
+		into.CloseWithError(errors.Join(headErr, copyErr, w.Close()))
+	}()
+	answer, err := e.Send(ctx, http.MethodPut, "/containers/"+container+"/archive?path=/", "application/x-tar", archive)
+	if err != nil {
+		return err
+	}
+	return answer.Close()
+}

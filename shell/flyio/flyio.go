@@ -1,0 +1,165 @@
+// Package flyio runs commands in Fly.io Machines.
+//
+// Start at [Open]. It needs only the Machines API. A Machine's main program
+// exits when its lease is not renewed, and Fly.io then destroys the Machine.
+package flyio
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"gateway/config"
+	"gateway/shell"
+	"gateway/shell/backend"
+)
+
+const maxMBPerSharedCPU = 2048
+
+// Check refuses what Fly.io cannot give.
+func Check(s backend.Spec, r *backend.Refusals) {
+	r.If(s.Network != backend.NetworkFull, "enforce `network: "+s.Network+"`", "set it to full, or use docker, e2b, daytona or modal")
+	r.If(s.CPU != math.Trunc(s.CPU), "give part of a CPU", "set resources.cpu to a whole number")
+	r.If(s.MemoryMB%256 != 0, fmt.Sprintf("give %d MB", s.MemoryMB), "set resources.memory_mb to a multiple of 256")
+}
+
+type provider struct {
+	api    backend.API // at the app's machines
+	region string
+}
+
+// Open reads FLY_API_TOKEN, FLY_APP_NAME, FLY_REGION and FLY_FLAPS_BASE_URL.
+func Open() (backend.Provider, error) {
+	token, tokenErr := backend.Require("FLY_API_TOKEN", "the output of `fly tokens create deploy`")
+	app, appErr := backend.Require("FLY_APP_NAME", "an app made for this with `fly apps create`")
+	if err := errors.Join(tokenErr, appErr); err != nil {
+		return nil, err
+	}
+	token = strings.TrimPrefix(strings.TrimPrefix(token, "Bearer "), "FlyV1 ")
+	scheme := "Bearer "
+	if prefix, _, _ := strings.Cut(token, "_"); prefix == "fm1r" || prefix == "fm1a" || prefix == "fm2" {
+		scheme = "FlyV1 "
+	}
+	base := strings.TrimRight(cmp.Or(os.Getenv("FLY_FLAPS_BASE_URL"), "https://api.machines.dev"), "/")
+	return &provider{
+		region: os.Getenv("FLY_REGION"),
+		api: backend.API{
+			Name: "Fly.io", URL: base + "/v1/apps/" + url.PathEscape(app) + "/machines",
+			Header: http.Header{"Authorization": {scheme + token}}, Key: config.NewSecret(token), KeyName: "FLY_API_TOKEN and FLY_APP_NAME",
+		},
+	}, nil
+}
+
+type newMachine struct {
+	Name   string `json:"name"`
+	Region string `json:"region,omitempty"`
+	Config struct {
+		Image       string            `json:"image"`
+		Guest       guest             `json:"guest"`
+		Metadata    map[string]string `json:"metadata"`
+		AutoDestroy bool              `json:"auto_destroy"`
+		Init        struct {
+			Exec []string `json:"exec"`
+		} `json:"init"`
+		Restart struct {
+			Policy string `json:"policy"`
+		} `json:"restart"`
+	} `json:"config"`
+}
+
+type guest struct {
+	CPUKind  string `json:"cpu_kind"`
+	CPUs     int    `json:"cpus"`
+	MemoryMB int    `json:"memory_mb"`
+	GPUs     int    `json:"gpus,omitempty"`
+	GPUKind  string `json:"gpu_kind,omitempty"`
+}
+
+type machine struct{ ID, Name, State string }
+
+func guestFor(s backend.Spec) guest {
+	g := guest{CPUKind: "shared", CPUs: int(s.CPU), MemoryMB: s.MemoryMB}
+	if s.GPU != "" {
+		g.GPUs, g.GPUKind = 1, strings.ToLower(s.GPU)
+	}
+	if g.GPUs > 0 || g.MemoryMB > g.CPUs*maxMBPerSharedCPU {
+		g.CPUKind = "performance"
+	}
+	return g
+}
+
+func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, error) {
+	req := newMachine{Name: s.Name, Region: p.region}
+	req.Config.Image, req.Config.Guest, req.Config.Metadata = s.Image, guestFor(s), s.Labels()
+	req.Config.Init.Exec = backend.LeaseHolder(s.Name)
+	req.Config.AutoDestroy, req.Config.Restart.Policy = true, "no"
+	var made machine
+	if err := p.api.Do(ctx, http.MethodPost, "", req, &made); err != nil {
+		return nil, backend.CreateFailed(err)
+	}
+	b := &box{api: &p.api, name: s.Name, path: "/" + url.PathEscape(made.ID)}
+	return b, backend.AwaitStart(ctx, func() (bool, error) {
+		state, err := b.state(ctx)
+		if err == nil && state != "created" && state != "starting" && state != "started" {
+			err = fmt.Errorf("the Machine did not start (it is %s); check that %s exists and has /bin/sh", state, s.Image)
+		}
+		return state == "started", err
+	})
+}
+
+func (p *provider) Destroy(ctx context.Context, name string) error {
+	var all []machine
+	errs := []error{backend.IgnoreNotFound(p.api.Do(ctx, http.MethodGet, "?summary=true", nil, &all))}
+	for _, m := range all {
+		if m.Name == name {
+			errs = append(errs, backend.IgnoreNotFound(p.api.Do(ctx, http.MethodDelete, "/"+url.PathEscape(m.ID)+"?force=true", nil, nil)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+type box struct {
+	api        *backend.API
+	name, path string
+}
+
+func (b *box) state(ctx context.Context) (string, error) {
+	var m machine
+	err := b.api.Do(ctx, http.MethodGet, b.path, nil, &m)
+	if backend.Status(err) == http.StatusNotFound {
+		return "destroyed", nil
+	}
+	return m.State, err
+}
+
+func (b *box) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	return backend.Run(ctx, backend.Polled(b.call), c)
+}
+
+func (b *box) call(ctx context.Context, argv []string) (string, error) {
+	req := struct {
+		Command []string `json:"command"`
+		Timeout int      `json:"timeout"`
+	}{argv, backend.CallSeconds}
+	var answer struct{ Stdout, Stderr string }
+	err := b.api.Do(ctx, http.MethodPost, b.path+"/exec", req, &answer)
+	return cmp.Or(answer.Stdout, answer.Stderr), err
+}
+
+func (b *box) Renew(ctx context.Context) error {
+	_, err := b.call(ctx, backend.LeaseRenewal(b.name))
+	if err == nil {
+		return nil
+	}
+	// The API does not define its answer for a Machine that has stopped.
+	if state, stateErr := b.state(ctx); stateErr == nil && state != "started" {
+		return backend.ErrGone
+	}
+	return err
+}
