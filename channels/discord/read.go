@@ -1,0 +1,56 @@
+package discord
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/bwmarrin/discordgo"
+
+	"gateway/channels"
+	"gateway/channels/internal/fault"
+)
+
+// Download implements [channels.Downloader]. An attachment's address is
+// signed, so the token is not sent.
+func (a *Adapter) Download(ctx context.Context, file channels.Attachment) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, file.Ref, nil)
+	if err != nil || !a.servesFiles(request.URL) {
+		return nil, &channels.Error{Err: errors.New("discord download: the address is neither Discord's nor api_url's"), Final: true}
+	}
+	response, err := a.transfers.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("discord download: %w", channels.WithoutURL(err))
+	}
+	if response.StatusCode != http.StatusOK {
+		_ = response.Body.Close()
+		return nil, channels.StatusError(fmt.Errorf("discord download: HTTP %s", response.Status), response.StatusCode, response.Header)
+	}
+	return response.Body, nil
+}
+
+func (a *Adapter) servesFiles(u *url.URL) bool {
+	if u.Scheme == "https" && (u.Host == "cdn.discordapp.com" || u.Host == "media.discordapp.net") {
+		return true
+	}
+	api, err := url.Parse(a.apiURL)
+	return err == nil && api.Host != "" && u.Scheme == api.Scheme && u.Host == api.Host
+}
+
+// ThreadRoot implements [channels.ThreadReader]. A thread has the id of its
+// root, which lies in the parent channel or, for a forum post, in the thread.
+func (a *Adapter) ThreadRoot(ctx context.Context, m channels.Message) (string, error) {
+	if m.Parent == "" || m.ID == m.Chat {
+		return "", nil
+	}
+	for _, chat := range []string{m.Parent, m.Chat} {
+		root, err := get[message](ctx, a, discordgo.EndpointChannelMessage(chat, m.Chat))
+		if !fault.Final(err) || unauthorized(err) {
+			return root.visibleText(), err
+		}
+	}
+	return "", nil // it has none, or one that the bot may not read
+}

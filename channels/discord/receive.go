@@ -1,0 +1,173 @@
+package discord
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+	"go.uber.org/zap"
+
+	"gateway/channels"
+	"gateway/channels/internal/fault"
+)
+
+// arrival waits in a chat's lane. The zero value only has the chat catch up.
+type arrival struct {
+	message *message
+	// stored is set for a slash command, and closed once that is stored.
+	stored chan struct{}
+}
+
+func (l *listener) hear(ctx context.Context, m *message) {
+	if !m.fromPerson() {
+		return
+	}
+	l.learnMember(m.Guild, m.Author.ID, m.Member, m.ID)
+	if m.ChatType != nil && *m.ChatType == discordgo.ChannelTypeDM {
+		l.chats.Put(m.Chat, chat{ID: m.Chat, Type: discordgo.ChannelTypeDM}, time.Now())
+	}
+	l.queue(ctx, arrival{message: m})
+}
+
+func (l *listener) queue(ctx context.Context, a arrival) {
+	l.cursors.begin(a.message.Chat, ordinal(a.message.ID))
+	l.arrivals.Add(ctx, a.message.Chat, a)
+}
+
+// receive stores what one chat missed, then what has just arrived there.
+func (l *listener) receive(ctx context.Context, chat string, batch []arrival) {
+	l.catchUp(ctx, chat)
+	batch = slices.DeleteFunc(slices.Clone(batch), func(a arrival) bool { return a.message == nil })
+	if len(batch) == 0 || !l.store(ctx, batch) {
+		return
+	}
+	for _, a := range batch {
+		l.cursors.advance(chat, ordinal(a.message.ID))
+		if a.stored != nil {
+			close(a.stored)
+		}
+	}
+}
+
+// store tries until it succeeds or ctx ends, because Discord sends nothing twice.
+func (l *listener) store(ctx context.Context, batch []arrival) bool {
+	for pause := 100 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, 10*time.Second) {
+		err := l.tryStore(ctx, batch)
+		if err == nil || ctx.Err() != nil {
+			return err == nil
+		}
+		l.log.Warn("message not stored yet", zap.Error(err))
+		if known, ok := errors.AsType[*channels.Error](err); ok {
+			pause = max(pause, known.RetryAfter)
+		}
+		sleep(ctx, pause)
+	}
+	return false
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
+func (l *listener) tryStore(ctx context.Context, batch []arrival) error {
+	messages := make([]channels.Message, len(batch))
+	for i, a := range batch {
+		where, err := l.place(ctx, a.message.Chat, a.message.Guild)
+		if err != nil {
+			return err
+		}
+		botRole, err := l.botRole(ctx, where.Guild, a.message)
+		if err != nil {
+			return err
+		}
+		messages[i] = a.message.translate(where, l.self().ID, botRole)
+		if a.stored != nil {
+			messages[i].ID, messages[i].Addressed = "", true // there is no message to reply to
+		}
+		if where.kind() == channels.DM {
+			l.dms.Put(a.message.Author.ID, where.ID, time.Now())
+		}
+	}
+	// Without the content intent, what is not for the bot arrives empty.
+	messages = slices.DeleteFunc(messages, func(m channels.Message) bool {
+		return m.Text == "" && m.Quote == "" && len(m.Attachments) == 0 && !m.Addressed
+	})
+	if len(messages) == 0 {
+		return nil
+	}
+	return l.receiver.Receive(ctx, messages...)
+}
+
+// place describes the chat of an event, making do with the event if Discord will not say.
+func (a *Adapter) place(ctx context.Context, id, guild string) (chat, error) {
+	where, err := a.chat(ctx, id)
+	switch {
+	case !fault.Final(err):
+		return where, err
+	case guild == "":
+		return chat{ID: id, Type: discordgo.ChannelTypeDM}, nil
+	}
+	return chat{ID: id, Guild: guild}, nil
+}
+
+// botRole returns the role that Discord made for the bot, if m mentions it.
+// It has the bot's name, so people pick it by mistake.
+func (a *Adapter) botRole(ctx context.Context, guild string, m *message) (string, error) {
+	if guild == "" || len(m.MentionRoles) == 0 {
+		return "", nil
+	}
+	roles, err := a.roles.Load(ctx, guild, layoutAge, a.fetchRoles)
+	if err != nil && !fault.Final(err) {
+		return "", err
+	}
+	for _, r := range roles {
+		if r.Tags.BotID == a.self().ID && slices.Contains(m.MentionRoles, r.ID) {
+			return r.ID, nil
+		}
+	}
+	return "", nil
+}
+
+func (m *message) translate(where chat, bot, botRole string) channels.Message {
+	out := channels.Message{
+		Key:       m.ID,
+		ID:        m.ID,
+		Address:   channels.Address{Chat: m.Chat},
+		Kind:      where.kind(),
+		Sender:    m.Author.sender(),
+		Text:      withoutMentions(m.Content, "<@"+bot+">", "<@!"+bot+">", "<@&"+botRole+">"),
+		Addressed: botRole != "" || slices.ContainsFunc(m.Mentions, func(u user) bool { return u.ID == bot }),
+	}
+	if where.Name != "" {
+		out.ChatName = "#" + where.Name
+	}
+	forOthers := m.MentionsAll ||
+		slices.ContainsFunc(m.Mentions, func(u user) bool { return u.ID != bot }) ||
+		slices.ContainsFunc(m.MentionRoles, func(r string) bool { return r != botRole })
+	if where.isThread() {
+		out.Parent, out.FollowUp = where.Parent, !forOthers
+	}
+	if m.RepliesTo != nil {
+		out.Quote = m.RepliesTo.visibleText()
+		out.Addressed = out.Addressed || m.RepliesTo.Author.ID == bot
+	} else if len(m.Forwards) > 0 {
+		out.Quote = m.Forwards[0].Message.visibleText()
+	}
+	for _, f := range m.Attachments {
+		out.Attachments = append(out.Attachments, channels.Attachment{Name: f.Filename, MIME: f.ContentType, Size: int64(f.Size), Ref: f.URL})
+	}
+	return out
+}
+
+func withoutMentions(text string, mentions ...string) string {
+	for _, mention := range mentions {
+		text = strings.ReplaceAll(strings.ReplaceAll(text, mention+" ", ""), mention, "")
+	}
+	return strings.TrimSpace(text)
+}

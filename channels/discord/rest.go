@@ -1,0 +1,137 @@
+package discord
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"gateway/channels"
+	"gateway/channels/internal/fault"
+)
+
+// refusal is an error status, with Discord's explanation if it gave one.
+type refusal struct {
+	status     int
+	Code       int     `json:"code"`
+	Message    string  `json:"message"`
+	RetryAfter float64 `json:"retry_after"`
+}
+
+func (r *refusal) Error() string {
+	if r.Code == 0 {
+		return fmt.Sprintf("HTTP %d %s", r.status, http.StatusText(r.status))
+	}
+	return fmt.Sprintf("%s (code %d)", r.Message, r.Code)
+}
+
+const (
+	codeLockedThread      = 160005
+	codeReplyNeedsHistory = 160002
+	tokenRemedy           = "set token to the one from the Bot page of the application, in the Developer Portal"
+	accessRemedy          = "give the bot's role access to that channel, with the permissions of its invite link"
+	idRemedy              = "use the id of a channel or a user, from Copy ID in Developer Mode"
+)
+
+func (r *refusal) remedy() string {
+	switch r.Code {
+	case discordgo.ErrCodeUnknownChannel:
+		return idRemedy
+	case discordgo.ErrCodeMissingAccess, discordgo.ErrCodeMissingPermissions:
+		return accessRemedy
+	case discordgo.ErrCodeCannotSendMessagesToThisUser:
+		return "that person must share a server with the bot, and allow direct messages from its members"
+	case codeLockedThread:
+		return "unlock the thread"
+	}
+	if r.status == http.StatusUnauthorized {
+		return tokenRemedy
+	}
+	return ""
+}
+
+// refused reports whether Discord answered with the given error code.
+func refused(err error, code int) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && r.Code == code
+}
+
+func unauthorized(err error) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && r.status == http.StatusUnauthorized
+}
+
+// transport carries the library's requests: to api_url, since its addresses
+// are globals, and under a context, since not all its calls take one. It turns
+// each failure into an error before the library can retry or misread it.
+type transport struct {
+	ctx    context.Context
+	apiURL string
+	next   *http.Client
+}
+
+func (a *Adapter) client(ctx context.Context, next *http.Client) *http.Client {
+	return &http.Client{Transport: transport{ctx, a.apiURL, next}}
+}
+
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(t.ctx)
+	if t.apiURL != "" {
+		moved, err := url.Parse(t.apiURL + strings.TrimPrefix(request.URL.String(), discordgo.EndpointDiscord+"api"))
+		if err != nil {
+			return nil, &channels.Error{Err: errors.New("api_url is not a valid address"), Final: true}
+		}
+		request.URL, request.Host = moved, ""
+	}
+	direct := *t.next
+	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse } // the token stays here
+	response, err := direct.Do(request)
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+		return response, channels.WithoutURL(err)
+	}
+	defer response.Body.Close()
+	r := &refusal{status: response.StatusCode}
+	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(r) // a proxy answers in HTML
+	failure := channels.StatusError(fault.WithRemedy(r, r.remedy()), r.status, response.Header)
+	if r.RetryAfter > 0 {
+		failure.RetryAfter = time.Duration(r.RetryAfter * float64(time.Second))
+	}
+	return nil, failure
+}
+
+// call sends body, if any, as JSON, and decodes the answer into result, if any.
+func (a *Adapter) call(ctx context.Context, method, endpoint string, body, result any) error {
+	var encoded []byte
+	if body != nil {
+		var err error
+		if encoded, err = json.Marshal(body); err != nil {
+			return err
+		}
+	}
+	return a.exchange(a.client(ctx, a.calls), method, endpoint, "application/json", encoded, result)
+}
+
+func (a *Adapter) exchange(client *http.Client, method, endpoint, contentType string, body []byte, result any) error {
+	// A bucket that the library had seen before could make it sleep, deaf to the context.
+	bucket := discordgo.NewRatelimiter().LockBucket("")
+	answer, err := a.rest.RequestWithLockedBucket(method, endpoint, contentType, body, bucket, 0, discordgo.WithClient(client))
+	if err == nil && result != nil {
+		err = json.Unmarshal(answer, result)
+	}
+	if err != nil {
+		return fmt.Errorf("discord: %w", channels.WithoutURL(err)) // an interaction's address holds its token
+	}
+	return nil
+}
+
+func get[T any](ctx context.Context, a *Adapter, endpoint string) (result T, err error) {
+	err = a.call(ctx, http.MethodGet, endpoint, nil, &result)
+	return result, err
+}

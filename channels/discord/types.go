@@ -1,0 +1,127 @@
+package discord
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"gateway/channels"
+)
+
+// These hold the fields that we read. The library's own types lack some of
+// them, and lose a whole message over one component of a newer kind.
+
+type user struct {
+	ID         string `json:"id"`
+	Username   string `json:"username"`
+	GlobalName string `json:"global_name"`
+	Bot        bool   `json:"bot"`
+	System     bool   `json:"system"`
+}
+
+func (u user) sender() channels.Sender {
+	return channels.Sender{ID: u.ID, Name: cmp.Or(u.GlobalName, u.Username), Bot: u.Bot || u.System}
+}
+
+type member struct {
+	User    user     `json:"user"` // absent from messages
+	Roles   []string `json:"roles"`
+	Pending bool     `json:"pending"`
+	Flags   int      `json:"flags"`
+	absent  bool
+}
+
+// holds reports whether m has a role. That of @everyone has the guild's own id.
+func (m member) holds(role, guild string) bool {
+	const guest = 1 << 4
+	return !m.absent && !m.Pending && m.Flags&guest == 0 && (role == guild || slices.Contains(m.Roles, role))
+}
+
+type role struct {
+	ID   string `json:"id"`
+	Tags struct {
+		BotID string `json:"bot_id"`
+	} `json:"tags"`
+}
+
+type guild struct {
+	ID       string `json:"id"`
+	Name     string `json:"name"`
+	Roles    []role `json:"roles"`
+	Channels []chat `json:"channels"`
+	Threads  []chat `json:"threads"`
+}
+
+type chat struct {
+	ID     string                `json:"id"`
+	Type   discordgo.ChannelType `json:"type"`
+	Name   string                `json:"name"`
+	Guild  string                `json:"guild_id"`
+	Parent string                `json:"parent_id"` // of a plain channel, its category
+}
+
+func (c chat) isThread() bool { return (&discordgo.Channel{Type: c.Type}).IsThread() }
+
+func (c chat) kind() channels.ChatKind {
+	switch c.Type {
+	case discordgo.ChannelTypeDM:
+		return channels.DM
+	case discordgo.ChannelTypeGroupDM:
+		return channels.Group
+	default:
+		return channels.Channel
+	}
+}
+
+type message struct {
+	ID           string                    `json:"id"`
+	Type         discordgo.MessageType     `json:"type"`
+	Chat         string                    `json:"channel_id"`
+	ChatType     *discordgo.ChannelType    `json:"channel_type"`
+	Guild        string                    `json:"guild_id"` // absent from history, like Member
+	Author       user                      `json:"author"`
+	Member       *member                   `json:"member"`
+	Webhook      string                    `json:"webhook_id"`
+	Time         time.Time                 `json:"timestamp"`
+	Content      string                    `json:"content"`
+	Mentions     []user                    `json:"mentions"`
+	MentionRoles []string                  `json:"mention_roles"`
+	MentionsAll  bool                      `json:"mention_everyone"`
+	Embeds       []*discordgo.MessageEmbed `json:"embeds"`
+	RepliesTo    *message                  `json:"referenced_message"`
+	Forwards     []struct {
+		Message message `json:"message"`
+	} `json:"message_snapshots"`
+	Attachments []discordgo.MessageAttachment `json:"attachments"`
+}
+
+// fromPerson reports whether a person wrote m, as opposed to a program or a notice of Discord's.
+func (m *message) fromPerson() bool {
+	return m.Author.ID != "" && !m.Author.sender().Bot && m.Webhook == "" &&
+		(m.Type == discordgo.MessageTypeDefault || m.Type == discordgo.MessageTypeReply)
+}
+
+// visibleText includes the embeds, where alerts keep their substance.
+func (m *message) visibleText() string {
+	lines := []string{m.Content}
+	for _, e := range m.Embeds {
+		lines = append(lines, e.Title, e.Description)
+		for _, f := range e.Fields {
+			lines = append(lines, f.Name+": "+f.Value)
+		}
+	}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}
+
+// ordinal returns an id as a number, which grows with time, or 0 if it is not one.
+func ordinal(id string) uint64 {
+	n, err := strconv.ParseUint(id, 10, 64)
+	if err != nil {
+		return 0
+	}
+	return n
+}

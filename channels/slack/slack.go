@@ -1,0 +1,105 @@
+// Package slack connects a bot to Slack through Socket Mode.
+//
+// Start at [Adapter.Run]. An event is acknowledged only once it is stored, so
+// Slack sends again what a crash interrupts. [Manifest] describes the app that
+// this package expects.
+package slack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/slack-go/slack"
+	"go.uber.org/zap"
+
+	"gateway/channels"
+	"gateway/channels/internal/memo"
+	"gateway/config"
+)
+
+// Adapter is one Slack bot.
+type Adapter struct {
+	api   *slack.Client
+	files *slack.Client // the same, with time for a transfer
+	log   *zap.Logger
+
+	self   atomic.Pointer[slack.AuthTestResponse]
+	people memo.Cache[person]
+	groups memo.Cache[[]string]
+	chats  memo.Cache[chat]
+}
+
+var _ interface {
+	channels.Adapter
+	channels.Editor
+	channels.Directory
+	channels.Downloader
+	channels.ThreadReader
+	channels.Checker
+} = (*Adapter)(nil)
+
+// New returns the adapter for conn. It does no I/O.
+func New(conn config.Connection, log *zap.Logger) *Adapter {
+	client := func(web *http.Client) *slack.Client {
+		web.CheckRedirect = keepTokenHome
+		return slack.New(conn.Token.Reveal(),
+			slack.OptionAppLevelToken(conn.AppToken.Reveal()),
+			slack.OptionAPIURL(strings.TrimRight(cmp.Or(conn.APIURL, slack.APIURL), "/")+"/"),
+			slack.OptionHTTPClient(web))
+	}
+	return &Adapter{
+		api:   client(channels.NewHTTPClient(channels.CallTimeout)),
+		files: client(channels.NewHTTPClient(channels.TransferTimeout)),
+		log:   log,
+	}
+}
+
+// Limits implements [channels.Adapter].
+func (*Adapter) Limits() channels.Limits {
+	// Slack allows about one post a second in each chat, and short bursts.
+	perChat := channels.Pace{Rate: 1, Burst: 4}
+	return channels.Limits{PerDM: perChat, PerGroup: perChat, CardCommand: 3000, Upload: 1 << 30}
+}
+
+// keepTokenHome is stricter than net/http, which would repeat a form that holds
+// the token to any host, and the header to any port or subdomain.
+func keepTokenHome(next *http.Request, via []*http.Request) error {
+	from, to := via[0].URL, next.URL
+	switch {
+	case len(via) > 5:
+		return errors.New("too many redirects")
+	case to.Scheme == from.Scheme && to.Host == from.Host:
+		return nil
+	case next.Method != http.MethodGet:
+		return fmt.Errorf("refusing to follow a redirect to %s with the token", to.Host)
+	case to.Scheme != "https" || !strings.HasSuffix(to.Host, ".slack.com"):
+		next.Header.Del("Authorization")
+	}
+	return nil
+}
+
+// identify asks Slack who the bot is.
+func (a *Adapter) identify(ctx context.Context) (*slack.AuthTestResponse, error) {
+	self, err := a.api.AuthTestContext(ctx)
+	if err != nil {
+		return nil, classify("auth.test", err)
+	}
+	if self.UserID == "" || self.TeamID == "" {
+		return nil, errors.New("slack auth.test: the answer names no bot; check api_url")
+	}
+	a.self.Store(self)
+	return self, nil
+}
+
+// identity is identify, asked once.
+func (a *Adapter) identity(ctx context.Context) (*slack.AuthTestResponse, error) {
+	if self := a.self.Load(); self != nil {
+		return self, nil
+	}
+	return a.identify(ctx)
+}

@@ -1,0 +1,136 @@
+package slack
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/slack-go/slack"
+	"github.com/slack-go/slack/socketmode"
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"gateway/channels"
+	"gateway/channels/internal/lanes"
+)
+
+const (
+	maxFrame = 4 << 20
+	// ackWithin leaves a second of Slack's three for the network.
+	ackWithin = 2 * time.Second
+)
+
+// listener is one run of the adapter.
+type listener struct {
+	*Adapter
+	receiver channels.Receiver
+	bot      *slack.AuthTestResponse
+	socket   *socketmode.Client
+	messages *lanes.Lanes[delivery] // by chat
+	presses  *lanes.Lanes[action]   // by envelope, so that none waits for another
+	// The library replaces a closed socket at once, however often it closes.
+	reconnects *rate.Limiter
+}
+
+// Run implements [channels.Adapter]. It outlives Slack's routine recycling of
+// sockets, and returns when a new one cannot be had.
+func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
+	bot, err := a.identify(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	l := &listener{
+		Adapter: a, receiver: r, bot: bot,
+		socket:     socketmode.New(a.api, socketmode.OptionReadLimit(maxFrame)),
+		reconnects: rate.NewLimiter(rate.Every(5*time.Second), 5),
+	}
+	l.messages = lanes.New(func(_ string, batch []delivery) { l.receive(ctx, batch) })
+	l.presses = lanes.New(func(envelope string, batch []action) { l.press(ctx, envelope, batch[0]) })
+	defer l.messages.Close()
+	defer l.presses.Close()
+
+	var socket sync.WaitGroup
+	defer socket.Wait()
+	socket.Go(func() { stop(classify(openSocket, l.socket.RunContext(ctx))) })
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case event := <-l.socket.Events:
+			if err := l.handle(ctx, event); err != nil {
+				stop(err)
+			}
+		}
+	}
+}
+
+func (l *listener) handle(ctx context.Context, event socketmode.Event) error {
+	switch data := event.Data.(type) {
+	case *slack.ConnectionErrorEvent:
+		// The library would retry for ever, out of the supervisor's sight.
+		return classify(openSocket, data.ErrorObj)
+	case *socketmode.ConnectedEvent:
+		if !l.reconnects.Allow() {
+			return errors.New("slack keeps closing the socket")
+		}
+	case *socketmode.ErrorBadMessage:
+		// The library could not decode all of it. What we need may still be there.
+		var request socketmode.Request
+		if err := json.Unmarshal(data.Message, &request); err != nil {
+			l.log.Debug("unreadable frame from Slack", zap.Error(err))
+		}
+		l.dispatch(ctx, &request)
+	default:
+		if event.Request != nil {
+			l.dispatch(ctx, event.Request)
+		}
+	}
+	return nil
+}
+
+func (l *listener) dispatch(ctx context.Context, request *socketmode.Request) {
+	switch request.Type {
+	case socketmode.RequestTypeHello:
+		if request.NumConnections > 1 {
+			l.log.Warn("this Slack app has other sockets open, and each event goes to only one; stop any other program that uses its app_token",
+				zap.Int("sockets", request.NumConnections))
+		}
+		l.receiver.Connected(l.bot.User)
+		return
+	case socketmode.RequestTypeEventsAPI:
+		var callback struct{ Event event }
+		if l.decode(request, &callback) && callback.Event.fromPerson(l.bot.UserID) {
+			l.messages.Add(ctx, callback.Event.Channel, delivery{request.EnvelopeID, callback.Event})
+			return
+		}
+	case socketmode.RequestTypeInteractive:
+		var pressed action
+		if l.decode(request, &pressed) && pressed.Type == "block_actions" && len(pressed.Actions) > 0 {
+			l.presses.Add(ctx, request.EnvelopeID, pressed)
+			return
+		}
+	}
+	l.ack(ctx, request.EnvelopeID)
+}
+
+func (l *listener) decode(request *socketmode.Request, into any) bool {
+	err := json.Unmarshal(request.Payload, into)
+	if err != nil {
+		l.log.Debug("skipping a Slack event of another shape", zap.Error(err))
+	}
+	return err == nil
+}
+
+func (l *listener) ack(ctx context.Context, envelope string) {
+	if envelope == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, ackWithin)
+	defer cancel()
+	if err := l.socket.AckCtx(ctx, envelope, nil); err != nil {
+		l.log.Debug("event not acknowledged; Slack will send it again", zap.Error(err))
+	}
+}
