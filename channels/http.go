@@ -1,7 +1,11 @@
 package channels
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -51,4 +55,22 @@ func StatusError(err error, status int, header http.Header) *Error {
 		Final:      status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests,
 		RetryAfter: time.Duration(max(seconds, 0) * float64(time.Second)),
 	}
+}
+
+// Fetch opens the body at address, for a [Downloader]. Its errors leave the address out.
+func Fetch(ctx context.Context, client *http.Client, address string, header http.Header) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, WithoutURL(err)
+	}
+	maps.Copy(req.Header, header)
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, WithoutURL(err)
+	}
+	if resp.StatusCode != http.StatusOK {
+		_ = resp.Body.Close()
+		return nil, StatusError(fmt.Errorf("HTTP %d", resp.StatusCode), resp.StatusCode, resp.Header)
+	}
+	return resp.Body, nil
 }

@@ -1,0 +1,63 @@
+// Package telegram connects a bot to the Telegram Bot API by long polling.
+//
+// Start at [New]. An update is confirmed to Telegram only once it is stored,
+// and no error holds the token, although every request's address does.
+package telegram
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"gateway/channels"
+	"gateway/config"
+)
+
+const defaultOrigin = "https://api.telegram.org"
+
+// Adapter is one Telegram bot.
+type Adapter struct {
+	origin string
+	token  config.Secret
+	client *http.Client
+	log    *zap.Logger
+
+	// Telegram holds a poll for pollWait. One that takes pollGrace longer is lost.
+	pollWait, pollGrace time.Duration
+}
+
+var _ interface {
+	channels.Adapter
+	channels.Editor
+	channels.Typist
+	channels.Downloader
+	channels.MenuSetter
+	channels.Checker
+} = (*Adapter)(nil)
+
+// New returns the adapter for a bot. It does no I/O.
+func New(c config.Connection, log *zap.Logger) *Adapter {
+	return &Adapter{
+		origin:    strings.TrimRight(cmp.Or(c.APIURL, defaultOrigin), "/"),
+		token:     c.Token,
+		client:    channels.NewHTTPClient(channels.TransferTimeout),
+		log:       log,
+		pollWait:  25 * time.Second,
+		pollGrace: 10 * time.Second,
+	}
+}
+
+// Limits implements [channels.Adapter]. Telegram allows 30 sends a second, 20
+// a minute in a group, and about one a second in a chat, with short bursts.
+func (*Adapter) Limits() channels.Limits {
+	return channels.Limits{
+		Overall:     channels.Pace{Rate: 29, Burst: 1},
+		PerDM:       channels.Pace{Rate: 1, Burst: 5},
+		PerGroup:    channels.Pace{Rate: 14.0 / 60, Burst: 5},
+		CardCommand: cardCommand,
+		Upload:      50_000_000,
+	}
+}
