@@ -91,7 +91,7 @@ func (a *API) do(ctx context.Context, repeatable bool, method, path string, in, 
 			return err
 		}
 	}
-	return retry(ctx, repeatable, func() error {
+	return Retry(ctx, repeatable, func() error {
 		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 		defer cancel()
 		answer, err := a.Send(ctx, method, path, "application/json", bytes.NewReader(body))
@@ -112,14 +112,15 @@ func (a *API) do(ctx context.Context, repeatable bool, method, path string, in, 
 
 // Stream posts body and returns the answer as it comes, for as long as ctx lasts.
 func (a *API) Stream(ctx context.Context, path, contentType string, body []byte) (answer io.ReadCloser, err error) {
-	err = retry(ctx, false, func() error {
+	err = Retry(ctx, false, func() error {
 		answer, err = a.Send(ctx, http.MethodPost, path, contentType, bytes.NewReader(body))
 		return err
 	})
 	return answer, err
 }
 
-func retry(ctx context.Context, repeatable bool, attempt func() error) error {
+// Retry calls attempt again after a rate limit and, if it is repeatable, after a failure that may pass.
+func Retry(ctx context.Context, repeatable bool, attempt func() error) error {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval = 200 * time.Millisecond
 	giveUp := time.Now().Add(retryBudget)

@@ -1,11 +1,14 @@
 package environment
 
 import (
+	"path/filepath"
+
 	"gateway/shell/backend"
 	"gateway/shell/daytona"
 	"gateway/shell/docker"
 	"gateway/shell/e2b"
 	"gateway/shell/flyio"
+	"gateway/shell/modal"
 )
 
 // kind is what the pool knows of a back end before it opens it.
@@ -22,6 +25,7 @@ var kinds = map[string]kind{
 	"e2b":        {open: fromVariables(e2b.Open), check: e2b.Check, cloud: true},
 	"daytona":    {open: fromVariables(daytona.Open), check: daytona.Check, sized: true, cloud: true},
 	"flyio":      {open: fromVariables(flyio.Open), check: flyio.Check, sized: true, cloud: true},
+	"modal":      {open: func(o Options) (backend.Provider, error) { return modal.Open(filepath.Join(o.Dir, "modal")) }, check: modal.Check, sized: true, cloud: true},
 }
 
 func fromVariables(open func() (backend.Provider, error)) func(Options) (backend.Provider, error) {

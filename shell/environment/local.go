@@ -94,7 +94,7 @@ func (b *localBox) Advance(_ context.Context, reached backend.Stage) error {
 func (b *localBox) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	// Confined commands can write to the virtual environment, so an unconfined one must not run from it.
 	if needsVirtualEnv(b.spec) && (c.Mode != shell.Unconfined || b.spec.Sandbox.Off) {
-		venv := filepath.Join(b.homes, b.spec.Name, "venv")
+		venv := filepath.Join(b.homes, b.spec.Name, "home", "venv")
 		path := cmp.Or(b.spec.Env["PATH"], os.Getenv("PATH"), "/usr/bin:/bin")
 		c.Env = append(c.Env, "VIRTUAL_ENV="+venv, "PATH="+filepath.Join(venv, "bin")+":"+path)
 	}

@@ -1,0 +1,91 @@
+// Package modal runs commands in Modal sandboxes.
+//
+// Start at [Open]. Modal's protocol is meant for its own clients alone, so a
+// confined python3 child drives the one that the operator has installed. A
+// sandbox's main program exits when its lease is not renewed.
+package modal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"gateway/shell"
+	"gateway/shell/backend"
+)
+
+const renewTimeout = 2 * time.Minute
+
+// Check refuses what Modal cannot give.
+func Check(s backend.Spec, r *backend.Refusals) { r.RefusePorts(s) }
+
+// provider makes one sandbox, and is its box.
+type provider struct {
+	dir, settings string
+	name          string
+	driver        *driver
+}
+
+// Open looks for MODAL_TOKEN_ID and MODAL_TOKEN_SECRET, or the client's
+// settings file. The client gets dir for its own files.
+func Open(dir string) (backend.Provider, error) {
+	settings := cmp.Or(os.Getenv("MODAL_CONFIG_PATH"), filepath.Join(os.Getenv("HOME"), ".modal.toml"))
+	if _, err := os.Stat(settings); err != nil && (os.Getenv("MODAL_TOKEN_ID") == "" || os.Getenv("MODAL_TOKEN_SECRET") == "") {
+		return nil, errors.New("there is no Modal token; set MODAL_TOKEN_ID and MODAL_TOKEN_SECRET, or run `modal token new` as the gateway's user")
+	}
+	return &provider{dir: dir, settings: settings}, nil
+}
+
+func (p *provider) Create(ctx context.Context, s backend.Spec) (_ backend.Box, err error) {
+	if p.driver, err = startDriver(ctx, p.dir, p.settings); err != nil {
+		return nil, backend.NothingMade(err)
+	}
+	p.name = s.Name
+	req := request{
+		Op: "create", Name: s.Name, Argv: backend.LeaseHolder(s.Name), Tags: s.Labels(),
+		Image: s.Image, CPU: s.CPU, Memory: s.MemoryMB, GPU: s.GPU, Network: s.Network,
+	}
+	req.Domains, req.Ranges = s.Allowlist()
+	if err = p.driver.call(ctx, req, backend.Process{}); backend.Refused(err) {
+		p.driver.stop()
+	}
+	return p, backend.CreateFailed(err)
+}
+
+func (p *provider) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	return backend.Run(ctx, p.spawn, c)
+}
+
+func (p *provider) spawn(ctx context.Context, process backend.Process) error {
+	err := p.driver.call(ctx, request{Op: "exec", Name: p.name, Argv: process.Argv, Env: process.EnvMap()}, process)
+	if err == nil || backend.Refused(err) {
+		return err
+	}
+	return backend.Lost(err)
+}
+
+func (p *provider) Renew(ctx context.Context) error {
+	if p.driver.ended() {
+		return backend.ErrGone
+	}
+	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
+	defer cancel()
+	return backend.GoneIfNotFound(p.driver.call(ctx, request{Op: "renew", Name: p.name, Argv: backend.LeaseRenewal(p.name)}, backend.Process{}))
+}
+
+func (p *provider) Destroy(ctx context.Context, name string) (err error) {
+	d := p.driver
+	if d != nil {
+		defer d.stop()
+	}
+	if d == nil || d.ended() {
+		if d, err = startDriver(ctx, p.dir, p.settings); err != nil {
+			return err
+		}
+		defer d.stop()
+	}
+	return backend.IgnoreNotFound(d.call(ctx, request{Op: "destroy", Name: name}, backend.Process{}))
+}
