@@ -11,15 +11,17 @@
 # descendants of them or of the keeper, whose own processes have another mark.
 find_processes() {
 	keepers=' ' found=' ' links=
-	for hit in $(grep -aoHsE "GATEWAY_(KEEPER|RUN)=$id|^PPid:.*" /proc/[0-9]*/environ /proc/[0-9]*/status | tr -d '\t'); do
+	for hit in $(exec grep -aoHsE "GATEWAY_(KEEPER|RUN)=$id|^PPid:.*" /proc/[0-9]*/environ /proc/[0-9]*/status); do
 		pid=${hit#/proc/}
 		pid=${pid%%/*}
 		case $hit in
 		*KEEPER=*) keepers="$keepers$pid " ;;
 		*RUN=*) found="$found$pid " ;;
-		*) links="$links $pid:${hit##*:}" ;;
+		*) links="$links $pid:${hit##*[!0-9]}" ;;
 		esac
 	done
+	# Unable to look, it gives no exit code, and the box is replaced.
+	[ -n "$links" ] || exit
 	before=
 	while [ "$before" != "$found" ]; do
 		before=$found
@@ -37,7 +39,7 @@ signal_and_report() {
 	told=0
 	for pid in $found; do
 		[ $((told += 1)) -le 20 ] || break
-		printf 'killed %.200s\n' "$(tr '\0\n' '  ' <"/proc/$pid/cmdline")" >&2
+		printf 'killed %.200s\n' "$(exec tr '\0\n' '  ' <"/proc/$pid/cmdline")" >&2
 	done
 	kill -s "$1" $found
 }
@@ -71,6 +73,9 @@ run) start "$@" ;;
 detach) start "$@" >"/tmp/.$1.out" ;;
 esac
 code=$? id=$1 PATH=/usr/bin:/bin:$PATH
+# Not a tab, which a hit holds.
+IFS='
+ '
 case $2 in
 run) end_leftovers ;;
 detach) cat "/tmp/.$id.out" && rm "/tmp/.$id.out" ;;

@@ -23,6 +23,7 @@ func checkLocal(s backend.Spec, r *backend.Refusals) {
 	r.If(len(s.Mounts) > 0, "mount folders", "list them under sandbox.read or sandbox.write in place of mount_paths"+orDocker)
 	r.If(s.Network == backend.NetworkAllowlist, "enforce `network: allowlist`", "set it to off or full"+orDocker)
 	r.If(s.Network == backend.NetworkOff && s.Sandbox.Off, "enforce `network: off` under `sandbox: off`", "turn the sandbox on"+orDocker)
+	r.If(s.Network == backend.NetworkFull && !s.Sandbox.Off && !s.Sandbox.Network, "give `network: full` while sandbox.network is false", "remove one of the two")
 }
 
 // localStart returns the folder of this host that working_dir stands for.
@@ -81,9 +82,7 @@ func (b *localBox) Stage() backend.Stage { return b.stage }
 
 func (b *localBox) Advance(_ context.Context, reached backend.Stage) error {
 	b.stage = reached
-	sandbox := b.spec.Sandbox
-	closed := b.spec.Network == backend.NetworkOff || !sandbox.Off && !sandbox.Network
-	if reached != backend.Packaged || !closed {
+	if reached != backend.Packaged || b.spec.Network != backend.NetworkOff {
 		return nil
 	}
 	installer := b.runner

@@ -201,8 +201,8 @@ func wanted(cfg *config.Config, k key) bool {
 	return asks(cfg.Terminal) || slices.ContainsFunc(cfg.Channels, asks)
 }
 
-// Close removes every environment, along with any command still in it. What
-// is left when ctx ends is removed by the next [Pool.Sweep].
+// Close removes every environment without waiting for its commands, so end
+// those first. What is left when ctx ends is removed by the next [Pool.Sweep].
 func (p *Pool) Close(ctx context.Context) error {
 	p.mu.Lock()
 	p.closed = true

@@ -1,0 +1,58 @@
+package environment_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"gateway/config"
+	"gateway/shell/environment"
+)
+
+func TestValidate(t *testing.T) {
+	type env = config.Environment
+	mounts := []config.Mount{{Source: "/srv", Target: "/srv"}}
+	for _, tt := range []struct {
+		env   env
+		hosts string
+		want  string // one part for each error
+	}{
+		{env{Backend: "local", Pip: []string{"x"}, Network: "off", WorkingDir: "app"}, "", ""},
+		{env{Backend: "local", Image: "x", Apt: []string{"x"}, CPU: 1, Mounts: mounts}, "", "image|apt|resources|mount"},
+		{env{Backend: "local", Network: "allowlist"}, "example.com", "allowlist"},
+		{env{Backend: "docker", GPU: "all", Mounts: mounts, Network: "allowlist"}, "*.example.com example.org:22 192.0.2.0/24 [2001:db8::1]:443", ""},
+		{env{Backend: "docker", GPU: "A100", WorkingDir: "app"}, "", "relative|A100"},
+		{env{Backend: "docker", Network: "allowlist"}, "", "empty allowlist"},
+		{env{Backend: "docker", Network: "allowlist"}, "https://example.com * example.com:0", `https://|"*"|:0`},
+		{env{Backend: "e2b", GPU: "T4", Mounts: mounts, Pip: []string{"x"}, Network: "off"}, "", "mount|network off|GPU"},
+		{env{Backend: "daytona", CPU: 0.5, MemoryMB: 1500}, "", "CPU|1024"},
+		{env{Backend: "flyio", Network: "off", MemoryMB: 1000}, "", "network: off|256"},
+		{env{Backend: "modal", GPU: "T4", CPU: 0.5, Network: "allowlist"}, "example.com:22", "one port"},
+		{env{Backend: "podman"}, "", "unknown back end"},
+	} {
+		tt.env.Pos = config.Pos{File: "environment.yaml", Line: 1, Col: 1}
+		errs := environment.Validate(&config.Channel{Environment: &tt.env, Sandbox: config.Sandbox{Network: true, Hosts: strings.Fields(tt.hosts)}})
+		want := strings.FieldsFunc(tt.want, func(r rune) bool { return r == '|' })
+		ok := len(errs) == len(want)
+		for i := 0; ok && i < len(want); i++ {
+			ok = strings.HasPrefix(errs[i].Error(), "environment.yaml:1:1: ") && strings.Contains(errs[i].Error(), want[i])
+		}
+		if !ok {
+			t.Errorf("%+v: got %v, want %q", tt.env, errors.Join(errs...), want)
+		}
+	}
+}
+
+func TestDescribe(t *testing.T) {
+	open := config.Sandbox{Network: true}
+	for want, ch := range map[string]config.Channel{
+		"":                                      {},
+		"local, network full":                   {Environment: &config.Environment{Backend: "local"}, Sandbox: open},
+		"docker, python:3.12-slim, network off": {Environment: &config.Environment{Backend: "docker"}},
+		"e2b, mine, network off":                {Environment: &config.Environment{Backend: "e2b", Image: "mine", Network: "off"}, Sandbox: open},
+	} {
+		if got := environment.Describe(&ch); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
