@@ -28,6 +28,19 @@ type Config struct {
 	Private []string
 	// Secrets lists every secret value, for a [Masker].
 	Secrets []Secret
+
+	// Home is ~/.gateway, or ~/.praisonai where only that exists; empty without a home.
+	Home string
+	// Projects lists the other such folders that exist, in rising precedence.
+	Projects []string
+	// Watched lists the files whose change calls for a reload, even ones that do not exist yet.
+	Watched []string
+	// Fingerprint is a hash of all that was read.
+	Fingerprint string
+
+	opts      Options
+	lookupEnv func(string) (string, bool) // functions, so that printing a Config shows no secret
+	settings  func() []Setting
 }
 
 // Gateway holds the settings of the daemon itself.
@@ -42,6 +55,7 @@ type Gateway struct {
 	MaxConcurrentRuns int
 	DrainTimeout      time.Duration
 	Retention         time.Duration
+	Origin            Origin
 }
 
 // Agent returns the agent with the given key, or nil.

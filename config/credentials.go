@@ -1,0 +1,218 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+)
+
+const credentialsFile = "credentials.json"
+
+// Credential is what is stored for one model provider.
+type Credential struct {
+	APIKey      Secret
+	BaseURL     string
+	Model       string
+	AuthMethod  string // apikey or oauth
+	AccessToken Secret
+	ExpiresAt   time.Time // of AccessToken; zero if it is not known
+}
+
+// Key returns what to send: the API key, else an access token that has not
+// expired. Tokens are not refreshed.
+func (c Credential) Key() Secret {
+	if c.APIKey.Empty() && (c.ExpiresAt.IsZero() || time.Now().Before(c.ExpiresAt)) {
+		return c.AccessToken
+	}
+	return c.APIKey
+}
+
+// storedCredential is the form that PraisonAI's store has too.
+type storedCredential struct {
+	APIKey       string  `json:"api_key,omitempty"`
+	BaseURL      string  `json:"base_url,omitempty"`
+	Model        string  `json:"model,omitempty"`
+	AuthMethod   string  `json:"auth_method,omitempty"`
+	AccessToken  string  `json:"access_token,omitempty"`
+	RefreshToken string  `json:"refresh_token,omitempty"`
+	ExpiresAt    float64 `json:"expires_at,omitempty"`
+}
+
+// Credentials is the store behind `gateway auth`: a file that only its owner can
+// read, or GATEWAY_AUTH_CONTENT, whose changes last only as long as the value.
+type Credentials struct {
+	path    string
+	entries map[string]json.RawMessage // raw, so that fields we do not know survive
+}
+
+// OpenCredentials reads the store. It creates nothing.
+func OpenCredentials() (*Credentials, error) {
+	_, home := homes()
+	c, err := openCredentials(nil, home, ReadFile)
+	if err == nil && c.path == "" && Getenv("AUTH_CONTENT") == "" {
+		return nil, errors.New("there is nowhere to keep credentials; set $HOME or GATEWAY_AUTH_CONTENT")
+	}
+	return c, err
+}
+
+func openCredentials(vars variables, home string, read func(string) ([]byte, error)) (*Credentials, error) {
+	variable := vars.ours("AUTH_CONTENT")
+	if text, ok := vars.lookup(variable); ok {
+		return parseCredentials("$"+variable, "", []byte(text))
+	}
+	if home == "" {
+		return parseCredentials("", "", []byte("{}"))
+	}
+	return readCredentials(filepath.Join(home, credentialsFile), read)
+}
+
+func readCredentials(path string, read func(string) ([]byte, error)) (*Credentials, error) {
+	data, err := read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) && !exists(path) {
+		data = []byte("{}")
+	} else if err != nil {
+		return nil, err
+	}
+	return parseCredentials(path, path, data)
+}
+
+// parseCredentials leaves the decoder's own words out of its errors, since they quote the input.
+func parseCredentials(name, path string, data []byte) (*Credentials, error) {
+	const shape = `{"openai": {"api_key": "…"}}`
+	var entries map[string]json.RawMessage
+	err := json.Unmarshal(data, &entries)
+	if strings.TrimSpace(string(data)) == "" {
+		return nil, fmt.Errorf("%s is empty; remove it, or give it a JSON object like %s", name, shape)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("%s is not valid JSON at byte %d; it must be like %s", name, syntax.Offset, shape)
+	}
+	if err != nil || entries == nil {
+		return nil, fmt.Errorf("%s must be a JSON object like %s", name, shape)
+	}
+	var bad []string
+	for provider, raw := range entries {
+		if raw[0] != '{' || json.Unmarshal(raw, &storedCredential{}) != nil {
+			bad = append(bad, provider)
+		}
+	}
+	if len(bad) > 0 {
+		return nil, fmt.Errorf("%s: the entry for %s must be a JSON object, as in %s", name, clipped(unique(bad)), shape)
+	}
+	return &Credentials{path: path, entries: entries}, nil
+}
+
+// InMemory reports whether the store came from GATEWAY_AUTH_CONTENT.
+func (c *Credentials) InMemory() bool { return c.path == "" }
+
+// Path returns the store's file, which may not exist yet; it is empty in memory.
+func (c *Credentials) Path() string { return c.path }
+
+// List returns the providers that have a credential, sorted.
+func (c *Credentials) List() []string { return slices.Sorted(maps.Keys(c.entries)) }
+
+func (c *Credentials) stored(provider string) (s storedCredential, ok bool) {
+	raw, ok := c.entries[provider]
+	return s, ok && json.Unmarshal(raw, &s) == nil
+}
+
+// Get returns the credential of a provider.
+func (c *Credentials) Get(provider string) (Credential, bool) {
+	s, ok := c.stored(provider)
+	cred := Credential{APIKey: NewSecret(s.APIKey), BaseURL: s.BaseURL, Model: s.Model, AuthMethod: s.AuthMethod, AccessToken: NewSecret(s.AccessToken)}
+	if s.ExpiresAt > 0 {
+		cred.ExpiresAt = time.Unix(int64(s.ExpiresAt), 0)
+	}
+	return cred, ok
+}
+
+// Set stores the credential of a provider, and leaves the others as they are.
+func (c *Credentials) Set(provider string, cred Credential) error {
+	s := storedCredential{APIKey: cred.APIKey.value, BaseURL: cred.BaseURL, Model: cred.Model, AuthMethod: cmp.Or(cred.AuthMethod, "apikey"), AccessToken: cred.AccessToken.value}
+	if !cred.ExpiresAt.IsZero() {
+		s.ExpiresAt = float64(cred.ExpiresAt.Unix())
+	}
+	raw, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return c.update(func(entries map[string]json.RawMessage) { entries[provider] = raw })
+}
+
+// Delete removes the credential of a provider, if it has one.
+func (c *Credentials) Delete(provider string) error {
+	if _, ok := c.entries[provider]; !ok {
+		return nil
+	}
+	return c.update(func(entries map[string]json.RawMessage) { delete(entries, provider) })
+}
+
+// update rereads the file under a lock, so that two logins at once both last.
+func (c *Credentials) update(change func(map[string]json.RawMessage)) error {
+	if c.InMemory() {
+		change(c.entries)
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Dir(c.path), flock.SetFlag(os.O_RDONLY))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	fresh, err := readCredentials(c.path, ReadFile)
+	if err != nil {
+		return err
+	}
+	change(fresh.entries)
+	data, err := json.MarshalIndent(fresh.entries, "", "  ")
+	if err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(c.path, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(c.path)))
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // only a failed write leaves anything to remove
+	if _, err := file.Write(append(data, '\n')); err != nil {
+		return err
+	}
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	*c = *fresh
+	return nil
+}
+
+// credentials reads the store for a Load.
+func (l *loader) credentials() map[string]Credential {
+	store, err := openCredentials(l.vars, l.home, l.read)
+	if err != nil {
+		l.findings.Errorf(Pos{}, "%v", err)
+		return nil
+	}
+	if info, err := os.Stat(store.path); err == nil && info.Mode().Perm()&0o077 != 0 {
+		l.findings.Warnf(Pos{File: store.path}, "the file holds keys and is open to other users; run: chmod 600 %s", store.path)
+	}
+	all := map[string]Credential{}
+	for _, provider := range store.List() {
+		all[provider], _ = store.Get(provider)
+		s, _ := store.stored(provider)
+		for _, secret := range []string{s.APIKey, s.AccessToken, s.RefreshToken} {
+			l.addSecret(secret)
+		}
+	}
+	return all
+}

@@ -1,0 +1,143 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func (l *loader) gateway(root *Value) Gateway {
+	v := root.Get("gateway").clone()
+	l.fallBack(v, "auth_token", l.vars.ours("AUTH_TOKEN"))
+	l.fallBack(v, "workspace", l.vars.ours("PROJECT_ROOT"))
+	l.defaultStateDir(v)
+	if l.opts.Interactive {
+		l.defaultPath(v, "workspace", l.cwd)
+	}
+	l.defaultPath(v, "workspace", l.xdg("XDG_DATA_HOME", ".local/share", "gateway/workspace"))
+	root.set(v)
+
+	g := Gateway{
+		BindHost:          v.Get("bind_host").Text(),
+		Port:              v.Get("port").number(),
+		ControlPlane:      v.Get("control_plane").Bool(),
+		AuthToken:         v.Get("auth_token").secret(),
+		StateDir:          l.path(v.Get("state_dir")),
+		Workspace:         l.path(v.Get("workspace")),
+		DatabaseURL:       l.databaseURL(v.Get("database_url")),
+		MaxConcurrentRuns: v.Get("max_concurrent_runs").number(),
+		DrainTimeout:      v.Get("drain_timeout").duration(),
+		Retention:         v.Get("retention").duration(),
+		Origin:            v.origin(),
+	}
+	for _, name := range []string{"state_dir", "workspace"} {
+		if !v.Get(name).Present() && !l.opts.Interactive {
+			v.Errorf("gateway.%s has no default, since $HOME is not set; set one of the two", name)
+		}
+	}
+	l.writable = append(l.writable, writablePath{g.Workspace, v.Get("workspace")})
+	return g
+}
+
+func (l *loader) defaultPath(v *Value, name, path string) {
+	if path != "" && !v.Get(name).Present() {
+		v.set(l.outside(v.block, name, path, layerDefault, ""))
+	}
+}
+
+func (l *loader) defaultStateDir(v *Value) {
+	if dir, _, _ := strings.Cut(l.vars.get("STATE_DIRECTORY"), ":"); dir != "" && !v.Get("state_dir").Present() {
+		v.set(l.outside(v.block, "state_dir", dir, layerEnv, "$STATE_DIRECTORY"))
+	}
+	l.defaultPath(v, "state_dir", l.xdg("XDG_STATE_HOME", ".local/state", "gateway"))
+}
+
+func (l *loader) xdg(variable, inHome, name string) string {
+	if dir := l.vars.get(variable); filepath.IsAbs(dir) {
+		return filepath.Join(dir, name)
+	}
+	if l.userHome == "" {
+		return ""
+	}
+	return filepath.Join(l.userHome, inHome, name)
+}
+
+func (l *loader) databaseURL(v *Value) Secret {
+	u, err := url.Parse(v.text)
+	switch {
+	case v.unset != "":
+		v.Errorf("database_url needs $%s, and must not fall back to an empty SQLite store; set it, or write ${%[1]s:-}", v.unset)
+	case v.text == "":
+	case err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql":
+		v.Errorf("database_url must be like postgres://user:password@host/name, with special characters percent-encoded")
+	default:
+		password, _ := u.User.Password()
+		l.addSecret(password)
+		l.addSecret(u.Query().Get("password"))
+	}
+	return v.secret()
+}
+
+// serviceStateDir is where the packaged systemd unit keeps its state.
+const serviceStateDir = "/var/lib/gateway"
+
+// StateDir returns the state folder of the daemon that opts describe. It works
+// while the rest of the config is invalid, which is when one asks for its status.
+func StateDir(opts Options) (string, error) {
+	opts.Interactive = false
+	l := newLoader(opts)
+	l.offline = true
+	v := l.readLayers().Get("gateway").clone()
+	if l.main != nil && l.findings.Err() != nil {
+		data, err := l.contents(l.main)
+		if err != nil && l.main.layer != layerProject && l.vars.get("STATE_DIRECTORY") == "" {
+			return "", err
+		}
+		if dir := l.salvageStateDir(data); dir.Present() {
+			v.set(dir)
+		}
+	}
+	l.defaultStateDir(v)
+	dir := v.Get("state_dir")
+	if dir.unset != "" && l.main.dir != systemDir {
+		return "", errors.New(dir.Pos.String() + ": state_dir needs $" + dir.unset + ", which is not set")
+	}
+	path := l.path(dir)
+	service := l.main != nil && l.main.dir == systemDir
+	if service && (path == "" || dir.src.layer == layerDefault && !hasSocket(path) && exists(serviceStateDir)) {
+		return serviceStateDir, nil
+	}
+	if path == "" {
+		return "", errors.New("cannot tell the state folder; set gateway.state_dir or $HOME")
+	}
+	return path, nil
+}
+
+// salvageStateDir finds state_dir in a file that does not parse as a whole, by
+// parsing each line that names it alone.
+func (l *loader) salvageStateDir(data []byte) *Value {
+	for line := range bytes.Lines(data) {
+		if !bytes.Contains(line, []byte("state_dir")) {
+			continue
+		}
+		v := parse(l.main, bytes.TrimRight(bytes.TrimSpace(line), ","))
+		if inner := v.Get("gateway"); inner.IsMapping() {
+			v = inner
+		}
+		if dir := v.Get("state_dir"); dir.shape == scalar {
+			l.check(dir, gatewayBlock.find("state_dir"))
+			return dir
+		}
+	}
+	return &Value{}
+}
+
+func hasSocket(dir string) bool {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be read has no socket of ours
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Type()&fs.ModeSocket != 0 })
+}

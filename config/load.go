@@ -1,0 +1,160 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Options are the flags that bear on the config.
+type Options struct {
+	File    string // --config
+	Model   string
+	Seed    *int
+	Compute string // an environment's back end
+
+	// Interactive is for `run` and `chat`. They look for files up to the git root,
+	// distrust what they find there, and work in the current folder.
+	Interactive bool
+
+	AllowLocalTools bool
+	NoPlugins       bool
+	SkipApproval    bool
+}
+
+// Load reads every source and reports all that is wrong at once. The Config is
+// nil if any finding is an error. Load writes nothing, and uses the network only
+// for a managed layer that is named by URL.
+func Load(opts Options) (*Config, Findings) {
+	l := newLoader(opts)
+	cfg := l.build(l.readLayers())
+
+	var masker Masker
+	if len(*l.findings) > 0 {
+		masker.Add(cfg.Secrets...)
+	}
+	for i := range *l.findings {
+		f := &(*l.findings)[i]
+		f.Message = masker.Mask(f.Message)
+	}
+	findings := l.findings.Sorted()
+	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Error }) {
+		return nil, findings
+	}
+	return cfg, findings
+}
+
+// Reload loads again with the same options. It refuses to fall back to another
+// policy because the main file has gone, as it does while some editors save.
+func (c *Config) Reload() (*Config, Findings) {
+	next, findings := Load(c.opts)
+	if next != nil && next.Path != c.Path && c.Path != "" && !exists(c.Path) {
+		return nil, Findings{{Pos{File: c.Path}, Error, "the file is gone; put it back, or restart to do without it"}}
+	}
+	return next, findings
+}
+
+// A loader holds what one Load has learnt so far.
+type loader struct {
+	opts     Options
+	findings *Findings
+	vars     variables
+	cwd      string
+	userHome string // empty when there is none
+	home     string // ~/.gateway
+	optedIn  bool   // to files that were merely found
+	offline  bool
+
+	main *source // the highest layer; nil with no config at all
+
+	files    map[string][]byte // all that was read, by path
+	digest   hash.Hash
+	watched  []string
+	private  []string
+	secrets  []string
+	expanded int // bytes that references have added
+	writable []writablePath
+}
+
+func newLoader(opts Options) *loader {
+	l := &loader{opts: opts, findings: &Findings{}, vars: variables{}, files: map[string][]byte{}, digest: sha256.New()}
+	var err error
+	if l.cwd, err = os.Getwd(); err != nil {
+		l.findings.Errorf(Pos{}, "cannot tell the current folder: %v", err)
+	}
+	l.userHome, l.home = homes()
+	switches, _ := readSwitches(l.vars, opts, &Findings{})
+	l.optedIn = switches.AllowLocalTools
+	return l
+}
+
+// read reads a file that the config depends on, once.
+func (l *loader) read(path string) ([]byte, error) {
+	if data, ok := l.files[path]; ok {
+		return data, nil
+	}
+	l.watched = append(l.watched, path)
+	data, err := ReadFile(path)
+	if err == nil {
+		l.files[path] = data
+		l.fingerprint(path, data)
+	}
+	return data, err
+}
+
+func (l *loader) fingerprint(name string, data []byte) {
+	fmt.Fprintf(l.digest, "%q %d\n%s", name, len(data), data)
+}
+
+// present reports whether an optional file exists, and watches for it either way.
+func (l *loader) present(path string) bool {
+	l.watched = append(l.watched, path)
+	return exists(path)
+}
+
+func (l *loader) addSecret(value string) {
+	// Ollama's own docs have people write its name where a key is required.
+	if value = strings.TrimSpace(value); value != "" && value != string(Ollama) {
+		l.secrets = append(l.secrets, value)
+	}
+}
+
+// build resolves the merged layers. It reads on past errors, to find them all.
+func (l *loader) build(root *Value) *Config {
+	cfg := &Config{Dir: l.cwd, Home: l.home, opts: l.opts, lookupEnv: l.vars.lookup}
+	if l.main != nil {
+		cfg.Path, cfg.Dir = l.main.path, l.main.dir
+	}
+	var switches []Setting
+	cfg.Switches, switches = readSwitches(l.vars, l.opts, l.findings)
+	cfg.Projects = l.projects(cfg)
+	cfg.Gateway = l.gateway(root)
+	cfg.Agents = l.agents(root)
+	l.channels(cfg, root)
+	cfg.MCP = l.mcpServers(root.Get("mcp"))
+	cfg.Schedules = schedules(cfg, root.Get("schedules"))
+	l.guardPaths(cfg)
+
+	for _, name := range secretVariables {
+		l.addSecret(l.vars.get(name))
+	}
+	for _, value := range unique(l.secrets) {
+		cfg.Secrets = append(cfg.Secrets, NewSecret(value))
+	}
+	cfg.Watched = unique(l.watched)
+	cfg.Fingerprint = hex.EncodeToString(l.digest.Sum(nil))
+	cfg.settings = func() []Setting { return append(settings("", root), switches...) }
+	return cfg
+}
+
+// secretVariables are masked whether or not the config uses them.
+var secretVariables = []string{
+	"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_API_KEY", "GATEWAY_AUTH_TOKEN", "PRAISONAI_AUTH_TOKEN",
+	"E2B_API_KEY", "DAYTONA_API_KEY", "FLY_API_TOKEN", "MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET",
+}
+
+func unique(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

@@ -1,0 +1,166 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// DefaultAgent is the key of the one agent of a config that names none.
+const DefaultAgent = "default"
+
+func (l *loader) agents(root *Value) []*Agent {
+	credentials := l.credentials()
+	flags := l.agentFlags()
+	defaults := root.Get("agent")
+	named := root.Get("agents").clone()
+	if len(named.children) == 0 {
+		v := overlay(defaults, flags).clone()
+		v.Key, v.keyPos = "agent", defaults.keyPos
+		root.set(v)
+		return []*Agent{l.agent(DefaultAgent, v.Get("name").text, v, credentials)}
+	}
+	var agents []*Agent
+	for i, own := range named.children {
+		v := overlay(overlay(defaults, own), flags).clone()
+		v.Key, v.Pos, v.keyPos = own.Key, own.Pos, own.keyPos
+		named.children[i] = v
+		agents = append(agents, l.agent(own.Key, own.Get("name").text, v, credentials))
+	}
+	root.set(named)
+	return agents
+}
+
+// agentFlags returns the layer that flags and GATEWAY_MODEL lay over every agent.
+func (l *loader) agentFlags() *Value {
+	v := &Value{shape: mapping, block: &agentBlock, key: rootBlock.find("agent"), src: &source{findings: l.findings}}
+	if l.opts.Model != "" {
+		v.set(l.outside(v.block, "model", l.opts.Model, layerFlag, "--model"))
+	}
+	l.fallBack(v, "model", l.vars.ours("MODEL"))
+	if l.opts.Seed != nil {
+		v.set(l.outside(v.block, "seed", strconv.Itoa(*l.opts.Seed), layerFlag, "--seed"))
+	}
+	return v
+}
+
+func (l *loader) agent(key, name string, v *Value, credentials map[string]Credential) *Agent {
+	first := l.model(v, credentials)
+	a := &Agent{
+		Key:          key,
+		Name:         cmp.Or(name, key),
+		Instructions: v.Get("instructions").Text(),
+		Models:       []Model{first},
+		Tools:        v.Get("tools").Strings(),
+		MaxSteps:     v.Get("max_steps").number(),
+		RedactPII:    v.Get("redact_pii").Bool(),
+		Origin:       v.origin(),
+	}
+	for _, item := range v.Get("fallback_models").Items() {
+		a.Models = append(a.Models, l.fallback(item.clone(), first, credentials))
+	}
+	if t := v.Get("temperature"); t.Present() {
+		a.Temperature = new(t.Float(t.key.min, t.key.max))
+	}
+	if seed := v.Get("seed"); seed.Present() {
+		a.Seed = new(seed.number())
+	}
+	for _, schema := range v.Get("tool_schemas").Entries() {
+		if a.ToolSchemas == nil {
+			a.ToolSchemas = map[string]json.RawMessage{}
+		}
+		a.ToolSchemas[schema.Key] = toolSchema(schema)
+	}
+	return a
+}
+
+// toolSchema takes a mapping, or JSON text such as {file:} gives.
+func toolSchema(v *Value) json.RawMessage {
+	if v.IsMapping() {
+		return v.JSON()
+	}
+	if text := strings.TrimSpace(v.text); strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
+		return json.RawMessage(text)
+	}
+	v.Errorf("the schema for %s must be a mapping or a JSON object, such as {properties: {path: {maxLength: 80}}}", v.name())
+	return nil
+}
+
+func parseModel(text string) Model {
+	switch prefix, name, _ := strings.Cut(text, "/"); Provider(strings.ToLower(prefix)) {
+	case OpenAI, Anthropic, Ollama:
+		return Model{Provider: Provider(strings.ToLower(prefix)), Name: name}
+	}
+	return Model{Provider: OpenAI, Name: text}
+}
+
+// model resolves the model, base_url and api_key of v. What is not written
+// comes from the provider's variables, then from the credential store.
+func (l *loader) model(v *Value, credentials map[string]Credential) Model {
+	name := v.Get("model")
+	m := parseModel(name.text)
+	if name.text == "" && name.key.def != "" {
+		m = parseModel(name.key.def)
+	}
+	if m.Name == "" && name.text != "" {
+		name.Errorf("model %s names only a provider; add the model after a slash", name.quoted())
+	}
+	prefix := strings.ToUpper(string(m.Provider))
+	l.fallBack(v, "api_key", prefix+"_API_KEY")
+	l.fallBack(v, "base_url", prefix+"_BASE_URL")
+	if m.Provider == OpenAI {
+		l.fallBack(v, "base_url", "OPENAI_API_BASE")
+	}
+	if host := l.vars.get("OLLAMA_HOST"); m.Provider == Ollama && host != "" && !v.Get("base_url").Present() {
+		v.set(l.outside(v.block, "base_url", ollamaURL(host), layerEnv, "$OLLAMA_HOST"))
+	}
+	endpoint := v.Get("base_url")
+	m.BaseURL, m.APIKey = strings.TrimRight(endpoint.text, "/"), v.Get("api_key").secret()
+
+	stored := credentials[string(m.Provider)]
+	storedURL := strings.TrimRight(stored.BaseURL, "/")
+	if m.APIKey.Empty() && (m.BaseURL == "" || storedURL == "" || storedURL == m.BaseURL) {
+		m.BaseURL, m.APIKey = cmp.Or(m.BaseURL, storedURL), stored.Key()
+	}
+	if m.BaseURL == "" && endpoint.unset != "" {
+		m.APIKey = Secret{}
+		endpoint.Warnf("base_url is empty, so the key is withheld from the provider's own endpoint; set $%s, or write ${%[1]s:-}", endpoint.unset)
+	}
+	if m.Provider == OpenAI && m.BaseURL == "" && endpoint.unset == "" && (strings.Contains(m.Name, "/") || strings.HasPrefix(m.Name, "claude")) {
+		name.Warnf("model %s would be asked of OpenAI; start it with anthropic/ or ollama/, or set base_url", name.quoted())
+	}
+	return m
+}
+
+// fallback resolves a fallback model. One with an endpoint of its own gets only
+// the key written beside it, and one without shares the agent's if it can.
+func (l *loader) fallback(v *Value, first Model, credentials map[string]Credential) Model {
+	m := parseModel(v.Get("model").text)
+	endpoint, key := v.Get("base_url"), v.Get("api_key")
+	own := strings.TrimRight(endpoint.text, "/")
+	switch {
+	case m.Provider == first.Provider && !key.Present() && (!endpoint.Present() || own == first.BaseURL):
+		m.BaseURL, m.APIKey = first.BaseURL, first.APIKey
+	case own != "":
+		m.BaseURL, m.APIKey = own, key.secret()
+	default:
+		m = l.model(v, credentials)
+	}
+	return m
+}
+
+// ollamaURL reads OLLAMA_HOST, which may leave out the scheme and the port.
+func ollamaURL(host string) string {
+	if strings.Contains(host, "://") {
+		return host
+	}
+	u, err := url.Parse("http://" + host)
+	if err != nil {
+		return host
+	}
+	u.Host = net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), cmp.Or(u.Port(), "11434"))
+	return u.String()
+}

@@ -1,0 +1,151 @@
+package config
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const environmentFile = "environment.yaml"
+
+// environmentFile reads the nearest environment file; it is absent if there is none.
+func (l *loader) environmentFile(cfg *Config) *Value {
+	var dirs []string
+	for _, root := range l.projectRoots(cfg) {
+		dirs = append(dirs, dotDir(root))
+	}
+	if cfg.Path != "" && slices.Contains(dotNames, filepath.Base(cfg.Dir)) {
+		dirs = append(dirs, cfg.Dir)
+	}
+	if l.home != "" {
+		dirs = append(dirs, l.home)
+	}
+	for _, dir := range dirs {
+		if !l.present(filepath.Join(dir, environmentFile)) {
+			continue
+		}
+		src := l.fileSource(filepath.Join(dir, environmentFile), layerProject)
+		src.dir, src.environment = filepath.Dir(dir), true
+		if dir == l.home {
+			src.layer = layerGlobal
+		}
+		besideTrusted := cfg.Path != "" && !l.main.found && (src.dir == cfg.Dir || dir == cfg.Dir)
+		src.found = l.opts.Interactive && !l.optedIn && dir != l.home && !besideTrusted
+		v := l.document(src)
+		v.Key = "the environment definition"
+		l.check(v, rootBlock.find("environment"))
+		v.Key = "environment"
+		return v
+	}
+	return &Value{Key: "environment", key: rootBlock.find("environment"), block: &environmentBlock, src: &source{findings: l.findings}}
+}
+
+// withCompute lays --compute over v.
+func (l *loader) withCompute(v *Value) *Value {
+	if l.opts.Compute == "" {
+		return v
+	}
+	v = v.clone()
+	backend := l.outside(v.block, "backend", "local", layerFlag, "--compute")
+	backend.setText(l.opts.Compute)
+	v.set(backend)
+	return v
+}
+
+func (l *loader) environment(v *Value) *Environment {
+	if v = l.withCompute(v); !v.Present() {
+		return nil
+	}
+	resources := v.Get("resources")
+	cpu := resources.Get("cpu")
+	env := &Environment{
+		Backend:    v.Get("backend").choice(),
+		Image:      v.Get("image").Text(),
+		Pip:        packages(v.Get("packages").Get("pip")),
+		Apt:        packages(v.Get("packages").Get("apt")),
+		Setup:      v.Get("setup").Strings(),
+		WorkingDir: v.Get("working_dir").Text(),
+		CPU:        cpu.Float(cpu.key.min, cpu.key.max),
+		MemoryMB:   resources.Get("memory_mb").number(),
+		GPU:        resources.Get("gpu").Text(),
+		Network:    v.Get("network").choice(),
+		Pos:        v.keyPos,
+	}
+	if cpu.word() != "" && strings.Trim(cpu.word(), "0.") == "" {
+		cpu.want("above zero")
+	}
+	if env.Backend == "" {
+		env.Backend = "local"
+		if env.Image != "" {
+			env.Backend = "docker"
+		}
+	}
+	for _, entry := range v.Get("env").Entries() {
+		if env.Env == nil {
+			env.Env = map[string]string{}
+		}
+		checkVariableName(entry)
+		env.Env[entry.Key] = entry.Text()
+	}
+	for _, item := range v.Get("mount_paths").Items() {
+		env.Mounts = append(env.Mounts, l.mount(item))
+	}
+	l.distrustEnvironment(v, env.Backend)
+	return env
+}
+
+// distrustEnvironment lets a file that was merely found prepare a container, but
+// not change what runs on this host, nor send commands to a vendor.
+func (l *loader) distrustEnvironment(v *Value, backend string) {
+	switch backend {
+	case "docker":
+	case "local":
+		for _, name := range []string{"packages", "setup", "env", "working_dir"} {
+			if entry := v.Get(name); len(entry.children) > 0 || entry.text != "" {
+				l.trusts(entry, name+" on this host")
+			}
+		}
+	default:
+		l.trusts(v.Get("backend"), "a cloud back end")
+	}
+}
+
+func checkVariableName(v *Value) {
+	if !isVariableName(v.Key) {
+		v.src.findings.Errorf(v.keyPos, "a variable's name is letters, digits and underscores; write NAME: value")
+	}
+}
+
+func packages(v *Value) []string {
+	var names []string
+	for _, item := range v.Items() {
+		name := strings.TrimSpace(item.text)
+		if strings.HasPrefix(name, "-") {
+			item.Errorf("%s is an option, not a package; run the installer under setup to pass options", item.quoted())
+		}
+		if name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (l *loader) mount(v *Value) Mount {
+	fields := strings.Split(v.text, ":")
+	var m Mount
+	if last := fields[len(fields)-1]; len(fields) > 1 && (last == "ro" || last == "rw") {
+		m.ReadOnly, fields = last == "ro", fields[:len(fields)-1]
+	}
+	m.Source = l.absolute(v.src.dir, fields[0])
+	m.Target = m.Source
+	if len(fields) > 1 {
+		m.Target = path.Clean(fields[1])
+	}
+	if len(fields) > 2 || fields[0] == "" || !path.IsAbs(m.Target) {
+		v.want("SOURCE, SOURCE:/target or SOURCE:/target:ro")
+	} else if !m.ReadOnly {
+		l.writable = append(l.writable, writablePath{m.Source, v})
+	}
+	return m
+}

@@ -1,0 +1,72 @@
+package config
+
+import (
+	"slices"
+	"strings"
+)
+
+func (l *loader) mcpServers(named *Value) []MCPServer {
+	var servers []MCPServer
+	for _, v := range named.Entries() {
+		if !onlyOf(v.Key, lower+upper+digits+"_-.") {
+			l.findings.Errorf(v.keyPos, "an MCP server's name is letters, digits, dots, dashes and underscores")
+		}
+		s := MCPServer{
+			Name:    v.Key,
+			Command: l.mcpCommand(v.Get("command"), v.Get("args")),
+			Env:     secrets(v.Get("env")),
+			URL:     v.Get("url").Text(),
+			Headers: secrets(v.Get("headers")),
+			Trusted: v.Get("trusted").Strings(),
+		}
+		for _, entry := range v.Get("env").Entries() {
+			checkVariableName(entry)
+		}
+		for _, entry := range v.Get("headers").Entries() {
+			if !onlyOf(entry.Key, lower+upper+digits+"_-") || strings.ContainsAny(entry.text, "\r\n") {
+				entry.Errorf("a header is a plain name with a value on one line")
+			}
+		}
+		switch started, called := v.Get("command").Present(), v.Get("url").Present(); {
+		case started == called:
+			l.findings.Errorf(v.keyPos, "MCP server %s needs exactly one of command and url", v.name())
+		case started && v.Get("headers").Present():
+			v.Get("headers").Errorf("headers go with url; a command takes env")
+		case called && (v.Get("env").Present() || v.Get("args").Present()):
+			v.Get("url").Errorf("env and args go with command; a url takes headers")
+		case s.URL == "" && len(s.Command) == 0:
+			l.findings.Warnf(v.keyPos, "MCP server %s is left out, since its command or url is empty", v.name())
+		default:
+			servers = append(servers, s)
+		}
+	}
+	return servers
+}
+
+func (l *loader) mcpCommand(command, args *Value) []string {
+	words := command.Strings()
+	if len(words) == 1 && command.tag == "!!str" && !args.Present() {
+		var err error
+		if words, err = splitWords(words[0]); err != nil {
+			command.Errorf("the command %v; no shell runs it, so give a program and its args", err)
+		}
+	}
+	if len(words) == 0 || words[0] == "" {
+		return nil
+	}
+	if strings.Contains(words[0], "/") {
+		words[0] = l.absolute(command.src.dir, words[0])
+	}
+	return slices.Concat(words, args.Strings())
+}
+
+func secrets(v *Value) map[string]Secret {
+	if len(v.Entries()) == 0 {
+		return nil
+	}
+	values := make(map[string]Secret, len(v.children))
+	for _, entry := range v.children {
+		values[entry.Key] = entry.secret()
+	}
+	return values
+}

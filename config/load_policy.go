@@ -1,0 +1,214 @@
+package config
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// policy is what every channel inherits, both as written and resolved.
+type policy struct {
+	root        *Value
+	written     *Value // the environment file under the top-level environment
+	permissions Permissions
+	sandbox     Sandbox
+	commands    []Command
+	environment *Environment
+	origin      Origin
+}
+
+func (l *loader) topPolicy(cfg *Config, root *Value) policy {
+	p := policy{root: root, written: overlay(l.environmentFile(cfg), root.Get("environment")), origin: Origin{Keys: map[string]Pos{}}}
+	p.permissions = permissions(Permissions{}, root.Get("permissions"))
+	p.sandbox = l.sandbox(root.Get("sandbox"))
+	p.commands = l.commands(nil, root.Get("commands"))
+	p.environment = l.environment(p.written)
+	if p.environment != nil {
+		root.set(l.withCompute(p.written))
+	}
+	shared := root.clone()
+	shared.children = slices.DeleteFunc(shared.children, func(v *Value) bool { return channelBlock.find(v.Key) == nil })
+	p.origin.add("", shared)
+	return p
+}
+
+func (l *loader) applyPolicy(ch *Channel, v *Value, p policy) {
+	ch.Permissions = permissions(p.permissions, v.Get("permissions"))
+	ch.Sandbox, ch.Environment = p.sandbox, p.environment
+	if own := v.Get("sandbox"); own.Present() {
+		ch.Sandbox = l.sandbox(overlay(p.root.Get("sandbox"), own))
+	}
+	if own := v.Get("environment"); own.Present() {
+		ch.Environment = l.environment(overlay(p.written, own))
+	}
+	ch.Commands = l.commands(p.commands, v.Get("commands"))
+	if platform := ch.Connection.Platform; platform == Email || platform == WhatsApp {
+		ch.Commands = slices.Clone(ch.Commands)
+		for i := range ch.Commands {
+			users := &ch.Commands[i].Users
+			users.List = slices.Clone(users.List)
+			for j, id := range users.List {
+				users.List[j] = spellID(id, platform)
+			}
+		}
+	}
+}
+
+func permissions(p Permissions, v *Value) Permissions {
+	p.Allow, p.Ask, p.Deny = rules(p.Allow, v.Get("allow")), rules(p.Ask, v.Get("ask")), rules(p.Deny, v.Get("deny"))
+	if def := v.Get("default"); def.Present() {
+		p.DenyByDefault = def.choice() == "deny"
+	}
+	return p
+}
+
+func rules(inherited []Rule, v *Value) []Rule {
+	all := slices.Clip(inherited)
+	for _, item := range v.Items() {
+		words, err := splitWords(item.text)
+		if err != nil {
+			item.Errorf("the rule %s %v; write the plain words of one command, such as \"kubectl get *\"", item.quoted(), err)
+		}
+		all = append(all, Rule{Text: item.text, Words: words, Pos: item.Pos})
+	}
+	return all
+}
+
+// splitWords returns the words of one simple command, unquoted and not expanded.
+func splitWords(text string) ([]string, error) {
+	if len(text) > 16<<10 {
+		return nil, errors.New("is longer than 16 KiB")
+	}
+	var words []string
+	parser := syntax.NewParser(syntax.KeepComments(true))
+	for word, err := range parser.WordsSeq(strings.NewReader(text)) {
+		if err != nil {
+			return nil, errors.New("holds an operator, a comment or an open quote")
+		}
+		if word.Pos().Line() > 1 {
+			return nil, errors.New("spans lines")
+		}
+		literal, ok := unquoteWord(word.Parts, false)
+		if !ok {
+			return nil, errors.New("holds an expansion or a substitution")
+		}
+		if name, _, assigns := strings.Cut(literal, "="); assigns && len(words) == 0 && isVariableName(name) {
+			return nil, errors.New("starts with an assignment")
+		}
+		words = append(words, literal)
+	}
+	if len(words) == 0 {
+		return nil, errors.New("has no words")
+	}
+	return words, nil
+}
+
+func unquoteWord(parts []syntax.WordPart, quoted bool) (string, bool) {
+	var word strings.Builder
+	for _, part := range parts {
+		text, ok := "", false
+		switch part := part.(type) {
+		case *syntax.Lit:
+			text, ok = unescape(part.Value, quoted), true
+		case *syntax.SglQuoted:
+			text, ok = part.Value, !part.Dollar
+		case *syntax.DblQuoted:
+			text, ok = unquoteWord(part.Parts, true)
+		}
+		if !ok {
+			return "", false
+		}
+		word.WriteString(text)
+	}
+	return word.String(), true
+}
+
+func unescape(text string, quoted bool) string {
+	var out []byte
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) && (!quoted || strings.IndexByte("$`\"\\", text[i+1]) >= 0) {
+			i++
+		}
+		out = append(out, text[i])
+	}
+	return string(out)
+}
+
+func (l *loader) sandbox(v *Value) Sandbox {
+	for _, item := range v.Get("write").Items() {
+		l.writable = append(l.writable, writablePath{l.path(item), item})
+	}
+	for _, item := range v.Get("env").Items() {
+		if !isVariableName(item.text) { // not quoted, since it may be NAME=secret
+			item.Errorf("an entry of sandbox.env must be the bare name of a variable, such as KUBECONFIG")
+		}
+	}
+	for _, item := range v.Get("hosts").Items() {
+		if strings.ContainsAny(item.text, "/@ ") {
+			item.want("host names, such as pypi.org")
+		}
+	}
+	return Sandbox{
+		Off:      v.off,
+		Write:    l.paths(v.Get("write")),
+		Read:     l.paths(v.Get("read")),
+		Hide:     l.paths(v.Get("hide")),
+		Sockets:  l.paths(v.Get("sockets")),
+		Hosts:    v.Get("hosts").Strings(),
+		Env:      v.Get("env").Strings(),
+		Network:  v.Get("network").Bool(),
+		Escalate: v.Get("escalate").Bool(),
+	}
+}
+
+// chatCommands are built in, so no named command may take their names.
+var chatCommands = []string{"help", "status", "whoami", "new", "stop", "approve", "deny", "grants", "revoke", "run", "usage", "start"}
+
+// menuName is a command's name in Telegram's menu, which has no dashes.
+func menuName(name string) string { return strings.ReplaceAll(name, "-", "_") }
+
+func (l *loader) commands(inherited []Command, named *Value) []Command {
+	if len(named.children) == 0 {
+		return inherited
+	}
+	all := slices.Clone(inherited)
+	index := make(map[string]int, len(all))
+	for i, c := range all {
+		index[menuName(c.Name)] = i
+	}
+	for _, v := range named.children {
+		c := l.command(v)
+		switch i, taken := index[menuName(c.Name)]; {
+		case !taken:
+			index[menuName(c.Name)], all = len(all), append(all, c)
+		case all[i].Name == c.Name:
+			all[i] = c
+		default:
+			l.findings.Errorf(c.Pos, "commands %s and %s differ only in dashes, which Telegram cannot tell apart; rename one", clip(all[i].Name), v.name())
+		}
+	}
+	return all
+}
+
+func (l *loader) command(v *Value) Command {
+	switch {
+	case slices.Contains(chatCommands, v.Key):
+		l.findings.Errorf(v.keyPos, "/%s is a built-in chat command; choose another name", v.Key)
+	case len(v.Key) > 32 || !onlyOf(v.Key, lower+digits+"_-") || strings.HasPrefix(v.Key, "-"):
+		l.findings.Errorf(v.keyPos, "%q cannot be a chat command; use up to 32 lower-case letters, digits, dashes and underscores", v.name())
+	}
+	return Command{
+		Name:        v.Key,
+		Description: v.Get("description").Text(),
+		Run:         v.Get("run").Text(),
+		Dir:         l.path(v.Get("cwd")),
+		Timeout:     v.Get("timeout").duration(),
+		Users:       people(v.Get("users"), ""),
+		Ask:         v.Get("ask").Bool(),
+		Unconfined:  v.Get("unconfined").Bool(),
+		Detach:      v.Get("detach").Bool(),
+		Pos:         v.keyPos,
+	}
+}

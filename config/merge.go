@@ -1,0 +1,84 @@
+package config
+
+import "slices"
+
+// overlay returns what results when the checked value above overrides below.
+// Mappings merge by key, with the keys of above first. Neither is changed.
+func overlay(below, above *Value) *Value {
+	switch {
+	case !above.Present():
+		return below
+	case !below.Present():
+		return above
+	case above.key != nil && above.key.adds:
+		both := *above
+		both.children = slices.Concat(below.children, above.children)
+		return &both
+	case above.shape != mapping || below.shape != mapping:
+		return above
+	case above.block != nil && above.block.whole:
+		return above
+	}
+	inherited := make(map[string]*Value, len(below.children))
+	for _, child := range below.children {
+		inherited[child.Key] = child
+	}
+	if above.block == &agentBlock {
+		keepKeyHome(inherited, below, above)
+	}
+	merged := *above
+	merged.children = make([]*Value, 0, len(above.children)+len(below.children))
+	for _, child := range above.children {
+		if old := inherited[child.Key]; old != nil && (above.key == nil || above.key.kind != kindSchemas) {
+			child = overlay(old, child)
+		}
+		delete(inherited, child.Key)
+		merged.children = append(merged.children, child)
+	}
+	for _, child := range below.children {
+		if inherited[child.Key] != nil {
+			merged.children = append(merged.children, child)
+		}
+	}
+	return &merged
+}
+
+// keepKeyHome stops an agent from inheriting an endpoint or a key that was
+// written for another provider, or a key that was written for another endpoint.
+func keepKeyHome(inherited map[string]*Value, below, above *Value) {
+	if model := above.Get("model"); model.Present() && parseModel(model.text).Provider != parseModel(below.Get("model").text).Provider {
+		delete(inherited, "base_url")
+		delete(inherited, "api_key")
+	}
+	if was, is := below.Get("base_url"), above.Get("base_url"); was.Present() && is.Present() && was.text != is.text {
+		delete(inherited, "api_key")
+	}
+}
+
+// clone returns a mapping that can be added to without changing v.
+func (v *Value) clone() *Value {
+	c := *v
+	c.children = slices.Clone(v.children)
+	return &c
+}
+
+// origin records where each entry of a block was written, nested ones by dotted name.
+func (v *Value) origin() Origin {
+	o := Origin{Keys: map[string]Pos{}}
+	if v.Present() {
+		o.Block = v.keyPos
+	}
+	o.add("", v)
+	return o
+}
+
+func (o Origin) add(prefix string, v *Value) {
+	for _, child := range v.children {
+		if child.keyPos.File != "" {
+			o.Keys[prefix+child.Key] = child.keyPos
+		}
+		if child.shape == mapping && child.key.kind <= kindNamed {
+			o.add(prefix+child.Key+".", child)
+		}
+	}
+}

@@ -1,0 +1,186 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var dotNames = []string{".gateway", ".praisonai"}
+
+// dotDir returns the .gateway in dir, or the .praisonai where only that exists.
+func dotDir(dir string) string {
+	ours, theirs := filepath.Join(dir, dotNames[0]), filepath.Join(dir, dotNames[1])
+	if !exists(ours) && exists(theirs) {
+		return theirs
+	}
+	return ours
+}
+
+// homes returns the user's home and our folder in it; both are empty without one.
+func homes() (user, ours string) {
+	user, err := os.UserHomeDir()
+	if err != nil || !filepath.IsAbs(user) {
+		return "", ""
+	}
+	return filepath.Clean(user), dotDir(user)
+}
+
+// absolute resolves a path that may start at dir or with ~.
+func (l *loader) absolute(dir, path string) string {
+	if (path == "~" || strings.HasPrefix(path, "~/")) && l.userHome != "" {
+		return filepath.Join(l.userHome, path[1:])
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// path reads a kindPath; it is empty if v is.
+func (l *loader) path(v *Value) string {
+	if v.text == "" {
+		return ""
+	}
+	if first, _, _ := strings.Cut(v.text, "/"); strings.HasPrefix(first, "~") && (first != "~" || l.userHome == "") {
+		v.Errorf("%s: cannot tell which home %s means; write the full path", v.name(), v.quoted())
+	}
+	return l.absolute(v.src.dir, v.text)
+}
+
+func (l *loader) paths(v *Value) []string {
+	var paths []string
+	for _, item := range v.Items() {
+		paths = append(paths, l.path(item))
+	}
+	return paths
+}
+
+// searchPath returns the folders in which files are looked for, the nearest
+// first. The walk up ends at the git root, and short of the home or of a folder
+// that anyone can write.
+func (l *loader) searchPath() []string {
+	dirs := []string{l.cwd}
+	for dir := l.cwd; l.opts.Interactive && dir != l.userHome && !exists(filepath.Join(dir, ".git")); {
+		parent := filepath.Dir(dir)
+		info, err := os.Stat(parent)
+		if err != nil || parent == dir || parent == l.userHome || info.Mode().Perm()&0o002 != 0 {
+			break
+		}
+		dir = parent
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// projectRoots returns the folders whose .gateway counts, the nearest first.
+func (l *loader) projectRoots(cfg *Config) []string {
+	var roots []string
+	if l.opts.Interactive {
+		roots = l.searchPath()
+	}
+	if cfg.Path != "" && !slices.Contains(roots, cfg.Dir) && !slices.Contains(dotNames, filepath.Base(cfg.Dir)) {
+		roots = append(roots, cfg.Dir)
+	}
+	return slices.DeleteFunc(roots, func(dir string) bool { return dir == l.userHome })
+}
+
+func (l *loader) projects(cfg *Config) []string {
+	var dirs []string
+	if cfg.Path != "" && cfg.Dir != l.home && slices.Contains(dotNames, filepath.Base(cfg.Dir)) && !l.opts.Interactive {
+		dirs = append(dirs, cfg.Dir)
+	}
+	for _, root := range slices.Backward(l.projectRoots(cfg)) {
+		if dir := dotDir(root); exists(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// A writablePath is somewhere that commands can write, with the value that says so.
+type writablePath struct {
+	path string
+	by   *Value
+}
+
+// guardPaths lists what commands must not read, and refuses a daemon whose
+// commands could change what it runs or believes.
+func (l *loader) guardPaths(cfg *Config) {
+	files := slices.Sorted(maps.Keys(l.files))
+	private := slices.Concat(l.private, files, []string{cfg.Gateway.StateDir, l.vars.get("CREDENTIALS_DIRECTORY"), "/run/secrets"})
+	if l.userHome != "" {
+		private = append(private, filepath.Join(l.userHome, dotNames[0]), filepath.Join(l.userHome, dotNames[1]), filepath.Join(l.home, credentialsFile))
+	}
+	// In the terminal the config's folder is often the project itself.
+	project := l.opts.Interactive && holds(cfg.Dir, cfg.Gateway.Workspace)
+	if cfg.Path != "" && !project && cfg.Dir != "/" && cfg.Dir != "/etc" {
+		private = append(private, cfg.Dir, filepath.Join(cfg.Dir, EnvFileName))
+	}
+	cfg.Private = unique(slices.DeleteFunc(private, func(path string) bool { return path == "" }))
+	if l.opts.Interactive || len(l.writable) == 0 {
+		return
+	}
+
+	guarded := l.guarded(cfg, files)
+	seen := map[*Value]bool{}
+	for _, w := range l.writable {
+		if seen[w.by] || w.path == "" {
+			continue
+		}
+		seen[w.by] = true
+		target := resolve(w.path)
+		if i := slices.IndexFunc(guarded, func(g hint) bool { return holds(w.path, g.name) || holds(target, g.name) }); i >= 0 {
+			w.by.Errorf("%s lets commands write %s, which holds %s (%s); choose a folder apart from it", w.by.name(), w.path, guarded[i].text, guarded[i].name)
+		}
+	}
+}
+
+// guarded returns the paths that commands must not write, each with what it is.
+func (l *loader) guarded(cfg *Config, files []string) []hint {
+	var guarded []hint
+	add := func(what string, paths ...string) {
+		for _, path := range paths {
+			if path != "" {
+				guarded = append(guarded, hint{path, what}, hint{resolve(path), what})
+			}
+		}
+	}
+	add("the config", cfg.Path)
+	add("a part of the config", files...)
+	add("the state", cfg.Gateway.StateDir)
+	dirs := []string{l.home}
+	for _, root := range l.projectRoots(cfg) {
+		dirs = append(dirs, dotDir(root))
+	}
+	for _, dir := range dirs {
+		if dir != "" {
+			add("the tools", filepath.Join(dir, "tools"), filepath.Join(dir, "plugins"))
+		}
+	}
+	if binary, err := os.Executable(); err == nil {
+		add("this program", binary)
+	}
+	// A file that would be read once it exists is as good as the config.
+	add("a place where the config is looked for", unique(l.watched)...)
+	return guarded
+}
+
+// holds reports whether path is dir or lies inside it.
+func holds(dir, path string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// resolve follows the links in as much of path as exists.
+func resolve(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if parent := filepath.Dir(path); parent != path && len(path) < 4096 {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}

@@ -1,0 +1,186 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The layers, from the lowest to the highest.
+const (
+	layerDefault   = "default"
+	layerManaged   = "managed"
+	layerGlobal    = "global"
+	layerProject   = "project"
+	layerEnvConfig = "env-config"
+	layerFile      = "file"
+	layerEnv       = "env"
+	layerFlag      = "flag"
+)
+
+const systemDir = "/etc/gateway"
+
+// A source is where values come from.
+type source struct {
+	name        string // as findings show it
+	path        string // absolute; empty for what is not a file
+	origin      string // as provenance shows it
+	dir         string // where relative paths start
+	layer       string
+	found       bool // by `run` or `chat`, and not opted in to
+	environment bool // an environment file
+	findings    *Findings
+}
+
+func (l *loader) fileSource(name, layer string) *source {
+	path := l.absolute(l.cwd, name)
+	return &source{name: name, path: path, origin: path, dir: filepath.Dir(path), layer: layer, findings: l.findings}
+}
+
+// readLayers returns all layers merged.
+func (l *loader) readLayers() *Value {
+	sources := l.userSources()
+	if len(sources) > 0 {
+		l.main = sources[len(sources)-1]
+	}
+	for _, src := range slices.Backward(sources) {
+		if src.path != "" && !src.found {
+			l.readEnvFile(src.dir)
+		}
+	}
+	root := &Value{shape: mapping, block: &rootBlock, src: &source{findings: l.findings}}
+	for _, src := range append(l.managedSources(), sources...) {
+		layer := l.document(src)
+		if src.found && layer.shape == mapping { // the terminal has no use for these, so need not trust them
+			layer.children = slices.DeleteFunc(layer.children, func(v *Value) bool { return v.Key == "channels" || v.Key == "schedules" })
+		}
+		l.checkBlock(layer, &rootBlock)
+		root = overlay(root, layer)
+	}
+	return root
+}
+
+// userSources returns the layers that the operator wrote, the lowest first.
+func (l *loader) userSources() []*source {
+	inline, named := l.vars.ours("CONFIG_CONTENT"), l.vars.get(l.vars.ours("CONFIG"))
+	switch {
+	case l.opts.File != "":
+		return []*source{l.fileSource(l.opts.File, layerFile)}
+	case l.vars.get(inline) != "":
+		return []*source{{name: "$" + inline, origin: "env:" + inline, dir: l.cwd, layer: layerEnvConfig, findings: l.findings}}
+	case named != "":
+		return []*source{l.fileSource(named, layerEnvConfig)}
+	}
+	var sources []*source
+	if global := filepath.Join(l.home, "config.yaml"); l.home != "" && l.present(global) {
+		sources = append(sources, l.fileSource(global, layerGlobal))
+	}
+	if project := l.findProjectFile(); project != nil {
+		sources = append(sources, project)
+	}
+	return sources
+}
+
+func (l *loader) findProjectFile() *source {
+	for _, dir := range append(l.searchPath(), systemDir) {
+		names := []string{"channels.yaml", "gateway.yaml"}
+		if l.opts.Interactive && dir != l.userHome {
+			names = append(names, "praisonai.yaml", filepath.Join(filepath.Base(dotDir(dir)), "config.yaml"))
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return !l.present(filepath.Join(dir, name)) })
+		if len(names) == 0 {
+			continue
+		}
+		name := filepath.Join(dir, names[0])
+		if dir == l.cwd {
+			name = names[0]
+		}
+		if len(names) > 1 {
+			l.findings.Warnf(Pos{File: name}, "%s beside it is not read; merge the two, or choose with --config", names[1])
+		}
+		src := l.fileSource(name, layerProject)
+		src.found = l.opts.Interactive && !l.optedIn && dir != systemDir
+		return src
+	}
+	return nil
+}
+
+// managedSources returns the layers that an administrator supplies.
+func (l *loader) managedSources() []*source {
+	var sources []*source
+	if variable := l.vars.ours("MANAGED_CONFIG_DIR"); l.vars.get(variable) != "" {
+		dir := l.absolute(l.cwd, l.vars.get(variable))
+		l.watched, l.private = append(l.watched, dir), append(l.private, dir)
+		entries, err := os.ReadDir(dir)
+		for _, entry := range entries {
+			if name := entry.Name(); name[0] != '.' && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
+				sources = append(sources, l.fileSource(filepath.Join(dir, name), layerManaged))
+			}
+		}
+		if err == nil && len(sources) == 0 {
+			err = errors.New("it holds no .yaml, .yml or .json file")
+		}
+		if err != nil {
+			l.findings.Errorf(Pos{File: "$" + variable}, "cannot read the managed config in %s: %v", dir, cause(err))
+		}
+	}
+	if variable := l.vars.ours("MANAGED_CONFIG_URL"); l.vars.get(variable) != "" && !l.offline {
+		sources = append(sources, &source{name: "$" + variable, origin: "env:" + variable, dir: l.cwd, layer: layerManaged, findings: l.findings})
+	}
+	return sources
+}
+
+// document reads and parses a source. An empty file is refused, since that is
+// what one looks like halfway through being saved.
+func (l *loader) document(src *source) *Value {
+	before := len(*l.findings)
+	data, err := l.contents(src)
+	if err != nil {
+		l.findings.Errorf(Pos{File: src.name}, "cannot read the config: %v", cause(err))
+	}
+	v := parse(src, data)
+	if inline := src.path == "" && src.layer == layerEnvConfig; !v.Present() && !inline && len(*l.findings) == before {
+		l.findings.Errorf(Pos{src.name, 1, 1}, "the file is empty; write {} if that is meant")
+	}
+	return v
+}
+
+func (l *loader) contents(src *source) (data []byte, err error) {
+	if src.path != "" {
+		return l.read(src.path)
+	}
+	if text := l.vars.get(strings.TrimPrefix(src.name, "$")); src.layer == layerManaged {
+		data, err = fetch(text)
+	} else {
+		data, err = readText(strings.NewReader(text))
+	}
+	l.fingerprint(src.name, data)
+	return data, err
+}
+
+// fetch gets a managed layer. Its errors leave out the address, which may hold a token.
+func fetch(address string) ([]byte, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname())) {
+		return nil, errors.New("the URL must start with https://; plain HTTP is for loopback only")
+	}
+	client := http.Client{
+		Timeout:       10 * time.Second,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	resp, err := client.Get(address)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered %s", u.Host, resp.Status)
+	}
+	return readText(resp.Body)
+}

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// A key describes one setting. The tables of keys drive checking, defaults,
+// merging, suggestions, provenance, the JSON Schema and the reference docs.
+type key struct {
+	name     string
+	aliases  []string
+	kind     kind
+	list     bool // several of kind
+	def      string
+	values   []string // of a kindEnum
+	min, max int      // of a number
+	of       *block   // of a kindBlock or kindNamed
+	doc      string
+
+	platform Platform // the only one that it applies to
+	required bool
+	filled   bool // empty is an error, since it would widen access
+	trusted  bool // refused in a file that was merely found
+	adds     bool // a higher layer adds to the list and cannot remove from it
+	canBeOff bool // a block that may be written as `off`
+}
+
+type kind int
+
+const (
+	kindText   kind = iota // kept exactly
+	kindWord               // a name or an id
+	kindScript             // shell text, which has variables of its own
+	kindSecret
+	kindPath
+	kindRule
+	kindHost
+	kindURL
+	kindHTTPS // plain HTTP only on loopback
+	kindBool
+	kindInt
+	kindFloat
+	kindDuration
+	kindEnum
+	kindBlock   // a mapping with fixed keys
+	kindNamed   // blocks by name
+	kindTexts   // texts by name
+	kindSecrets // secrets by name
+	kindSchemas // JSON Schemas by name
+)
+
+// A block is a mapping with fixed keys.
+type block struct {
+	name  string
+	keys  []key
+	whole bool // a higher layer replaces it, and does not merge with it
+
+	ignored   string // PraisonAI keys that have no counterpart, between spaces
+	refused   []hint // PraisonAI keys that it would be unsafe to ignore, with the remedy
+	hints     []hint // names that other products use, with our key
+	shorthand string // the key that a single value stands for
+}
+
+type hint struct{ name, text string }
+
+func lookupHint(hints []hint, name string) string {
+	if i := slices.IndexFunc(hints, func(h hint) bool { return h.name == name }); i >= 0 {
+		return hints[i].text
+	}
+	return ""
+}
+
+// find returns the key with the given name or alias, or nil.
+func (b *block) find(name string) *key {
+	if b == nil {
+		return nil
+	}
+	for i := range b.keys {
+		if k := &b.keys[i]; k.name == name || slices.Contains(k.aliases, name) {
+			return k
+		}
+	}
+	return nil
+}
+
+func (b *block) ignores(name string) bool {
+	return slices.Contains(strings.Fields(b.ignored), name)
+}
+
+func (b *block) names() []string {
+	var names []string
+	for _, k := range b.keys {
+		names = append(append(names, k.name), k.aliases...)
+	}
+	return names
+}
+
+// remedy says what to do about a key that b does not have.
+func (b *block) remedy(name string) string {
+	var foreign []string
+	for _, h := range b.hints {
+		foreign = append(foreign, h.name)
+	}
+	if near := closest(name, append(b.names(), foreign...)); near != "" {
+		if ours := lookupHint(b.hints, near); ours != "" {
+			near = ours
+		}
+		return `did you mean "` + near + `"?`
+	}
+	for _, home := range []*block{&channelBlock, &agentBlock, &gatewayBlock} {
+		if b == &rootBlock && home.find(name) != nil {
+			return "it belongs under " + home.name
+		}
+	}
+	if b != &rootBlock && rootBlock.find(name) != nil {
+		return "it belongs at the top level; check the indentation"
+	}
+	return Suggest(name, b.names())
+}
+
+// number reads a kindInt within the bounds of its key.
+func (v *Value) number() int { return v.Int(v.key.min, v.key.max) }
+
+// choice reads a kindEnum.
+func (v *Value) choice() string { return v.Enum(v.key.values...) }
+
+func (v *Value) secret() Secret { return NewSecret(v.Text()) }
+
+// duration reads a kindDuration, which may be zero unless its key has a min.
+func (v *Value) duration() time.Duration {
+	if d, ok := parseDuration(v.word()); ok && v.key.min == 0 {
+		return d
+	}
+	return v.Duration()
+}

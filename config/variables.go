@@ -1,0 +1,148 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// EnvFileName is the file beside a config that holds its variables.
+const EnvFileName = "gateway.env"
+
+// Getenv returns the variable GATEWAY_name, or PRAISONAI_name where that is unset.
+func Getenv(name string) string {
+	vars := variables{}
+	return vars.get(vars.ours(name))
+}
+
+// LookupEnv is [os.LookupEnv] with the config's gateway.env behind it.
+func (c *Config) LookupEnv(name string) (string, bool) {
+	if c.lookupEnv == nil {
+		return os.LookupEnv(name)
+	}
+	return c.lookupEnv(name)
+}
+
+// variables are those of gateway.env. They stand in for ones that the process lacks.
+type variables map[string]string
+
+func (vs variables) lookup(name string) (string, bool) {
+	if value, ok := os.LookupEnv(name); ok {
+		return value, true
+	}
+	value, ok := vs[name]
+	return value, ok
+}
+
+func (vs variables) get(name string) string {
+	value, _ := vs.lookup(name)
+	return value
+}
+
+// ours returns the full name under which one of our variables is to be read.
+func (vs variables) ours(name string) string {
+	name = strings.TrimPrefix(name, "GATEWAY_")
+	if _, ok := vs.lookup("GATEWAY_" + name); !ok {
+		if _, ok := vs.lookup("PRAISONAI_" + name); ok {
+			return "PRAISONAI_" + name
+		}
+	}
+	return "GATEWAY_" + name
+}
+
+// readEnvFile adds the variables of the gateway.env in dir that are still unset.
+// A copy that systemd hands over stands in for one that only root can read.
+func (l *loader) readEnvFile(dir string) {
+	path := filepath.Join(dir, EnvFileName)
+	credentials := os.Getenv("CREDENTIALS_DIRECTORY")
+	handed := credentials != "" && exists(filepath.Join(credentials, EnvFileName))
+	if handed {
+		l.private = append(l.private, path)
+		path = filepath.Join(credentials, EnvFileName)
+	}
+	if !l.present(path) {
+		return
+	}
+	data, err := l.read(path)
+	if err != nil {
+		l.findings.Errorf(Pos{File: path}, "cannot read the file: %v", cause(err))
+	}
+	if info, err := os.Stat(path); err == nil && !handed && info.Mode().Perm()&0o077 != 0 {
+		l.findings.Errorf(Pos{File: path}, "the file holds secrets and is open to other users; run: chmod 600 %s", path)
+	}
+	for name, value := range parseEnvFile(path, string(data), l.findings) {
+		if _, ok := l.vars[name]; !ok {
+			l.vars[name] = value
+		}
+		if looksSecret(name) {
+			l.addSecret(value)
+		}
+	}
+}
+
+func parseEnvFile(path, text string, findings *Findings) map[string]string {
+	values := map[string]string{}
+	for i, line := range strings.Split(text, "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		name, written, assigns := strings.Cut(strings.TrimPrefix(line, "export "), "=")
+		name = strings.TrimSpace(name)
+		value, ok := unquote(strings.TrimSpace(written))
+		if !assigns || !ok || !isVariableName(name) {
+			findings.Errorf(Pos{path, i + 1, 1}, "expected NAME=value, with any quotes closed on the same line")
+			continue
+		}
+		values[name] = value
+	}
+	return values
+}
+
+// unquote takes the quotes, and any comment, off a value. Nothing is expanded.
+func unquote(text string) (value string, ok bool) {
+	var rest string
+	switch {
+	case strings.HasPrefix(text, `"`):
+		quoted, err := strconv.QuotedPrefix(text)
+		if err != nil {
+			return "", false
+		}
+		value, err = strconv.Unquote(quoted)
+		rest, ok = text[len(quoted):], err == nil
+	case strings.HasPrefix(text, "'"):
+		value, rest, ok = strings.Cut(text[1:], "'")
+	default:
+		value, _, _ = strings.Cut(text, " #")
+		return strings.TrimSpace(value), true
+	}
+	rest = strings.TrimSpace(rest)
+	return value, ok && (rest == "" || rest[0] == '#')
+}
+
+// outside returns a checked value for an entry of b that comes from no file.
+func (l *loader) outside(b *block, name, text, layer, from string) *Value {
+	pos := Pos{File: from}
+	src := &source{name: from, layer: layer, origin: strings.Replace(from, "$", "env:", 1), dir: l.cwd, findings: l.findings}
+	v := &Value{Key: name, Pos: pos, keyPos: pos, src: src, key: b.find(name), shape: scalar, text: text, written: from}
+	if !v.key.list {
+		l.checkScalar(v)
+		return v
+	}
+	for _, part := range splitCommas(text) {
+		item := *v
+		item.text, item.children = part, nil
+		v.children = append(v.children, &item)
+	}
+	v.shape = sequence
+	return v
+}
+
+// fallBack fills an absent entry of v from a variable, if that is set. An empty
+// one counts only for a list, where it means nobody.
+func (l *loader) fallBack(v *Value, name, variable string) {
+	text, set := l.vars.lookup(variable)
+	if entry := v.Get(name); set && !entry.Present() && (text != "" || entry.key.list) {
+		v.set(l.outside(v.block, name, text, layerEnv, "$"+variable))
+	}
+}
