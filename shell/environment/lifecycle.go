@@ -119,9 +119,8 @@ func (e *prepared) prepare(ctx context.Context, announce func(string)) error {
 func (e *prepared) run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	// Renewing first finds a sandbox that has expired while the command is still unsent.
 	if leased, ok := e.box.(backend.Leased); ok {
-		if err := leased.Renew(ctx); ctx.Err() != nil {
-			return backend.StoppedEarly, nil
-		} else if err != nil {
+		// If ctx has ended, exec reports the command as stopped.
+		if err := leased.Renew(ctx); err != nil && ctx.Err() == nil {
 			return shell.Exit{}, err
 		}
 	}
