@@ -74,3 +74,11 @@ func Fetch(ctx context.Context, client *http.Client, address string, header http
 	}
 	return resp.Body, nil
 }
+
+// ProxyError describes an answer that did not come from the platform's API.
+// It says nothing about the next attempt, unless the request was too large.
+func ProxyError(status int, header http.Header) *Error {
+	failure := StatusError(fmt.Errorf("HTTP %d, and not from the platform's API", status), status, header)
+	failure.Final = status == http.StatusRequestEntityTooLarge
+	return failure
+}

@@ -118,10 +118,7 @@ func (a *Adapter) classify(method string, e *exchange, resp *tgbotapi.APIRespons
 	if e.status == 0 || resp != nil && resp.Ok {
 		return a.transportError(method, err)
 	}
-	// Something in between answered, which says nothing about the next attempt.
-	failure := channels.StatusError(fmt.Errorf("%s: HTTP %d, and not from the Bot API", method, e.status), e.status, e.header)
-	failure.Final = e.status == http.StatusRequestEntityTooLarge
-	return failure
+	return fmt.Errorf("%s: %w", method, channels.ProxyError(e.status, e.header))
 }
 
 func (a *Adapter) transportError(method string, err error) error {

@@ -61,12 +61,13 @@ func link(markup, url string) string {
 }
 
 // inertText escapes text and sets its mentions as code, which pings nobody.
-// That includes a final @, as the name could follow in another style.
+// That includes an @ with no name, as one could follow in another style or
+// after characters that Telegram removes.
 func inertText(text string) string {
 	var b strings.Builder
 	done := 0
 	for start, end := range mentions(text) {
-		if end > start+1 || end == len(text) {
+		if !strings.HasPrefix(text[start:], "@ ") {
 			b.WriteString(html.EscapeString(text[done:start]))
 			b.WriteString(code(text[start:end]))
 			done = end

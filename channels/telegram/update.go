@@ -99,17 +99,15 @@ func (u update) toMessage(me tgbotapi.User) (channels.Message, bool) {
 	if c := in.SenderChat; c != nil { // From is then a placeholder that anyone can appear as
 		m.Sender = channels.Sender{ID: decimal(c.ID), Name: c.Title, Bot: true}
 	}
-	text := cmp.Or(in.Text, in.Caption)
-	if text == "" && m.Attachments == nil {
+	if m.Text = cmp.Or(in.Text, in.Caption); m.Text == "" && m.Attachments == nil {
 		return m, false
 	}
-	if in.Forwarded != nil { // someone else's words must not run as the sender's command
-		m.Text, m.Quote = "(forwarded message)", text
-		return m, true
+	if in.Forwarded != nil {
+		return m.AsForwarded(), true
 	}
 
 	var ours bool
-	if m.Text, m.Addressed, ours = readText(text, slices.Concat(in.Entities, in.CaptionEntities), me.UserName); !ours {
+	if m.Text, m.Addressed, ours = readText(m.Text, slices.Concat(in.Entities, in.CaptionEntities), me.UserName); !ours {
 		return m, false
 	}
 	m.Quote = in.Quote.Text

@@ -1,0 +1,124 @@
+package whatsapp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"gateway/channels"
+)
+
+const maxResponse = 1 << 20
+
+// The error codes that we tell apart.
+const (
+	codeExpiredToken  = 190
+	codeUndeliverable = 131026
+	codeNotListed     = 131030
+	codeWindowClosed  = 131047
+	codePairRate      = 131056
+)
+
+// refusal is an error from the Graph API, in a response or in a delivery report.
+type refusal struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+	Data    struct {
+		Details string `json:"details"`
+	} `json:"error_data"`
+}
+
+func (r *refusal) Error() string {
+	text := fmt.Sprintf("%s (%d)", r.Message, r.Code)
+	if advice := r.advice(); advice != "" {
+		return text + "; " + advice
+	}
+	return strings.TrimSuffix(text+": "+r.Data.Details, ": ")
+}
+
+func (r *refusal) advice() string {
+	switch r.Code {
+	case codeExpiredToken:
+		return "set the channel's token to a system user's access token, which need not expire"
+	case codeWindowClosed:
+		return "WhatsApp's 24-hour window is closed: this person must write to the bot before it can write to them"
+	case codeUndeliverable:
+		return "check that the number is on WhatsApp and has not blocked the business"
+	case codeNotListed:
+		return "a test number can write only to the recipients listed in the Meta app"
+	}
+	return ""
+}
+
+// passing reports whether the cause is a rate limit or Meta's own trouble.
+// These come with status 400 too, so only the code tells.
+func (r *refusal) passing() bool {
+	switch r.Code {
+	case 1, 2, 4, 80007, 130429, 131000, 131016, codePairRate, 131057, 133004:
+		return true
+	}
+	return false
+}
+
+// redact takes the token out: Meta quotes one that it cannot parse.
+func (a *Adapter) redact(r *refusal) *refusal {
+	if token := a.conn.Token; !token.Empty() {
+		r.Message = strings.ReplaceAll(r.Message, token.Reveal(), token.String())
+		r.Data.Details = strings.ReplaceAll(r.Data.Details, token.Reveal(), token.String())
+	}
+	return r
+}
+
+func (a *Adapter) authorization() http.Header {
+	return http.Header{"Authorization": {"Bearer " + a.conn.Token.Reveal()}}
+}
+
+func (a *Adapter) get(ctx context.Context, path string, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, channels.CallTimeout)
+	defer cancel()
+	return a.request(ctx, http.MethodGet, path, "", nil, result)
+}
+
+func (a *Adapter) request(ctx context.Context, method, path, contentType string, body io.Reader, result any) error {
+	req, err := http.NewRequestWithContext(ctx, method, a.api+path, body)
+	if err != nil {
+		return channels.WithoutURL(err)
+	}
+	req.Header = a.authorization()
+	if contentType != "" {
+		req.Header.Set("Content-Type", contentType)
+	}
+	resp, err := a.client.Do(req)
+	if err != nil {
+		return channels.WithoutURL(err)
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
+	switch {
+	case err != nil:
+		return err
+	case resp.StatusCode != http.StatusOK:
+		return a.classify(resp, data)
+	}
+	if err := json.Unmarshal(data, result); err != nil {
+		return fmt.Errorf("the answer is not from the Graph API: %w", err)
+	}
+	return nil
+}
+
+func (a *Adapter) classify(resp *http.Response, body []byte) error {
+	var answer struct{ Error *refusal }
+	if json.Unmarshal(body, &answer) != nil || answer.Error == nil {
+		return channels.ProxyError(resp.StatusCode, resp.Header)
+	}
+	failure := channels.StatusError(a.redact(answer.Error), resp.StatusCode, resp.Header)
+	failure.Final = failure.Final && !answer.Error.passing()
+	if answer.Error.Code == codePairRate {
+		failure.RetryAfter = max(failure.RetryAfter, 6*time.Second)
+	}
+	return failure
+}

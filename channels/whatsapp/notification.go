@@ -1,0 +1,126 @@
+package whatsapp
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"gateway/channels"
+)
+
+// notification is the body of a webhook call.
+type notification struct {
+	Entry []struct {
+		Changes []struct {
+			Field string `json:"field"`
+			Value change `json:"value"`
+		} `json:"changes"`
+	} `json:"entry"`
+}
+
+type change struct {
+	Metadata struct {
+		Number   string `json:"display_phone_number"`
+		NumberID string `json:"phone_number_id"`
+	} `json:"metadata"`
+	Contacts []struct {
+		Phone   string                `json:"wa_id"`
+		UserID  string                `json:"user_id"`
+		Profile struct{ Name string } `json:"profile"`
+	} `json:"contacts"`
+	Messages []incoming `json:"messages"`
+	Statuses []struct {
+		Phone  string    `json:"recipient_id"`
+		UserID string    `json:"recipient_user_id"`
+		Errors []refusal `json:"errors"`
+	} `json:"statuses"`
+}
+
+type incoming struct {
+	ID      string      `json:"id"`
+	Time    json.Number `json:"timestamp"`
+	Phone   string      `json:"from"`
+	UserID  string      `json:"from_user_id"`
+	Group   string      `json:"group_id"`
+	Context struct {
+		From          string `json:"from"`
+		Forwarded     bool   `json:"forwarded"`
+		MuchForwarded bool   `json:"frequently_forwarded"`
+	} `json:"context"`
+
+	Type     string   `json:"type"`
+	Text     textBody `json:"text"`
+	Image    *media   `json:"image"`
+	Document *media   `json:"document"`
+	Audio    *media   `json:"audio"`
+	Video    *media   `json:"video"`
+}
+
+// read returns the messages to our number, and logs the sends that failed
+// after they were accepted. One app's webhook hears all of its numbers.
+func (a *Adapter) read(n notification) (messages []channels.Message) {
+	for _, entry := range n.Entry {
+		for _, c := range entry.Changes {
+			if c.Field != "messages" || c.Value.Metadata.NumberID != a.conn.PhoneNumberID {
+				continue
+			}
+			messages = append(messages, c.Value.messages()...)
+			for _, status := range c.Value.Statuses {
+				for _, cause := range status.Errors {
+					a.log.Error("a message was accepted but not delivered",
+						zap.String("chat", cmp.Or(status.Phone, status.UserID)), zap.Error(a.redact(&cause)))
+				}
+			}
+		}
+	}
+	return messages
+}
+
+// messages returns those that have text or a file, oldest first.
+func (c change) messages() (messages []channels.Message) {
+	names := map[string]string{}
+	for _, contact := range c.Contacts {
+		names[contact.Phone], names[contact.UserID] = contact.Profile.Name, contact.Profile.Name
+	}
+	slices.SortStableFunc(c.Messages, func(a, b incoming) int { return cmp.Compare(a.Time, b.Time) })
+	for _, in := range c.Messages {
+		m := in.toMessage(c.Metadata.Number)
+		m.Sender.Name = names[m.Sender.ID]
+		if m.Key != "" && m.Sender.ID != "" && (m.Text != "" || m.Addressed || m.Attachments != nil) {
+			messages = append(messages, m)
+		}
+	}
+	return messages
+}
+
+func (in incoming) toMessage(ourNumber string) channels.Message {
+	// People are listed by phone number, which someone with a username may withhold.
+	sender := cmp.Or(in.Phone, in.UserID)
+	m := channels.Message{
+		Key: in.ID, ID: in.ID, Kind: channels.DM, Text: in.Text.Body,
+		Address: channels.Address{Chat: cmp.Or(in.Group, sender)},
+		Sender:  channels.Sender{ID: sender},
+	}
+	if in.Group != "" {
+		m.Kind = channels.Group
+	}
+	if file := cmp.Or(in.Image, in.Document, in.Audio, in.Video); file != nil {
+		m.Text, m.Attachments = file.Caption, []channels.Attachment{file.attachment(in.Type)}
+	}
+	switch {
+	case m.Text == "" && m.Attachments == nil: // a reaction, a sticker, a location
+		return m
+	case in.Context.Forwarded || in.Context.MuchForwarded:
+		return m.AsForwarded()
+	case ourNumber == "":
+		return m
+	}
+	m.Addressed = in.Context.From == ourNumber
+	if rest, ok := strings.CutPrefix(m.Text+" ", "@"+ourNumber+" "); ok {
+		m.Text, m.Addressed = strings.TrimSpace(rest), true
+	}
+	return m
+}

@@ -1,0 +1,96 @@
+// Package whatsapp connects a business number to the WhatsApp Cloud API.
+//
+// Start at [New]. Messages arrive on a webhook, which believes only what the
+// app secret has signed and answers 200 only once they are stored. There are no
+// cards, because a sent message cannot be changed to show its outcome.
+package whatsapp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"gateway/channels"
+	"gateway/config"
+)
+
+const (
+	defaultOrigin = "https://graph.facebook.com"
+	apiVersion    = "v25.0"
+)
+
+// Adapter is one business phone number.
+type Adapter struct {
+	conn   config.Connection
+	api    string // ends in a slash
+	number string // the phone number's id, as a path
+	client *http.Client
+	log    *zap.Logger
+}
+
+var _ interface {
+	channels.Adapter
+	channels.Downloader
+	channels.Checker
+} = (*Adapter)(nil)
+
+// New returns the adapter for a number. It does no I/O.
+func New(c config.Connection, log *zap.Logger) *Adapter {
+	return &Adapter{
+		conn:   c,
+		api:    strings.TrimRight(cmp.Or(c.APIURL, defaultOrigin), "/") + "/" + apiVersion + "/",
+		number: url.PathEscape(c.PhoneNumberID),
+		client: channels.NewHTTPClient(channels.TransferTimeout),
+		log:    log,
+	}
+}
+
+// Limits implements [channels.Adapter]. WhatsApp allows 80 sends a second, and
+// one every six seconds to a person, who can be sent a burst on credit.
+func (*Adapter) Limits() channels.Limits {
+	perChat := channels.Pace{Rate: 1.0 / 6, Burst: 30}
+	return channels.Limits{Overall: channels.Pace{Rate: 60, Burst: 15}, PerDM: perChat, PerGroup: perChat, Upload: maxDocument}
+}
+
+// identify returns the business's name and number, which proves the token.
+func (a *Adapter) identify(ctx context.Context) (string, error) {
+	var me struct {
+		Name   string `json:"verified_name"`
+		Number string `json:"display_phone_number"`
+	}
+	err := a.get(ctx, a.number+"?fields=verified_name,display_phone_number", &me)
+	return strings.TrimSpace(me.Name + " " + me.Number), err
+}
+
+// Check implements [channels.Checker]. WhatsApp will not say whether a chat
+// can be written to, so only the form of each id is tested.
+func (a *Adapter) Check(ctx context.Context, chats []string) []channels.Check {
+	token := channels.Check{Name: "token"}
+	name, err := a.identify(ctx)
+	switch r, refused := errors.AsType[*refusal](err); {
+	case refused:
+		token.Problem, token.Remedy = r.Message, cmp.Or(r.advice(), "check the channel's token and phone_number_id")
+	case err != nil:
+		token.Problem, token.Remedy = err.Error(), "check the network and the channel's api_url"
+	default:
+		token.Detail = name
+	}
+	webhook := channels.Check{Name: "webhook", Detail: "Meta must reach http://" + a.address() + a.conn.WebhookPath + " through HTTPS; not tested"}
+	if a.conn.AppSecret.Empty() || a.conn.VerifyToken.Empty() {
+		webhook = channels.Check{Name: "webhook", Problem: "app_secret or verify_token is empty", Remedy: "set both"}
+	}
+	checks := []channels.Check{token, webhook}
+	for _, chat := range chats {
+		check := channels.Check{Name: "chat " + chat, Detail: "can be written to for 24 hours after each message from it; not tested"}
+		if strings.HasPrefix(chat, "0") {
+			check = channels.Check{Name: check.Name, Problem: "the number has no country code", Remedy: "write it in full, such as 15551234567"}
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
