@@ -154,12 +154,26 @@ func TestQuotedTextIsShownAsItIs(t *testing.T) {
 	})
 }
 
+func TestMarksPastTheBoundsStayText(t *testing.T) {
+	for markdown, want := range map[string]string{
+		strings.Repeat("*a* ", maxMarks/2) + "*b*": strings.Repeat("a ", maxMarks/2) + "*b*",
+		strings.Repeat("[", maxMarks) + "[a](b)":   strings.Repeat("[", maxMarks) + "[a](b)",
+		strings.Repeat(">", maxNesting+2) + "a":    ">>a",
+	} {
+		if got := visibleText(parse(markdown)); got != want {
+			t.Errorf("%.20q… ends in %q", markdown, got[max(0, len(got)-20):])
+		}
+	}
+}
+
 func BenchmarkFormat(b *testing.B) {
 	d := tagged(4096)
 	for _, bb := range [][2]string{
 		{"short", "The disk is 40% full."},
 		{"styled", "**Done.** See `df -h`:\n\n- one\n- [two](https://example.com)"},
 		{"output", Code(strings.Repeat("a <line> of output\n", 1<<16))},
+		{"unmatched", strings.Repeat("*a_ [a](", 1<<14)},
+		{"nested", strings.Repeat("> - ", 1<<14)},
 		{"emoji", strings.Repeat("🙂", 1<<18)},
 	} {
 		b.Run(bb[0], func(b *testing.B) {

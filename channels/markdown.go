@@ -25,9 +25,6 @@ type run struct {
 	style
 }
 
-// maxIndent keeps deeply nested lists from growing faster than their source.
-const maxIndent = 8
-
 // parse turns Markdown into runs.
 func parse(markdown string) []run {
 	markdown = strings.ToValidUTF8(markdown, "\ufffd")
@@ -124,7 +121,7 @@ func languageName(name []byte) string {
 }
 
 func (w *walker) list(list *ast.List, st style) {
-	indent := strings.Repeat("   ", min(w.depth, maxIndent))
+	indent := strings.Repeat("   ", w.depth)
 	w.depth++
 	number := list.Start
 	for item := list.FirstChild(); item != nil; item = item.NextSibling() {

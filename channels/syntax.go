@@ -19,13 +19,13 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 	return parser.NewParser(
 		parser.WithBlockParsers(inOrder(
 			parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(),
-			parser.NewListParser(), parser.NewListItemParser(), parser.NewCodeBlockParser(),
+			shallow{parser.NewListParser()}, parser.NewListItemParser(), parser.NewCodeBlockParser(),
 			parser.NewATXHeadingParser(), parser.NewFencedCodeBlockParser(),
-			parser.NewBlockquoteParser(), parser.NewParagraphParser(),
+			shallow{parser.NewBlockquoteParser()}, parser.NewParagraphParser(),
 		)...),
 		parser.WithInlineParsers(inOrder(
-			parser.NewCodeSpanParser(), parser.NewLinkParser(), parser.NewAutoLinkParser(),
-			parser.NewEmphasisParser(), strikeParser{}, addressParser{},
+			parser.NewCodeSpanParser(), rationed{parser.NewLinkParser()}, parser.NewAutoLinkParser(),
+			rationed{parser.NewEmphasisParser()}, rationed{strikeParser{}}, addressParser{},
 		)...),
 	)
 })
