@@ -22,13 +22,15 @@ type action struct {
 	Actions []struct{ Value string }
 }
 
-// press applies a press, and acknowledges it once it has counted or time is short.
+// press applies a press, and acknowledges it once it is dealt with or time is short.
 func (l *listener) press(ctx context.Context, envelope string, pressed action) {
 	late := time.AfterFunc(ackWithin, func() { l.ack(ctx, envelope) })
+	defer func() {
+		if late.Stop() {
+			l.ack(ctx, envelope)
+		}
+	}()
 	result := l.apply(ctx, pressed)
-	if late.Stop() {
-		l.ack(ctx, envelope)
-	}
 	if !result.Refused {
 		return // the card shows what came of it
 	}
