@@ -136,7 +136,7 @@ func storeBeforeAck(t *testing.T, b *Bot) {
 	id := b.Platform.Say(sim.Message{From: b.Platform.User(0), Text: "keep me"})
 	Next(b, b.Refusals)
 	stop()
-	if b.Platform.Acked(id) {
+	if b.Platform.Acked(id) && !b.Platform.Traits().NoAcks {
 		t.Fatal("acknowledged, though it was not stored")
 	}
 	b.Broken.Store(false)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 
 	"github.com/bwmarrin/discordgo"
@@ -17,19 +16,14 @@ import (
 // Download implements [channels.Downloader]. An attachment's address is
 // signed, so the token is not sent.
 func (a *Adapter) Download(ctx context.Context, file channels.Attachment) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, file.Ref, nil)
-	if err != nil || !a.servesFiles(request.URL) {
+	if address, err := url.Parse(file.Ref); err != nil || !a.servesFiles(address) {
 		return nil, &channels.Error{Err: errors.New("discord download: the address is neither Discord's nor api_url's"), Final: true}
 	}
-	response, err := a.transfers.Do(request)
+	body, err := channels.Fetch(ctx, a.transfers, file.Ref, nil)
 	if err != nil {
-		return nil, fmt.Errorf("discord download: %w", channels.WithoutURL(err))
+		return nil, fmt.Errorf("discord download: %w", err)
 	}
-	if response.StatusCode != http.StatusOK {
-		_ = response.Body.Close()
-		return nil, channels.StatusError(fmt.Errorf("discord download: HTTP %s", response.Status), response.StatusCode, response.Header)
-	}
-	return response.Body, nil
+	return body, nil
 }
 
 func (a *Adapter) servesFiles(u *url.URL) bool {

@@ -3,6 +3,8 @@ package discord
 import (
 	"strings"
 
+	"github.com/yuin/goldmark/util"
+
 	"gateway/channels"
 	"gateway/channels/internal/fence"
 )
@@ -57,12 +59,12 @@ func backslash(text string, exact bool) string {
 		c := text[i]
 		inside := i > 0 && i+1 < len(text)
 		switch {
-		case c == '_' && inside && isWord(text[i-1]) && isWord(text[i+1]):
+		case c == '_' && inside && util.IsAlphaNumeric(text[i-1]) && util.IsAlphaNumeric(text[i+1]):
 		case strings.IndexByte("\\*_~`|<[", c) >= 0,
 			lineStart && strings.IndexByte("#>-", c) >= 0,
 			exact && inside && c == ':' && text[i+1] != ' ', // a link or an emoji
 			exact && i == 0 && c == ':',
-			exact && inside && c == '.' && text[i+1] == ' ' && isDigit(text[i-1]):
+			exact && inside && c == '.' && text[i+1] == ' ' && util.IsNumeric(text[i-1]):
 			b.WriteByte('\\')
 		}
 		b.WriteByte(c)
@@ -70,6 +72,3 @@ func backslash(text string, exact bool) string {
 	}
 	return b.String()
 }
-
-func isDigit(c byte) bool { return c >= '0' && c <= '9' }
-func isWord(c byte) bool  { return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'z' }

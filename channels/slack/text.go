@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/slack-go/slack/slackutilsx"
+	"github.com/yuin/goldmark/util"
 
 	"gateway/channels"
 	"gateway/channels/internal/fence"
@@ -22,7 +23,7 @@ var unescaper = sync.OnceValue(func() *strings.Replacer {
 func (*Adapter) Format(markdown string) []channels.Part {
 	mrkdwn := channels.Dialect{
 		Limit: 4000,
-		Text:  escape,
+		Text:  prose,
 		Code: func(text string) string {
 			if strings.Contains(text, "`") { // a span cannot hold one
 				return codeBlock(text, "")
@@ -41,6 +42,33 @@ func (*Adapter) Format(markdown string) []channels.Part {
 		},
 	}
 	return mrkdwn.Format(markdown)
+}
+
+// prose keeps text from being read as mrkdwn, which has no escape for its
+// marks. A soft hyphen before one does it unseen. It would be copied along
+// with the text, so only a mark that could open a pair gets one.
+func prose(text string) string {
+	const marks = "*_~`"
+	if !strings.ContainsAny(text, marks) {
+		return escape(text)
+	}
+	var b strings.Builder
+	for line := range strings.Lines(escape(text)) {
+		padded := " " + line + " "
+		var lastCloser [len(marks)]int
+		for i := 1; i <= len(line); i++ {
+			if mark := strings.IndexByte(marks, padded[i]); mark >= 0 && padded[i-1] != ' ' && !util.IsAlphaNumeric(padded[i+1]) {
+				lastCloser[mark] = i
+			}
+		}
+		for i := 1; i <= len(line); i++ {
+			if mark := strings.IndexByte(marks, padded[i]); mark >= 0 && i < lastCloser[mark] && !util.IsAlphaNumeric(padded[i-1]) {
+				b.WriteRune('\u00ad')
+			}
+			b.WriteByte(padded[i])
+		}
+	}
+	return b.String()
 }
 
 func codeBlock(text, _ string) string {

@@ -87,6 +87,9 @@ type Traits struct {
 	Quotes          bool // a reply carries the text that it answers
 	Bots            bool // programs can write, and are marked
 	RetryAfter      bool // a throttled send is told how long to wait
+	// NoAcks is set where the bot acknowledges nothing. Acked then means only that
+	// the message was handed over, and a chat's first one is lost if the bot dies then.
+	NoAcks bool
 }
 
 // Message is something for a user to say.

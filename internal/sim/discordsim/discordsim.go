@@ -100,7 +100,7 @@ func (s *Server) Settings() []string {
 
 // Traits implements [sim.Platform].
 func (*Server) Traits() sim.Traits {
-	return sim.Traits{Groups: true, Threads: true, Quotes: true, Bots: true, RetryAfter: true}
+	return sim.Traits{Groups: true, Threads: true, Quotes: true, Bots: true, RetryAfter: true, NoAcks: true}
 }
 
 // User implements [sim.Platform].

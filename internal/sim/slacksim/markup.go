@@ -15,7 +15,7 @@ var (
 	unescape = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">", "`\u200b`", "``").Replace
 
 	address     = regexp.MustCompile(`https?://[^\s<>|]+`)
-	markup      = regexp.MustCompile("(?s)```\n?(.+?)\n?```|`([^`\n]+)`|<([^<>|]*)\\|?([^<>]*)>|\\B\\*([^*\n]+)\\*\\B|\\b_([^\n]+?)_\\b|\\B~([^~\n]+)~\\B")
+	markup      = regexp.MustCompile("(?s)```\n?(.+?)\n?```|`([^`\n]+)`|<([^<>|]*)\\|?([^<>]*)>|\\B\\*([^*\n]+)\\*\\B|\\b_([^\n]+?)_\\b|\\B~([^~\n]+)~\\B|\u00ad(.)")
 	mention     = regexp.MustCompile(`<[@!]`)
 	bareMention = regexp.MustCompile(`\B@\w`)
 )
@@ -35,7 +35,7 @@ func stripMarks(mrkdwn string) string {
 		if styled := cmp.Or(group(4), group(5), group(6), group(7)); styled != "" {
 			b.WriteString(stripMarks(styled))
 		} else {
-			b.WriteString(cmp.Or(group(1), group(2), group(3)))
+			b.WriteString(cmp.Or(group(1), group(2), group(3), group(8)))
 		}
 		done = at[1]
 	}

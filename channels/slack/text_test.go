@@ -1,0 +1,57 @@
+package slack
+
+import (
+	"flag"
+	"os"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+func TestTextArrivesAsTyped(t *testing.T) {
+	for raw, want := range map[string]typed{
+		"!run curl <http://x|x> &amp;&amp; ls":        {text: "!run curl x && ls"},
+		"<https://example.com/?a=1&amp;b=2>":          {text: "https://example.com/?a=1&b=2"},
+		"<https://example.com/a/b|example.com/a/…>":   {text: "https://example.com/a/b"},
+		"<https://example.com|the docs>":              {text: "the docs (https://example.com)"},
+		"ssh <mailto:me@example.com|me@example.com>":  {text: "ssh me@example.com"},
+		"echo &amp;lt; &lt;@UBOT&gt;":                 {text: "echo &lt; <@UBOT>"},
+		"a < b":                                       {text: "a < b"},
+		"<>in <#C1|ops>":                              {text: "in #ops"},
+		"<@UBOT>\u00a0!run  ls":                       {text: "!run  ls", mentionsBot: true},
+		"ask <@UBOT|bot> and <@UBOT2>":                {text: "ask and @UBOT2", mentionsBot: true, mentionsOthers: true},
+		"<!here> <!subteam^S1|@oncall> <!subteam^S2>": {text: "@here @oncall @S2", mentionsOthers: true},
+	} {
+		if got := readText(raw, "UBOT"); got != want {
+			t.Errorf("%q: got %+v, want %+v", raw, got, want)
+		}
+	}
+}
+
+func TestEscapingIsUndoneExactly(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"<", ">", "&", "amp;", "lt;", "@UBOT", "!", "|", " ", "é", "\n"})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.TrimSpace(strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), ""))
+		if got := readText(escape(text), "UBOT"); got != (typed{text: text}) {
+			t.Errorf("got %+v", got)
+		}
+	})
+}
+
+func TestProseThatFormsNoPairIsUntouched(t *testing.T) {
+	for _, text := range []string{"rm *.a *.b", "snake_case_name", "~/a ~/b", "2 * 3 * 4", "*a\nb*"} {
+		if got := prose(text); got != text {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
