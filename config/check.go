@@ -111,6 +111,7 @@ func (l *loader) check(v *Value, k *key) {
 func (l *loader) checkByName(v *Value, k *key) {
 	v.children = v.Entries()
 	v.shape = mapping
+	v.limit()
 	if k.of == &channelBlock {
 		v.children = slices.DeleteFunc(v.children, lacksPlatform)
 	}
@@ -161,8 +162,20 @@ func (l *loader) checkList(v *Value, k *key) {
 			v.children = append(v.children, part)
 		}
 	}
-	if whole {
-		v.tag = "!!str"
+	if k.kind != kindWord {
+		v.limit()
+	}
+	v.single = whole
+}
+
+// maxEntries bounds lists and mappings, since each channel gets a copy of some.
+// Lists of names and ids have no bound but the file's size.
+const maxEntries = 1000
+
+func (v *Value) limit() {
+	if len(v.children) > maxEntries {
+		v.Errorf("%s has %d entries, and may have %d", v.name(), len(v.children), maxEntries)
+		v.children = v.children[:maxEntries]
 	}
 }
 
@@ -199,7 +212,11 @@ func (l *loader) checkScalar(v *Value) {
 		v.text = ""
 		return
 	case strings.TrimSpace(v.text) == "" && (k.filled || k.required || k.kind == kindPath && !k.list):
-		v.Errorf("%s cannot be empty; give it a value or remove it", map[bool]string{true: "an entry of "}[k.list]+k.name)
+		what := k.name
+		if k.list {
+			what = "an entry of " + what
+		}
+		v.Errorf("%s cannot be empty; give it a value or remove it", what)
 		return
 	}
 	switch k.kind {

@@ -39,7 +39,7 @@ type Config struct {
 	Fingerprint string
 
 	opts      Options
-	lookupEnv func(string) (string, bool) // functions, so that printing a Config shows no secret
+	variables func() variables // functions, so that printing a Config shows no secret
 	settings  func() []Setting
 }
 

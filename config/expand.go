@@ -15,7 +15,8 @@ func (l *loader) expand(v *Value) {
 	if isReference(v) {
 		rewriteReference(v)
 	}
-	if v.shape == scalar {
+	// An environment file's scripts run elsewhere, where ${HOME} is not ours.
+	if v.shape == scalar && (!v.src.environment || v.key.kind != kindScript) {
 		v.text = l.expandText(v, v.written, 0)
 	}
 	if v.key.kind == kindSecrets && looksSecret(v.Key) {
@@ -38,7 +39,7 @@ func rewriteReference(v *Value) {
 }
 
 func (l *loader) expandText(v *Value, text string, depth int) string {
-	if depth > 4 || !strings.Contains(text, "{") {
+	if depth > 4 || l.expanded > maxExpanded || !strings.Contains(text, "{") {
 		return text
 	}
 	var out strings.Builder
@@ -52,6 +53,10 @@ func (l *loader) expandText(v *Value, text string, depth int) string {
 			value, ok = l.expandVariable(v, body, depth)
 		case "{file:":
 			value, ok = l.expandFile(v, body, depth), true
+		case unclosed:
+			if v.key.kind != kindText && v.key.kind != kindScript {
+				v.Errorf("%s has a reference with no closing }; write $${ for a plain ${", v.name())
+			}
 		}
 		if !ok {
 			value = text[:len(text)-len(rest)]
@@ -64,6 +69,8 @@ func (l *loader) expandText(v *Value, text string, depth int) string {
 	}
 	return out.String()
 }
+
+const unclosed = "{"
 
 // cutReference takes one reference, or else some plain text, off the front of text.
 func cutReference(text string) (open, body, rest string) {
@@ -84,7 +91,7 @@ func cutReference(text string) (open, body, rest string) {
 				}
 			}
 		}
-		return "", "", "" // never closed
+		return unclosed, "", ""
 	}
 	if i := strings.IndexAny(text[1:], "${"); i >= 0 {
 		return "", "", text[1+i:]
@@ -103,7 +110,7 @@ func (l *loader) expandVariable(v *Value, body string, depth int) (string, bool)
 		}
 		return "", false
 	}
-	if v.src.found && v.src.environment && (!script || l.vars.get(name) != "") && !l.trusts(v, "a variable of yours") {
+	if v.src.found && v.src.environment && !l.trusts(v, "a variable of yours") {
 		return "", true
 	}
 	value, set := l.vars.lookup(name)
@@ -119,9 +126,12 @@ func (l *loader) expandVariable(v *Value, body string, depth int) (string, bool)
 		return "", false
 	case hasFallback:
 		value = l.expandText(v, fallback, depth+1)
+	case set:
+		v.unset = name
+		v.Warnf("$%s is empty", name)
 	default:
 		v.unset = name
-		v.Warnf("$%s is %s", name, map[bool]string{true: "empty", false: "not set"}[set])
+		v.Warnf("$%s is not set", name)
 	}
 	return value, true
 }

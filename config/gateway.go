@@ -104,11 +104,11 @@ func StateDir(opts Options) (string, error) {
 	}
 	l.defaultStateDir(v)
 	dir := v.Get("state_dir")
-	if dir.unset != "" && l.main.dir != systemDir {
+	service := l.main == nil && exists(systemDir) || l.main != nil && l.main.dir == systemDir
+	if dir.unset != "" && !service {
 		return "", errors.New(dir.Pos.String() + ": state_dir needs $" + dir.unset + ", which is not set")
 	}
 	path := l.path(dir)
-	service := l.main != nil && l.main.dir == systemDir
 	if service && (path == "" || dir.src.layer == layerDefault && !hasSocket(path) && exists(serviceStateDir)) {
 		return serviceStateDir, nil
 	}

@@ -125,7 +125,8 @@ func (l *loader) addSecret(value string) {
 
 // build resolves the merged layers. It reads on past errors, to find them all.
 func (l *loader) build(root *Value) *Config {
-	cfg := &Config{Dir: l.cwd, Home: l.home, opts: l.opts, lookupEnv: l.vars.lookup}
+	vars := l.vars
+	cfg := &Config{Dir: l.cwd, Home: l.home, opts: l.opts, variables: func() variables { return vars }}
 	if l.main != nil {
 		cfg.Path, cfg.Dir = l.main.path, l.main.dir
 	}

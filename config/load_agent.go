@@ -48,6 +48,7 @@ func (l *loader) agentFlags() *Value {
 }
 
 func (l *loader) agent(key, name string, v *Value, credentials map[string]Credential) *Agent {
+	checkModelName(v.Get("model"))
 	first := l.model(v, credentials)
 	a := &Agent{
 		Key:          key,
@@ -60,6 +61,7 @@ func (l *loader) agent(key, name string, v *Value, credentials map[string]Creden
 		Origin:       v.origin(),
 	}
 	for _, item := range v.Get("fallback_models").Items() {
+		checkModelName(item.Get("model"))
 		a.Models = append(a.Models, l.fallback(item.clone(), first, credentials))
 	}
 	if t := v.Get("temperature"); t.Present() {
@@ -89,6 +91,12 @@ func toolSchema(v *Value) json.RawMessage {
 	return nil
 }
 
+func checkModelName(v *Value) {
+	if v.text != "" && (parseModel(v.text).Name == "" || strings.Contains(v.text, ",")) {
+		v.want("one model, such as gpt-4o-mini or ollama/llama3")
+	}
+}
+
 func parseModel(text string) Model {
 	switch prefix, name, _ := strings.Cut(text, "/"); Provider(strings.ToLower(prefix)) {
 	case OpenAI, Anthropic, Ollama:
@@ -104,9 +112,6 @@ func (l *loader) model(v *Value, credentials map[string]Credential) Model {
 	m := parseModel(name.text)
 	if name.text == "" && name.key.def != "" {
 		m = parseModel(name.key.def)
-	}
-	if m.Name == "" && name.text != "" {
-		name.Errorf("model %s names only a provider; add the model after a slash", name.quoted())
 	}
 	prefix := strings.ToUpper(string(m.Provider))
 	l.fallBack(v, "api_key", prefix+"_API_KEY")

@@ -43,9 +43,10 @@ func (l *loader) mcpServers(named *Value) []MCPServer {
 	return servers
 }
 
+// mcpCommand splits a command that is one value, and not a list, unless it has args.
 func (l *loader) mcpCommand(command, args *Value) []string {
 	words := command.Strings()
-	if len(words) == 1 && command.tag == "!!str" && !args.Present() {
+	if len(words) == 1 && command.single && !args.Present() {
 		var err error
 		if words, err = splitWords(words[0]); err != nil {
 			command.Errorf("the command %v; no shell runs it, so give a program and its args", err)

@@ -77,7 +77,7 @@ func (o Origin) add(prefix string, v *Value) {
 		if child.keyPos.File != "" {
 			o.Keys[prefix+child.Key] = child.keyPos
 		}
-		if child.shape == mapping && child.key.kind <= kindNamed {
+		if child.shape == mapping && child.key.kind == kindBlock {
 			o.add(prefix+child.Key+".", child)
 		}
 	}

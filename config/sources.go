@@ -108,6 +108,9 @@ func (l *loader) findProjectFile() *source {
 		src.found = l.opts.Interactive && !l.optedIn && dir != systemDir
 		return src
 	}
+	if _, err := os.Stat(filepath.Join(systemDir, "gateway.yaml")); errors.Is(err, os.ErrPermission) && !l.opts.Interactive {
+		l.findings.Warnf(Pos{File: systemDir}, "this user cannot read the folder, so no config in it is used")
+	}
 	return nil
 }
 

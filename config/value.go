@@ -27,10 +27,11 @@ type Value struct {
 	keyPos   Pos
 	src      *source
 
-	key   *key   // from the table of keys, once checked
-	block *block // the keys that a mapping may have
-	unset string // a variable that the text names and that has no value
-	off   bool   // a block that was written as `off`
+	key    *key   // from the table of keys, once checked
+	block  *block // the keys that a mapping may have
+	unset  string // a variable that the text names and that has no value
+	single bool   // a list that was written as one value
+	off    bool   // a block that was written as `off`
 }
 
 type shape int

@@ -1,10 +1,12 @@
 package config
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // EnvFileName is the file beside a config that holds its variables.
@@ -12,23 +14,54 @@ const EnvFileName = "gateway.env"
 
 // Getenv returns the variable GATEWAY_name, or PRAISONAI_name where that is unset.
 func Getenv(name string) string {
-	vars := variables{}
+	var vars variables
 	return vars.get(vars.ours(name))
 }
 
-// LookupEnv is [os.LookupEnv] with the config's gateway.env behind it.
-func (c *Config) LookupEnv(name string) (string, bool) {
-	if c.lookupEnv == nil {
-		return os.LookupEnv(name)
+// exported holds the names that ExportEnv has set, which a later Load must not
+// take for the process's own.
+var exported sync.Map
+
+// ExportEnv makes the variables of gateway.env the process's own, for code that
+// reads them directly. It takes back those of an earlier config.
+func (c *Config) ExportEnv() error {
+	var vars variables
+	if c.variables != nil {
+		vars = c.variables()
 	}
-	return c.lookupEnv(name)
+	var errs []error
+	for name := range exported.Range {
+		if _, kept := vars[name.(string)]; !kept {
+			errs = append(errs, os.Unsetenv(name.(string)))
+			exported.Delete(name)
+		}
+	}
+	for name, value := range vars {
+		if _, own := inherited(name); !own {
+			exported.Store(name, true)
+			errs = append(errs, os.Setenv(name, value))
+		}
+	}
+	return errors.Join(errs...)
 }
 
-// variables are those of gateway.env. They stand in for ones that the process lacks.
+// inherited looks up a variable that did not come from ExportEnv.
+func inherited(name string) (string, bool) {
+	if _, ok := exported.Load(name); ok {
+		return "", false
+	}
+	return os.LookupEnv(name)
+}
+
+// variables are those of gateway.env, which stand in for ones that the process
+// lacks. Outside a Load there are none, and the process is taken as it is.
 type variables map[string]string
 
 func (vs variables) lookup(name string) (string, bool) {
-	if value, ok := os.LookupEnv(name); ok {
+	if vs == nil {
+		return os.LookupEnv(name)
+	}
+	if value, ok := inherited(name); ok {
 		return value, true
 	}
 	value, ok := vs[name]
