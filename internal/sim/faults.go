@@ -68,8 +68,8 @@ func (f *faults) spend(now time.Time, rates []Rate) Fault {
 		}
 	}
 	for _, rate := range rates {
-		sent := append(f.sent[rate.Key], now)
-		put(&f.sent, rate.Key, sent[max(0, len(sent)-rate.Count):])
+		sent := f.sent[rate.Key]
+		put(&f.sent, rate.Key, append(sent[max(0, len(sent)+1-rate.Count):], now))
 	}
 	return Fault{}
 }

@@ -36,7 +36,7 @@ func styled(text, before string) (shown string, size int) {
 	}
 	mark := text[:1]
 	previous, _ := utf8.DecodeLastRuneInString(before)
-	if !strings.Contains("*_~`", mark) || before != "" && !unicode.IsSpace(previous) && !unicode.IsPunct(previous) {
+	if !strings.ContainsAny(mark, "*_~`") || before != "" && !unicode.IsSpace(previous) && !unicode.IsPunct(previous) {
 		return "", 0
 	}
 	inner, _, closed := strings.Cut(text[1:], mark)
