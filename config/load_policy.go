@@ -82,10 +82,10 @@ func splitWords(text string) ([]string, error) {
 		return nil, errors.New("is longer than 16 KiB")
 	}
 	var words []string
-	parser := syntax.NewParser(syntax.KeepComments(true))
-	for word, err := range parser.WordsSeq(strings.NewReader(text)) {
+	var end uint
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
 		if err != nil {
-			return nil, errors.New("holds an operator, a comment or an open quote")
+			return nil, errors.New("holds an operator or an open quote")
 		}
 		if word.Pos().Line() > 1 {
 			return nil, errors.New("spans lines")
@@ -97,7 +97,10 @@ func splitWords(text string) ([]string, error) {
 		if name, _, assigns := strings.Cut(literal, "="); assigns && len(words) == 0 && isVariableName(name) {
 			return nil, errors.New("starts with an assignment")
 		}
-		words = append(words, literal)
+		words, end = append(words, literal), word.End().Offset()
+	}
+	if strings.TrimSpace(text[min(int(end), len(text)):]) != "" {
+		return nil, errors.New("holds a comment")
 	}
 	if len(words) == 0 {
 		return nil, errors.New("has no words")

@@ -17,7 +17,7 @@ func (c channelLoader) binding(v *Value, platform Platform) Binding {
 		Agent:      c.agentKey(v.Get("agent")),
 		Peer:       person(v.Get("peer"), platform),
 		Role:       v.Get("role").Text(),
-		ChannelID:  v.Get("channel_id").Text(),
+		ChannelID:  spellChat(v.Get("channel_id").Text(), platform),
 		Account:    v.Get("account").Text(),
 		ChatType:   v.Get("chat_type").choice(),
 		Priority:   v.Get("priority").number(),
@@ -59,11 +59,24 @@ func person(v *Value, platform Platform) string {
 
 // spellID writes a person's id as the platform reports it.
 func spellID(id string, platform Platform) string {
-	switch {
-	case platform == Email:
+	if platform == Email {
 		return strings.ToLower(id)
-	case platform == WhatsApp && onlyOf(id, digits+"+-() ."):
+	}
+	return spellChat(id, platform)
+}
+
+// spellChat does the same for a chat, which on WhatsApp is a number of bare digits.
+func spellChat(id string, platform Platform) string {
+	if platform == WhatsApp && strings.HasPrefix(id, "+") && onlyOf(id, digits+"+-() .") {
 		return string(slices.DeleteFunc([]byte(id), func(c byte) bool { return c < '0' || c > '9' }))
 	}
 	return id
+}
+
+func chats(v *Value, platform Platform) IDs {
+	ids := names(v)
+	for i, id := range ids.List {
+		ids.List[i] = spellChat(id, platform)
+	}
+	return ids
 }
