@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -268,5 +269,11 @@ func TestManifestIsJSONForAnyName(t *testing.T) {
 	const name = `ops "bot" %s`
 	if err := json.Unmarshal([]byte(Manifest(name)), &got); err != nil || got.Display.Name != name || !slices.Equal(got.OAuth.Scopes.Bot, scopes()) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestTheManualShowsTheManifest(t *testing.T) {
+	if page, err := os.ReadFile("../../docs/slack.md"); !strings.Contains(string(page), Manifest("gateway")) {
+		t.Errorf("docs/slack.md (%v) should hold\n%s", err, Manifest("gateway"))
 	}
 }
