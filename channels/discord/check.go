@@ -88,7 +88,7 @@ func (a *Adapter) reach(ctx context.Context, bot, id string) (string, error) {
 	}
 	session := a.newSession()
 	session.Client = a.client(ctx, a.calls)
-	granted, err := session.UserChannelPermissions(bot, id) //nolint:staticcheck // its successor needs the state cache, which is off
+	granted, err := session.UserChannelPermissions(bot, id)
 	if err != nil {
 		return "", fmt.Errorf("discord: %w", channels.WithoutURL(err))
 	}

@@ -1,7 +1,6 @@
 package discord
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -101,40 +100,21 @@ func TestACardShowsAnyCommandExactly(t *testing.T) {
 	}
 }
 
-// stalling holds up one chat, and every press, until it is released.
-type stalling struct {
-	*channeltest.Bot
-	chat    string
-	release chan struct{}
-}
-
-func (s stalling) Receive(ctx context.Context, messages ...channels.Message) error {
-	if messages[0].Chat == s.chat {
-		<-s.release
-	}
-	return s.Bot.Receive(ctx, messages...)
-}
-
-func (s stalling) Press(ctx context.Context, p channels.Press) (channels.PressResult, error) {
-	<-s.release
-	return s.Bot.Press(ctx, p)
-}
-
 func TestInteractionsAreAcknowledgedWhileCallsAreSlow(t *testing.T) {
 	s, a, b := setUp(t)
-	slow := stalling{b, s.Group(0), make(chan struct{})}
+	slow := b.Stall(s.Group(0))
 	go func() { _ = a.Run(b.Ctx, slow) }()
 	b.Must(a.SetMenu(b.Ctx, []channels.MenuItem{{Name: "status"}}))
 	card, _ := b.Post(channels.Outgoing{
-		To: channels.Address{Chat: slow.chat}, Card: &channels.Card{RequestID: "r1", Title: "Run?", Buttons: []channels.Choice{channels.Deny}},
+		To: channels.Address{Chat: slow.Chat}, Card: &channels.Card{RequestID: "r1", Title: "Run?", Buttons: []channels.Choice{channels.Deny}},
 	})
 	_, err := s.Press(b.Ctx, card, s.User(1), "Deny")
 	b.Must(err)
-	_, err = s.Invoke(b.Ctx, slow.chat, s.User(2), "status", "")
+	_, err = s.Invoke(b.Ctx, slow.Chat, s.User(2), "status", "")
 	b.Must(err)
 	b.Hear(sim.Message{From: s.User(0), Text: "another chat"})
 
-	close(slow.release)
+	slow.Release()
 	for user, want := range map[string]string{s.User(1): channeltest.PressAnswer, s.User(2): "/status"} {
 		if told, err := s.AwaitPrivate(b.Ctx, user); told != want {
 			t.Errorf("told %q, %v; want %q", told, err, want)
@@ -204,5 +184,14 @@ func TestCheckNamesMissingPermissionsAndTheInviteLink(t *testing.T) {
 		intent.Problem != "" || !strings.HasPrefix(intent.Detail, "off") ||
 		!strings.HasSuffix(got["invite link"].Detail, discordsim.Application+"&scope=bot+applications.commands&permissions=274878024704") {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func BenchmarkMessageAndAnswer(b *testing.B) {
+	s := discordsim.New()
+	bot := channeltest.NewBot(b, s, New(s.Connection(), zap.NewNop()))
+	bot.Start()
+	for b.Loop() {
+		bot.Reply(bot.Hear(sim.Message{From: s.User(0), Text: "ping"}), "pong")
 	}
 }

@@ -171,8 +171,8 @@ func TestMessagesMissedAfterAKillArriveInOrder(t *testing.T) {
 		continue
 	}
 	kill()
-	if <-ended; len(d.saves) > 10 {
-		t.Errorf("%d saves for 50 messages", len(d.saves))
+	if err := <-ended; !errors.Is(err, context.Canceled) || len(d.saves) > 10 {
+		t.Errorf("%d saves for 50 messages, then %v", len(d.saves), err)
 	}
 
 	say.Text = "too old to act on"

@@ -83,7 +83,7 @@ func (a *Adapter) fetchPerson(ctx context.Context, id string) (person, error) {
 	p := person{name: cmp.Or(u.Profile.DisplayName, u.RealName, u.Name)}
 	// An outsider in a shared channel has none of these marks: only the team tells.
 	if !u.Deleted && !u.IsBot && !u.IsAppUser && !u.IsRestricted && !u.IsUltraRestricted && !u.IsStranger && id != "USLACKBOT" {
-		p.fullMemberOf = append(u.Enterprise.Teams, u.TeamID)
+		p.fullMemberOf = append([]string{u.TeamID}, u.Enterprise.Teams...)
 	}
 	return p, nil
 }

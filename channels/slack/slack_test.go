@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -93,28 +92,9 @@ func TestOtherEventsAreAcknowledgedAndDropped(t *testing.T) {
 	}
 }
 
-// stalling holds up one chat, and every press, until it is released.
-type stalling struct {
-	*channeltest.Bot
-	chat    string
-	release chan struct{}
-}
-
-func (s stalling) Receive(ctx context.Context, messages ...channels.Message) error {
-	if messages[0].Chat == s.chat {
-		<-s.release
-	}
-	return s.Bot.Receive(ctx, messages...)
-}
-
-func (s stalling) Press(ctx context.Context, p channels.Press) (channels.PressResult, error) {
-	<-s.release
-	return s.Bot.Press(ctx, p)
-}
-
 func TestSlowCallsHoldUpNothingElse(t *testing.T) {
 	s, a, b := setUp(t)
-	slow := stalling{b, s.DM(s.User(0)), make(chan struct{})}
+	slow := b.Stall(s.DM(s.User(0)))
 	go func() { _ = a.Run(b.Ctx, slow) }()
 	for i := range 30 {
 		s.Say(sim.Message{From: s.User(0), Text: fmt.Sprint(i)})
@@ -125,7 +105,7 @@ func TestSlowCallsHoldUpNothingElse(t *testing.T) {
 	thread := s.Thread(s.Group(0))
 	card, _ := b.Post(channels.Outgoing{To: thread, Card: &channels.Card{RequestID: "r1", Title: "Run?", Buttons: []channels.Choice{channels.Deny}}})
 	_, err := s.Press(b.Ctx, card, s.User(2), "Deny")
-	close(slow.release)
+	slow.Release()
 	b.Must(err)
 	want := slacksim.Ephemeral{User: s.User(2), Chat: thread.Chat, Thread: thread.Thread, Text: channeltest.PressAnswer}
 	if told, err := s.AwaitEphemeral(b.Ctx, s.User(2)); told != want {
@@ -275,5 +255,14 @@ func TestManifestIsJSONForAnyName(t *testing.T) {
 func TestTheManualShowsTheManifest(t *testing.T) {
 	if page, err := os.ReadFile("../../docs/slack.md"); !strings.Contains(string(page), Manifest("gateway")) {
 		t.Errorf("docs/slack.md (%v) should hold\n%s", err, Manifest("gateway"))
+	}
+}
+
+func BenchmarkMessageAndAnswer(b *testing.B) {
+	s := slacksim.New()
+	bot := channeltest.NewBot(b, s, New(s.Connection(), zap.NewNop()))
+	bot.Start()
+	for b.Loop() {
+		bot.Reply(bot.Hear(sim.Message{From: s.User(0), Text: "ping"}), "pong")
 	}
 }
