@@ -83,9 +83,10 @@ func cutReference(text string) (open, body, rest string) {
 		}
 		depth := 0
 		for i, c := range []byte(text) {
-			if c == '{' {
+			switch c {
+			case '{':
 				depth++
-			} else if c == '}' {
+			case '}':
 				if depth--; depth == 0 {
 					return open, text[len(open):i], text[i+1:]
 				}

@@ -81,6 +81,9 @@ func splitWords(text string) ([]string, error) {
 	if len(text) > 16<<10 {
 		return nil, errors.New("is longer than 16 KiB")
 	}
+	if strings.ContainsAny(text, "\u00a0\u202f\u200b“”‘’–—") { // a deny rule with one would never match
+		return nil, errors.New("holds a no-break space, a curly quote or a long dash")
+	}
 	var words []string
 	var end uint
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {

@@ -78,6 +78,10 @@ func explainSyntax(err error, data []byte) (line int, message string) {
 	case strings.HasPrefix(message, "unknown anchor '"): // the name may be a secret
 		name, _, _ := strings.Cut(strings.TrimPrefix(message, "unknown anchor '"), "'")
 		return lineOf(bytes.Index(data, []byte("*"+name))), "an alias names no anchor; quote a value that starts with *"
+	case bytes.HasPrefix(data, []byte("```")):
+		return 1, "the text is inside a Markdown fence; remove the ``` lines"
+	case bytes.Contains(data, []byte(":\u00a0")):
+		return lineOf(bytes.Index(data, []byte(":\u00a0"))), "a no-break space follows the colon, as in text copied from a page; type a plain space"
 	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
 		message += "; indent with spaces, and quote a value that starts with @, % or `"
 	case strings.Contains(message, "expected ','"):
