@@ -1,0 +1,87 @@
+package llm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"gateway/config"
+)
+
+const defaultTimeout = 5 * time.Minute
+
+// New returns a client that asks the first of models, and the others in turn
+// when it fails. Each model has timeout to answer, retries included. New does
+// no I/O. Keep the client: it remembers which models are failing.
+func New(models []config.Model, timeout time.Duration, log *zap.Logger) Client {
+	if timeout <= 0 {
+		timeout = defaultTimeout
+	}
+	c := &client{log: log, unusable: ErrNoModel}
+	for i, m := range models {
+		usable, err := newModel(m, timeout, log)
+		if err == nil {
+			c.models = append(c.models, usable)
+		} else if i == 0 {
+			c.unusable = err
+		}
+	}
+	return c
+}
+
+type client struct {
+	models   []*model
+	unusable error // why there are no models, if so
+	log      *zap.Logger
+}
+
+func (c *client) Complete(ctx context.Context, r Request) (Reply, error) {
+	if len(c.models) == 0 {
+		return Reply{}, c.unusable
+	}
+	r.Messages = cleanHistory(r.Messages)
+
+	var failures []error
+	order := c.order(time.Now())
+	for i, m := range order {
+		last := i == len(order)-1
+		effort := withFallback
+		if last {
+			effort = lastResort
+		}
+		reply, err := m.complete(ctx, r, effort)
+		switch {
+		case err == nil:
+			return reply, nil
+		case ctx.Err() != nil:
+			return Reply{}, ctx.Err()
+		case errors.Is(err, ErrContextFull):
+			return Reply{}, err // the caller can shorten it, and keep its first choice
+		case !last:
+			c.log.Warn("model failed; asking the next", zap.String("next", order[i+1].name), zap.Error(err))
+		}
+		failures = append(failures, err)
+	}
+	if len(failures) == 1 {
+		return Reply{}, failures[0]
+	}
+	return Reply{}, fmt.Errorf("all %d models failed:\n%w", len(failures), errors.Join(failures...))
+}
+
+// order puts the models that are cooling down last. They are not left out:
+// a slim chance of an answer is better than none.
+func (c *client) order(now time.Time) []*model {
+	var ready, cooling []*model
+	for _, m := range c.models {
+		if m.health.cooling(now) {
+			cooling = append(cooling, m)
+		} else {
+			ready = append(ready, m)
+		}
+	}
+	return slices.Concat(ready, cooling)
+}
