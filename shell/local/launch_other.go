@@ -1,3 +1,5 @@
+//go:build !linux
+
 package local
 
 import (
@@ -9,9 +11,8 @@ import (
 	"time"
 
 	"gateway/shell"
+	"gateway/shell/local/internal/keeper"
 )
-
-const grace = 2 * time.Second
 
 // Unsupported returns why this kernel cannot confine commands, or nil if it can.
 func Unsupported() error {
@@ -77,7 +78,7 @@ func (c *child) endGroup() bool {
 		return false
 	}
 	// Only a parent is told of an exit, so the rest of the group must be polled.
-	for end := time.Now().Add(grace); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
+	for end := time.Now().Add(keeper.Grace); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
 		if syscall.Kill(group, 0) != nil {
 			return true
 		}

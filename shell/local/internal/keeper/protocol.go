@@ -1,0 +1,50 @@
+// Package keeper is the parent of local commands on Linux.
+//
+// A binary that imports it becomes a keeper when started under [Name]. A keeper
+// runs one command at a time and adopts that command's orphans, so that it can
+// end them all. It serves a packet socket on descriptor 3: each [Request] gets
+// a [Started] and, unless that holds an error, an [Ended]. End of input, which
+// is also how the daemon's death looks, stops the command and the keeper.
+package keeper
+
+import (
+	"encoding/json"
+	"time"
+)
+
+const (
+	// Name is a keeper's only argument. It avoids the daemon's name, so that a
+	// kill by name leaves the keeper to clean up.
+	Name = "command-keeper"
+
+	// MaxRequest and MaxReply bound a packet.
+	MaxRequest = 192 << 10
+	MaxReply   = 32 << 10
+
+	// Grace is the time between TERM and KILL.
+	Grace = 2 * time.Second
+	// StopLimit is the most that a keeper spends on ending a command.
+	StopLimit = Grace + 3*time.Second
+)
+
+// Request travels with descriptors for output, errors and, optionally, input.
+type Request struct {
+	Path, Dir []byte // bytes, as JSON would alter strings that are not UTF-8
+	Argv, Env [][]byte
+	Policy    json.RawMessage `json:",omitempty"` // a fence.Policy; none: unconfined
+	Detach    bool
+}
+
+// Started gives the command's process id, or why it did not start.
+type Started struct {
+	PID   int
+	Error string
+}
+
+// Ended says how a command ended.
+type Ended struct {
+	Code     int
+	Stopped  bool
+	Killed   []string
+	Reusable bool // the keeper has no children left, and takes another request
+}

@@ -1,0 +1,147 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"syscall"
+	"time"
+
+	"gateway/shell"
+	"gateway/shell/local/internal/fence"
+	"gateway/shell/local/internal/keeper"
+)
+
+// replyLimit is how long a keeper may take to start a command, or to stop one.
+const replyLimit = keeper.StopLimit + 25*time.Second
+
+var unsupported = sync.OnceValue(fence.Unsupported)
+
+// Unsupported returns why this kernel cannot confine commands, or nil if it can.
+func Unsupported() error { return unsupported() }
+
+// child is a job that a keeper has started.
+type child struct {
+	launcher *launcher
+	keeper   *link
+	pid      int
+	reusable bool
+}
+
+func (l *launcher) launch(j job) (*child, error) {
+	packet, err := encode(j)
+	if err != nil {
+		return nil, err
+	}
+	var fds []int
+	for _, i := range []int{1, 2, 0} {
+		if j.stdio[i] != nil {
+			fds = append(fds, int(j.stdio[i].Fd())) // Fd also makes it blocking, as programs expect
+		}
+	}
+	k, err := l.send(packet, syscall.UnixRights(fds...))
+	if err != nil {
+		return nil, err
+	}
+
+	var started keeper.Started
+	_ = k.conn.SetReadDeadline(time.Now().Add(replyLimit))
+	err = k.receive(&started)
+	_ = k.conn.SetReadDeadline(time.Time{})
+	switch {
+	case errors.Is(err, syscall.ECONNRESET): // the keeper went with the request unread
+		k.dismiss()
+		return nil, errors.New("the command was not started: its keeper ended first")
+	case err != nil:
+		k.dismiss()
+		return nil, lost(err)
+	case started.Error != "":
+		l.put(k)
+		return nil, errors.New(started.Error)
+	}
+	return &child{launcher: l, keeper: k, pid: started.PID}, nil
+}
+
+func encode(j job) ([]byte, error) {
+	request := keeper.Request{Path: []byte(j.path), Dir: []byte(j.dir), Argv: raw(j.argv), Env: raw(j.env), Detach: j.detach}
+	if j.policy != nil {
+		var err error
+		if request.Policy, err = json.Marshal(j.policy); err != nil {
+			return nil, err
+		}
+	}
+	packet, err := json.Marshal(request)
+	if len(packet) > keeper.MaxRequest {
+		return nil, errors.New("the command, its arguments and its environment are too long; pass large input in a file")
+	}
+	return packet, err
+}
+
+func raw(list []string) [][]byte {
+	out := make([][]byte, len(list))
+	for i, s := range list {
+		out[i] = []byte(s)
+	}
+	return out
+}
+
+// send hands a request to an idle keeper, passing over any that have died, or to a new one.
+func (l *launcher) send(packet, rights []byte) (*link, error) {
+	for k := l.take(); k != nil; k = l.take() {
+		if _, _, err := k.conn.WriteMsgUnix(packet, rights, nil); err == nil {
+			return k, nil
+		}
+		k.kill()
+	}
+	k, err := startKeeper()
+	if err != nil {
+		return nil, err
+	}
+	if _, _, err := k.conn.WriteMsgUnix(packet, rights, nil); err != nil {
+		k.kill()
+		return nil, fmt.Errorf("reach the command's keeper: %w", err)
+	}
+	return k, nil
+}
+
+func (k *link) receive(message any) error {
+	n, err := k.conn.Read(k.packet)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(k.packet[:n], message)
+}
+
+// wait returns when the child has ended, which the end of ctx brings about.
+func (c *child) wait(ctx context.Context) (shell.Exit, error) {
+	conn := c.keeper.conn
+	undisturbed := context.AfterFunc(ctx, func() {
+		_ = conn.CloseWrite()
+		_ = conn.SetReadDeadline(time.Now().Add(replyLimit))
+	})
+	var ended keeper.Ended
+	err := c.keeper.receive(&ended)
+	c.reusable = undisturbed() && ended.Reusable
+	if err != nil {
+		// Without its keeper, the command's own group is all that can be found.
+		_ = syscall.Kill(-c.pid, syscall.SIGKILL)
+		_ = c.keeper.cmd.Process.Kill()
+		return shell.Exit{}, lost(err)
+	}
+	return shell.Exit{Code: ended.Code, Stopped: ended.Stopped, Killed: ended.Killed}, nil
+}
+
+// release frees the keeper, once the child's output has been read.
+func (c *child) release() {
+	if c.reusable {
+		c.launcher.put(c.keeper)
+	} else {
+		c.keeper.dismiss()
+	}
+}
+
+func lost(err error) error {
+	return fmt.Errorf("%w: lost contact with the command's keeper: %w", shell.ErrOutcomeUnknown, err)
+}
