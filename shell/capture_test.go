@@ -19,7 +19,7 @@ func TestCaptureKeepsTheTrueEnds(t *testing.T) {
 		for _, chunk := range []int{4099, tailLimit + 7, len(all)} {
 			c, want := NewCapture(), all[:size]
 			for rest := want; len(rest) > 0; rest = rest[min(chunk, len(rest)):] {
-				c.Write(rest[:min(chunk, len(rest))])
+				_, _ = c.Write(rest[:min(chunk, len(rest))])
 			}
 			for limit, got := range map[int][]byte{16 << 10: []byte(c.Summary(16 << 10)), keptLimit: c.Kept()} {
 				head, rest, cut := bytes.Cut(got, []byte("\n[… "))
@@ -41,7 +41,7 @@ func TestSummaryIsAlwaysText(t *testing.T) {
 		output := strings.Repeat(strings.Join(unit, ""), rapid.IntRange(0, 99).Draw(t, "times"))
 		limit := rapid.IntRange(0, 200).Draw(t, "limit")
 		c := NewCapture()
-		c.Write([]byte(output))
+		_, _ = c.Write([]byte(output))
 		got := c.Summary(limit)
 		clean := utf8.ValidString(output) && !strings.Contains(output, "\x00")
 		if len(got) > limit || !utf8.ValidString(got) || strings.Contains(got, "\x00") || clean && strings.Contains(got, "?") {
@@ -52,7 +52,7 @@ func TestSummaryIsAlwaysText(t *testing.T) {
 
 func TestLastLinesShowWhatATerminalWould(t *testing.T) {
 	c := NewCapture()
-	c.Write([]byte("one\ntwo\r\n10%\r99%\n"))
+	_, _ = c.Write([]byte("one\ntwo\r\n10%\r99%\n"))
 	for n, want := range map[int]string{0: "", 2: "two\n99%", 9: "one\ntwo\n99%"} {
 		if got := c.LastLines(n); got != want {
 			t.Errorf("last %d: got %q, want %q", n, got, want)
@@ -66,7 +66,7 @@ func BenchmarkCapture500MB(b *testing.B) {
 	for b.Loop() {
 		c := NewCapture()
 		for range 10_000 {
-			c.Write(chunk)
+			_, _ = c.Write(chunk)
 		}
 	}
 }

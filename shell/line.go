@@ -33,11 +33,12 @@ func Parse(script string) (*Line, error) {
 	parser := syntax.NewParser(syntax.Variant(syntax.LangBash), syntax.KeepComments(true))
 	line := &Line{}
 	search := search{scripts: []string{script}}
-	for i := 0; i < len(search.scripts); i++ {
+	for i := 0; len(search.scripts) > 0; i++ {
 		if i > maxScripts {
 			return nil, fmt.Errorf("the command holds more than %d other scripts", maxScripts)
 		}
-		source := search.scripts[i]
+		source := search.scripts[0]
+		search.scripts = search.scripts[1:]
 		file, err := parser.Parse(strings.NewReader(separateComments(source)), "")
 		if err != nil {
 			return nil, fmt.Errorf("not valid shell: %w", err)

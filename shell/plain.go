@@ -26,7 +26,7 @@ func plainCommands(source string, file *syntax.File) [][]string {
 		case *syntax.Comment:
 			// To bash, a # that touches a word is part of it.
 			at := int(node.Hash.Offset())
-			plain = plain && (at == 0 || at < len(source) && strings.Contains(" \t\n", source[at-1:at]))
+			plain = plain && (at == 0 || at < len(source) && strings.ContainsAny(source[at-1:at], " \t\n"))
 		case *syntax.Redirect:
 			plain = plain && touchesNoFile(node)
 		case *syntax.Word:

@@ -83,7 +83,7 @@ func TestEnvironmentIsTheShortList(t *testing.T) {
 		}
 		for _, pair := range env {
 			name, _, _ := strings.Cut(pair, "=")
-			if !strings.HasPrefix(name, "LC_") && !strings.Contains(" PATH HOME LANG TZ TMPDIR USER TAR_OPTIONS PWD SHLVL _ ROOT PASSED_ON ", " "+name+" ") {
+			if !strings.HasPrefix(name, "LC_") && !slices.Contains(strings.Fields("PATH HOME LANG TZ TMPDIR USER TAR_OPTIONS PWD SHLVL _ ROOT PASSED_ON"), name) {
 				t.Errorf("%s: %s reached the command", mode, name)
 			}
 		}

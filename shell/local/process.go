@@ -52,9 +52,11 @@ func (r *Runner) Start(ctx context.Context, p Program) (*Process, error) {
 	}
 
 	childIn, stdin, inErr := os.Pipe()
-	defer childIn.Close()
 	stdout, childOut, outErr := os.Pipe()
-	defer childOut.Close()
+	defer func() { // closing a nil file is harmless
+		childIn.Close()
+		childOut.Close()
+	}()
 	fail := func(err error) (*Process, error) {
 		stdin.Close()
 		stdout.Close()

@@ -60,7 +60,7 @@ func (r *ruleset) grantPolicy(p Policy, v *view) error {
 			r.grant(dir, writeAccess)
 		}
 	}
-	for _, device := range strings.Fields(devices) {
+	for device := range strings.FieldsSeq(devices) {
 		r.grant(device, deviceAccess)
 	}
 	for _, name := range v.trusted(implied) {

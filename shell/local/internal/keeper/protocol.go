@@ -17,9 +17,10 @@ const (
 	// kill by name leaves the keeper to clean up.
 	Name = "command-keeper"
 
-	// MaxRequest and MaxReply bound a packet.
+	// MaxRequest bounds a packet to a keeper.
 	MaxRequest = 192 << 10
-	MaxReply   = 32 << 10
+	// MaxReply bounds a packet from one.
+	MaxReply = 32 << 10
 
 	// Grace is the time between TERM and KILL.
 	Grace = 2 * time.Second
