@@ -16,6 +16,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -56,6 +57,8 @@ type Faults struct {
 type Box struct {
 	ID, Name string
 	Request  json.RawMessage // what created it
+
+	litter []string // what the back end put in /tmp, which here is the host's
 }
 
 // New starts a server that lasts as long as the test.
@@ -187,6 +190,9 @@ func (v *Vendor) With(h func(http.ResponseWriter, *http.Request, Box)) http.Hand
 // Remove ends a sandbox and the programs that it started.
 func (v *Vendor) Remove(b Box) {
 	v.mu.Lock()
+	if current := v.boxes[b.ID]; current != nil {
+		b = *current
+	}
 	delete(v.boxes, b.ID)
 	v.mu.Unlock()
 	files, _ := filepath.Glob("/proc/[0-9]*/environ")
@@ -196,7 +202,9 @@ func (v *Vendor) Remove(b Box) {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may just have ended
 		}
 	}
-	_ = os.Remove("/tmp/." + b.Name + ".lease") // only some back ends make one
+	for _, path := range b.litter {
+		_ = os.RemoveAll(path) // best effort
+	}
 }
 
 // Expire removes every sandbox, as the end of its lifetime would.
@@ -205,6 +213,8 @@ func (v *Vendor) Expire() {
 		v.Remove(b)
 	}
 }
+
+var litter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/tmp/\.gateway-[\w-]+(\.lease)?`) })
 
 func (b Box) mark() string { return "STAND_IN_SANDBOX=" + b.ID }
 
@@ -216,8 +226,12 @@ func (v *Vendor) Exec(b Box, argv []string, env map[string]string, stdout, stder
 	for name, value := range env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
+	line := strings.Join(argv, " ")
 	v.mu.Lock()
-	lose := v.faults.LoseAnswer != "" && strings.Contains(strings.Join(argv, " "), v.faults.LoseAnswer)
+	lose := v.faults.LoseAnswer != "" && strings.Contains(line, v.faults.LoseAnswer)
+	if current := v.boxes[b.ID]; current != nil {
+		current.litter = append(current.litter, litter().FindAllString(line, -1)...)
+	}
 	v.mu.Unlock()
 	if lose {
 		cmd.Stdout, cmd.Stderr = nil, nil
