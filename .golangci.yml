@@ -34,14 +34,14 @@ linters:
           deny:
             - { pkg: gateway/, desc: config and store import nothing of ours }
         edges:
-          files: ["**/channels/**", "**/shell/**", "**/internal/llm/**", "**/internal/tools/**", "!$test"]
+          files: ["**/channels/**", "**/shell/**", "**/internal/llm/**", "**/internal/tools/**", "!**/channels/channeltest/**", "!$test"]
           list-mode: lax
           allow: [gateway/config, gateway/channels, gateway/shell, gateway/internal/tools, gateway/internal/llm, gateway/internal/python]
           deny:
             - { pkg: gateway/, desc: "adapters, runners, models and tools know nothing of policy, turns or SQL" }
             - { pkg: database/sql, desc: only the store speaks SQL }
         adapters:
-          files: ["**/channels/**", "!$test"]
+          files: ["**/channels/**", "!**/channels/channeltest/**", "!$test"]
           list-mode: lax
           allow: [gateway/config, gateway/channels]
           deny:
@@ -60,7 +60,7 @@ linters:
           deny:
             - { pkg: gateway/internal/supervisor, desc: only cmd starts the supervisor }
         stand-ins:
-          files: ["!**/internal/sim/**", "!$test"]
+          files: ["!**/internal/sim/**", "!**/channels/channeltest/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: gateway/internal/sim, desc: stand-ins are for tests and benchmarks }

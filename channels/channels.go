@@ -9,8 +9,7 @@ package channels
 import (
 	"context"
 	"io"
-
-	"golang.org/x/time/rate"
+	"time"
 )
 
 // Adapter connects one bot to its platform. Building one does no I/O, and all
@@ -50,15 +49,20 @@ type Limits struct {
 	Upload      int64 // bytes; zero means no uploads
 }
 
-// Pace is a token bucket. The zero value sets no limit.
+// Pace allows Count sends or edits in any span of Per. The zero value sets no limit.
 type Pace struct {
-	Rate  rate.Limit
-	Burst int
+	Count int
+	Per   time.Duration
 }
 
 // An Editor can replace the text or the card of a message that it posted.
 type Editor interface {
 	Edit(ctx context.Context, at Posted, m Outgoing) error
+}
+
+// A Streamer shows a reply as it grows, at no cost. The whole reply still follows through Send.
+type Streamer interface {
+	Stream(to Address, textSoFar string)
 }
 
 // A Typist can show, for a few seconds, that an answer is on its way.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/bwmarrin/discordgo"
 	"go.uber.org/zap"
@@ -74,9 +75,9 @@ func (a *Adapter) newSession() *discordgo.Session {
 // Limits implements [channels.Adapter].
 func (*Adapter) Limits() channels.Limits {
 	// Discord allows 50 requests a second in all, and about 5 posts in 5 s to each chat.
-	perChat := channels.Pace{Rate: 0.8, Burst: 5}
+	perChat := channels.Pace{Count: 5, Per: 5250 * time.Millisecond}
 	return channels.Limits{
-		Overall: channels.Pace{Rate: 40, Burst: 8}, PerDM: perChat, PerGroup: perChat,
+		Overall: channels.Pace{Count: 45, Per: time.Second}, PerDM: perChat, PerGroup: perChat,
 		CardCommand: maxCardCommand,
 		Upload:      10 << 20,
 	}

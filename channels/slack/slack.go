@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/slack-go/slack"
 	"go.uber.org/zap"
@@ -62,7 +63,7 @@ func New(conn config.Connection, log *zap.Logger) *Adapter {
 // Limits implements [channels.Adapter].
 func (*Adapter) Limits() channels.Limits {
 	// Slack allows about one post a second in each chat, and short bursts.
-	perChat := channels.Pace{Rate: 1, Burst: 4}
+	perChat := channels.Pace{Count: 4, Per: 4 * time.Second}
 	return channels.Limits{PerDM: perChat, PerGroup: perChat, CardCommand: 3000, Upload: 1 << 30}
 }
 

@@ -54,9 +54,9 @@ func New(c config.Connection, log *zap.Logger) *Adapter {
 // a minute in a group, and about one a second in a chat, with short bursts.
 func (*Adapter) Limits() channels.Limits {
 	return channels.Limits{
-		Overall:     channels.Pace{Rate: 29, Burst: 1},
-		PerDM:       channels.Pace{Rate: 1, Burst: 5},
-		PerGroup:    channels.Pace{Rate: 14.0 / 60, Burst: 5},
+		Overall:     channels.Pace{Count: 30, Per: 1050 * time.Millisecond},
+		PerDM:       channels.Pace{Count: 10, Per: 10 * time.Second},
+		PerGroup:    channels.Pace{Count: 20, Per: 61 * time.Second},
 		CardCommand: cardCommand,
 		Upload:      50_000_000,
 	}

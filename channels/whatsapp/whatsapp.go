@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -53,8 +54,8 @@ func New(c config.Connection, log *zap.Logger) *Adapter {
 // Limits implements [channels.Adapter]. WhatsApp allows 80 sends a second, and
 // one every six seconds to a person, who can be sent a burst on credit.
 func (*Adapter) Limits() channels.Limits {
-	perChat := channels.Pace{Rate: 1.0 / 6, Burst: 30}
-	return channels.Limits{Overall: channels.Pace{Rate: 60, Burst: 15}, PerDM: perChat, PerGroup: perChat, Upload: maxDocument}
+	perChat := channels.Pace{Count: 20, Per: 2 * time.Minute}
+	return channels.Limits{Overall: channels.Pace{Count: 75, Per: time.Second}, PerDM: perChat, PerGroup: perChat, Upload: maxDocument}
 }
 
 // identify returns the business's name and number, which proves the token.
