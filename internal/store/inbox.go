@@ -18,6 +18,15 @@ const (
 	Done    TurnState = "done"
 )
 
+// Halt says why a turn must not go on. It is empty while it may.
+type Halt string
+
+// The reasons to halt.
+const (
+	Stopped  Halt = "stopped"  // someone asked
+	Restored Halt = "restored" // it comes from a backup, and may have been answered since
+)
+
 var (
 	// ErrDuplicate reports that a message has been stored before.
 	ErrDuplicate = errors.New("message already received")
@@ -34,17 +43,17 @@ type Turn struct {
 	Sender       string
 	State        TurnState
 	Owner        string // the [Lease] that it runs under
-	Stopped      bool   // someone has asked it to stop
-	Remembered   bool   // later turns show it to the model
+	Halt         Halt
+	Remembered   bool // later turns show it to the model
 	Received     time.Time
 	Message      string // JSON
 	Transcript   string // JSON; empty until the first step has been saved
 }
 
-const turnColumns = `id, channel, message_key, conversation_id, sender, state, owner, stopped, remembered, received_at, message, transcript`
+const turnColumns = `id, channel, message_key, conversation_id, sender, state, owner, halt, remembered, received_at, message, transcript`
 
 func (t *Turn) columns() []any {
-	return []any{&t.ID, &t.Channel, &t.Key, &t.Conversation, &t.Sender, &t.State, &t.Owner, &t.Stopped, &t.Remembered,
+	return []any{&t.ID, &t.Channel, &t.Key, &t.Conversation, &t.Sender, &t.State, &t.Owner, &t.Halt, &t.Remembered,
 		fromMillis{&t.Received}, &t.Message, &t.Transcript}
 }
 
@@ -90,7 +99,7 @@ func (tx *Tx) Claim(owner string, limit int) ([]Turn, error) {
 }
 
 // SaveTurn stores the transcript and the state of a running turn, and adds to
-// its conversation's tokens. It refreshes t.Stopped. When the turn is Done,
+// its conversation's tokens. It refreshes t.Halt. When the turn is Done,
 // the next one becomes ready. It fails with [ErrNotOwner] if the lease has passed on.
 func (tx *Tx) SaveTurn(t *Turn, used Tokens) (err error) {
 	if used != (Tokens{}) || tx.forUpdate != "" { // the update is also the conversation's lock
@@ -100,7 +109,7 @@ func (tx *Tx) SaveTurn(t *Turn, used Tokens) (err error) {
 			return err
 		}
 	}
-	t.Stopped, err = value[bool](tx.Reader, `UPDATE inbox SET state = $3, transcript = $4 WHERE id = $1 AND owner = $2 AND state = 'running' RETURNING stopped`,
+	t.Halt, err = value[Halt](tx.Reader, `UPDATE inbox SET state = $3, transcript = $4 WHERE id = $1 AND owner = $2 AND state = 'running' RETURNING halt`,
 		t.ID, t.Owner, string(t.State), t.Transcript)
 	switch {
 	case errors.Is(err, ErrNotFound):
@@ -141,12 +150,12 @@ func (tx *Tx) StopTurn(t OpenTurn) error {
 		return err
 	}
 	tx.signal(TurnStopped, "")
-	return tx.exec(`UPDATE inbox SET stopped = TRUE, state = CASE state WHEN 'queued' THEN 'done' ELSE state END WHERE id = $1`, t.ID)
+	return tx.exec(`UPDATE inbox SET halt = 'stopped', state = CASE state WHEN 'queued' THEN 'done' ELSE state END WHERE id = $1`, t.ID)
 }
 
 // StoppedTurns returns the ids of owner's running turns that were asked to stop.
 func (r Reader) StoppedTurns(owner string) ([]int64, error) {
-	return values[int64](r, `SELECT id FROM inbox WHERE state <> 'done' AND state = 'running' AND stopped AND owner = $1`, owner)
+	return values[int64](r, `SELECT id FROM inbox WHERE state <> 'done' AND state = 'running' AND halt <> '' AND owner = $1`, owner)
 }
 
 // Backlog is how much work is stored and not yet done.

@@ -15,7 +15,27 @@ type querier interface {
 }
 
 // Reader runs the queries that change nothing.
-type Reader struct{ q querier }
+type Reader struct {
+	q querier
+	// broken, in a transaction, holds its first failure. SQLite may have rolled
+	// back by then, and would commit each later statement by itself.
+	broken *error
+}
+
+func (r Reader) check() error {
+	if r.broken == nil {
+		return nil
+	}
+	return *r.broken
+}
+
+// fail marks err, which may be nil, as the database's own.
+func (r Reader) fail(err error) error {
+	if err = unavailable(err); err != nil && r.broken != nil {
+		*r.broken = err
+	}
+	return err
+}
 
 // Tx is one transaction. It reads its own writes.
 type Tx struct {
@@ -27,17 +47,22 @@ type Tx struct {
 	after   []func()
 }
 
+func newTx(q querier) *Tx { return &Tx{Reader: Reader{q: q, broken: new(error)}} }
+
 // After has fn called once the transaction has been committed.
 func (tx *Tx) After(fn func()) { tx.after = append(tx.after, fn) }
 
 // change runs a statement, and returns how many rows it touched.
 func (tx *Tx) change(query string, args ...any) (int64, error) {
+	if err := tx.check(); err != nil {
+		return 0, err
+	}
 	result, err := tx.q.exec(query, args...)
 	if err != nil {
-		return 0, unavailable(err)
+		return 0, tx.fail(err)
 	}
 	n, err := result.RowsAffected()
-	return n, unavailable(err)
+	return n, tx.fail(err)
 }
 
 func (tx *Tx) exec(query string, args ...any) error {
@@ -55,9 +80,13 @@ type record[T any] interface {
 func each[T any, P record[T]](r Reader, query string, args ...any) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var zero T
+		if err := r.check(); err != nil {
+			yield(zero, err)
+			return
+		}
 		rows, err := r.q.query(query, args...)
 		if err != nil {
-			yield(zero, unavailable(err))
+			yield(zero, r.fail(err))
 			return
 		}
 		defer rows.Close()
@@ -72,7 +101,7 @@ func each[T any, P record[T]](r Reader, query string, args ...any) iter.Seq2[T, 
 			}
 		}
 		if err := rows.Err(); err != nil {
-			yield(zero, unavailable(err))
+			yield(zero, r.fail(err))
 		}
 	}
 }

@@ -75,7 +75,7 @@ type Origin struct {
 
 // Action is exactly what will run.
 type Action struct {
-	Tool      string `json:"tool"`
+	Tool      string `json:"tool"`      // as the model knows it
 	Arguments string `json:"arguments"` // JSON
 	Risk      string `json:"risk,omitempty"`
 
@@ -87,6 +87,9 @@ type Action struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	Mode    string        `json:"mode,omitempty"`
 	Detach  bool          `json:"detach,omitempty"`
+
+	WantsUnconfined bool `json:"wants_unconfined,omitempty"`
+	WantsReadOnly   bool `json:"wants_read_only,omitempty"`
 	// Confinement is for people to read, and Fence a digest of the settings behind it.
 	Confinement string `json:"confinement,omitempty"`
 	Fence       string `json:"fence,omitempty"`

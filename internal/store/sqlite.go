@@ -89,10 +89,10 @@ func openSQLite(ctx context.Context, path string, options url.Values) (*Store, e
 }
 
 // reader ignores its context: local reads are short, and to watch one costs a goroutine.
-func (db *sqlite) reader(context.Context) Reader { return Reader{db.reads} }
+func (db *sqlite) reader(context.Context) Reader { return Reader{q: db.reads} }
 
 func (db *sqlite) write(ctx context.Context, fn func(*Tx) error) (*Tx, error) {
-	j := &job{fn: fn, tx: &Tx{Reader: Reader{db.writes}}, done: make(chan struct{})}
+	j := &job{fn: fn, tx: newTx(db.writes), done: make(chan struct{})}
 	select {
 	case db.jobs <- j:
 	case <-ctx.Done():
@@ -140,7 +140,7 @@ func (db *sqlite) gather(first *job) []*job {
 
 // commit undoes a job that fails by itself, and returns an error if all must fail.
 func (db *sqlite) commit(batch []*job) error {
-	control := Tx{Reader: Reader{db.writes}}
+	control := newTx(db.writes)
 	if err := control.exec("BEGIN IMMEDIATE"); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ CREATE TABLE inbox (
     sender          TEXT NOT NULL,
     state           TEXT NOT NULL,
     owner           TEXT NOT NULL DEFAULT '',
-    stopped         BOOLEAN NOT NULL DEFAULT FALSE,
+    halt            TEXT NOT NULL DEFAULT '',
     remembered      BOOLEAN NOT NULL,
     received_at     BIGINT NOT NULL,
     message         TEXT NOT NULL,
