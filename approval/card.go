@@ -1,0 +1,119 @@
+package approval
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"gateway/channels"
+	"gateway/internal/store"
+	"gateway/shell"
+)
+
+const maxField = 200
+
+// Subject is the whole of what a request would run, with nothing invisible in it.
+func Subject(a store.Action) string {
+	switch {
+	case a.Script == "":
+		return channels.Visible(a.Tool + " " + a.Arguments)
+	case !a.Named:
+		return channels.Visible(a.Script)
+	}
+	call := strings.TrimSpace("/" + a.Tool + " " + shell.Quote(a.Args...))
+	return channels.Visible(call + "\n# runs:\n" + a.Script)
+}
+
+// Requester says who asked.
+func Requester(o store.Origin) string { return named(o.UserName, o.User) }
+
+// Place says where a request was made.
+func Place(o store.Origin) string {
+	if o.Direct {
+		return o.Channel + ", in a direct message"
+	}
+	return o.Channel + ", in " + named(o.ChatName, o.Chat)
+}
+
+// Card shows a request as it now stands.
+func Card(r *store.Request) channels.Card {
+	card := channels.Card{RequestID: r.ID, Title: "Run this command?", Command: Subject(r.Action), Status: Status(r)}
+	field := func(label, value string) {
+		if value != "" {
+			card.Fields = append(card.Fields, channels.Field{Label: label, Value: oneLine(value, maxField)})
+		}
+	}
+	field("Asked by", Requester(r.Origin))
+	field("Where", Place(r.Origin))
+	if r.Action.Script == "" {
+		card.Title = "Use this tool?"
+		field("Risk", r.Action.Risk)
+	} else {
+		if r.Action.Mode == string(shell.Unconfined) {
+			card.Title = "⚠️ Run this command UNCONFINED?"
+		}
+		field("Folder", cmp.Or(r.Action.Dir, "the environment's working folder"))
+		field("Confinement", r.Action.Confinement)
+		field("Time limit", Duration(r.Action.Timeout))
+	}
+	if r.Action.Detach {
+		field("Detached", "what it starts may outlive it")
+	}
+	field("Request", r.ID)
+	if r.State == store.Pending {
+		field("Answer by", r.Deadline.UTC().Format("2006-01-02 15:04:05 UTC"))
+		card.Buttons = []channels.Choice{channels.Approve, channels.Deny}
+		if r.Grantable {
+			card.Buttons = append(card.Buttons, channels.ApproveHour)
+		}
+	}
+	return card
+}
+
+// Status says how a request was decided, or how far a quorum has come.
+func Status(r *store.Request) string {
+	names := make([]string, len(r.Approvals))
+	for i, by := range r.Approvals {
+		names[i] = Who(by)
+	}
+	approvers := oneLine(strings.Join(names, ", "), maxField)
+	switch {
+	case r.State == store.TimedOut:
+		return "⌛ Timed out — not run"
+	case r.State == store.Cancelled:
+		return "🚫 Cancelled — not run"
+	case r.DeniedBy != nil && r.Reason != "":
+		return oneLine("❌ Denied by "+Who(*r.DeniedBy)+": "+r.Reason, maxField)
+	case r.DeniedBy != nil:
+		return oneLine("❌ Denied by "+Who(*r.DeniedBy), maxField)
+	case r.State == store.Denied:
+		return "❌ Denied by policy"
+	case r.State != store.Pending && len(names) == 0:
+		return "✅ Allowed by policy"
+	case r.State != store.Pending:
+		return "✅ Approved by " + approvers
+	case len(names) > 0:
+		return fmt.Sprintf("%d of %d approvals so far: %s", len(names), r.Quorum, approvers)
+	case r.Quorum > 1:
+		return fmt.Sprintf("Needs %d approvals", r.Quorum)
+	}
+	return ""
+}
+
+// oneLine keeps a name or a path from posing as further lines of the card.
+func oneLine(text string, units int) string {
+	return channels.Cut(strings.ReplaceAll(channels.Visible(text), "\n", `\n`), units)
+}
+
+// Duration writes d as people do: 5m, not 5m0s.
+func Duration(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}

@@ -1,0 +1,91 @@
+package approval
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"gateway/config"
+	"gateway/shell"
+	"gateway/shell/environment"
+)
+
+func (p Policy) onHost() bool { return environment.OnHost(p.Channel) }
+
+// CannotConfine reports whether the settings ask for a sandbox that this host cannot give.
+func (p Policy) CannotConfine() bool {
+	return p.onHost() && !p.Channel.Sandbox.Off && p.Host.Unconfinable != nil
+}
+
+func (p Policy) kernelConfines() bool {
+	return p.Channel.Environment == nil && !p.Channel.Sandbox.Off && p.Host.Unconfinable == nil
+}
+
+// ConfinedCanWrite reports whether a confined command of any channel could plant files in dir.
+func (p Policy) ConfinedCanWrite(dir string) bool {
+	if !p.onHost() || p.Channel.Sandbox.Off {
+		return false
+	}
+	holds := func(folder string) bool {
+		return within(folder, dir) || within(resolved(folder), resolved(dir))
+	}
+	return !filepath.IsAbs(dir) || holds(p.Config.Gateway.Workspace) || holds(p.Config.Gateway.StateDir) || slices.ContainsFunc(p.Channel.Sandbox.Write, holds) ||
+		slices.ContainsFunc(p.Config.Channels, func(ch *config.Channel) bool { return slices.ContainsFunc(ch.Sandbox.Write, holds) })
+}
+
+func within(folder, path string) bool {
+	rel, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
+// Fence is a digest of all that bounds a command in the given mode. An
+// approval holds only while it stays the same.
+func (p Policy) Fence(mode shell.Mode) string {
+	digest := sha256.New()
+	// Plain data always encodes, and a hash takes every write.
+	_ = json.NewEncoder(digest).Encode([]any{mode, p.Config.Gateway.Workspace, p.Channel.Sandbox, p.Channel.Environment})
+	return hex.EncodeToString(digest.Sum(nil)[:12])
+}
+
+// Confinement tells an approver what will bound a command in the given mode.
+func (p Policy) Confinement(mode shell.Mode) string {
+	box := p.Channel.Sandbox
+	switch {
+	case !p.onHost():
+		return "environment: " + environment.Describe(p.Channel)
+	case mode == shell.Unconfined:
+		return "UNCONFINED: it can do all that the gateway's user can, and read its secrets"
+	case box.Off:
+		return "NONE (sandbox: off): it can do all that the gateway's user can"
+	case mode == shell.LookOnly:
+		return "look-only: changes nothing, no network"
+	case p.Channel.Environment != nil:
+		return "sandboxed, in environment: " + environment.Describe(p.Channel)
+	}
+	text := "sandboxed: writes to the workspace"
+	if len(box.Write) > 0 {
+		text += fmt.Sprintf(" and %v", box.Write)
+	}
+	if box.Network {
+		return text + "; network on"
+	}
+	return text + "; no network"
+}
+
+// askedMode is the mode in which a call runs once a person has approved it.
+func askedMode(v Verdict) shell.Mode {
+	if v.Mode == shell.LookOnly {
+		return shell.Confined
+	}
+	return v.Mode
+}

@@ -1,0 +1,153 @@
+package approval
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gateway/internal/store"
+)
+
+// The ways that a decision can arrive, as [store.Decider.Via].
+const (
+	ViaChat    = "chat"
+	ViaControl = "control"
+	ViaWebhook = "webhook"
+)
+
+// Refusal is why a decision had no effect, in words for whoever made it.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// The refusals.
+const (
+	ErrNoRequest   Refusal = "There is no such request here."
+	ErrNotApprover Refusal = "You may not decide this request."
+	ErrNoCard      Refusal = "This request is decided on its card, or else on the server with `gateway approvals`."
+	ErrOwnRequest  Refusal = "Someone else has to approve your own request."
+	ErrCounted     Refusal = "Your approval is already counted."
+	ErrNoGrant     Refusal = "This request can only be approved once. Press Approve."
+	ErrSettled     Refusal = "This request is already settled"
+)
+
+// MayDecide returns nil if person, in the chat that by names, may approve or deny r.
+func (p Policy) MayDecide(r *store.Request, person Person, by store.Decider, approve bool) error {
+	holdsCard := func(c store.Card) bool { return c.Chat == by.Chat || c.To == by.Chat || by.Direct && c.To == by.User }
+	switch {
+	case person.Standing != Admitted:
+		return ErrNotApprover // first, so that strangers learn nothing
+	case r.Origin.Channel != p.Channel.Name:
+		return ErrNoRequest
+	case !slices.ContainsFunc(r.Cards, holdsCard):
+		return ErrNoCard
+	case !p.counts(person, by):
+		return ErrNotApprover
+	case approve && person.ID == r.Origin.User && !p.mayApproveOwn(person, by):
+		return ErrOwnRequest
+	}
+	return nil
+}
+
+func (p Policy) counts(person Person, by store.Decider) bool {
+	if named := p.Channel.Approval.Users; named.Set {
+		return person.In(named)
+	}
+	return p.Route().Reaches(by.Chat) || by.Direct && p.Route().Reaches(person.ID)
+}
+
+func (p Policy) mayApproveOwn(person Person, by store.Decider) bool {
+	a := p.Channel.Approval
+	return a.Self && a.Quorum <= 1 && (a.Users.Set || by.Direct || person.ID == p.Owner())
+}
+
+// Oversees reports whether person may stop, forget and revoke other people's work.
+func (p Policy) Oversees(person Person) bool {
+	return person.Standing == Admitted && (person.ID == p.Owner() || person.In(p.Channel.Approval.Users) || p.Route().Reaches(person.ID))
+}
+
+// StillApproved returns nil if an approved request may start under this policy,
+// given today's verdict on its call and who its chat approvers are today.
+func (p Policy) StillApproved(r *store.Request, v Verdict, approvers map[string]Person) error {
+	switch {
+	case v.Outcome == Deny && !v.Unasked:
+		return errors.New(v.Why)
+	case r.Action.Script != "" && r.Action.Fence != p.Fence(askedMode(v)):
+		return errors.New("its confinement has changed since it was approved")
+	}
+	counted := 0
+	for _, by := range r.Approvals {
+		if by.Via != ViaChat {
+			return nil
+		}
+		if p.MayDecide(r, approvers[by.User], by, true) == nil {
+			counted++
+		}
+	}
+	if counted < max(p.Channel.Approval.Quorum, 1) {
+		return errors.New("those who approved it no longer suffice")
+	}
+	return nil
+}
+
+// Who names a decider.
+func Who(d store.Decider) string {
+	switch {
+	case d.Via == ViaChat:
+		return named(d.Name, d.User)
+	case d.Name != "":
+		return fmt.Sprintf("%s (%s)", d.Name, d.Via)
+	case d.Via == ViaWebhook:
+		return "the approval webhook"
+	}
+	return "the operator"
+}
+
+// named shows the id too, since people choose their own names.
+func named(name, id string) string {
+	if name == "" || name == id {
+		return id
+	}
+	return fmt.Sprintf("%s (%s)", name, id)
+}
+
+// DescribeRoute says where the channel's requests go.
+func (p Policy) DescribeRoute() string {
+	switch route := p.Route(); route.Backend {
+	case Chat:
+		return "with a card to " + strings.Join(route.Chats, ", ")
+	case HTTP:
+		return fmt.Sprintf("on the approval page at %s:%d", p.Channel.Approval.HTTPHost, p.Channel.Approval.HTTPPort)
+	case Webhook:
+		return "the approval webhook"
+	case Queue:
+		return "in the queue"
+	}
+	return "nobody, and denies"
+}
+
+// DescribeApprovers says who can settle the channel's requests.
+func (p Policy) DescribeApprovers() string {
+	a, route := p.Channel.Approval, p.Route()
+	var who string
+	switch {
+	case route.Backend == Nobody:
+		return "nobody"
+	case route.Backend == Webhook:
+		return "the approval webhook"
+	case route.Backend != Chat:
+		return "the operator"
+	case a.Users.Set:
+		who = cmp.Or(strings.Join(a.Users.List, ", "), "nobody in chat")
+	case route.Chats[0] == p.Operator():
+		who = p.Operator()
+	default:
+		who = "whoever is admitted in " + route.Chats[0]
+	}
+	if a.Quorum > 1 {
+		return fmt.Sprintf("%d of: %s", a.Quorum, who)
+	}
+	return who
+}

@@ -1,0 +1,83 @@
+package approval
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	"gateway/config"
+)
+
+// Resolver looks up a host's addresses, as [net.Resolver.LookupNetIP] does.
+type Resolver func(ctx context.Context, network, host string) ([]netip.Addr, error)
+
+// IsLoopback reports whether host resolves to loopback addresses only. A host
+// that does not resolve counts as exposed. A nil resolver is the system's.
+func IsLoopback(ctx context.Context, resolve Resolver, host string) bool {
+	if resolve == nil {
+		resolve = net.DefaultResolver.LookupNetIP
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	addresses, err := resolve(ctx, "ip", host)
+	return err == nil && len(addresses) > 0 && !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !a.IsLoopback() })
+}
+
+// Exposure says why the channel counts as exposed, or returns "".
+func (p Policy) Exposure() string {
+	switch {
+	case !p.Host.Loopback:
+		return "the gateway is not bound to loopback"
+	case p.Channel.GroupPolicy != "":
+		return "the channel has a group_policy"
+	}
+	return ""
+}
+
+func (p Policy) approvesEveryone() bool {
+	return p.Channel.Shell.AutoApprove && p.Channel.Shell.AcknowledgeExposed
+}
+
+// NoOperator is the advice for a channel whose auto-approval has nobody to apply to.
+const NoOperator = "auto_approve_shell applies to the operator only, and this channel has none. " +
+	"To name one, set owner_user_id to your id, which /whoami shows."
+
+// autoApproval says whether a's calls run unasked, why, and which key settles it.
+func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
+	const auto = "auto_approve_shell"
+	switch platform := p.Channel.Connection.Platform; {
+	case platform == config.Terminal && p.Config.Switches.ToolSafety == config.SafetyOff:
+		return true, "tool safety is off", ""
+	case !p.Channel.Shell.AutoApprove:
+		return false, "auto_approve_shell is off", auto
+	case p.approvesEveryone():
+		return true, "auto-approved, with exposure acknowledged", "auto_approve_shell_acknowledge_exposed"
+	case p.Exposure() != "" && p.Host.Loopback:
+		return false, p.Exposure(), "group_policy"
+	case p.Exposure() != "":
+		return false, p.Exposure(), auto
+	case platform == config.Email || a.Scheduled:
+		return false, "email and schedules are never auto-approved", auto
+	case !a.Direct:
+		return false, "this is not a one-to-one message", auto
+	case p.Operator() == "":
+		return false, NoOperator, "owner_user_id"
+	case a.ID != p.Operator():
+		return false, "the sender is not the operator", "owner_user_id"
+	}
+	return true, "auto-approved for the operator's direct messages", auto
+}
+
+// DescribeUnasked says whose commands are auto-approved.
+func (p Policy) DescribeUnasked() string {
+	operator, _, _ := p.autoApproval(Asker{Person: Person{ID: p.Operator()}, Direct: true})
+	switch {
+	case !p.Channel.Shell.Allow || !operator:
+		return "nobody"
+	case p.approvesEveryone():
+		return "everyone who is let in"
+	}
+	return p.Operator() + ", in direct messages"
+}

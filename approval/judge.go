@@ -1,0 +1,273 @@
+package approval
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"gateway/config"
+	"gateway/internal/store"
+	"gateway/shell"
+)
+
+// Asker is the requester of a turn, and how they asked.
+type Asker struct {
+	Person
+	Direct    bool // in a one-to-one message
+	Scheduled bool
+	Agent     string
+	Binding   *config.Binding // the one that chose Agent, or nil
+}
+
+// Call is what a model, or a person, wants done.
+type Call struct {
+	Names     []string // the tool's name, then its aliases
+	Dangerous bool
+
+	// The rest is set for commands only.
+	Script     string
+	Dir        string // absolute, with links resolved, unless the channel has an environment
+	Unconfined bool
+	ReadOnly   bool
+	Named      *config.Command
+}
+
+// Outcome is what policy makes of a call.
+type Outcome string
+
+// The outcomes.
+const (
+	Run  Outcome = "run"
+	Ask  Outcome = "ask"
+	Deny Outcome = "deny"
+)
+
+// Verdict is an outcome with its reasons.
+type Verdict struct {
+	Outcome   Outcome
+	Why       string
+	Mode      shell.Mode
+	Grantable bool   // a grant would spare the next such question
+	Unasked   bool   // denied only because there is nobody to ask
+	Advice    string // for the requester, when they may have expected no question
+	Steps     []Step // how it was reached
+}
+
+// Step is one question that policy asked, and the setting that answered it.
+type Step struct {
+	Check  string
+	Result string
+	Pos    config.Pos
+}
+
+// Judge decides whether a call runs, is asked about or is refused. Grants are
+// those of the asker on this channel.
+func (p Policy) Judge(a Asker, c Call, grants []store.Grant, now time.Time) Verdict {
+	j := &judge{Policy: p, asker: a, call: c, grants: grants, now: now}
+	j.Mode = shell.Confined
+	for _, check := range []func(){j.admission, j.binding, j.safety, j.named, j.shellSwitch, j.prohibitions, j.autoApproval, j.exemptions, j.fallback} {
+		if check(); j.Outcome != "" {
+			break
+		}
+	}
+	if j.Outcome != Deny && c.Script != "" {
+		j.confinement()
+	}
+	if j.Outcome == Ask {
+		j.someoneToAsk()
+	}
+	return j.Verdict
+}
+
+// judge is a verdict in the making. Each of its checks either settles the outcome or passes.
+type judge struct {
+	Policy
+	Verdict
+	asker  Asker
+	call   Call
+	grants []store.Grant
+	now    time.Time
+	line   *shell.Line // nil for a tool that is not a command
+}
+
+func (j *judge) pass(check string, pos config.Pos, result string) {
+	j.Steps = append(j.Steps, Step{check, result, pos})
+}
+
+func (j *judge) settle(o Outcome, check string, pos config.Pos, why string) {
+	j.pass(check, pos, why)
+	j.Outcome, j.Why = o, why
+}
+
+func (j *judge) at(key string) config.Pos { return j.Channel.Origin.Of(key) }
+
+func (j *judge) admission() {
+	switch j.asker.Standing {
+	case Stranger:
+		j.settle(Deny, "admission", j.at("allowed_users"), "the requester is not admitted on this channel")
+	case Guest:
+		j.pass("admission", j.at("unknown_user_policy"), "let in by unknown_user_policy")
+	default:
+		j.pass("admission", j.at("allowed_users"), "admitted")
+	}
+}
+
+func (j *judge) binding() {
+	b := j.asker.Binding
+	switch {
+	case b == nil:
+	case !Permits(b, j.call.Names, j.call.Dangerous):
+		j.settle(Deny, "binding", b.Pos, "the binding for this chat withholds "+j.call.Names[0])
+	default:
+		j.pass("binding", b.Pos, "routes to agent "+b.Agent)
+	}
+}
+
+// Permits reports whether a binding, which may be nil, lets the tool with these names be used.
+func Permits(b *config.Binding, names []string, dangerous bool) bool {
+	if b == nil {
+		return true
+	}
+	denied := config.IDs{List: b.DenyTools}.Has(names...) || b.Untrusted && dangerous
+	return !denied && (!b.AllowTools.Set || b.AllowTools.Has(names...))
+}
+
+func (j *judge) safety() {
+	switch {
+	case !j.call.Dangerous:
+		j.settle(Run, "tool", config.Pos{}, "the tool needs no approval")
+	case j.Config.Switches.ToolSafety == config.SafetyBlock:
+		j.settle(Deny, "tool safety", config.Pos{File: "$GATEWAY_TOOL_SAFETY"}, "GATEWAY_TOOL_SAFETY blocks dangerous tools")
+	}
+}
+
+func (j *judge) named() {
+	const check = "named command"
+	switch c := j.call.Named; {
+	case c == nil:
+	case c.Users.Set && !j.asker.In(c.Users):
+		j.settle(Deny, check, c.Pos, "the requester is not among the users of /"+c.Name)
+	case c.Unconfined && j.ConfinedCanWrite(j.call.Dir):
+		j.settle(Deny, check, c.Pos, fmt.Sprintf("/%s is unconfined and would start in %s, which confined commands can write; give it a cwd elsewhere", c.Name, j.call.Dir))
+	case c.Ask:
+		j.settle(Ask, check, c.Pos, "/"+c.Name+" always asks")
+	default:
+		j.settle(Run, check, c.Pos, "/"+c.Name+" has ask: false")
+	}
+}
+
+func (j *judge) shellSwitch() {
+	switch {
+	case j.call.Script == "":
+	case !j.Channel.Shell.Allow:
+		j.settle(Deny, "shell", j.at("allow_shell"), "the shell is off on this channel; allow_shell: true turns it on")
+	default:
+		j.pass("shell", j.at("allow_shell"), "on")
+	}
+}
+
+// prohibitions applies the deny and ask rules, which outrank every way of running unasked.
+func (j *judge) prohibitions() {
+	if j.call.Script == "" {
+		return
+	}
+	rules := j.Channel.Permissions
+	var err error
+	if j.line, err = shell.Parse(j.call.Script); err != nil {
+		outcome := Ask
+		if rules.DenyByDefault {
+			outcome = Deny
+		}
+		j.settle(outcome, "rules", j.at("permissions.default"), "the command does not parse, so no rule can vouch for it: "+err.Error())
+	} else if rule, ok := j.line.Caught(rules.Deny); ok {
+		j.settle(Deny, "rules", rule.Pos, fmt.Sprintf("it matches the deny rule %q", rule.Text))
+	} else if rule, ok := j.line.Caught(rules.Ask); ok {
+		j.settle(Ask, "rules", rule.Pos, fmt.Sprintf("it matches the ask rule %q", rule.Text))
+	} else {
+		j.pass("rules", config.Pos{}, "no deny or ask rule matches")
+	}
+}
+
+func (j *judge) autoApproval() {
+	yes, why, key := j.Policy.autoApproval(j.asker)
+	if yes {
+		j.settle(Run, "auto-approval", j.at(key), why)
+		return
+	}
+	j.pass("auto-approval", j.at(key), why)
+	if why == NoOperator {
+		j.Advice = why
+	}
+}
+
+// exemptions looks for an allow rule, a grant or a look-only call.
+func (j *judge) exemptions() {
+	if j.line == nil {
+		return
+	}
+	if rules, ok := j.line.AllowedBy(j.Channel.Permissions.Allow); ok {
+		for _, rule := range rules {
+			j.settle(Run, "allow rule", rule.Pos, fmt.Sprintf("it matches the allow rule %q", rule.Text))
+		}
+		return
+	}
+	if i := slices.IndexFunc(j.grants, j.granted); i >= 0 {
+		j.settle(Run, "grant", config.Pos{}, fmt.Sprintf("granted by %s as %s", Who(j.grants[i].Approver), j.grants[i].ID))
+		return
+	}
+	if j.call.ReadOnly && !j.call.Unconfined && j.Channel.Shell.AutoApproveReadOnly && j.kernelConfines() {
+		j.Mode = shell.LookOnly
+		j.settle(Run, "look-only", j.at("auto_approve_readonly"), "it runs look-only, where it can change nothing")
+		return
+	}
+	j.pass("exemptions", config.Pos{}, "no allow rule, grant or look-only mode covers it")
+}
+
+func (j *judge) granted(g store.Grant) bool {
+	return j.mayGrant() && g.Channel == j.Channel.Name && g.Agent == j.asker.Agent && g.User == j.asker.ID &&
+		g.Command == j.call.Script && g.Dir == j.call.Dir && g.Fence == j.Fence(shell.Confined) && j.now.Before(g.Expires)
+}
+
+func (j *judge) mayGrant() bool {
+	return j.line != nil && j.Channel.Approval.Quorum <= 1 && !j.Channel.Permissions.DenyByDefault
+}
+
+func (j *judge) fallback() {
+	if j.line != nil && j.Channel.Permissions.DenyByDefault {
+		j.settle(Deny, "default", j.at("permissions.default"), "no allow rule covers it, and permissions.default is deny")
+		return
+	}
+	j.Grantable = j.mayGrant()
+	j.settle(Ask, "default", j.at("permissions.default"), "it needs approval")
+}
+
+// confinement can only tighten the outcome: running unconfined takes a person.
+func (j *judge) confinement() {
+	const check = "confinement"
+	why := "it would run unconfined, which always takes a person"
+	switch {
+	case j.call.Named != nil && j.call.Named.Unconfined:
+		j.Mode = shell.Unconfined
+		return
+	case j.CannotConfine():
+		why = fmt.Sprintf("this host cannot confine commands (%v), so each takes a person until the config says `sandbox: off` or names an environment", j.Host.Unconfinable)
+	case !j.call.Unconfined:
+		return
+	}
+	j.Mode, j.Grantable, j.Advice = shell.Unconfined, false, ""
+	if j.Channel.Sandbox.Escalate || j.Channel.Sandbox.Off {
+		j.settle(Ask, check, j.at("sandbox.escalate"), why)
+	} else {
+		j.settle(Deny, check, j.at("sandbox.escalate"), "it would run unconfined, and sandbox.escalate is false")
+	}
+}
+
+func (j *judge) someoneToAsk() {
+	route := j.Route()
+	if route.Backend == Nobody {
+		j.Unasked = true
+		j.settle(Deny, "ladder", j.at(route.Key), "there is nobody to ask: set approval_channel or approval_mode")
+		return
+	}
+	j.pass("ladder", j.at(route.Key), "asks "+j.DescribeRoute())
+}

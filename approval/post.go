@@ -1,0 +1,113 @@
+package approval
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/store"
+)
+
+const maxAnswer = 1 << 20
+
+// Announcement describes a request to another system.
+type Announcement struct {
+	RequestID string          `json:"request_id"`
+	ToolName  string          `json:"tool_name"`
+	Arguments json.RawMessage `json:"arguments"`
+	AgentName string          `json:"agent_name"`
+	RiskLevel string          `json:"risk_level"`
+	SessionID string          `json:"session_id"`
+	Context   Circumstances   `json:"context"`
+}
+
+// Circumstances are what a card shows beside the command.
+type Circumstances struct {
+	Channel     string    `json:"channel"`
+	Requester   string    `json:"requester"`
+	Where       string    `json:"where"`
+	Command     string    `json:"command"`
+	Folder      string    `json:"folder,omitempty"`
+	Confinement string    `json:"confinement,omitempty"`
+	Deadline    time.Time `json:"deadline"`
+}
+
+// Announce describes r.
+func Announce(r *store.Request) Announcement {
+	o := r.Origin
+	return Announcement{
+		RequestID: r.ID, ToolName: r.Action.Tool, Arguments: json.RawMessage(r.Action.Arguments),
+		AgentName: o.Agent, RiskLevel: r.Action.Risk, SessionID: o.Channel + ":" + o.Chat + ":" + o.Thread,
+		Context: Circumstances{
+			Channel: o.Channel, Requester: Requester(o), Where: Place(o), Command: Subject(r.Action),
+			Folder: r.Action.Dir, Confinement: r.Action.Confinement, Deadline: r.Deadline,
+		},
+	}
+}
+
+// call is one HTTP request to an operator's endpoint.
+type call struct {
+	method, url string
+	id          string // the same when a message is sent again
+	body        []byte
+	secret      config.Secret
+	timeout     time.Duration
+}
+
+// do returns the body of a 2xx answer. A redirect is a failure.
+func (c call) do(ctx context.Context) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, c.method, c.url, bytes.NewReader(c.body))
+	if err != nil {
+		return nil, channels.WithoutURL(err)
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if err := c.sign(req.Header); err != nil {
+		return nil, err
+	}
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, channels.WithoutURL(err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode/100 != 2 {
+		return nil, fmt.Errorf("it answered with status %d", resp.StatusCode)
+	}
+	return io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+}
+
+func (c call) sign(h http.Header) error {
+	if c.secret.Empty() {
+		return nil
+	}
+	signer, err := Signer(c.secret)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	signature, err := signer.Sign(c.id, now, c.body)
+	h.Set(standardwebhooks.HeaderWebhookID, c.id)
+	h.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	h.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	return err
+}
+
+// Signer reads a signing secret: base64 behind whsec_, or else the key itself.
+func Signer(secret config.Secret) (*standardwebhooks.Webhook, error) {
+	if strings.HasPrefix(secret.Reveal(), "whsec_") {
+		return standardwebhooks.NewWebhook(secret.Reveal())
+	}
+	return standardwebhooks.NewWebhookRaw([]byte(secret.Reveal()))
+}
