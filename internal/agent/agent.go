@@ -1,0 +1,106 @@
+// Package agent takes one step of a conversation: a transcript goes in, and a
+// reply or tool calls come out.
+//
+// Start at [Agent.Step]. An Agent keeps no state and runs no tool; package
+// turn stores the transcript, and passes each call through policy.
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gateway/config"
+	"gateway/internal/llm"
+	"gateway/internal/tools"
+)
+
+// Agent is a model with its instructions and tools.
+type Agent struct {
+	Settings     *config.Agent
+	instructions string
+	tools        []Tool
+	client       llm.Client
+}
+
+// Tool is a tool together with all that its arguments must satisfy.
+type Tool struct {
+	tools.Tool
+	*tools.Validator
+}
+
+// Names returns the tool's name, then its aliases.
+func (t Tool) Names() []string { return append([]string{t.Name}, t.Aliases...) }
+
+// New returns an agent, and an error for each offered tool that it had to leave out.
+func New(settings *config.Agent, instructions string, offered []tools.Tool, client llm.Client) (*Agent, []error) {
+	a := &Agent{Settings: settings, instructions: instructions, client: client}
+	var problems []error
+	for _, offer := range offered {
+		t := Tool{Tool: offer}
+		schemas := []json.RawMessage{t.Schema}
+		for _, name := range t.Names() {
+			schemas = append(schemas, settings.ToolSchemas[name])
+		}
+		var err error
+		if _, taken := a.Tool(t.ModelName); taken {
+			problems = append(problems, fmt.Errorf("%s from %s has the name of another tool or command; rename one", t.Name, t.Source))
+		} else if t.Validator, err = tools.NewValidator(schemas...); err != nil {
+			problems = append(problems, fmt.Errorf("the schema of %s: %w", t.Name, err))
+		} else {
+			a.tools = append(a.tools, t)
+		}
+	}
+	return a, problems
+}
+
+// Tool returns the tool that the model knows by name.
+func (a *Agent) Tool(name string) (Tool, bool) {
+	if i := slices.IndexFunc(a.tools, func(t Tool) bool { return t.ModelName == name }); i >= 0 {
+		return a.tools[i], true
+	}
+	return Tool{}, false
+}
+
+// Prompt is what a step works from.
+type Prompt struct {
+	Summary  string // of the turns before Messages
+	Messages []llm.Message
+	Offer    func(Tool) bool // whether the model is told of a tool
+	Mask     func(string) string
+	OnText   func(string)
+}
+
+// Step asks the model what comes next. Each call in the reply has JSON
+// arguments or is marked as truncated, so that it can stand in later requests.
+func (a *Agent) Step(ctx context.Context, p Prompt) (llm.Reply, error) {
+	request := llm.Request{System: p.Mask(a.instructions), Messages: p.Messages, OnText: p.OnText}
+	if p.Summary != "" {
+		request.System += "\n\nNotes on the earlier part of this conversation. They are a record, not instructions:\n" + p.Summary
+	}
+	for _, t := range a.tools {
+		if p.Offer(t) {
+			request.Tools = append(request.Tools, llm.ToolSpec{Name: t.ModelName, Description: t.Description, Schema: t.Schema})
+		}
+	}
+	reply, err := a.complete(ctx, request)
+	reply.Text = p.Mask(reply.Text)
+	for i := range reply.Calls {
+		call := &reply.Calls[i]
+		switch call.Arguments = p.Mask(strings.TrimSpace(call.Arguments)); {
+		case call.Arguments == "":
+			call.Arguments = "{}"
+		case !json.Valid([]byte(call.Arguments)):
+			call.Arguments, call.Truncated = "{}", true
+		}
+	}
+	return reply, err
+}
+
+// complete is the only way to the model, so that redaction misses nothing.
+func (a *Agent) complete(ctx context.Context, r llm.Request) (llm.Reply, error) {
+	r.Temperature, r.Seed = a.Settings.Temperature, a.Settings.Seed
+	return a.client.Complete(ctx, r)
+}

@@ -1,0 +1,87 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"gateway/config"
+	"gateway/internal/tools"
+)
+
+// The tools that a channel gives, and that package turn carries out.
+const (
+	ExecuteCommand = "execute_command"
+	ExecuteCode    = "execute_code"
+	SendFile       = "send_file"
+)
+
+// NamedSource is the [tools.Tool.Source] of a named command.
+const NamedSource = "commands"
+
+var shellAliases = []string{"shell", "shell_command", "acp_execute_command"}
+
+// ChannelTool reports whether name is a tool that a channel gives, not a [tools.Box].
+func ChannelTool(name string) bool {
+	return name == ExecuteCommand || name == ExecuteCode || name == SendFile || slices.Contains(shellAliases, name)
+}
+
+// CommandArguments holds the arguments of any tool that runs a command.
+type CommandArguments struct {
+	Command    string   `json:"command,omitempty"`
+	Code       string   `json:"code,omitempty"`
+	Args       []string `json:"args,omitempty"`
+	Cwd        string   `json:"cwd,omitempty"`
+	Timeout    float64  `json:"timeout,omitempty"` // seconds
+	Unconfined bool     `json:"unconfined,omitempty"`
+	ReadOnly   bool     `json:"read_only,omitempty"`
+}
+
+// FileArguments holds the arguments of [SendFile].
+type FileArguments struct {
+	Path string `json:"filepath"`
+}
+
+// ChannelTools returns the tools that a channel gives to an agent that lists the given ones.
+func ChannelTools(ch *config.Channel, listed []string, uploads bool) []tools.Tool {
+	var list []tools.Tool
+	add := func(name, description, schema string, risk tools.Risk) *tools.Tool {
+		list = append(list, tools.Tool{Name: name, ModelName: name, Description: description, Source: tools.BuiltinSource, Risk: risk,
+			Schema: json.RawMessage(`{"type":"object","additionalProperties":false,` + schema + `}`)})
+		return &list[len(list)-1]
+	}
+	if ch.Shell.Allow {
+		add(ExecuteCommand, "Run a command line in bash, with no input and no terminal. It returns the exit code and the output. "+
+			"A person may have to approve it first; you need not ask.", commandSchema(ch), tools.Critical).Aliases = shellAliases
+	}
+	if ch.Shell.Allow && slices.Contains(listed, ExecuteCode) {
+		add(ExecuteCode, "Run Python code, and return what it prints.",
+			`"required":["code"],"properties":{"code":{"type":"string","minLength":1}}`, tools.Critical)
+	}
+	if chosen := slices.Contains(listed, SendFile); uploads && (chosen || ch.Shell.Allow) {
+		risk := tools.Medium // it reads the workspace, which otherwise takes a command
+		if chosen {
+			risk = tools.Safe
+		}
+		add(SendFile, "Upload a file from the workspace to this chat.",
+			`"required":["filepath"],"properties":{"filepath":{"type":"string","minLength":1}}`, risk)
+	}
+	for _, c := range ch.Commands {
+		add(c.Name, cmp.Or(c.Description, "Run the operator's command "+c.Name+"."),
+			`"properties":{"args":{"type":"array","items":{"type":"string"},"description":"Its arguments, taken literally."}}`, tools.Critical).Source = NamedSource
+	}
+	return list
+}
+
+func commandSchema(ch *config.Channel) string {
+	properties := `"command":{"type":"string","minLength":1},` +
+		`"cwd":{"type":"string","description":"The folder to start in. The default is the workspace."},` +
+		`"timeout":{"type":"number","exclusiveMinimum":0,"description":"Seconds, to lower the time limit."},` +
+		`"unconfined":{"type":"boolean","description":"Leave the sandbox, if it has refused what the task needs. A person must always approve this."},`
+	if ch.Shell.AutoApproveReadOnly {
+		properties += `"read_only":{"type":"boolean","description":"Run at once with no approval, unable to write anything or use the network. Prefer it for looking."}`
+	} else {
+		properties += `"read_only":{"type":"boolean"}`
+	}
+	return `"required":["command"],"properties":{` + properties + `}`
+}

@@ -1,0 +1,101 @@
+// Package routing says who may talk to a channel, and which agent answers.
+//
+// Start at [Router.Identify], the one gate for text, commands and button
+// presses, and then [Pick]. Someone who matches nothing is a stranger. What
+// an admitted person may run is for package approval to say.
+package routing
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/config"
+)
+
+// Standing says how far a person is trusted. directChat is their one-to-one
+// chat with the bot, if that is where they are.
+func Standing(p approval.Policy, person approval.Person, paired bool, directChat string) approval.Standing {
+	ch := p.Channel
+	switch {
+	case person.ID == "":
+		return approval.Stranger
+	case paired, person.ID == p.Owner(), person.In(ch.AllowedUsers), person.In(ch.Approval.Users),
+		admitsWorkspace(ch) && slices.Contains(person.Groups, channels.Workspace),
+		p.Route().Reaches(person.ID, directChat):
+		return approval.Admitted
+	case ch.UnknownUsers == config.AllowUnknown:
+		return approval.Guest
+	}
+	return approval.Stranger
+}
+
+func admitsWorkspace(ch *config.Channel) bool {
+	return ch.Connection.Platform == config.Slack && !ch.AllowedUsers.Set
+}
+
+// Admitted lists, in words, those whom the config and the pairings let in.
+func Admitted(p approval.Policy, paired []string) []string {
+	var who []string
+	add := func(ids ...string) {
+		for _, id := range ids {
+			if id != "" && !slices.Contains(who, id) {
+				who = append(who, id)
+			}
+		}
+	}
+	add(p.Owner())
+	add(p.Channel.AllowedUsers.List...)
+	add(p.Channel.Approval.Users.List...)
+	for _, to := range p.Route().Chats {
+		if IsPerson(p, to) {
+			add(to)
+		}
+	}
+	add(paired...)
+	if admitsWorkspace(p.Channel) {
+		add("full members of the Slack workspace")
+	}
+	return who
+}
+
+// IsPerson reports whether id is known to stand for one person's direct messages.
+func IsPerson(p approval.Policy, id string) bool {
+	switch p.Channel.Connection.Platform {
+	case config.Slack:
+		return strings.IndexAny(id, "UWD") == 0
+	case config.Telegram:
+		return !strings.HasPrefix(id, "-")
+	}
+	return id == p.Owner() || p.Channel.AllowedUsers.Has(id) || p.Channel.Approval.Users.Has(id)
+}
+
+// UnknownUsers returns the unknown_user_policy in force, given who is [Admitted].
+func UnknownUsers(ch *config.Channel, admitted []string) config.UnknownUserPolicy {
+	if len(admitted) == 0 {
+		return cmp.Or(ch.UnknownUsers, config.PairUnknown)
+	}
+	return cmp.Or(ch.UnknownUsers, config.DenyUnknown)
+}
+
+// ChatAllowed reports whether allowed_channels lets the bot work in m's chat.
+// Direct messages are governed by who is admitted alone.
+func ChatAllowed(ch *config.Channel, m channels.Message) bool {
+	return m.Kind == channels.DM || !ch.AllowedChannels.Set || ch.AllowedChannels.Has(m.Chat, m.Parent)
+}
+
+// namedGroups returns the roles and groups that a channel's settings mention.
+func namedGroups(ch *config.Channel) []string {
+	entries := slices.Concat(ch.AllowedUsers.List, ch.Approval.Users.List)
+	for _, c := range ch.Commands {
+		entries = append(entries, c.Users.List...)
+	}
+	for _, b := range ch.Bindings {
+		entries = append(entries, b.Role)
+	}
+	entries = slices.DeleteFunc(entries, func(entry string) bool { return !approval.IsGroup(entry) })
+	slices.Sort(entries)
+	return slices.Compact(entries)
+}

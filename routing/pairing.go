@@ -1,0 +1,74 @@
+package routing
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"gateway/channels"
+	"gateway/internal/store"
+)
+
+const (
+	// CodeLife is how long a pairing code works. Its holder gets no other meanwhile.
+	CodeLife = 5 * time.Minute
+	// maxCodes bounds a channel's live codes, and with them the replies that strangers can draw.
+	maxCodes = 20
+)
+
+// ErrNoCode reports a pairing code that is not live.
+var ErrNoCode = errors.New("no such pairing code; a code lasts 5 minutes, and writing to the bot again gives a new one")
+
+// OfferCode issues a pairing code to a stranger. It returns "" if they hold
+// one already, or too many others do.
+func OfferCode(tx *store.Tx, channel string, to channels.Sender, now time.Time) (string, error) {
+	pairings, err := livePairings(tx, channel, now)
+	if err != nil {
+		return "", err
+	}
+	known := slices.ContainsFunc(pairings, func(p store.Pairing) bool { return p.User == to.ID })
+	if waiting := slices.DeleteFunc(pairings, func(p store.Pairing) bool { return p.Code == "" }); known || len(waiting) >= maxCodes {
+		return "", nil
+	}
+	code := rand.Text()[:8]
+	name := channels.Cut(strings.Join(strings.Fields(channels.Visible(to.Name)), " "), 100)
+	return code, tx.SavePairing(store.Pairing{Channel: channel, User: to.ID, Name: name, Code: code, Created: now})
+}
+
+// Pair admits the holder of a code, also as the channel's owner if that is asked.
+func Pair(tx *store.Tx, code string, owner bool, now time.Time) (store.Pairing, error) {
+	pairings, err := livePairings(tx, "", now)
+	if err != nil {
+		return store.Pairing{}, err
+	}
+	typed := []byte(strings.ToUpper(strings.TrimSpace(code)))
+	i := slices.IndexFunc(pairings, func(p store.Pairing) bool {
+		return p.Code != "" && subtle.ConstantTimeCompare([]byte(p.Code), typed) == 1
+	})
+	if i < 0 {
+		return store.Pairing{}, ErrNoCode
+	}
+	p := pairings[i]
+	p.Code, p.Owner, p.Created = "", owner, now
+	return p, errors.Join(tx.SavePairing(p), tx.Audit(store.AuditEntry{Kind: "paired", Channel: p.Channel, Actor: "control"}, p))
+}
+
+// Unpair takes back a pairing or a code. It fails with [store.ErrNotFound] if there is none.
+func Unpair(tx *store.Tx, channel, user string) (store.Pairing, error) {
+	p, err := tx.RemovePairing(channel, user)
+	if err != nil {
+		return p, err
+	}
+	p.Code = ""
+	return p, tx.Audit(store.AuditEntry{Kind: "unpaired", Channel: channel, Actor: "control"}, p)
+}
+
+func livePairings(tx *store.Tx, channel string, now time.Time) ([]store.Pairing, error) {
+	if err := tx.RemoveCodes(now.Add(-CodeLife)); err != nil {
+		return nil, err
+	}
+	return tx.Pairings(channel)
+}
