@@ -1,0 +1,138 @@
+// Package outbox gets stored replies and cards to their platforms.
+//
+// Start at [Outbox.Say], which queues a message in the transaction that caused
+// it, and [Outbox.Serve], which sends it: in order within a chat, within the
+// platform's limits, and until it is accepted or never can be. A [Draft] is
+// the exception: it is not stored, and yields to all that is.
+package outbox
+
+import (
+	"encoding/json"
+	"maps"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/store"
+)
+
+// Outbox is the way out for all channels. It is safe for concurrent use.
+type Outbox struct {
+	store    *store.Store
+	mask     *config.Masker
+	log      *zap.Logger
+	lanes    atomic.Pointer[map[string]*lane]
+	progress chan struct{} // a delivery has left the store
+}
+
+// New returns an Outbox with no channels.
+func New(s *store.Store, mask *config.Masker, log *zap.Logger) *Outbox {
+	o := &Outbox{store: s, mask: mask, log: log, progress: make(chan struct{}, 1)}
+	o.lanes.Store(&map[string]*lane{})
+	return o
+}
+
+// Use sets each channel's adapter. One that stays keeps its pace.
+func (o *Outbox) Use(adapters map[string]channels.Adapter) {
+	lanes := maps.Clone(*o.lanes.Load())
+	maps.DeleteFunc(lanes, func(name string, l *lane) bool { return adapters[name] != l.adapter })
+	for name, adapter := range adapters {
+		if lanes[name] == nil {
+			lanes[name] = newLane(adapter)
+		}
+	}
+	o.lanes.Store(&lanes)
+}
+
+func (o *Outbox) lane(channel string) *lane { return (*o.lanes.Load())[channel] }
+
+// Recipient is where an answer goes.
+type Recipient struct {
+	Channel string
+	channels.Address
+	Direct  bool
+	ReplyTo string
+	Turn    int64 // for the log
+}
+
+// parcel is the body of a stored delivery.
+type parcel struct {
+	channels.Outgoing
+	Direct   bool             `json:"direct,omitempty"`
+	Replaces *channels.Posted `json:"replaces,omitempty"`
+	// IsCard has the card drawn when it is sent, as its request then stands.
+	IsCard bool `json:"is_card,omitempty"`
+}
+
+// Say queues Markdown, as one message or several.
+func (o *Outbox) Say(tx *store.Tx, to Recipient, markdown string) error {
+	return o.Replace(tx, to, nil, markdown)
+}
+
+// Replace is [Outbox.Say], with the first message taking the place of a draft, if there is one.
+func (o *Outbox) Replace(tx *store.Tx, to Recipient, draft *channels.Posted, markdown string) error {
+	return o.say(tx, to, draft, markdown, "")
+}
+
+func (o *Outbox) say(tx *store.Tx, to Recipient, draft *channels.Posted, markdown, request string) error {
+	l := o.lane(to.Channel)
+	if l == nil {
+		o.log.Warn("a message is dropped, since its channel is no longer in the config", zap.String("channel", to.Channel), zap.Int64("turn", to.Turn))
+		return nil
+	}
+	for i, part := range l.adapter.Format(o.mask.Mask(markdown)) {
+		p := parcel{Outgoing: channels.Outgoing{Text: &part}}
+		if i == 0 {
+			p.Replaces = draft
+		}
+		if err := add(tx, to, p, request, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// UploadLimit returns the size of the largest file that a channel takes.
+func (o *Outbox) UploadLimit(channel string) int64 {
+	if l := o.lane(channel); l != nil {
+		return l.limits.Upload
+	}
+	return 0
+}
+
+// Upload queues a file, which must be within [Outbox.UploadLimit].
+func (o *Outbox) Upload(tx *store.Tx, to Recipient, file channels.File) error {
+	return add(tx, to, parcel{Outgoing: channels.Outgoing{File: &channels.File{Name: file.Name}}}, "", file.Data)
+}
+
+// Tell implements [approval.Courier].
+func (o *Outbox) Tell(tx *store.Tx, r *store.Request, markdown string) error {
+	from := r.Origin
+	return o.Say(tx, Recipient{from.Channel, channels.Address{Chat: from.Chat, Thread: from.Thread}, from.Direct, from.ReplyTo, r.Turn}, markdown)
+}
+
+// ShowCard implements [approval.Courier]. A command that is too long for the
+// card goes ahead of it, and the card is posted only if all of that arrives.
+func (o *Outbox) ShowCard(tx *store.Tx, r *store.Request, card store.Card) error {
+	to := Recipient{Channel: r.Origin.Channel, Address: channels.Address{Chat: card.To, Thread: card.Thread}, Direct: true, Turn: r.Turn}
+	isNew := r.State == store.Pending && len(r.Approvals) == 0
+	if l := o.lane(to.Channel); isNew && l != nil && !l.fitsCard(approval.Subject(r.Action)) {
+		text := "The command of request " + channels.Span(r.ID) + ":\n" + channels.Code(approval.Subject(r.Action))
+		if err := o.say(tx, to, nil, text, r.ID); err != nil {
+			return err
+		}
+	}
+	return add(tx, to, parcel{IsCard: true}, r.ID, nil)
+}
+
+func add(tx *store.Tx, to Recipient, p parcel, request string, data []byte) error {
+	p.To, p.ReplyTo, p.Direct = to.Address, to.ReplyTo, to.Direct
+	body, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	return tx.AddDelivery(store.Delivery{Channel: to.Channel, Chat: to.Chat, Turn: to.Turn, Request: request, Body: string(body), Data: data})
+}

@@ -1,0 +1,193 @@
+package outbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"go.uber.org/zap"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/internal/metrics"
+	"gateway/internal/store"
+)
+
+const (
+	// patience is how long a message is retried before it gives way to those behind it.
+	patience = 24 * time.Hour
+	// linger is how long a send that is under way may go on after Serve is told to end.
+	linger = 5 * time.Second
+)
+
+// Serve sends a channel's stored messages until ctx ends. The broker is told what becomes of cards.
+func (o *Outbox) Serve(ctx context.Context, channel string, broker *approval.Broker) {
+	l := o.lane(channel)
+	if l == nil {
+		return
+	}
+	l.serving.Store(true)
+	defer l.serving.Store(false)
+	// To cut a send short, or its record, would mean sending it twice.
+	finishing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(linger, cancel) })()
+
+	s := sender{Outbox: o, lane: l, broker: broker, finishing: finishing}
+	o.store.Deliver(ctx, channel, func(d store.Delivery) error { return s.deliver(ctx, d) })
+}
+
+// Flush returns when the channels being served have nothing left to send, or ctx ends.
+func (o *Outbox) Flush(ctx context.Context) {
+	for name, l := range *o.lanes.Load() {
+		for l.serving.Load() {
+			if chats, err := o.store.Read(ctx).WaitingChats(name); err != nil || len(chats) == 0 {
+				break
+			}
+			select {
+			case <-o.progress:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}
+
+type sender struct {
+	*Outbox
+	lane      *lane
+	broker    *approval.Broker
+	finishing context.Context
+}
+
+func (s sender) deliver(ctx context.Context, d store.Delivery) error {
+	var p parcel
+	err := json.Unmarshal([]byte(d.Body), &p)
+	var at channels.Posted
+	if err == nil {
+		at, err = s.persist(ctx, d, p)
+	}
+	if err != nil && ctx.Err() != nil {
+		return err
+	}
+	if err != nil {
+		metrics.SendFailed(d.Channel)
+		s.log.Error("a message failed and will not be retried", where(d), zap.Error(err))
+	} else if entry := s.log.Check(zap.DebugLevel, "message sent"); entry != nil {
+		entry.Write(where(d))
+	}
+	return s.store.Insist(s.finishing, func(tx *store.Tx) error {
+		tx.After(s.noteProgress)
+		return s.settle(tx, d, p, at, err)
+	})
+}
+
+// settle removes a delivery, and records what its fate means for a request.
+func (s sender) settle(tx *store.Tx, d store.Delivery, p parcel, at channels.Posted, failure error) error {
+	err := tx.RemoveDelivery(d.ID)
+	switch {
+	case err != nil:
+	case failure != nil && d.Request != "":
+		err = errors.Join(tx.RemoveCardDeliveries(d.Channel, d.Chat, d.Request), s.broker.CardFailed(tx, d.Request, d.Chat))
+	case failure != nil && p.File != nil:
+		to := Recipient{d.Channel, p.To, p.Direct, p.ReplyTo, d.Turn}
+		err = s.Say(tx, to, "I could not upload "+channels.Span(p.File.Name)+".")
+	case p.IsCard && at.ID != "":
+		err = s.broker.CardPosted(tx, d.Request, d.Chat, at)
+	}
+	if errors.Is(err, store.ErrNotFound) { // the request was pruned
+		return nil
+	}
+	return err
+}
+
+func (o *Outbox) noteProgress() {
+	select {
+	case o.progress <- struct{}{}:
+	default:
+	}
+}
+
+// persist tries until the platform accepts the parcel, or never will.
+func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (channels.Posted, error) {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, RandomizationFactor: .2, Multiplier: 2, MaxInterval: 30 * time.Second}
+	for {
+		var at channels.Posted
+		err := s.lane.paced(ctx, d.Chat, p.Direct, func() (err error) {
+			at, err = s.attempt(d, p)
+			return err
+		})
+		pause := pauses.NextBackOff()
+		if refusal, ok := errors.AsType[*channels.Error](err); ok {
+			if refusal.Final {
+				return at, err
+			}
+			pause = max(pause, refusal.RetryAfter)
+		}
+		if err == nil || ctx.Err() != nil || time.Since(d.Created) > patience {
+			return at, err
+		}
+		s.log.Warn("a message will be retried", where(d), zap.Duration("after", pause), zap.Error(err))
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return at, ctx.Err()
+		}
+	}
+}
+
+// attempt returns where a new message has landed, or nothing if it edited or skipped one.
+func (s sender) attempt(d store.Delivery, p parcel) (channels.Posted, error) {
+	if d.Request != "" {
+		if wanted, err := s.fillCard(d, &p); !wanted {
+			return channels.Posted{}, err
+		}
+	}
+	p.Nonce = strconv.FormatInt(d.Created.UnixMilli(), 36) + strconv.FormatInt(d.ID, 36)
+	if p.File != nil {
+		p.File.Data = d.Data
+	}
+	if editor, ok := s.lane.adapter.(channels.Editor); ok && p.Replaces != nil {
+		err := editor.Edit(s.finishing, *p.Replaces, p.Outgoing)
+		if refusal, ok := errors.AsType[*channels.Error](err); !ok || !refusal.Final || p.IsCard {
+			return channels.Posted{}, err
+		}
+		// The draft is gone, and the answer must still arrive.
+	} else if p.Replaces != nil && p.IsCard {
+		return channels.Posted{}, nil
+	}
+	return s.lane.adapter.Send(s.finishing, p.Outgoing)
+}
+
+// fillCard draws the card as its request now stands. Nothing is wanted of a
+// request that was settled before its card was posted.
+func (s sender) fillCard(d store.Delivery, p *parcel) (wanted bool, err error) {
+	r, err := s.store.Read(s.finishing).Request(d.Request)
+	i := slices.IndexFunc(r.Cards, func(c store.Card) bool { return c.To == d.Chat })
+	switch {
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		return false, err
+	case i < 0:
+		return false, nil
+	case !p.IsCard:
+		return r.State == store.Pending, nil
+	}
+	card := approval.Card(&r)
+	if !s.lane.fitsCard(card.Command) {
+		card.Command = ""
+		card.Fields = append(card.Fields, channels.Field{Label: "Command", Value: "too long for a card; it is in the messages before this one"})
+	}
+	p.Card = &card
+	if posted := r.Cards[i]; posted.MessageID != "" {
+		p.Replaces = &channels.Posted{Chat: posted.Chat, ID: posted.MessageID}
+	}
+	return p.Replaces != nil || r.State == store.Pending, nil
+}
+
+func where(d store.Delivery) zap.Field {
+	return zap.Inline(zap.DictObject(zap.String("channel", d.Channel), zap.String("chat", d.Chat), zap.Int64("turn", d.Turn)))
+}
