@@ -1,0 +1,216 @@
+package turn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/store"
+)
+
+var builtinMenu = []channels.MenuItem{
+	{Name: "run", Description: "Run a shell command", TakesText: true},
+	{Name: "stop", Description: "Stop what is running or waiting"},
+	{Name: "new", Description: "Start the conversation afresh"},
+	{Name: "approve", Description: "Approve a request by its id", TakesText: true},
+	{Name: "deny", Description: "Deny a request by its id, with a reason if you like", TakesText: true},
+	{Name: "grants", Description: "List what may run without asking"},
+	{Name: "revoke", Description: "End a grant by its id", TakesText: true},
+	{Name: "status", Description: "Show the agent, and the work in hand"},
+	{Name: "usage", Description: "Show the tokens used in this conversation"},
+	{Name: "whoami", Description: "Show your id and your rights"},
+	{Name: "help", Description: "List the commands"},
+}
+
+// Menu lists the chat commands that work on a channel.
+func Menu(ch *config.Channel) []channels.MenuItem {
+	var menu []channels.MenuItem
+	for _, c := range ch.Commands {
+		menu = append(menu, channels.MenuItem{Name: c.Name, Description: cmp.Or(c.Description, "Run "+c.Name), TakesText: true})
+	}
+	return slices.DeleteFunc(append(menu, builtinMenu...), func(item channels.MenuItem) bool { return item.Name == "run" && !ch.Shell.Allow })
+}
+
+// order is a chat command being carried out, in the transaction that stores it.
+type order struct {
+	*Engine
+	*arrival
+	tx           *store.Tx
+	conversation store.Conversation
+	open         []store.OpenTurn
+}
+
+// obey carries out a command that skips the queue, and returns the reply.
+func (e *Engine) obey(tx *store.Tx, a *arrival, conversation store.Conversation, open []store.OpenTurn) (string, error) {
+	o := order{e, a, tx, conversation, open}
+	switch a.command.name {
+	case "help", "start":
+		return o.help(), nil
+	case "status":
+		return o.status(), nil
+	case "whoami":
+		return o.whoami(), nil
+	case "usage":
+		t := conversation.Tokens
+		return fmt.Sprintf("This conversation has used %d tokens: %d in (%d of them cached) and %d out.", t.Input+t.Output, t.Input, t.Cached, t.Output), nil
+	case "stop":
+		return o.stop()
+	case "new":
+		return o.startAfresh()
+	case "approve":
+		return o.decide(channels.Approve)
+	case "deny":
+		return o.decide(channels.Deny)
+	case "grants":
+		return o.grants()
+	case "revoke":
+		return o.revoke()
+	}
+	return fmt.Sprintf("I do not know %s. `%shelp` lists the commands.", channels.Span("/"+a.command.name), o.prefix()), nil
+}
+
+// prefix is ! on Slack, which keeps / for itself.
+func (o order) prefix() string {
+	if o.policy.Channel.Connection.Platform == config.Slack {
+		return "!"
+	}
+	return "/"
+}
+
+// reach is whose work the sender may touch: their own, or "" for everyone's.
+func (o order) reach() string {
+	if o.policy.Oversees(o.asker.Person) {
+		return ""
+	}
+	return o.asker.ID
+}
+
+func (o order) help() string {
+	lines := []string{"Write to me in plain language, or use a command:", ""}
+	for _, item := range Menu(o.policy.Channel) {
+		lines = append(lines, "- "+channels.Span(o.prefix()+item.Name)+" "+channels.Escape(item.Description))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (o order) status() string {
+	settings := o.policy.Config.Agent(o.asker.Agent)
+	shell, work := "off", "idle"
+	if o.policy.Channel.Shell.Allow {
+		shell = "on; approvals by " + o.policy.DescribeApprovers()
+	}
+	if len(o.open) > 0 {
+		work = "working"
+		if o.open[0].State == store.Waiting {
+			work = "waiting for an approval"
+		}
+		work += fmt.Sprintf(", with %d more queued", len(o.open)-1)
+	}
+	return channels.Escape(fmt.Sprintf("Agent: %s (%s)\nShell: %s\nHere: %s", settings.Name, settings.Models[0].Name, shell, work))
+}
+
+func (o order) whoami() string {
+	role := "admitted"
+	switch {
+	case o.asker.ID == o.policy.Owner():
+		role = "the owner"
+	case o.reach() == "":
+		role = "an approver"
+	case o.asker.Standing == approval.Guest:
+		role = "a guest"
+	}
+	return fmt.Sprintf("You are %s, %s on %s. This chat is %s.", channels.Span(o.asker.ID), role, channels.Span(o.policy.Channel.Name), channels.Span(o.Chat))
+}
+
+func (o order) stop() (string, error) {
+	turns := o.open
+	if len(turns) == 0 && o.Thread == o.ID { // on Slack, a message outside any thread starts its own
+		all, err := o.tx.OpenTurnsInChat(o.policy.Channel.Name, o.Chat)
+		if err != nil {
+			return "", err
+		}
+		turns = slices.DeleteFunc(all, func(t store.OpenTurn) bool { return t.Sender != o.asker.ID })
+	}
+	switch n, err := o.stopTurns(turns); {
+	case err != nil:
+		return "", err
+	case n > 1:
+		return fmt.Sprintf("Stopped, %d messages in all.", n), nil
+	case n == 1:
+		return "Stopped.", nil
+	}
+	return "Nothing of yours is running here.", nil
+}
+
+func (o order) stopTurns(turns []store.OpenTurn) (stopped int, err error) {
+	for _, t := range turns {
+		if reach := o.reach(); reach != "" && t.Sender != reach {
+			continue
+		}
+		stopped++
+		if err := o.tx.StopTurn(t); err != nil {
+			return 0, err
+		}
+		r, err := o.tx.LastRequest(t.ID)
+		if err == nil {
+			err = o.Broker.Cancel(o.tx, r.ID, o.asker.ID, "")
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return 0, err
+		}
+	}
+	return stopped, nil
+}
+
+func (o order) startAfresh() (string, error) {
+	if _, err := o.stopTurns(o.open); err != nil {
+		return "", err
+	}
+	left, err := o.tx.Forget(o.conversation.ID, o.reach())
+	if left > 0 {
+		return "I have forgotten your part of this conversation.", err
+	}
+	return "Starting afresh.", err
+}
+
+func (o order) decide(choice channels.Choice) (string, error) {
+	id, reason := firstWord(o.command.text)
+	if id == "" {
+		return fmt.Sprintf("Give the id on the card, as in `%s%s apr-1a2b3c4d`.", o.prefix(), choice), nil
+	}
+	d := decision(o.policy, o.asker.Person, o.question, strings.ToLower(unfence(id)), choice)
+	d.Reason = reason
+	r, err := o.Broker.DecideIn(o.tx, d)
+	if _, refused := errors.AsType[approval.Refusal](err); refused {
+		return channels.Escape(err.Error()), nil
+	}
+	return channels.Escape(approval.Status(&r)), err
+}
+
+func (o order) grants() (string, error) {
+	now := time.Now()
+	grants, err := o.tx.Grants(o.policy.Channel.Name, o.reach(), now)
+	if len(grants) == 0 {
+		return "There are no grants.", err
+	}
+	var b strings.Builder
+	for _, g := range grants {
+		fmt.Fprintf(&b, "%s lets %s run this in %s for another %s:\n%s\n", channels.Span(g.ID), channels.Span(g.User),
+			channels.Span(cmp.Or(g.Dir, ".")), approval.Duration(g.Expires.Sub(now).Round(time.Minute)), channels.Code(channels.Visible(g.Command)))
+	}
+	return b.String(), nil
+}
+
+func (o order) revoke() (string, error) {
+	g, err := approval.Revoke(o.tx, unfence(o.command.text), o.policy.Channel.Name, o.reach(), o.asker.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		return fmt.Sprintf("You have no such grant. `%sgrants` lists them.", o.prefix()), nil
+	}
+	return "Revoked " + channels.Span(g.ID) + ".", err
+}

@@ -1,0 +1,113 @@
+package turn
+
+import (
+	"context"
+
+	"go.uber.org/zap"
+
+	"gateway/channels"
+	"gateway/internal/llm"
+	"gateway/internal/store"
+)
+
+// History grows to these bounds, and is then summarised down to half of them.
+// Between those moments each request starts as the last did, so prompt caches hit.
+const (
+	maxTurns = 60
+	maxBytes = 120 << 10
+)
+
+// history is what the model is shown of earlier turns. It is cut only between
+// turns, so a call is never parted from its result.
+type history struct {
+	summary string
+	turns   []pastTurn
+}
+
+type pastTurn struct {
+	id       int64
+	size     int
+	messages []llm.Message
+}
+
+func (t *turn) history(ctx context.Context) (*history, error) {
+	if t.past != nil {
+		return t.past, nil
+	}
+	read := t.Store.Read(ctx)
+	rows, err := read.History(t.row.Conversation, 2*maxTurns)
+	if err != nil {
+		return nil, err
+	}
+	conversation, err := read.Conversation(t.row.Conversation)
+	if err != nil {
+		return nil, err
+	}
+	h := &history{summary: conversation.Summary}
+	for _, row := range rows {
+		stored, err := decodeTranscript(row.Transcript)
+		if err != nil {
+			return nil, err
+		}
+		h.turns = append(h.turns, pastTurn{row.ID, len(row.Transcript), stored.messages()})
+	}
+	t.past = h
+	return h, nil
+}
+
+func (h *history) messages() []llm.Message {
+	var messages []llm.Message
+	for _, turn := range h.turns {
+		messages = append(messages, turn.messages...)
+	}
+	return messages
+}
+
+// fitting returns how many of the newest turns stay within the given bounds.
+func (h *history) fitting(turns, bytes int) int {
+	n := 0
+	for ; n < min(turns, len(h.turns)); n++ {
+		if bytes -= h.turns[len(h.turns)-1-n].size; bytes < 0 {
+			break
+		}
+	}
+	return n
+}
+
+func (h *history) overgrown() bool  { return h.fitting(maxTurns, maxBytes) < len(h.turns) }
+func (h *history) comfortable() int { return h.fitting(maxTurns/2, maxBytes/2) }
+
+// condense summarises all but the newest keep turns. If the model cannot, they
+// are left out of this turn's requests, and stay stored for another try.
+func (t *turn) condense(ctx context.Context, keep int) {
+	h := t.past
+	old := history{turns: h.turns[:len(h.turns)-keep]}
+	h.turns = h.turns[len(old.turns):]
+	summary, usage, err := t.agent.Summarise(ctx, h.summary, old.messages())
+	t.count(usage)
+	if err != nil {
+		t.Log.Warn("earlier turns could not be summarised, and are left out", t.fields(zap.Error(err))...)
+		return
+	}
+	summary = t.Mask.Mask(summary)
+	h.summary = summary
+	t.withNextSave(func(tx *store.Tx) error {
+		return tx.Summarise(t.row.Conversation, old.turns[len(old.turns)-1].id, summary)
+	})
+}
+
+// threadRoot fetches what a new conversation's thread hangs under, such as an alert.
+func (t *turn) threadRoot(ctx context.Context) string {
+	reader, ok := t.router.Adapters[t.row.Channel].(channels.ThreadReader)
+	if !ok || t.question.Schedule != "" {
+		return ""
+	}
+	if past, err := t.history(ctx); err != nil || len(past.turns) > 0 || past.summary != "" {
+		return ""
+	}
+	root, err := reader.ThreadRoot(ctx, t.question.Message)
+	if err != nil {
+		t.Log.Warn("the thread's first message could not be read", t.fields(zap.Error(err))...)
+	}
+	return t.Mask.Mask(root)
+}

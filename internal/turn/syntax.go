@@ -1,0 +1,120 @@
+package turn
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/agent"
+	"gateway/internal/llm"
+	"gateway/shell"
+)
+
+// chatCommand is a message that starts with / or !.
+type chatCommand struct {
+	name   string
+	text   string // what follows the name
+	known  bool
+	queues bool // /run and named commands take their turn like a message
+}
+
+func (c chatCommand) decides() bool { return c.name == "approve" || c.name == "deny" }
+
+// parseCommand returns the zero value for ordinary text, such as a path or "!important".
+func parseCommand(text string, ch *config.Channel) chatCommand {
+	text = strings.TrimSpace(text)
+	if !strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "!") {
+		return chatCommand{}
+	}
+	name, rest := firstWord(text[1:])
+	c := chatCommand{name: strings.ToLower(name), text: rest}
+	// Telegram's menu has no dashes.
+	if i := slices.IndexFunc(ch.Commands, func(n config.Command) bool { return n.Name == c.name || strings.ReplaceAll(n.Name, "-", "_") == c.name }); i >= 0 {
+		c.name, c.known, c.queues = ch.Commands[i].Name, true, true
+		return c
+	}
+	c.known = c.name == "start" || slices.ContainsFunc(builtinMenu, func(item channels.MenuItem) bool { return item.Name == c.name })
+	c.queues = c.name == "run"
+	if isWord := name != "" && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }); !c.known && (text[0] == '!' || !isWord || rest != "") {
+		return chatCommand{}
+	}
+	return c
+}
+
+func firstWord(text string) (word, rest string) {
+	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
+		return text[:i], strings.TrimSpace(text[i:])
+	}
+	return text, ""
+}
+
+// call turns /run or a named command into the tool call that a model would have made.
+func (c chatCommand) call(id string) (llm.Call, error) {
+	tool, text := c.name, c.text
+	var args agent.CommandArguments
+	if c.name == "run" {
+		tool, text = agent.ExecuteCommand, unfence(text)
+		if flag, rest := firstWord(text); flag == "--unconfined" {
+			args.Unconfined, text = true, unfence(rest)
+		}
+		if args.Command = text; text == "" {
+			return llm.Call{}, notice("Give a command to run, such as `/run uname -a`.")
+		}
+	}
+	if r, plain, found := typographic(text); found {
+		return llm.Call{}, notice(fmt.Sprintf("That has %s (%U) where a shell expects %s, probably from smart punctuation, so I have not run it. "+
+			"Type it again, in a code block if need be.", channels.Span(string(r)), r, plain))
+	}
+	var err error
+	if c.name != "run" {
+		if args.Args, err = shell.Split(text); err != nil {
+			return llm.Call{}, notice("I cannot read those arguments: " + channels.Escape(err.Error()))
+		}
+	}
+	arguments, err := json.Marshal(args)
+	return llm.Call{ID: id, Name: tool, Arguments: string(arguments)}, err
+}
+
+// unfence takes a command out of a code block or a code span.
+func unfence(text string) string {
+	if inner, ok := cutAround(text, "```"); ok {
+		language, body, _ := strings.Cut(inner, "\n")
+		if slices.Contains([]string{"sh", "bash", "shell", "zsh", "console"}, strings.TrimSpace(language)) && strings.TrimSpace(body) != "" {
+			inner = body
+		}
+		return strings.TrimSpace(inner)
+	}
+	if inner, ok := cutAround(text, "`"); ok && !strings.Contains(inner, "`") {
+		return strings.TrimSpace(inner)
+	}
+	return text
+}
+
+func cutAround(text, mark string) (string, bool) {
+	inner, before := strings.CutPrefix(text, mark)
+	inner, after := strings.CutSuffix(inner, mark)
+	return inner, before && after
+}
+
+// typographic finds a curly quote or a long dash outside straight quotes, where it is seldom meant.
+func typographic(command string) (r rune, plain string, found bool) {
+	var quote rune
+	for _, r := range command {
+		switch {
+		case r == quote:
+			quote = 0
+		case quote != 0:
+		case r == '\'' || r == '"':
+			quote = r
+		case strings.ContainsRune("“”„‘’", r):
+			return r, "a straight quote instead of a curly one", true
+		case strings.ContainsRune("–—−", r):
+			return r, "`-` or `--` instead of a long dash", true
+		}
+	}
+	return 0, "", false
+}

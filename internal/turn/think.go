@@ -1,0 +1,112 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/internal/agent"
+	"gateway/internal/llm"
+	"gateway/internal/metrics"
+	"gateway/internal/store"
+	"gateway/internal/tools"
+)
+
+// think has the model take one step.
+func (t *turn) think(ctx context.Context) error {
+	if limit := t.agent.Settings.MaxSteps; t.transcript.count(llm.Assistant) >= limit {
+		return notice(fmt.Sprintf("I have stopped at the limit of %d steps for one message (`max_steps`). Tell me if I should go on.", limit))
+	}
+	if len(t.effects) > 0 { // a result must not wait for the model to be safe
+		if err := t.save(store.Running, nil); err != nil {
+			return err
+		}
+	}
+	if err := t.hook(ctx, tools.Event{Kind: tools.BeforeModel, Text: t.transcript[len(t.transcript)-1].Text}); err != nil {
+		return &ending{Denied, channels.Escape(err.Error())}
+	}
+	reply, err := t.step(ctx)
+	if errors.Is(err, llm.ErrNoModel) {
+		return notice(noModel(err, t.channel.Shell.Allow))
+	} else if err != nil {
+		return err
+	}
+	_ = t.hook(ctx, tools.Event{Kind: tools.AfterModel, Text: reply.Text}) // it can only observe
+
+	text := strings.TrimSpace(reply.Text)
+	if text == "" && len(reply.Calls) == 0 {
+		return notice("The model gave an empty answer. Please try again.")
+	}
+	t.transcript = append(t.transcript, entry{Role: llm.Assistant, Text: text, Calls: reply.Calls})
+	switch {
+	case len(reply.Calls) == 0 && reply.Truncated:
+		return &ending{Answered, text + "\n\n(The model reached its output limit here.)"}
+	case len(reply.Calls) == 0:
+		return &ending{Answered, text}
+	case text != "":
+		t.sayInPlaceOf(t.closeDraft(), text)
+	}
+	return nil
+}
+
+// step calls the model, with less of the past each time that it finds the request too long.
+func (t *turn) step(ctx context.Context) (llm.Reply, error) {
+	past, err := t.history(ctx)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	if past.overgrown() {
+		t.condense(ctx, past.comfortable())
+	}
+	now := t.transcript.messages()
+	now[0].Images = t.images(t.transcript[0].Files)
+	for {
+		reply, err := t.agent.Step(ctx, agent.Prompt{
+			Summary: past.summary, Messages: append(past.messages(), now...), Mask: t.Mask.Mask, OnText: t.openDraft(ctx).Stream,
+			Offer: func(tool agent.Tool) bool {
+				return approval.Permits(t.asker.Binding, tool.Names(), tool.Risk != tools.Safe)
+			},
+		})
+		t.count(reply.Usage)
+		switch {
+		case !errors.Is(err, llm.ErrContextFull):
+			return reply, err
+		case len(past.turns) > 0:
+			t.condense(ctx, len(past.turns)/3)
+		case shortenResults(now):
+		case past.summary != "":
+			past.summary = ""
+		default:
+			return reply, notice("That is more than the model can read at once. Please send something shorter.")
+		}
+	}
+}
+
+// shortenResults halves the long tool results, and reports whether there were any.
+func shortenResults(messages []llm.Message) (shortened bool) {
+	for i, m := range messages {
+		if n := channels.Units(m.Text); m.Role == llm.Tool && n > 400 {
+			messages[i].Text, shortened = channels.Cut(m.Text, n/2), true
+		}
+	}
+	return shortened
+}
+
+func (t *turn) count(u llm.Usage) {
+	t.used.Input += u.Input
+	t.used.Output += u.Output
+	t.used.Cached += u.Cached
+	metrics.Tokens(t.asker.Agent, store.Tokens(u))
+}
+
+func noModel(err error, shell bool) string {
+	text := "I cannot answer in plain language yet: " + channels.Escape(err.Error()) + "\n\n" +
+		"To add a model, set `OPENAI_API_KEY` and start me again, or set `model`, `base_url` and `api_key` under `agents` in the config."
+	if shell {
+		text += " `/run COMMAND` works without one."
+	}
+	return text
+}
