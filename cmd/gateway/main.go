@@ -1,0 +1,78 @@
+// Command gateway connects chat platforms to agents that run shell commands,
+// behind approval and confinement. Each subcommand has a file of its own here,
+// which holds its flags and wiring only.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"gateway/config"
+)
+
+// exitConfig is EX_CONFIG, after which systemd does not restart the service.
+const exitConfig = 78
+
+// root is the command that each subcommand's file adds itself to.
+var root = &cobra.Command{
+	Use:           "gateway",
+	Short:         "Let a team run approved, confined commands from chat",
+	SilenceErrors: true,
+	SilenceUsage:  true,
+}
+
+var configFile = root.PersistentFlags().String("config", "", "read this config `FILE` instead of looking for one")
+
+func main() { os.Exit(execute()) }
+
+func execute() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[exitError](err)
+	if !ok {
+		exit = exitError{1, err}
+	}
+	if exit.err != nil {
+		fmt.Fprintln(os.Stderr, "gateway:", exit.err)
+	}
+	return exit.code
+}
+
+// exitError ends the process with a code of its own. With no err, all has been said already.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e exitError) Error() string { return fmt.Sprintf("exit code %d: %v", e.code, e.err) }
+
+func configOptions() config.Options { return config.Options{File: *configFile} }
+
+func printFindings(w io.Writer, findings config.Findings) {
+	for _, f := range findings {
+		fmt.Fprintln(w, f)
+	}
+}
+
+func printJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}

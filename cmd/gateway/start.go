@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"golang.org/x/term"
+
+	"gateway/config"
+	"gateway/internal/lint"
+	"gateway/internal/logging"
+	"gateway/internal/supervisor"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "start",
+		Short: "Run the daemon",
+		Long: `Run the daemon in the foreground. With no config it serves only the console.
+
+It reloads when its config changes, and on SIGHUP. On SIGTERM it lets running
+turns finish, for up to gateway.drain_timeout. An invalid config exits with 78.`,
+		Example: "  gateway start\n  gateway start --config /etc/gateway/gateway.yaml",
+		Args:    cobra.NoArgs,
+	}
+	verbose := cmd.Flags().BoolP("verbose", "v", false, "also log each message that is sent")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		hangup := make(chan os.Signal, 1)
+		signal.Notify(hangup, syscall.SIGHUP)
+		cfg, _, findings := lint.Load(cmd.Context(), configOptions())
+		if cfg == nil {
+			printFindings(os.Stderr, findings)
+			return exitError{exitConfig, errors.New("the config is invalid, so nothing was started")}
+		}
+
+		level, mask := zap.InfoLevel, &config.Masker{}
+		if *verbose {
+			level = zap.DebugLevel
+		}
+		mask.Add(cfg.Secrets...)
+		o := supervisor.Options{Config: cfg, Version: version(), Log: logging.New(os.Stderr, level, mask), Mask: mask, Hangup: hangup}
+		for _, warning := range findings {
+			o.Log.Warn(warning.String())
+		}
+		if term.IsTerminal(int(os.Stdout.Fd())) { // anywhere else, the link would end up in a log
+			o.ShowConsole = func(link string) { fmt.Printf("\nOpen the console with this link. It works once:\n\n  %s\n\n", link) }
+		}
+		if err := supervisor.Run(cmd.Context(), o); err != nil {
+			return errors.New(mask.Mask(err.Error()))
+		}
+		return nil
+	}
+	root.AddCommand(cmd)
+}

@@ -1,0 +1,42 @@
+package lint
+
+import (
+	"gateway/approval"
+	"gateway/config"
+	"gateway/routing"
+	"gateway/shell"
+)
+
+// Summary is what a channel's settings come to.
+type Summary struct {
+	Name     string          `json:"name"`
+	Platform config.Platform `json:"platform"`
+	Admitted []string        `json:"admitted"`
+	// Strangers is what becomes of everyone else: deny, pair or allow.
+	Strangers   config.UnknownUserPolicy `json:"strangers"`
+	Shell       bool                     `json:"shell"`
+	Exposure    string                   `json:"exposure"`
+	Unasked     string                   `json:"auto_approved"` // whose commands run without approval
+	Backend     approval.Backend         `json:"backend"`
+	Asks        string                   `json:"asks"`
+	Approvers   string                   `json:"approvers"`
+	Confinement string                   `json:"confinement"`
+}
+
+// Summarise describes a channel, given the people who are paired with it.
+func Summarise(p approval.Policy, paired []string) Summary {
+	ch := p.Channel
+	s := Summary{
+		Name: ch.Name, Platform: ch.Connection.Platform, Admitted: append([]string{}, routing.Admitted(p, paired)...),
+		Shell: ch.Shell.Allow, Exposure: "loopback only", Unasked: p.DescribeUnasked(),
+		Backend: p.Route().Backend, Asks: p.DescribeRoute(), Approvers: p.DescribeApprovers(), Confinement: p.Confinement(shell.Confined),
+	}
+	s.Strangers = routing.UnknownUsers(ch, s.Admitted)
+	if why := p.Exposure(); why != "" {
+		s.Exposure = "exposed: " + why
+	}
+	if p.CannotConfine() {
+		s.Confinement = p.Confinement(shell.Unconfined)
+	}
+	return s
+}

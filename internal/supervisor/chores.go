@@ -1,0 +1,78 @@
+package supervisor
+
+import (
+	"context"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+	"go.uber.org/zap"
+
+	"gateway/internal/store"
+)
+
+// chores returns the daemon's background work. Each runs until its context ends.
+func (s *supervisor) chores() []func(context.Context) {
+	alone := func(name string, chore func(context.Context)) func(context.Context) {
+		return func(ctx context.Context) { s.core.Store.Hold(ctx, name, chore) }
+	}
+	return []func(context.Context){
+		alone("webhooks", s.core.Broker.ServeWebhooks),
+		alone("notifications", s.core.Broker.ServeNotifications),
+		alone("pruning", s.prune),
+		s.followAuditHead,
+		s.feedWatchdog,
+	}
+}
+
+func (s *supervisor) prune(ctx context.Context) {
+	for wait := time.Second; sleep(ctx, wait); wait = min(time.Hour, max(s.config().Gateway.Retention, time.Second)) {
+		if err := s.core.Prune(ctx, time.Now()); err != nil && ctx.Err() == nil {
+			s.Log.Error("old conversations could not be pruned", zap.Error(err))
+		}
+	}
+}
+
+// followAuditHead copies the head of the audit chain to the log, where someone
+// who can rewrite the database cannot follow.
+func (s *supervisor) followAuditHead(ctx context.Context) {
+	s.core.Store.Follow(ctx, store.AuditGrew, func([]string, bool) (time.Time, error) {
+		s.logAuditHead(ctx)
+		sleep(ctx, time.Second)
+		return time.Time{}, nil
+	})
+}
+
+func (s *supervisor) logAuditHead(ctx context.Context) {
+	if ends, err := s.core.Store.Read(ctx).AuditEnds(); err == nil && ends.HeadSeq > 0 {
+		s.Log.Info("audit head", zap.Int64("seq", ends.HeadSeq), zap.String("hash", ends.HeadHash))
+	}
+}
+
+// feedWatchdog shows systemd that the daemon is not wedged. A database that
+// answers with an error is no reason for a restart; one that never answers is.
+func (s *supervisor) feedWatchdog(ctx context.Context) {
+	interval, err := daemon.SdWatchdogEnabled(false)
+	for err == nil && interval > 0 && sleep(ctx, interval/3) {
+		checking, cancel := context.WithTimeout(ctx, interval/3)
+		_ = s.core.Store.Check(checking)
+		cancel()
+		s.links.states()
+		s.notify(daemon.SdNotifyWatchdog)
+	}
+}
+
+func (s *supervisor) notify(state string) {
+	if _, err := daemon.SdNotify(false, state); err != nil {
+		s.Log.Warn("systemd could not be notified", zap.Error(err))
+	}
+}
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
