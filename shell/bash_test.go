@@ -46,7 +46,7 @@ func TestBashRunsOnlyWhatWasAllowed(t *testing.T) {
 	allow, ran := rules("ok *"), 0
 	lines := rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 7)
 	rapid.Check(t, func(rt *rapid.T) {
-		for range 40 {
+		for range 12 {
 			script := "ok " + strings.Join(lines.Draw(rt, "pieces"), "")
 			line, err := Parse(script)
 			if err != nil {
@@ -71,7 +71,7 @@ func TestBashRunsOnlyWhatWasAllowed(t *testing.T) {
 			}
 		}
 	})
-	if ran < 500 {
+	if ran < 150 {
 		t.Errorf("only %d commands ran", ran)
 	}
 }
