@@ -69,6 +69,9 @@ func (tx *Tx) Audit(e AuditEntry, detail any) error {
 		return err
 	}
 	e.Seq, e.At = ends.HeadSeq+1, time.Now()
+	// The digest must be of what will be read back.
+	e.Kind, e.Channel, e.Actor, e.Request = storable(e.Kind), storable(e.Channel), storable(e.Actor), storable(e.Request)
+	e.Detail = json.RawMessage(storable(string(e.Detail)))
 	e.Hash = e.digest(ends.HeadHash)
 	err = tx.exec(`INSERT INTO audit (`+auditColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
 		e.Seq, e.At.UnixMilli(), e.Kind, e.Channel, e.Actor, e.Request, string(e.Detail), e.Hash)

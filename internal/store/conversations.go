@@ -34,7 +34,7 @@ func (c *Conversation) columns() []any {
 func (tx *Tx) Enter(p Place, now time.Time) (Conversation, error) {
 	return one[Conversation](tx.Reader, `INSERT INTO conversations (channel, chat, thread, agent, active_at) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (channel, chat, thread, agent) DO UPDATE SET active_at = $5 RETURNING `+conversationColumns,
-		p.Channel, p.Chat, p.Thread, p.Agent, now.UnixMilli())
+		p.Channel, indexable(p.Chat), indexable(p.Thread), p.Agent, now.UnixMilli())
 }
 
 // Conversation returns the conversation with the given id.
@@ -46,7 +46,7 @@ func (r Reader) Conversation(id int64) (Conversation, error) {
 func (r Reader) HasSpoken(p Place, sender string) (bool, error) {
 	_, err := value[int64](r, `SELECT i.id FROM conversations c JOIN inbox i ON i.conversation_id = c.id
 		WHERE c.channel = $1 AND c.chat = $2 AND c.thread = $3 AND c.agent = $4 AND i.remembered AND i.sender = $5 LIMIT 1`,
-		p.Channel, p.Chat, p.Thread, p.Agent, sender)
+		p.Channel, indexable(p.Chat), indexable(p.Thread), p.Agent, sender)
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}

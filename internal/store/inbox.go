@@ -61,7 +61,7 @@ func (t *Turn) columns() []any {
 func (tx *Tx) Accept(t *Turn) (err error) {
 	t.ID, err = value[int64](tx.Reader, `INSERT INTO inbox (channel, message_key, conversation_id, sender, state, owner, remembered, received_at, message, transcript)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (channel, message_key) DO NOTHING RETURNING id`,
-		t.Channel, t.Key, t.Conversation, t.Sender, string(t.State), t.Owner, t.Remembered, t.Received.UnixMilli(), t.Message, t.Transcript)
+		t.Channel, indexable(t.Key), t.Conversation, t.Sender, string(t.State), t.Owner, t.Remembered, t.Received.UnixMilli(), t.Message, t.Transcript)
 	if errors.Is(err, ErrNotFound) {
 		return ErrDuplicate
 	}
@@ -89,7 +89,7 @@ func (r Reader) OpenTurns(conversation int64) ([]OpenTurn, error) {
 // OpenTurnsInChat returns the unfinished turns in all the threads of a chat.
 func (r Reader) OpenTurnsInChat(channel, chat string) ([]OpenTurn, error) {
 	return all[OpenTurn](r, `SELECT i.id, i.conversation_id, i.sender, i.state FROM conversations c JOIN inbox i ON i.conversation_id = c.id
-		WHERE c.channel = $1 AND c.chat = $2 AND i.state <> 'done' ORDER BY i.id`, channel, chat)
+		WHERE c.channel = $1 AND c.chat = $2 AND i.state <> 'done' ORDER BY i.id`, channel, indexable(chat))
 }
 
 // Claim gives owner up to limit of the turns that are ready, oldest first.

@@ -4,7 +4,7 @@ import "errors"
 
 // Note returns a small value that was kept with [Tx.SetNote], or "".
 func (r Reader) Note(scope, name string) (string, error) {
-	v, err := value[string](r, `SELECT value FROM notes WHERE scope = $1 AND name = $2`, scope, name)
+	v, err := value[string](r, `SELECT value FROM notes WHERE scope = $1 AND name = $2`, scope, indexable(name))
 	if errors.Is(err, ErrNotFound) {
 		return "", nil
 	}
@@ -14,7 +14,7 @@ func (r Reader) Note(scope, name string) (string, error) {
 // SetNote keeps a small value, such as a cursor. An empty one removes the note.
 func (tx *Tx) SetNote(scope, name, value string) error {
 	if value == "" {
-		return tx.exec(`DELETE FROM notes WHERE scope = $1 AND name = $2`, scope, name)
+		return tx.exec(`DELETE FROM notes WHERE scope = $1 AND name = $2`, scope, indexable(name))
 	}
-	return tx.exec(`INSERT INTO notes (scope, name, value) VALUES ($1, $2, $3) ON CONFLICT (scope, name) DO UPDATE SET value = $3`, scope, name, value)
+	return tx.exec(`INSERT INTO notes (scope, name, value) VALUES ($1, $2, $3) ON CONFLICT (scope, name) DO UPDATE SET value = $3`, scope, indexable(name), value)
 }

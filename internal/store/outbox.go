@@ -20,6 +20,7 @@ func (d *Delivery) columns() []any {
 
 // AddDelivery queues d behind the others for its chat.
 func (tx *Tx) AddDelivery(d Delivery) error {
+	d.Chat = indexable(d.Chat)
 	tx.signal(Outgoing(d.Channel), d.Chat)
 	return tx.exec(`INSERT INTO outbox (channel, chat, turn_id, request_id, created_at, body, data) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		d.Channel, d.Chat, d.Turn, d.Request, time.Now().UnixMilli(), d.Body, d.Data)
@@ -28,7 +29,7 @@ func (tx *Tx) AddDelivery(d Delivery) error {
 // NextDelivery returns the oldest delivery to a chat.
 func (r Reader) NextDelivery(channel, chat string) (Delivery, error) {
 	return one[Delivery](r, `SELECT id, channel, chat, turn_id, request_id, created_at, body, data FROM outbox
-		WHERE channel = $1 AND chat = $2 ORDER BY id LIMIT 1`, channel, chat)
+		WHERE channel = $1 AND chat = $2 ORDER BY id LIMIT 1`, channel, indexable(chat))
 }
 
 // WaitingChats returns the chats of a channel that have deliveries, the longest waiting first.
@@ -41,5 +42,5 @@ func (tx *Tx) RemoveDelivery(id int64) error { return tx.exec(`DELETE FROM outbo
 
 // RemoveCardDeliveries forgets all that a request still has to send to a chat.
 func (tx *Tx) RemoveCardDeliveries(channel, chat, request string) error {
-	return tx.exec(`DELETE FROM outbox WHERE channel = $1 AND chat = $2 AND request_id = $3`, channel, chat, request)
+	return tx.exec(`DELETE FROM outbox WHERE channel = $1 AND chat = $2 AND request_id = $3`, channel, indexable(chat), request)
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -10,8 +9,27 @@ import (
 
 // querier runs SQL with $1-style parameters.
 type querier interface {
-	exec(query string, args ...any) (sql.Result, error)
-	query(query string, args ...any) (*sql.Rows, error)
+	// exec returns how many rows the statement touched.
+	exec(query string, args ...any) (int64, error)
+	query(query string, args ...any) (cursor, error)
+	// load inserts the rows that next gives, until it gives nil.
+	load(table string, columns []string, next func() ([]any, error)) error
+	dialect() *dialect
+}
+
+// cursor is the part of sql.Rows that both drivers can offer.
+type cursor interface {
+	Columns() ([]string, error)
+	Next() bool
+	Scan(into ...any) error
+	Err() error
+	Close() error
+}
+
+// dialect is the SQL that the two databases do not share.
+type dialect struct {
+	// These take a table and its generated column, and setLastID the id.
+	lastID, setLastID string
 }
 
 // Reader runs the queries that change nothing.
@@ -57,11 +75,7 @@ func (tx *Tx) change(query string, args ...any) (int64, error) {
 	if err := tx.check(); err != nil {
 		return 0, err
 	}
-	result, err := tx.q.exec(query, args...)
-	if err != nil {
-		return 0, tx.fail(err)
-	}
-	n, err := result.RowsAffected()
+	n, err := tx.q.exec(query, storableArgs(args)...)
 	return n, tx.fail(err)
 }
 
@@ -84,7 +98,7 @@ func each[T any, P record[T]](r Reader, query string, args ...any) iter.Seq2[T, 
 			yield(zero, err)
 			return
 		}
-		rows, err := r.q.query(query, args...)
+		rows, err := r.q.query(query, storableArgs(args)...)
 		if err != nil {
 			yield(zero, r.fail(err))
 			return

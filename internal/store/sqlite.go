@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"sync"
+	"path/filepath"
 
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // registers the driver
@@ -52,6 +52,7 @@ func OpenFile(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	s.useScratch(filepath.Dir(path))
 	return s, nil
 }
 
@@ -90,6 +91,15 @@ func openSQLite(ctx context.Context, path string, options url.Values) (*Store, e
 
 // reader ignores its context: local reads are short, and to watch one costs a goroutine.
 func (db *sqlite) reader(context.Context) Reader { return Reader{q: db.reads} }
+
+func (db *sqlite) snapshot(ctx context.Context, fn func(Reader) error) error {
+	tx, err := db.pool.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // it has changed nothing
+	return fn(Reader{q: &statements{prepare: tx.PrepareContext}})
+}
 
 func (db *sqlite) write(ctx context.Context, fn func(*Tx) error) (*Tx, error) {
 	j := &job{fn: fn, tx: newTx(db.writes), done: make(chan struct{})}
@@ -177,47 +187,4 @@ func (db *sqlite) close() error {
 	close(db.closing)
 	<-db.closed
 	return errors.Join(db.writes.close(), db.conn.Close(), db.reads.close(), db.pool.Close())
-}
-
-// statements prepares each query once.
-type statements struct {
-	prepare  func(context.Context, string) (*sql.Stmt, error)
-	prepared sync.Map // query text to *sql.Stmt
-}
-
-func (s *statements) get(query string) (*sql.Stmt, error) {
-	if stmt, ok := s.prepared.Load(query); ok {
-		return stmt.(*sql.Stmt), nil
-	}
-	stmt, err := s.prepare(context.Background(), query)
-	if err != nil {
-		return nil, err
-	}
-	if winner, lost := s.prepared.LoadOrStore(query, stmt); lost {
-		return winner.(*sql.Stmt), stmt.Close()
-	}
-	return stmt, nil
-}
-
-func (s *statements) exec(query string, args ...any) (sql.Result, error) {
-	stmt, err := s.get(query)
-	if err != nil {
-		return nil, err
-	}
-	return stmt.Exec(args...)
-}
-
-func (s *statements) query(query string, args ...any) (*sql.Rows, error) {
-	stmt, err := s.get(query)
-	if err != nil {
-		return nil, err
-	}
-	return stmt.Query(args...)
-}
-
-func (s *statements) close() (err error) {
-	for _, stmt := range s.prepared.Range {
-		err = errors.Join(err, stmt.(*sql.Stmt).Close())
-	}
-	return err
 }

@@ -25,11 +25,14 @@ type Store struct {
 	db      database
 	signals *signals
 	failing atomic.Bool
+	scratch string // the folder in which copies are built
 }
 
 // database is what differs between SQLite and PostgreSQL.
 type database interface {
 	reader(ctx context.Context) Reader
+	// snapshot shows fn the database as it stood at one moment, for as long as it needs.
+	snapshot(ctx context.Context, fn func(Reader) error) error
 	// write runs fn in a transaction, and returns the Tx that was committed.
 	write(ctx context.Context, fn func(*Tx) error) (*Tx, error)
 	join(ctx context.Context, s *Store) (Lease, error)

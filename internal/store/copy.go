@@ -1,0 +1,68 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+)
+
+// tables is all that a copy holds, each with its generated column if it has one.
+var tables = []struct{ name, serial string }{
+	{"conversations", "id"}, {"inbox", "id"}, {"requests", "seq"}, {"outbox", "id"}, {"console_messages", "id"},
+	{"grants", ""}, {"pairings", ""}, {"audit", ""}, {"audit_ends", ""}, {"notes", ""},
+}
+
+// replaceAll makes the transaction's database a copy of from, of either kind.
+func (tx *Tx) replaceAll(from Reader) error {
+	for _, table := range tables {
+		if err := tx.replaceTable(table.name, from); err != nil {
+			return fmt.Errorf("copying %s: %w", table.name, err)
+		}
+	}
+	return tx.skipIDs(from)
+}
+
+func (tx *Tx) replaceTable(table string, from Reader) error {
+	if err := tx.exec(`DELETE FROM ` + table); err != nil {
+		return err
+	}
+	rows, err := from.q.query(`SELECT * FROM ` + table)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	row, cells := make([]any, len(columns)), make([]any, len(columns))
+	for i := range row {
+		cells[i] = &row[i]
+	}
+	return tx.q.load(table, columns, func() ([]any, error) {
+		if !rows.Next() {
+			return nil, rows.Err()
+		}
+		return row, rows.Scan(cells...)
+	})
+}
+
+// skipIDs keeps the ids that other has given out from being given again. Rows
+// and files outlive the records that they are named for.
+func (tx *Tx) skipIDs(other Reader) error {
+	for _, table := range tables {
+		if table.serial == "" {
+			continue
+		}
+		ours, err := value[int64](tx.Reader, tx.q.dialect().lastID, table.name, table.serial)
+		theirs, otherErr := value[int64](other, other.q.dialect().lastID, table.name, table.serial)
+		if err := errors.Join(err, otherErr); err != nil {
+			return err
+		}
+		if theirs > ours {
+			if err := tx.exec(tx.q.dialect().setLastID, table.name, table.serial, theirs); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
