@@ -58,6 +58,7 @@ type Observer interface {
 	Attempts() []Attempt
 	// Typings counts the typing signs shown in a chat.
 	Typings(chat string) int
+	AwaitTyping(ctx context.Context, chat string) error
 
 	Acked(id string) bool
 	AwaitAck(ctx context.Context, id string) error

@@ -158,6 +158,11 @@ func (r *Recorder) RecordTyping(chat string) {
 // Typings implements [Observer].
 func (r *Recorder) Typings(chat string) int { return read(r, func() int { return r.typings[chat] }) }
 
+// AwaitTyping implements [Observer].
+func (r *Recorder) AwaitTyping(ctx context.Context, chat string) error {
+	return r.Until(ctx, func() bool { return r.typings[chat] > 0 })
+}
+
 // SetAcked notes that the bot has acknowledged a message or, on a redelivery, that it must do so again.
 func (r *Recorder) SetAcked(id string, acked bool) { r.Update(func() { put(&r.acked, id, acked) }) }
 

@@ -3,11 +3,19 @@
 package chat_test
 
 import (
+	"bufio"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"gateway/channels"
 	"gateway/internal/sim"
 	"gateway/internal/sim/discordsim"
+	"gateway/internal/sim/modelsim"
 	"gateway/internal/sim/rig"
 	"gateway/internal/sim/slacksim"
 	"gateway/internal/sim/telegramsim"
@@ -65,5 +73,86 @@ func wantFile(t *testing.T, r *rig.Rig, name, want string) {
 	t.Helper()
 	if got := r.File(name); got != want {
 		t.Errorf("%s holds %q, want %q", name, got, want)
+	}
+}
+
+func wantNoFile(t *testing.T, r *rig.Rig, name string) {
+	t.Helper()
+	if _, err := os.Stat(filepath.Join(r.Workdir, name)); err == nil {
+		t.Errorf("%s exists, so a command has run that should not have", name)
+	}
+}
+
+// mention addresses the bot in the first group, outside any thread.
+func mention(r *rig.Rig, user int, text string) sim.Message {
+	return sim.Message{From: r.Chat.User(user), In: channels.Address{Chat: r.Chat.Group(0)}, Mention: true, Text: text}
+}
+
+// waitFor is a command that runs until [release] is called with the same name.
+func waitFor(name string) string { return "until test -e " + name + "; do sleep 0.02; done" }
+
+func release(r *rig.Rig, name string) {
+	r.T.Helper()
+	r.Must(os.WriteFile(filepath.Join(r.Workdir, name), nil, 0o600))
+}
+
+// pipe makes a named pipe in the workspace. The function that it returns
+// waits for a command to write to the pipe, and returns what it wrote.
+func pipe(r *rig.Rig, name string) func() string {
+	r.T.Helper()
+	path := filepath.Join(r.Workdir, name)
+	r.Must(syscall.Mkfifo(path, 0o600))
+	f, err := os.OpenFile(path, os.O_RDWR, 0)
+	r.Must(err)
+	r.T.Cleanup(func() { f.Close() })
+	return func() string {
+		r.T.Helper()
+		deadline, _ := r.Context().Deadline()
+		r.Must(f.SetReadDeadline(deadline))
+		line, err := bufio.NewReader(f).ReadString('\n')
+		r.Must(err)
+		return strings.TrimSpace(line)
+	}
+}
+
+// holdModel has the model wait, on requests that end with text, until the returned function is called.
+func holdModel(r *rig.Rig, text string) (proceed func()) {
+	gate := make(chan struct{})
+	r.Model.Handle(func(ctx context.Context, req modelsim.Request) modelsim.Reply {
+		if strings.HasSuffix(req.Last().Text, text) {
+			select {
+			case <-gate:
+			case <-ctx.Done():
+			}
+		}
+		return modelsim.Default(ctx, req)
+	})
+	return func() { close(gate) }
+}
+
+// asked returns the first request to the model that ends with a message holding text.
+func asked(r *rig.Rig, text string) modelsim.Request {
+	r.T.Helper()
+	req, err := r.Model.Await(r.Context(), func(req modelsim.Request) bool { return strings.Contains(req.Last().Text, text) })
+	r.Must(err)
+	return req
+}
+
+// postsWith returns the bot's messages that hold text.
+func postsWith(r *rig.Rig, text string) []sim.Post {
+	return slices.DeleteFunc(r.Chat.Posts(), func(p sim.Post) bool { return !strings.Contains(p.Text, text) })
+}
+
+// wantNotStored fails if any file of the store holds text.
+func wantNotStored(t *testing.T, r *rig.Rig, text string) {
+	t.Helper()
+	files, _ := filepath.Glob(filepath.Join(r.State, "gateway.db*"))
+	if len(files) == 0 {
+		t.Fatal("there is no store to search")
+	}
+	for _, file := range files {
+		if data, _ := os.ReadFile(file); strings.Contains(string(data), text) {
+			t.Errorf("%s holds %q", file, text)
+		}
 	}
 }
