@@ -110,7 +110,7 @@ func named(name, id string) string {
 	if name == "" || name == id {
 		return id
 	}
-	return fmt.Sprintf("%s (%s)", name, id)
+	return fmt.Sprintf("%s (%s)", oneLine(name, 60), id)
 }
 
 // DescribeRoute says where the channel's requests go.

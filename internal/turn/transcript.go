@@ -92,7 +92,7 @@ func userEntry(q question, quote string, files []file) entry {
 		b.WriteString("\n[End of the quoted text.]\n\n")
 	}
 	if q.Kind != channels.DM && q.Schedule == "" {
-		b.WriteString(channels.Cut(strings.Join(strings.Fields(approval.Requester(store.Origin{User: q.Sender.ID, UserName: q.Sender.Name})), " "), 100))
+		b.WriteString(approval.Requester(store.Origin{User: q.Sender.ID, UserName: q.Sender.Name}))
 		b.WriteString(": ")
 	}
 	b.WriteString(q.Text)

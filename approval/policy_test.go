@@ -1,0 +1,158 @@
+package approval
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"gateway/config"
+)
+
+// policy returns the defaults of a shell-enabled channel, after the given changes.
+func policy(platform config.Platform, changes ...func(*Policy)) Policy {
+	ch := &config.Channel{
+		Name: "chat", Connection: config.Connection{Platform: platform}, Owner: "owner",
+		Shell:    config.Shell{Allow: true, AutoApprove: true, Timeout: 5 * time.Minute},
+		Approval: config.Approval{Mode: config.ModeChannel, Quorum: 1, Self: true, Timeout: 5 * time.Minute},
+		Sandbox:  config.Sandbox{Network: true, Escalate: true},
+	}
+	cfg := &config.Config{Gateway: config.Gateway{ControlPlane: true, Workspace: "/work", StateDir: "/state"}, Channels: []*config.Channel{ch}}
+	p := Policy{Config: cfg, Channel: ch, Host: Host{Loopback: true}}
+	for _, change := range changes {
+		change(&p)
+	}
+	return p
+}
+
+func ids(list ...string) config.IDs { return config.IDs{Set: true, List: list} }
+func admitted(id string) Person     { return Person{ID: id, Standing: Admitted} }
+func direct(id string) Asker        { return Asker{Person: admitted(id), Direct: true, Agent: "a"} }
+func noOwner(p *Policy)             { p.Channel.Owner = "" }
+func noControlPlane(p *Policy)      { p.Config.Gateway.ControlPlane = false }
+
+func approvers(list ...string) func(*Policy) {
+	return func(p *Policy) { p.Channel.Approval.Users = ids(list...) }
+}
+
+func cardsTo(chat string) func(*Policy) { return func(p *Policy) { p.Channel.Approval.Chat = chat } }
+
+func TestExposureMatrix(t *testing.T) {
+	for bits := range 1 << 6 {
+		bit := func(n int) bool { return bits>>n&1 == 1 }
+		auto, acknowledged, loopback, groupPolicy, inDM, fromOperator := bit(0), bit(1), bit(2), bit(3), bit(4), bit(5)
+		p := policy(config.Slack)
+		p.Channel.Shell.AutoApprove, p.Channel.Shell.AcknowledgeExposed, p.Host.Loopback = auto, acknowledged, loopback
+		if groupPolicy {
+			p.Channel.GroupPolicy = config.MentionOnly
+		}
+		asker := Asker{Person: admitted("mate"), Direct: inDM}
+		if fromOperator {
+			asker.ID = "owner"
+		}
+
+		want := auto && (acknowledged || loopback && !groupPolicy && inDM && fromOperator)
+		if got := p.Judge(asker, command("ls"), nil, time.Time{}); (got.Outcome == Run) != want {
+			t.Errorf("case %06b: got %s (%s)", bits, got.Outcome, got.Why)
+		}
+		warned := strings.Contains(strings.Join(p.Warnings(), ""), "Channel 'chat' enables shell on an exposed/multi-user surface")
+		if want := auto && !acknowledged && (!loopback || groupPolicy); warned != want {
+			t.Errorf("case %06b: warned is %t", bits, warned)
+		}
+	}
+}
+
+func TestOperator(t *testing.T) {
+	for _, tt := range []struct {
+		owner, paired string
+		allowed       []string
+		want          string
+	}{
+		{"owner", "paired", []string{"sole"}, "owner"},
+		{"", "paired", []string{"sole"}, "paired"},
+		{"", "", []string{"sole"}, "sole"},
+		{"", "", []string{"one", "two"}, ""},
+		{"", "", []string{"role:1"}, ""},
+	} {
+		p := policy(config.Discord)
+		p.Channel.Owner, p.PairedOwner, p.Channel.AllowedUsers = tt.owner, tt.paired, ids(tt.allowed...)
+		if got := p.Operator(); got != tt.want {
+			t.Errorf("%+v: got %q", tt, got)
+		}
+	}
+}
+
+func TestLoopbackNeedsEveryAddress(t *testing.T) {
+	resolve := func(_ context.Context, _, host string) (addresses []netip.Addr, err error) {
+		for text := range strings.FieldsSeq(host) {
+			a, err := netip.ParseAddr(text)
+			if err != nil {
+				return nil, errors.New("no such host")
+			}
+			addresses = append(addresses, a)
+		}
+		return addresses, nil
+	}
+	for host, want := range map[string]bool{
+		"127.0.0.1": true, "127.0.0.1 ::1": true, "::ffff:127.0.0.1": true,
+		"0.0.0.0": false, "::": false, "127.0.0.1 192.0.2.1": false, "unknown": false, "": false,
+	} {
+		if got := IsLoopback(t.Context(), resolve, host); got != want {
+			t.Errorf("%q: got %t", host, got)
+		}
+	}
+}
+
+func TestLadder(t *testing.T) {
+	mode := func(m config.ApprovalMode) func(*Policy) { return func(p *Policy) { p.Channel.Approval.Mode = m } }
+	url := func(p *Policy) { p.Channel.Approval.WebhookURL = "key" }
+	envURL := func(p *Policy) { p.Channel.Approval.EnvWebhookURL = "variable" }
+	envChat := func(p *Policy) { p.Channel.Approval.EnvChat = "variable" }
+	home := func(p *Policy) { p.Channel.HomeChannel = "home" }
+	sole := func(p *Policy) { p.Channel.AllowedUsers = ids("sole") }
+	quorum := func(p *Policy) { p.Channel.Approval.Quorum = 2 }
+	cards := func(chats ...string) Route { return Route{Backend: Chat, Chats: chats} }
+
+	for _, tt := range []struct {
+		name  string
+		p     Policy
+		want  Route
+		warns bool
+	}{
+		{"gateway mode outranks a URL", policy(config.Slack, mode(config.ModeGateway), url), Route{Backend: Queue}, false},
+		{"http mode outranks a URL", policy(config.Slack, mode(config.ModeHTTP), url), Route{Backend: HTTP}, false},
+		{"a URL outranks a chat", policy(config.Slack, url, cardsTo("chat")), Route{Backend: Webhook, URL: "key"}, false},
+		{"webhook mode takes the variable", policy(config.Slack, mode(config.ModeWebhook), envURL), Route{Backend: Webhook, URL: "variable"}, false},
+		{"the variable alone picks no webhook", policy(config.Slack, envURL), cards("owner"), false},
+		{"webhook mode with no URL", policy(config.Slack, mode(config.ModeWebhook)), Route{Backend: Queue}, true},
+		{"approval_channel first", policy(config.Telegram, cardsTo("chat"), envChat), cards("chat"), false},
+		{"then the owner", policy(config.Telegram, envChat, home), cards("owner"), false},
+		{"then the variable", policy(config.Slack, noOwner, envChat, sole), cards("variable"), false},
+		{"Discord's home channel", policy(config.Discord, home, envChat), cards("home"), false},
+		{"Discord's variable before its owner", policy(config.Discord, envChat), cards("variable"), false},
+		{"Discord's owner", policy(config.Discord), cards("owner"), false},
+		{"the sole user", policy(config.Telegram, noOwner, sole), cards("sole"), false},
+		{"the named approvers", policy(config.Discord, noOwner, approvers("a", "role:1", "b")), cards("a", "b"), false},
+		{"approvers stand by for the owner", policy(config.Slack, approvers("owner", "b")), Route{Backend: Chat, Chats: []string{"owner"}, Spare: []string{"b"}}, false},
+		{"a quorum asks them all", policy(config.Slack, approvers("owner", "b"), quorum), cards("owner", "b"), false},
+		{"nobody to write to", policy(config.Slack, noOwner), Route{Backend: Queue}, false},
+		{"WhatsApp has no cards", policy(config.WhatsApp, cardsTo("chat")), Route{Backend: Queue}, false},
+		{"nor has email", policy(config.Email), Route{Backend: Queue}, false},
+		{"the last rung", policy(config.Slack, noOwner, noControlPlane), Route{Backend: Nobody}, true},
+		{"no queue without the control plane", policy(config.Slack, mode(config.ModeGateway), noControlPlane), Route{Backend: Nobody}, true},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			got := tt.p.Route()
+			warns := got.Warning != ""
+			if got.Key, got.Warning = "", ""; len(got.Spare) == 0 {
+				got.Spare = nil
+			}
+			if !reflect.DeepEqual(got, tt.want) || warns != tt.warns {
+				t.Errorf("got %+v (warns: %t), want %+v", got, warns, tt.want)
+			}
+		})
+	}
+}

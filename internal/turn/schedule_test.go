@@ -1,0 +1,59 @@
+package turn
+
+import (
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"gateway/config"
+	"gateway/internal/store"
+	"gateway/routing"
+)
+
+func TestAScheduleFiresOnceAcrossRestartsAndDowntime(t *testing.T) {
+	s, err := store.OpenMemory(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	e := &Engine{Store: s, Log: zap.NewNop(), Routers: &Routers{}}
+	e.Routers.Swap(&routing.Router{Store: s, Config: &config.Config{Agents: []*config.Agent{{Key: "a"}}, Channels: []*config.Channel{{Name: "chat"}}}})
+	hourly := config.Schedule{Name: "s", Channel: "chat", Chat: "room", Prompt: "go", Next: func(t time.Time) time.Time { return t.Truncate(time.Hour).Add(time.Hour) }}
+
+	// firings looks at the schedule at a time, and finishes and counts the turns that it has made.
+	firings := func(after time.Duration) (n int) {
+		if _, err := e.fireIfDue(t.Context(), hourly, time.Unix(0, 0).Add(after)); err != nil {
+			t.Fatal(err)
+		}
+		err := s.Write(t.Context(), func(tx *store.Tx) error {
+			turns, err := tx.Claim("test", 10)
+			for _, turn := range turns {
+				n, turn.State = n+1, store.Done
+				err = tx.SaveTurn(&turn, store.Tokens{})
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return n
+	}
+	for _, step := range []struct {
+		name string
+		at   time.Duration
+		want int
+	}{
+		{"first seen", time.Minute, 0},
+		{"due", time.Hour, 1},
+		{"after a restart", time.Hour + time.Second, 0},
+		{"with the clock set back", 59 * time.Minute, 0},
+		{"at the same hour again", time.Hour, 0},
+		{"after two days away", 49*time.Hour + time.Minute, 1},
+		{"and no more", 49*time.Hour + 2*time.Minute, 0},
+	} {
+		if got := firings(step.at); got != step.want {
+			t.Errorf("%s: %d firings, want %d", step.name, got, step.want)
+		}
+	}
+}

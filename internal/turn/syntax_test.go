@@ -1,0 +1,78 @@
+package turn
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gateway/config"
+	"gateway/internal/agent"
+)
+
+var withCommand = &config.Channel{Commands: []config.Command{{Name: "roll-back"}}}
+
+func TestWhatCountsAsAChatCommand(t *testing.T) {
+	for text, want := range map[string]chatCommand{
+		"/stop":                  {name: "stop", known: true},
+		"  !Deny apr-1  too big": {name: "deny", text: "apr-1  too big", known: true},
+		"/run\nls":               {name: "run", text: "ls", known: true, queues: true},
+		"/roll_back v1":          {name: "roll-back", text: "v1", known: true, queues: true},
+		"/halp":                  {name: "halp"},
+		"/etc/hosts":             {},
+		"/tmp is full":           {},
+		"!important":             {},
+		"/":                      {},
+		"please /stop":           {},
+	} {
+		if got := parseCommand(text, withCommand); got != want {
+			t.Errorf("%q: got %+v, want %+v", text, got, want)
+		}
+	}
+}
+
+func TestRunTakesTheCommandOutOfItsFence(t *testing.T) {
+	for text, want := range map[string]agent.CommandArguments{
+		"ls -l":                       {Command: "ls -l"},
+		"`ls -l`":                     {Command: "ls -l"},
+		"```ls -l```":                 {Command: "ls -l"},
+		"```bash\nls\npwd\n```":       {Command: "ls\npwd"},
+		"```ls\npwd```":               {Command: "ls\npwd"},
+		"`which ls` `pwd`":            {Command: "`which ls` `pwd`"},
+		"--unconfined ```\ngit up```": {Command: "git up", Unconfined: true},
+		"ls --unconfined":             {Command: "ls --unconfined"},
+	} {
+		call, err := parseCommand("/run "+text, withCommand).call("id")
+		if arguments, _ := json.Marshal(want); err != nil || call.Arguments != string(arguments) {
+			t.Errorf("%q: got %s (%v), want %s", text, call.Arguments, err, arguments)
+		}
+	}
+}
+
+func FuzzChatCommand(f *testing.F) {
+	for _, seed := range []string{"/run ```sh\nls```", "!roll-back 'a b' \"c", "/run “x”", "/", "/run `", "/run --unconfined"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		command := parseCommand(text, withCommand)
+		if !command.queues {
+			return
+		}
+		call, err := command.call("id")
+		var args agent.CommandArguments
+		if err == nil && (json.Unmarshal([]byte(call.Arguments), &args) != nil || args.Unconfined && !strings.Contains(text, "--unconfined")) {
+			t.Errorf("%q gives %s", text, call.Arguments)
+		}
+	})
+}
+
+func FuzzSafeName(f *testing.F) {
+	for _, seed := range []string{"../x", `..\..\x`, "-rf", ".bashrc", "", "/", "..", "$(x) y.txt", strings.Repeat("語", 300)} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		if got := safeName(name); !filepath.IsLocal(got) || strings.ContainsAny(got, "/\\$ \x00") || got[0] == '.' || got[0] == '-' || len(got) > 250 {
+			t.Errorf("%q becomes %q", name, got)
+		}
+	})
+}

@@ -1,0 +1,150 @@
+package routing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/store"
+)
+
+func ids(list ...string) config.IDs { return config.IDs{Set: true, List: list} }
+
+func policy(platform config.Platform, ch config.Channel) approval.Policy {
+	ch.Name, ch.Connection.Platform = "chat", platform
+	return approval.Policy{Channel: &ch, Config: &config.Config{Agents: []*config.Agent{{Key: "first"}}}}
+}
+
+func TestStanding(t *testing.T) {
+	member := []string{channels.Workspace}
+	for _, tt := range []struct {
+		name     string
+		platform config.Platform
+		ch       config.Channel
+		groups   []string
+		want     approval.Standing
+	}{
+		{"nothing set", config.Telegram, config.Channel{}, nil, approval.Stranger},
+		{"the owner", config.Telegram, config.Channel{Owner: "me"}, nil, approval.Admitted},
+		{"listed", config.Telegram, config.Channel{AllowedUsers: ids("me")}, nil, approval.Admitted},
+		{"by role", config.Discord, config.Channel{AllowedUsers: ids("role:1")}, []string{"role:1"}, approval.Admitted},
+		{"by another role", config.Discord, config.Channel{AllowedUsers: ids("role:1")}, []string{"role:2"}, approval.Stranger},
+		{"an approver", config.Telegram, config.Channel{Approval: config.Approval{Users: ids("me")}}, nil, approval.Admitted},
+		{"cards go to them", config.Telegram, config.Channel{Approval: config.Approval{Chat: "me"}}, nil, approval.Admitted},
+		{"cards go to their chat", config.Slack, config.Channel{Approval: config.Approval{Chat: "dm"}}, nil, approval.Admitted},
+		{"a workspace member", config.Slack, config.Channel{}, member, approval.Admitted},
+		{"a workspace guest", config.Slack, config.Channel{}, nil, approval.Stranger},
+		{"a member, under an empty list", config.Slack, config.Channel{AllowedUsers: ids()}, member, approval.Stranger},
+		{"an open channel", config.Telegram, config.Channel{UnknownUsers: config.AllowUnknown}, nil, approval.Guest},
+	} {
+		if got := Standing(policy(tt.platform, tt.ch), approval.Person{ID: "me", Groups: tt.groups}, false, "dm"); got != tt.want {
+			t.Errorf("%s: got %d, want %d", tt.name, got, tt.want)
+		}
+	}
+	if got := Standing(policy(config.Telegram, config.Channel{}), approval.Person{}, false, ""); got != approval.Stranger {
+		t.Errorf("an empty id matches an unset owner: %d", got)
+	}
+}
+
+func TestPickTakesPriorityThenSpecificityThenRoutes(t *testing.T) {
+	p := policy(config.Discord, config.Channel{
+		Routes: map[string]string{"dm": "direct"},
+		Bindings: []config.Binding{
+			{Agent: "room", ChannelID: "room", ChatType: "channel", Account: "chat"},
+			{Agent: "role", Role: "role:1"},
+			{Agent: "peer", Peer: "vip"},
+			{Agent: "urgent", ChannelID: "incident", Priority: 1},
+			{Agent: "elsewhere", Account: "other", Priority: 9},
+		},
+	})
+	for _, tt := range []struct {
+		user, role, chat, parent string
+		kind                     channels.ChatKind
+		want                     string
+	}{
+		{"me", "", "x", "", channels.DM, "direct"},
+		{"me", "", "x", "", channels.Channel, "first"},
+		{"me", "", "thread", "room", channels.Channel, "room"},
+		{"me", "role:1", "room", "", channels.Channel, "role"},
+		{"vip", "role:1", "room", "", channels.Channel, "peer"},
+		{"vip", "role:1", "incident", "", channels.Channel, "urgent"},
+	} {
+		m := channels.Message{Address: channels.Address{Chat: tt.chat}, Parent: tt.parent, Kind: tt.kind}
+		if got := Pick(p, approval.Person{ID: tt.user, Groups: []string{tt.role}}, m).Agent; got != tt.want {
+			t.Errorf("%+v: got %s", tt, got)
+		}
+	}
+}
+
+func openStore(t *testing.T) *store.Store {
+	t.Helper()
+	s, err := store.OpenMemory(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+type brokenDirectory struct{ channels.Adapter }
+
+func (brokenDirectory) Memberships(context.Context, string, []string) ([]string, error) {
+	return []string{"role:1"}, errors.New("down")
+}
+
+func TestAFailedGroupLookUpNeverWidensAccess(t *testing.T) {
+	p := policy(config.Discord, config.Channel{Owner: "owner", AllowedUsers: ids("role:1")})
+	r := &Router{Config: p.Config, Store: openStore(t), Log: zap.NewNop(), Adapters: map[string]channels.Adapter{"chat": brokenDirectory{}}}
+	admitted := func(id string) bool {
+		_, person, err := r.Identify(t.Context(), p.Channel, channels.Sender{ID: id}, "")
+		if len(person.Groups) > 0 || (err == nil) != (person.Standing == approval.Admitted) {
+			t.Errorf("%s is %+v, with the error %v", id, person, err)
+		}
+		return err == nil
+	}
+	if admitted("other") || !admitted("owner") {
+		t.Error("want the owner alone admitted")
+	}
+	p.Channel.Bindings = []config.Binding{{Role: "role:2", Untrusted: true}}
+	if admitted("owner") {
+		t.Error("the owner got round a binding that may restrict them")
+	}
+}
+
+func TestPairingCodesAreLimitedExpireAndWorkOnce(t *testing.T) {
+	now := time.Now()
+	err := openStore(t).Write(t.Context(), func(tx *store.Tx) error {
+		var codes []string
+		for _, user := range []int{0, 0} {
+			code, _ := OfferCode(tx, "chat", channels.Sender{ID: fmt.Sprint(user)}, now)
+			codes = append(codes, code)
+		}
+		for user := 1; user <= maxCodes; user++ {
+			code, _ := OfferCode(tx, "chat", channels.Sender{ID: fmt.Sprint(user)}, now)
+			codes = append(codes, code)
+		}
+		if len(codes[0]) != 8 || codes[1] != "" || slices.Contains(codes[2:maxCodes+1], "") || codes[maxCodes+1] != "" {
+			t.Errorf("got the codes %q", codes)
+		}
+		if p, err := Pair(tx, codes[0], true, now); err != nil || p.User != "0" || !p.Owner {
+			t.Errorf("got %+v, %v", p, err)
+		}
+		for name, code := range map[string]string{"used": codes[0], "empty": "", "expired": codes[2]} {
+			if _, err := Pair(tx, code, false, now.Add(CodeLife+time.Second)); !errors.Is(err, ErrNoCode) {
+				t.Errorf("a code that is %s gives %v", name, err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
