@@ -92,12 +92,12 @@ func toolSchema(v *Value) json.RawMessage {
 }
 
 func checkModelName(v *Value) {
-	if v.text != "" && (parseModel(v.text).Name == "" || strings.Contains(v.text, ",")) {
+	if v.text != "" && (ParseModel(v.text).Name == "" || strings.Contains(v.text, ",")) {
 		v.want("one model, such as gpt-4o-mini or ollama/llama3")
 	}
 }
 
-func parseModel(text string) Model {
+func ParseModel(text string) Model {
 	switch prefix, name, _ := strings.Cut(text, "/"); Provider(strings.ToLower(prefix)) {
 	case OpenAI, Anthropic, Ollama:
 		return Model{Provider: Provider(strings.ToLower(prefix)), Name: name}
@@ -109,9 +109,9 @@ func parseModel(text string) Model {
 // comes from the provider's variables, then from the credential store.
 func (l *loader) model(v *Value, credentials map[string]Credential) Model {
 	name := v.Get("model")
-	m := parseModel(name.text)
+	m := ParseModel(name.text)
 	if name.text == "" && name.key.def != "" {
-		m = parseModel(name.key.def)
+		m = ParseModel(name.key.def)
 	}
 	prefix := strings.ToUpper(string(m.Provider))
 	l.fallBack(v, "api_key", prefix+"_API_KEY")
@@ -143,7 +143,7 @@ func (l *loader) model(v *Value, credentials map[string]Credential) Model {
 // fallback resolves a fallback model. One with an endpoint of its own gets only
 // the key written beside it, and one without shares the agent's if it can.
 func (l *loader) fallback(v *Value, first Model, credentials map[string]Credential) Model {
-	m := parseModel(v.Get("model").text)
+	m := ParseModel(v.Get("model").text)
 	endpoint, key := v.Get("base_url"), v.Get("api_key")
 	own := strings.TrimRight(endpoint.text, "/")
 	switch {

@@ -46,7 +46,7 @@ func overlay(below, above *Value) *Value {
 // keepKeyHome stops an agent from inheriting an endpoint or a key that was
 // written for another provider, or a key that was written for another endpoint.
 func keepKeyHome(inherited map[string]*Value, below, above *Value) {
-	if model := above.Get("model"); model.Present() && parseModel(model.text).Provider != parseModel(below.Get("model").text).Provider {
+	if model := above.Get("model"); model.Present() && ParseModel(model.text).Provider != ParseModel(below.Get("model").text).Provider {
 		delete(inherited, "base_url")
 		delete(inherited, "api_key")
 	}

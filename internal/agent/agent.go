@@ -14,6 +14,7 @@ import (
 
 	"gateway/config"
 	"gateway/internal/llm"
+	"gateway/internal/pii"
 	"gateway/internal/tools"
 )
 
@@ -102,5 +103,15 @@ func (a *Agent) Step(ctx context.Context, p Prompt) (llm.Reply, error) {
 // complete is the only way to the model, so that redaction misses nothing.
 func (a *Agent) complete(ctx context.Context, r llm.Request) (llm.Reply, error) {
 	r.Temperature, r.Seed = a.Settings.Temperature, a.Settings.Seed
+	if a.Settings.RedactPII {
+		r.System, r.Messages = pii.Redact(r.System), slices.Clone(r.Messages)
+		for i := range r.Messages {
+			m := &r.Messages[i]
+			m.Text, m.Calls = pii.Redact(m.Text), slices.Clone(m.Calls)
+			for j := range m.Calls {
+				m.Calls[j].Arguments = pii.RedactJSON(m.Calls[j].Arguments)
+			}
+		}
+	}
 	return a.client.Complete(ctx, r)
 }
