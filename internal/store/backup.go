@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // scratchPrefix begins the names of the folders in which copies are built.
@@ -40,18 +41,14 @@ func (s *Store) copyToFile(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	err = s.db.snapshot(ctx, func(from Reader) error {
-		return to.Write(ctx, func(tx *Tx) error { return tx.replaceAll(from) })
-	})
-	return errors.Join(err, to.Close())
+	return errors.Join(to.copyFrom(ctx, s), to.Close())
 }
 
-// useScratch has copies built in dir, and clears away those that a crash left there.
-func (s *Store) useScratch(dir string) {
-	s.scratch = dir
+// ClearScratch removes the unfinished copies that a crash has left in dir.
+func ClearScratch(dir string) {
 	entries, _ := os.ReadDir(dir) // what stays only takes up room
 	for _, entry := range entries {
-		if left, _ := filepath.Match(scratchPrefix+"*", entry.Name()); left {
+		if strings.HasPrefix(entry.Name(), scratchPrefix) {
 			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -37,6 +37,10 @@ func (tx *Tx) Enter(p Place, now time.Time) (Conversation, error) {
 		p.Channel, indexable(p.Chat), indexable(p.Thread), p.Agent, now.UnixMilli())
 }
 
+func (tx *Tx) lockConversation(id int64) error {
+	return tx.lockRows(`SELECT 1 FROM conversations WHERE id = $1`, id)
+}
+
 // Conversation returns the conversation with the given id.
 func (r Reader) Conversation(id int64) (Conversation, error) {
 	return one[Conversation](r, `SELECT `+conversationColumns+` FROM conversations WHERE id = $1`, id)
@@ -72,6 +76,9 @@ func (r Reader) History(conversation int64, limit int) ([]PastTurn, error) {
 // Summarise puts summary in the place of the turns up to and including last.
 // It does nothing if that turn has been forgotten meanwhile.
 func (tx *Tx) Summarise(conversation, last int64, summary string) error {
+	if err := tx.lockConversation(conversation); err != nil {
+		return err
+	}
 	n, err := tx.change(`UPDATE conversations SET summary = $3 WHERE id = $1 AND EXISTS (SELECT 1 FROM inbox WHERE id = $2 AND remembered)`,
 		conversation, last, summary)
 	if err != nil || n == 0 {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -11,14 +12,21 @@ var tables = []struct{ name, serial string }{
 	{"grants", ""}, {"pairings", ""}, {"audit", ""}, {"audit_ends", ""}, {"notes", ""},
 }
 
-// replaceAll makes the transaction's database a copy of from, of either kind.
-func (tx *Tx) replaceAll(from Reader) error {
-	for _, table := range tables {
-		if err := tx.replaceTable(table.name, from); err != nil {
-			return fmt.Errorf("copying %s: %w", table.name, err)
-		}
-	}
-	return tx.skipIDs(from)
+// copyFrom makes s a copy of another store as it stands now, all or nothing. Each may be of either kind.
+func (s *Store) copyFrom(ctx context.Context, other *Store) error {
+	return other.db.snapshot(ctx, func(from Reader) error {
+		return s.db.writeAll(ctx, func(tx *Tx) error {
+			for _, table := range tables {
+				if err := tx.replaceTable(table.name, from); err != nil {
+					return fmt.Errorf("copying %s: %w", table.name, err)
+				}
+			}
+			if err := tx.skipIDs(from); err != nil {
+				return err
+			}
+			return ctx.Err()
+		})
+	})
 }
 
 func (tx *Tx) replaceTable(table string, from Reader) error {
@@ -53,13 +61,13 @@ func (tx *Tx) skipIDs(other Reader) error {
 		if table.serial == "" {
 			continue
 		}
-		ours, err := value[int64](tx.Reader, tx.q.dialect().lastID, table.name, table.serial)
+		ours, err := value[int64](tx.Reader, tx.lastID, table.name, table.serial)
 		theirs, otherErr := value[int64](other, other.q.dialect().lastID, table.name, table.serial)
 		if err := errors.Join(err, otherErr); err != nil {
 			return err
 		}
 		if theirs > ours {
-			if err := tx.exec(tx.q.dialect().setLastID, table.name, table.serial, theirs); err != nil {
+			if err := tx.exec(tx.setLastID, table.name, table.serial, theirs); err != nil {
 				return err
 			}
 		}

@@ -44,9 +44,12 @@ func (s *Store) Insist(ctx context.Context, fn func(*Tx) error) error {
 	}
 }
 
-func pause(ctx context.Context) bool {
+func pause(ctx context.Context) bool { return sleep(ctx, retryPause) }
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
-	case <-time.After(retryPause):
+	case <-time.After(d):
 		return true
 	case <-ctx.Done():
 		return false

@@ -57,8 +57,16 @@ func (t *Turn) columns() []any {
 		fromMillis{&t.Received}, &t.Message, &t.Transcript}
 }
 
-// Accept stores t and sets its ID, or returns [ErrDuplicate].
+// Accept stores t and sets its ID, or returns [ErrDuplicate]. If t is Running
+// under a lease that has lapsed, it becomes Ready instead.
 func (tx *Tx) Accept(t *Turn) (err error) {
+	if t.State == Running && tx.leased != "" {
+		if leased, err := value[bool](tx.Reader, `SELECT TRUE`+tx.leased, t.Owner); err != nil {
+			return err
+		} else if !leased {
+			t.State, t.Owner = Ready, ""
+		}
+	}
 	t.ID, err = value[int64](tx.Reader, `INSERT INTO inbox (channel, message_key, conversation_id, sender, state, owner, remembered, received_at, message, transcript)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (channel, message_key) DO NOTHING RETURNING id`,
 		t.Channel, indexable(t.Key), t.Conversation, t.Sender, string(t.State), t.Owner, t.Remembered, t.Received.UnixMilli(), t.Message, t.Transcript)
@@ -94,13 +102,14 @@ func (r Reader) OpenTurnsInChat(channel, chat string) ([]OpenTurn, error) {
 
 // Claim gives owner up to limit of the turns that are ready, oldest first.
 func (tx *Tx) Claim(owner string, limit int) ([]Turn, error) {
-	return all[Turn](tx.Reader, `UPDATE inbox SET state = 'running', owner = $1
-		WHERE state = 'ready' AND id IN (SELECT id FROM inbox WHERE state = 'ready' ORDER BY id LIMIT $2`+tx.skipLocked+`) RETURNING `+turnColumns, owner, limit)
+	// Unless it is materialized, PostgreSQL may run the choice again and pass the limit.
+	return all[Turn](tx.Reader, `WITH chosen AS MATERIALIZED (SELECT id FROM inbox WHERE state = 'ready'`+tx.leased+` ORDER BY id LIMIT $2`+tx.skipLocked+`)
+		UPDATE inbox SET state = 'running', owner = $1 WHERE id IN (SELECT id FROM chosen) RETURNING `+turnColumns, owner, limit)
 }
 
 // SaveTurn stores the transcript and the state of a running turn, and adds to
 // its conversation's tokens. It refreshes t.Halt. When the turn is Done,
-// the next one becomes ready. It fails with [ErrNotOwner] if the lease has passed on.
+// the next one becomes ready. It fails with [ErrNotOwner] if the lease has lapsed.
 func (tx *Tx) SaveTurn(t *Turn, used Tokens) (err error) {
 	if used != (Tokens{}) || tx.forUpdate != "" { // the update is also the conversation's lock
 		err := tx.exec(`UPDATE conversations SET input_tokens = input_tokens + $2, output_tokens = output_tokens + $3, cached_tokens = cached_tokens + $4 WHERE id = $1`,
@@ -109,8 +118,8 @@ func (tx *Tx) SaveTurn(t *Turn, used Tokens) (err error) {
 			return err
 		}
 	}
-	t.Halt, err = value[Halt](tx.Reader, `UPDATE inbox SET state = $3, transcript = $4 WHERE id = $1 AND owner = $2 AND state = 'running' RETURNING halt`,
-		t.ID, t.Owner, string(t.State), t.Transcript)
+	t.Halt, err = value[Halt](tx.Reader, `UPDATE inbox SET state = $3, transcript = $4 WHERE id = $2 AND owner = $1 AND state = 'running'`+tx.leased+` RETURNING halt`,
+		t.Owner, t.ID, string(t.State), t.Transcript)
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return ErrNotOwner
@@ -132,8 +141,8 @@ func (tx *Tx) wakeTurn(id int64) error {
 }
 
 // freeTurns makes ready the running turns that meet an SQL condition.
-func (tx *Tx) freeTurns(condition string) error {
-	return tx.makeReady(`UPDATE inbox SET state = 'ready', owner = '' WHERE state <> 'done' AND state = 'running' AND ` + condition)
+func (tx *Tx) freeTurns(condition string, args ...any) error {
+	return tx.makeReady(`UPDATE inbox SET state = 'ready', owner = '' WHERE state <> 'done' AND state = 'running' AND `+condition, args...)
 }
 
 func (tx *Tx) makeReady(update string, args ...any) error {
@@ -146,7 +155,8 @@ func (tx *Tx) makeReady(update string, args ...any) error {
 
 // StopTurn drops a turn that is queued, and asks any other to stop.
 func (tx *Tx) StopTurn(t OpenTurn) error {
-	if _, err := value[int64](tx.Reader, `SELECT id FROM conversations WHERE id = $1`+tx.forUpdate, t.Conversation); err != nil {
+	// Whoever decides a request locks it before its turn, so the same order is kept here.
+	if err := errors.Join(tx.lockConversation(t.Conversation), tx.lockRows(`SELECT 1 FROM requests WHERE turn_id = $1`, t.ID)); err != nil {
 		return err
 	}
 	tx.signal(TurnStopped, "")
@@ -155,7 +165,7 @@ func (tx *Tx) StopTurn(t OpenTurn) error {
 
 // StoppedTurns returns the ids of owner's running turns that were asked to stop.
 func (r Reader) StoppedTurns(owner string) ([]int64, error) {
-	return values[int64](r, `SELECT id FROM inbox WHERE state <> 'done' AND state = 'running' AND halt <> '' AND owner = $1`, owner)
+	return values[int64](r, `SELECT id FROM inbox WHERE state <> 'done' AND state = 'running' AND halt = 'stopped' AND owner = $1`, owner)
 }
 
 // Backlog is how much work is stored and not yet done.

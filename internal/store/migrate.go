@@ -15,6 +15,9 @@ import (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
+// versionTable is not goose's usual one, which another program in the same database may have.
+const versionTable = "gateway_format"
+
 // migrate brings the schema up to date, given the dialect's types for a
 // generated primary key and for bytes.
 func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, idType, bytesType string) error {
@@ -34,7 +37,7 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, idType, byt
 		}
 		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: up}, nil))
 	}
-	provider, err := goose.NewProvider(dialect, db, nil, goose.WithGoMigrations(steps...))
+	provider, err := goose.NewProvider(dialect, db, nil, goose.WithGoMigrations(steps...), goose.WithTableName(versionTable))
 	if err != nil {
 		return err
 	}
@@ -43,9 +46,13 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, idType, byt
 	case err != nil:
 		return err
 	case have > want:
-		return fmt.Errorf("the store has format %d, from a newer gateway; this one reads up to %d. Upgrade gateway, or restore an older backup", have, want)
+		return errNewer(have, want)
 	case have < want:
 		_, err = provider.Up(ctx)
 	}
 	return err
+}
+
+func errNewer(have, want int64) error {
+	return fmt.Errorf("the store has format %d, from a newer gateway; this one reads up to %d. Upgrade gateway, or restore an older backup", have, want)
 }

@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Delivery is one thing that is still to be sent.
 type Delivery struct {
@@ -22,8 +26,28 @@ func (d *Delivery) columns() []any {
 func (tx *Tx) AddDelivery(d Delivery) error {
 	d.Chat = indexable(d.Chat)
 	tx.signal(Outgoing(d.Channel), d.Chat)
-	return tx.exec(`INSERT INTO outbox (channel, chat, turn_id, request_id, created_at, body, data) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-		d.Channel, d.Chat, d.Turn, d.Request, time.Now().UnixMilli(), d.Body, d.Data)
+	tx.deliveries = append(tx.deliveries, d)
+	return tx.check()
+}
+
+// insertDeliveries is a transaction's last step. It locks each chat, so that no
+// other message comes between the parts of one, and those locks can wait for no others.
+func (tx *Tx) insertDeliveries() error {
+	slices.SortStableFunc(tx.deliveries, func(a, b Delivery) int { return cmp.Or(cmp.Compare(a.Channel, b.Channel), cmp.Compare(a.Chat, b.Chat)) })
+	var last Delivery
+	for _, d := range tx.deliveries {
+		if d.Channel != last.Channel || d.Chat != last.Chat {
+			if err := tx.serialise("chat " + d.Channel + " " + d.Chat); err != nil {
+				return err
+			}
+		}
+		err := tx.exec(`INSERT INTO outbox (channel, chat, turn_id, request_id, created_at, body, data) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+			d.Channel, d.Chat, d.Turn, d.Request, time.Now().UnixMilli(), d.Body, d.Data)
+		if last = d; err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // NextDelivery returns the oldest delivery to a chat.

@@ -28,8 +28,14 @@ func (r Reader) Paired(channel, user string) ([]Pairing, error) {
 	return all[Pairing](r, `SELECT `+pairingColumns+` FROM pairings WHERE channel = $1 AND code = '' AND (user_id = $2 OR owner)`, channel, user)
 }
 
+// lockPairings comes before each change, so that a code is used once and a channel has one owner.
+func (tx *Tx) lockPairings() error { return tx.serialise("pairings") }
+
 // SavePairing adds or replaces p. A new owner takes over from the old one.
 func (tx *Tx) SavePairing(p Pairing) error {
+	if err := tx.lockPairings(); err != nil {
+		return err
+	}
 	if p.Owner {
 		if err := tx.exec(`UPDATE pairings SET owner = FALSE WHERE channel = $1`, p.Channel); err != nil {
 			return err
@@ -42,10 +48,17 @@ func (tx *Tx) SavePairing(p Pairing) error {
 
 // RemovePairing forgets a person, and returns what was stored.
 func (tx *Tx) RemovePairing(channel, user string) (Pairing, error) {
+	if err := tx.lockPairings(); err != nil {
+		return Pairing{}, err
+	}
 	return one[Pairing](tx.Reader, `DELETE FROM pairings WHERE channel = $1 AND user_id = $2 RETURNING `+pairingColumns, channel, user)
 }
 
-// RemoveCodes forgets the codes that were issued before the given time.
+// RemoveCodes forgets the codes that were issued before the given time. What
+// the transaction reads of pairings after this stays true until it ends.
 func (tx *Tx) RemoveCodes(before time.Time) error {
+	if err := tx.lockPairings(); err != nil {
+		return err
+	}
 	return tx.exec(`DELETE FROM pairings WHERE code <> '' AND created_at < $1`, before.UnixMilli())
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"time"
@@ -28,6 +29,12 @@ type cursor interface {
 
 // dialect is the SQL that the two databases do not share.
 type dialect struct {
+	// These are empty where writers take turns anyway.
+	forUpdate, skipLocked string // clauses that lock rows
+	lock                  string // a statement that locks the name in $1
+	leased                string // a further condition: the owner in $1 has its lease
+
+	hasTable string // takes its name
 	// These take a table and its generated column, and setLastID the id.
 	lastID, setLastID string
 }
@@ -55,17 +62,44 @@ func (r Reader) fail(err error) error {
 	return err
 }
 
-// Tx is one transaction. It reads its own writes.
+// Tx is one transaction. It reads its own writes, but for new deliveries.
 type Tx struct {
 	Reader
-	// The row-locking clauses. They are empty where writers take turns anyway.
-	forUpdate, skipLocked string
+	*dialect
 
-	signals []signal
-	after   []func()
+	deliveries []Delivery
+	signals    []signal
+	after      []func()
 }
 
-func newTx(q querier) *Tx { return &Tx{Reader: Reader{q: q, broken: new(error)}} }
+func newTx(q querier) *Tx { return &Tx{Reader: Reader{q: q, broken: new(error)}, dialect: q.dialect()} }
+
+// run does all of the transaction but its beginning and its end.
+func (tx *Tx) run(fn func(*Tx) error) error {
+	err := fn(tx)
+	if broken := tx.check(); broken != nil && !errors.Is(err, ErrUnavailable) {
+		return broken // fn has dropped it, or has taken it for something else
+	} else if err != nil {
+		return err
+	}
+	return tx.insertDeliveries()
+}
+
+// serialise waits for the other transactions that have given this name to end.
+func (tx *Tx) serialise(name string) error {
+	if tx.lock == "" {
+		return nil
+	}
+	return tx.exec(tx.lock, name)
+}
+
+// lockRows locks what a query selects.
+func (tx *Tx) lockRows(query string, args ...any) error {
+	if tx.forUpdate == "" {
+		return nil
+	}
+	return tx.exec(query+tx.forUpdate, args...)
+}
 
 // After has fn called once the transaction has been committed.
 func (tx *Tx) After(fn func()) { tx.after = append(tx.after, fn) }

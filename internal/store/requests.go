@@ -98,6 +98,14 @@ func (r Reader) CountPending(channel, requester string) (int, error) {
 	return value[int](r, `SELECT count(*) FROM requests WHERE state = 'pending' AND channel = $1 AND requester = $2`, channel, requester)
 }
 
+// CountPending is [Reader.CountPending], and keeps others from adding to the count until the commit.
+func (tx *Tx) CountPending(channel, requester string) (int, error) {
+	if err := tx.serialise("pending " + channel + " " + requester); err != nil {
+		return 0, err
+	}
+	return tx.Reader.CountPending(channel, requester)
+}
+
 // MostUrgent returns the id and the deadline of the pending request that runs out first.
 func (r Reader) MostUrgent() (string, time.Time, error) {
 	u, err := one[urgent](r, `SELECT id, deadline FROM requests WHERE state = 'pending' ORDER BY deadline LIMIT 1`)

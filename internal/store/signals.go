@@ -108,3 +108,15 @@ func (s *signals) send(sig signal) {
 		w.ring()
 	}
 }
+
+// rewind has every watcher reread, since signals may have been missed.
+func (s *signals) rewind() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, watchers := range s.watchers {
+		for _, w := range watchers {
+			w.keys = nil
+			w.ring()
+		}
+	}
+}

@@ -52,7 +52,7 @@ func OpenFile(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	s.useScratch(filepath.Dir(path))
+	s.scratch = filepath.Dir(path)
 	return s, nil
 }
 
@@ -61,9 +61,12 @@ func OpenMemory(ctx context.Context) (*Store, error) {
 	return openSQLite(ctx, "/"+rand.Text(), url.Values{"vfs": {"memdb"}, "_pragma": {"busy_timeout(10000)"}})
 }
 
+func fileURL(path string, options url.Values) string {
+	return (&url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: options.Encode()}).String()
+}
+
 func openSQLite(ctx context.Context, path string, options url.Values) (*Store, error) {
-	dsn := url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}
-	pool, err := sql.Open("sqlite", dsn.String())
+	pool, err := sql.Open("sqlite", fileURL(path, options))
 	if err != nil {
 		return nil, err
 	}
@@ -114,6 +117,11 @@ func (db *sqlite) write(ctx context.Context, fn func(*Tx) error) (*Tx, error) {
 	return j.tx, j.err
 }
 
+func (db *sqlite) writeAll(ctx context.Context, fn func(*Tx) error) error {
+	_, err := db.write(ctx, fn)
+	return err
+}
+
 func (db *sqlite) serveWrites() {
 	defer close(db.closed)
 	for {
@@ -155,7 +163,7 @@ func (db *sqlite) commit(batch []*job) error {
 		return err
 	}
 	if len(batch) == 1 {
-		if err := batch[0].fn(batch[0].tx); err != nil {
+		if err := batch[0].tx.run(batch[0].fn); err != nil {
 			return err
 		}
 		return control.exec("COMMIT")
@@ -164,7 +172,7 @@ func (db *sqlite) commit(batch []*job) error {
 		if err := control.exec("SAVEPOINT job"); err != nil {
 			return err
 		}
-		if j.err = j.fn(j.tx); j.err != nil {
+		if j.err = j.tx.run(j.fn); j.err != nil {
 			if err := control.exec("ROLLBACK TO job"); err != nil {
 				return errors.Join(err, errors.New(j.err.Error())) // its kind is no business of the other jobs
 			}
@@ -182,6 +190,8 @@ func (db *sqlite) join(ctx context.Context, s *Store) (Lease, error) {
 }
 
 func (db *sqlite) hold(ctx context.Context, _ string, fn func(context.Context)) { fn(ctx) }
+
+func (db *sqlite) alone(ctx context.Context, fn func(context.Context) error) error { return fn(ctx) }
 
 func (db *sqlite) close() error {
 	close(db.closing)

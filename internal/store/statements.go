@@ -10,7 +10,8 @@ import (
 )
 
 var sqliteDialect = dialect{
-	lastID: `SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = $1 AND $2 <> ''`,
+	hasTable: `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1)`,
+	lastID:   `SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = $1 AND $2 <> ''`,
 	setLastID: `REPLACE INTO sqlite_sequence (rowid, name, seq)
 		SELECT (SELECT rowid FROM sqlite_sequence WHERE name = $1), $1, $3 WHERE $2 <> ''`,
 }
@@ -52,7 +53,7 @@ func (s *statements) query(query string, args ...any) (cursor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stmt.Query(args...) //nolint:sqlclosecheck,rowserrcheck // the caller's to close
+	return stmt.Query(args...)
 }
 
 func (s *statements) load(table string, columns []string, next func() ([]any, error)) error {

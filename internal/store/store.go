@@ -18,6 +18,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrUnavailable wraps failures of the database itself, which may pass.
 	ErrUnavailable = errors.New("the database is unavailable")
+	// ErrInUse reports that a replica is running on the database, or was until just now.
+	ErrInUse = errors.New("a replica is using the database")
 )
 
 // Store is an open database. It is safe for concurrent use.
@@ -35,6 +37,10 @@ type database interface {
 	snapshot(ctx context.Context, fn func(Reader) error) error
 	// write runs fn in a transaction, and returns the Tx that was committed.
 	write(ctx context.Context, fn func(*Tx) error) (*Tx, error)
+	// writeAll is write for as long as a copy of the whole store needs.
+	writeAll(ctx context.Context, fn func(*Tx) error) error
+	// alone runs fn while no other process can use the database, or fails with [ErrInUse].
+	alone(ctx context.Context, fn func(context.Context) error) error
 	join(ctx context.Context, s *Store) (Lease, error)
 	hold(ctx context.Context, name string, fn func(context.Context))
 	close() error

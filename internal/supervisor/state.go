@@ -6,8 +6,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"go.uber.org/zap"
@@ -15,6 +17,9 @@ import (
 	"gateway/config"
 	"gateway/internal/store"
 )
+
+// ErrRunning reports that another process has the state folder's lock.
+var ErrRunning = errors.New("another gateway is already running")
 
 // state is the state folder, locked, and the store.
 type state struct {
@@ -34,23 +39,73 @@ func lockState(dir string) (*flock.Flock, error) {
 	if locked, err := lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("cannot lock the state folder: %w", err)
 	} else if !locked {
-		return nil, fmt.Errorf("another gateway is already running on the state in %s; stop it, or give this one its own gateway.state_dir", dir)
+		return nil, fmt.Errorf("%w on the state in %s; stop it first", ErrRunning, dir)
 	}
 	return lock, nil
 }
 
 func openState(ctx context.Context, g config.Gateway, log *zap.Logger) (*state, error) {
 	lock, err := lockState(g.StateDir)
-	if err != nil {
+	if errors.Is(err, ErrRunning) {
+		return nil, fmt.Errorf("%w, or give this one its own gateway.state_dir", err)
+	} else if err != nil {
 		return nil, err
 	}
-	s, err := store.OpenFile(ctx, filepath.Join(g.StateDir, "gateway.db"))
+	store.ClearScratch(g.StateDir)
+	s, err := openStore(ctx, g, log)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open the store: %w", err), lock.Unlock())
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	if err := checkMoved(ctx, g, s); err != nil {
+		return nil, errors.Join(err, s.Close(), lock.Unlock())
 	}
 	name, _ := os.Hostname() // it only adds to the folder's path
 	sum := sha256.Sum256([]byte(name + ":" + g.StateDir))
 	return &state{dir: g.StateDir, instance: hex.EncodeToString(sum[:6]), lock: lock, store: s, log: log}, nil
+}
+
+func storeFile(g config.Gateway) string { return filepath.Join(g.StateDir, "gateway.db") }
+
+// openStore opens the configured database. The caller has the state folder's lock.
+func openStore(ctx context.Context, g config.Gateway, log *zap.Logger) (*store.Store, error) {
+	if g.DatabaseURL.Empty() {
+		s, err := store.OpenFile(ctx, storeFile(g))
+		if err != nil {
+			return nil, fmt.Errorf("cannot open the store: %w", err)
+		}
+		return s, nil
+	}
+	s, err := store.OpenPostgres(ctx, g.DatabaseURL.Reveal(), g.StateDir, log)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the store at gateway.database_url: %w", err)
+	}
+	return s, nil
+}
+
+// checkMoved keeps a daemon that has been pointed at an empty PostgreSQL from leaving its data behind.
+func checkMoved(ctx context.Context, g config.Gateway, s *store.Store) error {
+	if _, err := os.Stat(storeFile(g)); g.DatabaseURL.Empty() || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if empty, err := s.Read(ctx).Empty(); err != nil || !empty {
+		return err
+	}
+	return fmt.Errorf("gateway.database_url names an empty database, and %s holds an earlier store; "+
+		"run `gateway move` to bring it along, or rename that file to start afresh", storeFile(g))
+}
+
+// checkOwner keeps root from leaving files in the state folder that the daemon could not use.
+func checkOwner(dir string) error {
+	info, err := os.Stat(filepath.Join(dir, "lock"))
+	if err != nil {
+		info, err = os.Stat(dir)
+	}
+	if err == nil {
+		if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
+			return fmt.Errorf("%s belongs to another user; run this as that user, with `sudo -u '#%d'`", dir, owner)
+		}
+	}
+	return nil
 }
 
 func (s *state) commandsDir() string { return filepath.Join(s.dir, "commands") }

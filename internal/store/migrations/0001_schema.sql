@@ -117,3 +117,16 @@ CREATE TABLE console_messages (
     created_at BIGINT NOT NULL,
     body       TEXT NOT NULL
 );
+
+-- The rest is for replicas, and is no part of a backup. Its times are the database's own.
+
+CREATE TABLE leases (
+    owner      TEXT PRIMARY KEY,
+    expires_at BIGINT NOT NULL
+);
+
+-- One row for each recent commit, to settle whether it happened when its answer is lost.
+CREATE TABLE receipts (
+    id         BIGINT PRIMARY KEY,
+    created_at BIGINT NOT NULL
+);

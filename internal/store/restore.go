@@ -1,0 +1,160 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// ErrNotEmpty reports that a store already holds something.
+var ErrNotEmpty = errors.New("the database is not empty")
+
+// OpenBackup checks a backup, and opens a private copy of it in a new folder under scratch.
+func OpenBackup(ctx context.Context, path, scratch string) (*Store, error) {
+	dir, err := os.MkdirTemp(scratch, scratchPrefix)
+	if err != nil {
+		return nil, err
+	}
+	private := filepath.Join(dir, "backup.db")
+	if err := copyFile(private, path); err != nil {
+		return nil, err
+	}
+	// A store that was copied by hand has its newest commits in its log.
+	if err := copyFile(private+"-wal", path+"-wal"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	switch found, err := inspectSQLite(ctx, private, nil, "integrity_check"); {
+	case err != nil:
+		return nil, err
+	case found.Format == 0:
+		return nil, errors.New("it is not a backup of a gateway")
+	}
+	return openSQLite(ctx, private, url.Values{"_pragma": {"synchronous(OFF)"}})
+}
+
+func copyFile(to, from string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}
+
+// Restoration is what a restore did about the work that was in hand in the backup.
+type Restoration struct {
+	Halted  int64 `json:"halted_turns"`
+	Pending int   `json:"pending_requests"`
+	Grants  int64 `json:"ended_grants"`
+	// ReplacedHead is the newest audit hash of the store that was replaced, so that the logs can be matched.
+	ReplacedHead string `json:"replaced_audit_head,omitempty"`
+}
+
+// Restore replaces all that s holds with a backup from [OpenBackup], in one
+// transaction. It first calls keep, once nothing else can change s.
+//
+// Whatever the backup had in hand may have been done since, so none of it is
+// done without a person's new decision.
+func (s *Store) Restore(ctx context.Context, backup *Store, keep func(context.Context) error) (done Restoration, err error) {
+	err = s.db.alone(ctx, func(ctx context.Context) error {
+		if err := keep(ctx); err != nil {
+			return err
+		}
+		err := s.db.snapshot(ctx, func(later Reader) error {
+			return backup.Write(ctx, func(tx *Tx) (err error) {
+				done, err = tx.disarm(later)
+				return err
+			})
+		})
+		if err != nil {
+			return err
+		}
+		return s.copyFrom(ctx, backup)
+	})
+	return done, err
+}
+
+// Import copies a store that has stopped into s, or fails with [ErrNotEmpty].
+// Its work goes on as after a restart.
+func (s *Store) Import(ctx context.Context, from *Store) error {
+	return s.db.alone(ctx, func(ctx context.Context) error {
+		if empty, err := s.Read(ctx).Empty(); err != nil {
+			return err
+		} else if !empty {
+			return ErrNotEmpty
+		}
+		return s.copyFrom(ctx, from)
+	})
+}
+
+// Empty reports whether the store has yet to see a message or a person.
+func (r Reader) Empty() (bool, error) {
+	return value[bool](r, `SELECT NOT EXISTS (SELECT 1 FROM inbox) AND NOT EXISTS (SELECT 1 FROM pairings) AND NOT EXISTS (SELECT 1 FROM audit_ends WHERE head_seq > 0)`)
+}
+
+// disarm makes a backup safe to resume. later is the store that it replaces,
+// which knows what has happened since, unless it has been lost and is empty.
+func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
+	if err := errors.Join(tx.skipIDs(later), tx.learnKeys(later), tx.disarmRequests(later)); err != nil {
+		return done, err
+	}
+	// A transaction that has failed refuses all that follows, so the last step reports for these.
+	done.Halted, _ = tx.change(`UPDATE inbox SET halt = 'restored' WHERE state <> 'done' AND halt = ''
+		AND id NOT IN (SELECT turn_id FROM requests WHERE state = 'pending')`)
+	done.Grants, _ = tx.change(`DELETE FROM grants WHERE expires_at > $1`, time.Now().UnixMilli()) // they may have been revoked
+	// Old cursors would have messages fetched again, and old times have schedules fire again.
+	_ = tx.exec(`DELETE FROM notes WHERE scope = 'schedule' OR scope LIKE 'channel:%'`)
+	backlog, _ := tx.Backlog()
+	ends, err := later.AuditEnds()
+	if err != nil {
+		return done, err
+	}
+	done.Pending, done.ReplacedHead = backlog.Pending, ends.HeadHash
+	return done, tx.Audit(AuditEntry{Kind: "restored", Actor: "control"}, done)
+}
+
+// learnKeys has the messages that came after the backup count as received, should their platform send them again.
+func (tx *Tx) learnKeys(later Reader) error {
+	for t, err := range each[Turn](later, `SELECT id, channel, message_key, 0, sender, 'done', '', '', FALSE, received_at, '', '' FROM inbox
+		WHERE received_at > $1 ORDER BY id`, time.Now().Add(-redeliveryWindow).UnixMilli()) {
+		if err == nil {
+			err = tx.Accept(&t)
+		}
+		if err != nil && !errors.Is(err, ErrDuplicate) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) disarmRequests(later Reader) error {
+	pending, err := tx.PendingRequests()
+	if err != nil {
+		return err
+	}
+	for _, r := range pending {
+		since, err := later.Request(r.ID)
+		switch {
+		case err != nil && !errors.Is(err, ErrNotFound):
+			return err
+		case since.State == Started, since.State == Finished, since.State == Unknown:
+			r.State, r.Approvals = Approved, since.Approvals // in a halted turn, that makes it unknown
+		case r.Backend == "webhook":
+			r.Backend = "queue" // a webhook would repeat its answer, with no person asked
+		}
+		if err := tx.SaveRequest(&r, Pending); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"go.uber.org/zap"
+
+	"gateway/config"
+	"gateway/internal/store"
+)
+
+// whileStopped runs fn under the state folder's lock, which keeps a daemon from starting.
+func whileStopped(g config.Gateway, fn func() error) error {
+	if err := checkOwner(g.StateDir); err != nil {
+		return err
+	}
+	lock, err := lockState(g.StateDir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	defer store.ClearScratch(g.StateDir)
+	return fn()
+}
+
+// Backup writes a copy of the store of a daemon that has stopped. If it is running, the error is [ErrRunning].
+func Backup(ctx context.Context, g config.Gateway, w io.Writer) error {
+	if _, err := os.Stat(storeFile(g)); err != nil && g.DatabaseURL.Empty() {
+		return fmt.Errorf("there is no store to back up: %w", err)
+	}
+	return whileStopped(g, func() error {
+		s, err := openStore(ctx, g, zap.NewNop())
+		if err != nil {
+			return err
+		}
+		return errors.Join(s.Backup(ctx, w), s.Close())
+	})
+}
+
+// Restored is what [Restore] has done.
+type Restored struct {
+	store.Restoration
+	Kept string // the file that holds what was replaced; empty if there was nothing
+	// Blind is set if no earlier store could tell what has happened since the backup.
+	Blind bool
+}
+
+// Restore replaces the store with the backup in file. A backup whose audit chain
+// does not hold gives a [*store.BrokenChainError], unless that is accepted.
+func Restore(ctx context.Context, g config.Gateway, file string, acceptBrokenAudit bool) (done Restored, err error) {
+	err = whileStopped(g, func() error {
+		backup, err := store.OpenBackup(ctx, file, g.StateDir)
+		if err != nil {
+			return fmt.Errorf("%s cannot be restored: %w", file, err)
+		}
+		defer backup.Close()
+		_, err = backup.Read(ctx).VerifyAudit()
+		if _, broken := errors.AsType[*store.BrokenChainError](err); err != nil && (!broken || !acceptBrokenAudit) {
+			return fmt.Errorf("%s cannot be restored: %w", file, err)
+		}
+
+		kept := filepath.Join(g.StateDir, "replaced-"+stamp()+".db")
+		if g.DatabaseURL.Empty() {
+			// A store that cannot be read cannot be copied either, and is kept as it is.
+			if _, err := store.InspectFile(ctx, storeFile(g)); err != nil && ctx.Err() == nil && !errors.Is(err, fs.ErrNotExist) {
+				if err := renameStore(storeFile(g), kept); err != nil {
+					return err
+				}
+				done.Kept = kept
+			}
+		}
+		s, err := openStore(ctx, g, zap.NewNop())
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		done.Restoration, err = s.Restore(ctx, backup, func(ctx context.Context) (err error) {
+			if done.Blind, err = s.Read(ctx).Empty(); err != nil || done.Blind {
+				return err
+			}
+			done.Kept = kept
+			return WriteNew(kept, func(w io.Writer) error { return s.Backup(ctx, w) })
+		})
+		return adviseInUse(err)
+	})
+	return done, err
+}
+
+// Move copies the SQLite store into the configured PostgreSQL, and returns what the old file is now called.
+func Move(ctx context.Context, g config.Gateway) (kept string, err error) {
+	if g.DatabaseURL.Empty() {
+		return "", errors.New("there is nowhere to move to; set gateway.database_url to an empty PostgreSQL database")
+	}
+	if _, err := os.Stat(storeFile(g)); err != nil {
+		return "", fmt.Errorf("there is no store to move: %w", err)
+	}
+	kept = filepath.Join(g.StateDir, "moved-"+stamp()+".db")
+	return kept, whileStopped(g, func() error {
+		to, err := openStore(ctx, g, zap.NewNop())
+		if err != nil {
+			return err
+		}
+		defer to.Close()
+		from, err := store.OpenFile(ctx, storeFile(g))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(to.Import(ctx, from), from.Close()); errors.Is(err, store.ErrNotEmpty) {
+			return fmt.Errorf("%w, so nothing was moved; use a new one, or replace its content with `gateway restore`", err)
+		} else if err != nil {
+			return adviseInUse(err)
+		}
+		// A daemon that went back to this file would do its open turns a second time.
+		return renameStore(storeFile(g), kept)
+	})
+}
+
+func adviseInUse(err error) error {
+	if errors.Is(err, store.ErrInUse) {
+		return fmt.Errorf("%w; stop every replica, and if one was killed, wait until its lease has run out", err)
+	}
+	return err
+}
+
+func stamp() string { return time.Now().UTC().Format("20060102-150405.000") }
+
+// renameStore moves a SQLite file, after the log that must never meet another.
+func renameStore(from, to string) error {
+	for _, suffix := range []string{"-wal", "-shm", ""} {
+		if err := os.Rename(from+suffix, to+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteNew creates a file that only its owner can read. It appears whole or not at all, and replaces nothing.
+func WriteNew(path string, write func(io.Writer) error) error {
+	taken := fmt.Errorf("%s exists already, and is never overwritten; choose another name", path)
+	if _, err := os.Lstat(path); err == nil {
+		return taken
+	}
+	draft, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return fmt.Errorf("cannot create %s: %w", path, err)
+	}
+	defer func() { _ = draft.Cleanup() }() // the link, if it was made, keeps the content
+	if err := errors.Join(write(draft), draft.Sync()); err != nil {
+		return err
+	}
+	if err := os.Link(draft.Name(), path); errors.Is(err, fs.ErrExist) {
+		return taken
+	} else if err != nil { // a file system without links, as most network shares are
+		if _, err := os.Lstat(path); err == nil {
+			return taken
+		}
+		return draft.CloseAtomicallyReplace()
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
