@@ -14,6 +14,7 @@ type Wire struct {
 
 	cut  atomic.Bool
 	snap atomic.Pointer[snap]
+	open sync.Map // the clients' connections
 }
 
 // snap breaks one connection at the first data from the client that match.
@@ -55,8 +56,15 @@ func NewWire(t testing.TB, database string) *Wire {
 // Cut makes the wire silent: neither end learns anything more of the other.
 func (w *Wire) Cut() { w.cut.Store(true) }
 
-// Mend lets new connections through again. Those that lost data end.
-func (w *Wire) Mend() { w.cut.Store(false) }
+// Mend ends the connections that were cut, and lets new ones through.
+func (w *Wire) Mend() {
+	if !w.cut.Swap(false) {
+		return
+	}
+	for client := range w.open.Range {
+		client.(net.Conn).Close()
+	}
+}
 
 // Snap ends the next connection on which the client sends data that match. If
 // deliver is set the server gets the data, and only its answer is lost.
@@ -64,12 +72,14 @@ func (w *Wire) Snap(deliver bool, match func(sent []byte) bool) { w.snap.Store(&
 
 func (w *Wire) carry(client net.Conn, address string, done <-chan struct{}) {
 	defer client.Close()
+	w.open.Store(client, nil)
+	defer w.open.Delete(client)
 	server, err := net.Dial("tcp", address)
 	if err != nil {
 		return
 	}
 	defer server.Close()
-	var snapped, lossy atomic.Bool
+	var snapped atomic.Bool
 	ended := make(chan struct{}, 2)
 	pump := func(from, to net.Conn) {
 		defer func() { ended <- struct{}{} }()
@@ -84,11 +94,7 @@ func (w *Wire) carry(client net.Conn, address string, done <-chan struct{}) {
 					return
 				}
 			} else if w.cut.Load() {
-				lossy.Store(true)
 				continue
-			}
-			if lossy.Load() {
-				return
 			}
 			if _, err := to.Write(buf[:n]); err != nil {
 				return

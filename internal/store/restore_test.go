@@ -1,0 +1,192 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func (f *fixture) backUp() string {
+	f.t.Helper()
+	var copied bytes.Buffer
+	must(f.t, f.Backup(f.ctx, &copied))
+	path := filepath.Join(f.t.TempDir(), "my backup?.db")
+	must(f.t, os.WriteFile(path, copied.Bytes(), 0o600))
+	return path
+}
+
+func (f *fixture) restore(path string) (Restoration, error) {
+	backup, err := OpenBackup(f.ctx, path, f.t.TempDir())
+	if err != nil {
+		return Restoration{}, err
+	}
+	defer backup.Close()
+	return f.Restore(f.ctx, backup, func(context.Context) error { return nil })
+}
+
+func (f *fixture) restart() *fixture {
+	f.close()
+	return f.place.open(f.t)
+}
+
+func TestACopyLeavesOutNoTable(t *testing.T) {
+	f := kinds["sqlite"](t).open(t)
+	copied := []string{versionTable, "leases", "receipts", "sqlite_sequence"}
+	for _, table := range tables {
+		copied = append(copied, table.name)
+	}
+	slices.Sort(copied)
+	same(t, "tables", copied, got(values[string](f.Reader, `SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name`)))
+}
+
+func TestABackupUnderWritesIsOfOneMoment(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		ctx, stop := context.WithCancel(f.ctx)
+		stopped := make(chan struct{})
+		go func() {
+			defer close(stopped)
+			for i := 0; ctx.Err() == nil; i++ {
+				_ = f.Write(ctx, func(tx *Tx) error {
+					_, err := enqueue(tx, fmt.Sprint(i), fmt.Sprint(i), time.Now())
+					return errors.Join(err, tx.Audit(AuditEntry{}, i))
+				})
+			}
+		}()
+		for range 3 {
+			backup := place{file: f.backUp()}.open(t)
+			n := int(got(backup.VerifyAudit()).HeadSeq)
+			same(t, "rows", []int{backup.count("conversations"), backup.count("inbox"), backup.count("audit")}, []int{n, n, n})
+		}
+		stop()
+		<-stopped
+		if left, _ := filepath.Glob(filepath.Join(f.scratch, scratchPrefix+"*")); len(left) > 0 {
+			t.Errorf("left behind: %q", left)
+		}
+	})
+}
+
+func TestAMoveKeepsEverythingAndNeedsAnEmptyDatabase(t *testing.T) {
+	t.Parallel()
+	from, to := kinds["sqlite"](t).open(t), kinds["postgres"](t).open(t)
+	turn, r := from.ask(from.owner(), Approved, "")
+	gone := from.receive("chat", "pruned")
+	from.sql(`DELETE FROM inbox WHERE id = $1`, gone.ID)
+	from.audit(3)
+	from.do(func(tx *Tx) error {
+		return errors.Join(tx.SavePairing(Pairing{Channel: "c", User: "u", Owner: true}), tx.SetNote("channel:c", "cursor", "7"),
+			tx.AddGrant(&Grant{Expires: time.Now().Add(time.Hour)}),
+			tx.AddDelivery(Delivery{Channel: "c", Chat: "file", Data: []byte{0, 255}}), tx.AddDelivery(Delivery{Channel: "c", Chat: "text"}))
+	})
+	must(t, to.Import(to.ctx, from.Store))
+
+	content := func(f *fixture) []any {
+		return []any{f.turn(turn.ID), got(f.Request(r.ID)), got(f.VerifyAudit()), got(f.Pairings("")), got(f.Note("channel:c", "cursor")),
+			got(f.Grants("", "", time.Now())), got(f.NextDelivery("c", "file")), got(f.NextDelivery("c", "text"))}
+	}
+	same(t, "in PostgreSQL", content(to), content(from))
+	same(t, "and back", content(place{file: to.backUp()}.open(t)), content(from))
+	fails(t, to.Import(to.ctx, from.Store), ErrNotEmpty)
+	same(t, "turn resumed", to.awaitClaim(to.owner()).ID, turn.ID)
+	same(t, "next id", to.receive("chat", "next").ID, gone.ID+1)
+}
+
+func TestARestoreHaltsAllButWhatStillWaitsForAPerson(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		owner := f.owner()
+		started, _ := f.ask(owner, Started, "")
+		approved, _ := f.ask(owner, Approved, "")
+		waiting, pending := f.ask(owner, Pending, "channel")
+		_, hooked := f.ask(owner, Pending, "webhook")
+		overtaken, ranSince := f.ask(owner, Pending, "channel")
+		ready, queued := f.receive("chat", "1"), f.receive("chat", "2")
+		f.do(func(tx *Tx) error {
+			return errors.Join(tx.AddGrant(&Grant{Expires: time.Now().Add(time.Hour)}), tx.AddDelivery(Delivery{Channel: "c"}),
+				tx.SetNote("channel:c", "cursor", "7"), tx.SetNote("schedule", "nightly", "due"), tx.SetNote("other", "n", "v"))
+		})
+		f.audit(2)
+		path := f.backUp()
+
+		must(t, errors.Join(f.move(ranSince.ID, Pending, Approved), f.move(ranSince.ID, Approved, Started)))
+		later := f.receive("later", "after the backup")
+		f.audit(3)
+		head := got(f.AuditEnds()).HeadHash
+		f = f.restart()
+		same(t, "report", got(f.restore(path)), Restoration{Halted: 5, Pending: 2, Grants: 1, ReplacedHead: head})
+
+		for _, turn := range []Turn{started, approved, overtaken, ready, queued} {
+			same(t, "halt", f.turn(turn.ID).Halt, Restored)
+		}
+		same(t, "waiting turn", []any{f.turn(waiting.ID).State, f.turn(waiting.ID).Halt}, []any{Waiting, Halt("")})
+		same(t, "its request", got(f.Request(pending.ID)).State, Pending)
+		same(t, "who decides for a webhook", got(f.Request(hooked.ID)).Backend, "queue")
+		same(t, "what ran since", []any{got(f.Request(ranSince.ID)).State, f.turn(overtaken.ID).State}, []any{Approved, Ready})
+		same(t, "grants, notes and deliveries", []int{f.count("grants"), f.count("notes"), f.count("outbox")}, []int{0, 1, 1})
+		same(t, "audit", []any{got(f.VerifyAudit()).HeadSeq, got(f.AuditList(AuditFilter{}, 1))[0].Kind}, []any{int64(3), "restored"})
+		fails(t, f.Write(f.ctx, func(tx *Tx) error {
+			_, err := enqueue(tx, "later", later.Key, time.Now())
+			return err
+		}), ErrDuplicate)
+		if id := f.receive("new", "new").ID; id <= later.ID {
+			t.Errorf("turn %d has an id that was given out before", id)
+		}
+	})
+}
+
+func TestABadBackupIsRefused(t *testing.T) {
+	t.Parallel()
+	f := kinds["sqlite"](t).open(t)
+	f.audit(50)
+	whole := got(os.ReadFile(f.backUp()))
+	foreign := place{file: f.backUp()}.open(t)
+	foreign.sql(`DROP TABLE ` + versionTable)
+	foreign.close()
+	newer := place{file: f.backUp()}.open(t)
+	newer.sql(`UPDATE ` + versionTable + ` SET version_id = version_id + 50`)
+	newer.close()
+	for name, tt := range map[string]struct {
+		content []byte
+		want    string
+	}{
+		"empty":     {nil, "not a backup"},
+		"text":      {[]byte(strings.Repeat("gateway: {}\n", 100)), "not a database"},
+		"truncated": {whole[:len(whole)/2], "malformed"},
+		"zeroed":    {append(whole[:len(whole)-4096:len(whole)-4096], make([]byte, 4096)...), "damaged"},
+		"foreign":   {got(os.ReadFile(foreign.place.file)), "not a backup"},
+		"newer":     {got(os.ReadFile(newer.place.file)), "newer gateway"},
+	} {
+		path := filepath.Join(t.TempDir(), "backup")
+		must(t, os.WriteFile(path, tt.content, 0o600))
+		if _, err := f.restore(path); err == nil || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("%s: got %v, want %q", name, err, tt.want)
+		}
+	}
+	same(t, "audit head", got(f.VerifyAudit()).HeadSeq, 50)
+}
+
+func TestARestoreAndAReplicaExcludeEachOther(t *testing.T) {
+	t.Parallel()
+	f := kinds["postgres"](t).open(t)
+	path, other := f.backUp(), f.replica()
+	_, err := f.restore(path)
+	fails(t, err, ErrInUse)
+	other.close()
+
+	f.sql(`INSERT INTO leases VALUES ('cut off', ` + dbNow + ` + 600000)`)
+	_, err = f.restore(path)
+	fails(t, err, ErrInUse)
+	f.sql(`DELETE FROM leases`)
+
+	must(t, f.db.alone(f.ctx, func(context.Context) error {
+		if _, err := f.place.try(t); err == nil || !strings.Contains(err.Error(), "gateway restore") {
+			t.Errorf("a replica that starts meanwhile got %v", err)
+		}
+		return nil
+	}))
+}
