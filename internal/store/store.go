@@ -98,6 +98,12 @@ func (s *Store) Hold(ctx context.Context, name string, fn func(context.Context))
 	s.db.hold(ctx, name, fn)
 }
 
+// Shared reports whether other replicas may be using the database.
+func (s *Store) Shared() bool {
+	_, shared := s.db.(*postgres)
+	return shared
+}
+
 // Close waits for the write in progress, and closes the database.
 func (s *Store) Close() error { return s.db.close() }
 

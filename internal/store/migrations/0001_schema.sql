@@ -115,7 +115,8 @@ CREATE TABLE notes (
 CREATE TABLE console_messages (
     id         {{id}},
     created_at BIGINT NOT NULL,
-    body       TEXT NOT NULL
+    body       TEXT NOT NULL,
+    data       {{bytes}}
 );
 
 -- The rest is for replicas, and is no part of a backup. Its times are the database's own.
