@@ -1,0 +1,35 @@
+package console
+
+import (
+	"html"
+
+	"gateway/channels"
+)
+
+// maxMarkup keeps one message, and so one page of them, to a size that a phone can draw.
+const maxMarkup = 128 << 10
+
+// Format implements [channels.Adapter]. The markup is HTML in which line
+// breaks count. It loads nothing, and all that the Markdown held is escaped.
+func (*Adapter) Format(markdown string) []channels.Part {
+	dialect := channels.Dialect{
+		Limit:  maxMarkup,
+		Text:   html.EscapeString,
+		Code:   func(text string) string { return "<code>" + html.EscapeString(text) + "</code>" },
+		Block:  func(text, _ string) string { return "<pre><code>" + html.EscapeString(text) + "</code></pre>" },
+		Bold:   channels.Wrap("<strong>", "</strong>"),
+		Italic: channels.Wrap("<em>", "</em>"),
+		Strike: channels.Wrap("<s>", "</s>"),
+		Quote:  channels.Wrap("<blockquote>", "</blockquote>"),
+		Link:   link,
+	}
+	return dialect.Format(markdown)
+}
+
+func link(markup, url string) string {
+	url = html.EscapeString(url)
+	if markup == "" {
+		markup = url
+	}
+	return `<a href="` + url + `" target="_blank" rel="noopener noreferrer">` + markup + "</a>"
+}

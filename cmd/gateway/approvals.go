@@ -1,0 +1,81 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gateway/internal/web"
+)
+
+func init() {
+	list := listing(&cobra.Command{
+		Use:     "list",
+		Short:   "List the requests that wait, the most urgent first",
+		Example: "  gateway approvals list\n  gateway approvals list --json | jq -r '.[].request_id'",
+	}, func(cmd *cobra.Command, daemon *web.Client) ([]web.Pending, error) {
+		return daemon.Pending(cmd.Context())
+	}, printPending)
+
+	approve := &cobra.Command{
+		Use:     "approve ID",
+		Short:   "Let a request run",
+		Example: "  gateway approvals approve apr-1a2b3c4d\n  gateway approvals approve apr-1a2b3c4d --hour",
+		Args:    argsAsInUse,
+	}
+	hour := approve.Flags().Bool("hour", false, "also let the requester repeat this exact command for an hour")
+	approve.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
+		return resolveRequest(cmd, daemon, web.Resolution{RequestID: args[0], Approved: true, AllowAlways: *hour, ScopeToArgs: *hour})
+	})
+
+	deny := &cobra.Command{
+		Use:     "deny ID",
+		Short:   "Refuse a request",
+		Example: `  gateway approvals deny apr-1a2b3c4d --reason "not during the release"`,
+		Args:    argsAsInUse,
+	}
+	reason := deny.Flags().String("reason", "", "tell the requester this `TEXT`")
+	deny.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
+		return resolveRequest(cmd, daemon, web.Resolution{RequestID: args[0], Reason: *reason})
+	})
+	addFamily("approvals", "List and decide the requests that wait for approval", list, approve, deny)
+}
+
+func resolveRequest(cmd *cobra.Command, daemon *web.Client, answer web.Resolution) error {
+	resolved, err := daemon.Resolve(cmd.Context(), answer)
+	if err != nil {
+		return fmt.Errorf("%s: %w", inert(answer.RequestID), err)
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", resolved.RequestID, inert(resolved.Status))
+	printQuoted(cmd.OutOrStdout(), resolved.Command)
+	return nil
+}
+
+func printPending(w io.Writer, pending []web.Pending) {
+	if len(pending) == 0 {
+		fmt.Fprintln(w, "No request waits for approval.")
+	}
+	for i, p := range pending {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		c := p.Context
+		fmt.Fprintf(w, "%s  %s left  from %s on %s\n", p.RequestID, roughly(time.Until(c.Deadline)), inert(c.Requester), inert(c.Where))
+		printQuoted(w, c.Command)
+		for _, fact := range [][2]string{{"folder", c.Folder}, {"confinement", c.Confinement}, {"quorum", p.Progress}} {
+			if fact[1] != "" {
+				fmt.Fprintf(w, "  %s: %s\n", fact[0], inert(fact[1]))
+			}
+		}
+	}
+}
+
+// printQuoted marks each line of a command, so that none can pose as ours.
+func printQuoted(w io.Writer, command string) {
+	for line := range strings.SplitSeq(command, "\n") {
+		fmt.Fprintln(w, "  │", inert(line))
+	}
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"gateway/internal/web"
+)
+
+func init() {
+	steer := func(action, short string) *cobra.Command {
+		return &cobra.Command{
+			Use:     action + " CHANNEL",
+			Short:   short,
+			Example: "  gateway channels " + action + " slack",
+			Args:    argsAsInUse,
+			RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
+				ch, err := daemon.Steer(cmd.Context(), args[0], action)
+				if err == nil {
+					fmt.Fprintf(cmd.OutOrStdout(), "Channel %s is %s.\n", ch.Name, ch.State)
+				}
+				return err
+			}),
+		}
+	}
+	addFamily("channels", "Pause, resume or reconnect a channel of the running daemon",
+		steer("pause", "Disconnect a channel until it is resumed or the daemon restarts; replies wait"),
+		steer("resume", "Connect a paused channel"),
+		steer("reconnect", "Connect a channel afresh, whatever its state"))
+}

@@ -1,0 +1,28 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"gateway/approval"
+	"gateway/internal/web"
+)
+
+func init() {
+	root.AddCommand(&cobra.Command{
+		Use:   "console",
+		Short: "Print a link that logs a browser in to the console",
+		Long: `Print a link that logs a browser in to the console. It works once, within ` + approval.Duration(web.LinkLife) + `.
+From another machine, forward the port first: ssh -L 8765:127.0.0.1:8765 SERVER`,
+		Example: "  gateway console\n  xdg-open \"$(gateway console)\"",
+		Args:    cobra.NoArgs,
+		RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, _ []string) error {
+			link, err := daemon.LoginLink(cmd.Context())
+			if err == nil {
+				fmt.Fprintln(cmd.OutOrStdout(), link)
+			}
+			return err
+		}),
+	})
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gateway/internal/web"
+)
+
+func init() {
+	list := listing(&cobra.Command{
+		Use:     "list",
+		Short:   "List the grants in force",
+		Example: "  gateway grants list",
+	}, func(cmd *cobra.Command, daemon *web.Client) ([]web.Grant, error) { return daemon.Grants(cmd.Context()) }, printGrants)
+
+	revoke := &cobra.Command{
+		Use:     "revoke ID",
+		Short:   "End a grant",
+		Example: "  gateway grants revoke grt-1a2b3c4d",
+		Args:    argsAsInUse,
+		RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
+			err := daemon.Revoke(cmd.Context(), args[0])
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "Grant %s is revoked.\n", args[0])
+			}
+			return err
+		}),
+	}
+	addFamily("grants", "List and end what `Approve for 1 h` has granted", list, revoke)
+}
+
+func printGrants(w io.Writer, grants []web.Grant) {
+	if len(grants) == 0 {
+		fmt.Fprintln(w, "No grant is in force.")
+		return
+	}
+	var rows [][]string
+	for _, g := range grants {
+		left := time.Until(time.Unix(int64(g.ExpiresAt), 0))
+		rows = append(rows, []string{g.ID, roughly(left), g.Channel, g.User, g.Agent, g.Approver, g.Folder, g.Command})
+	}
+	printRows(w, "ID\tLEFT\tCHANNEL\tUSER\tAGENT\tAPPROVER\tFOLDER\tCOMMAND", rows)
+}

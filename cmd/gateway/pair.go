@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gateway/internal/web"
+	"gateway/routing"
+)
+
+func init() {
+	list := listing(&cobra.Command{
+		Use:     "list",
+		Short:   "List the codes that wait, and the people who are paired",
+		Example: "  gateway pair list",
+	}, func(cmd *cobra.Command, daemon *web.Client) (web.Pairings, error) {
+		return daemon.Pairings(cmd.Context())
+	}, printPairings)
+
+	approve := &cobra.Command{
+		Use:     "approve CODE",
+		Short:   "Let in the person who was given a code",
+		Example: "  gateway pair approve K7QW2MZD\n  sudo gateway pair approve K7QW2MZD --owner",
+		Args:    argsAsInUse,
+	}
+	owner := approve.Flags().Bool("owner", false, "make them the channel's owner, unless owner_user_id names one")
+	approve.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
+		p, err := daemon.Pair(cmd.Context(), args[0], *owner)
+		if err != nil {
+			return err
+		}
+		title := ""
+		if p.Owner {
+			title = ", as its owner"
+		} else if *owner {
+			title = ", but not as its owner: owner_user_id names that"
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "%s is paired with %s%s.\n", inert(p.Who()), p.Channel, title)
+		return nil
+	})
+
+	revoke := &cobra.Command{
+		Use:     "revoke CHANNEL USER",
+		Short:   "Take back a pairing, or a code",
+		Example: "  gateway pair revoke telegram 123456789",
+		Args:    argsAsInUse,
+		RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
+			p, err := daemon.Unpair(cmd.Context(), args[0], args[1])
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s is no longer paired with %s.\n", inert(p.Who()), p.Channel)
+			}
+			return err
+		}),
+	}
+	addFamily("pair", "Let people in by the code that the bot gave them", list, approve, revoke)
+}
+
+func printPairings(w io.Writer, pairings web.Pairings) {
+	var rows [][]string
+	for _, p := range pairings.Pending {
+		rows = append(rows, []string{p.Channel, p.User, fmt.Sprintf("code %s, %s left", p.Code, roughly(routing.CodeLife-time.Since(p.Created))), p.Name})
+	}
+	for _, p := range pairings.Paired {
+		standing := "paired"
+		if p.Owner {
+			standing = "owner"
+		}
+		rows = append(rows, []string{p.Channel, p.User, standing + " since " + p.Created.Local().Format(time.DateOnly), p.Name})
+	}
+	if len(rows) == 0 {
+		fmt.Fprintln(w, "Nobody is paired, and no code waits.")
+		return
+	}
+	printRows(w, "CHANNEL\tUSER\tSTANDING\tNAME", rows)
+}

@@ -1,0 +1,178 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/internal/store"
+)
+
+// Pending is a request that waits for a decision.
+type Pending struct {
+	approval.Announcement
+	CreatedAt  float64 `json:"created_at"` // Unix seconds
+	AgeSeconds float64 `json:"age_seconds"`
+	Progress   string  `json:"progress,omitempty"` // under a quorum
+}
+
+type pendingList struct {
+	Pending []Pending `json:"pending"`
+	// AllowList is the tools that anyone may always use, so it is always empty.
+	AllowList []string `json:"allow_list"`
+}
+
+func unixSeconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
+
+func (a api) pending(r *http.Request) (any, error) {
+	requests, err := a.Store.Read(r.Context()).PendingRequests()
+	list, now := pendingList{make([]Pending, len(requests)), []string{}}, time.Now()
+	for i := range requests {
+		request := &requests[i]
+		age := now.Sub(request.Created).Round(time.Millisecond)
+		list.Pending[i] = Pending{approval.Announce(request), unixSeconds(request.Created), age.Seconds(), approval.Status(request)}
+	}
+	return list, err
+}
+
+// Resolution is an answer to a request.
+type Resolution struct {
+	RequestID string `json:"request_id"`
+	Approved  bool   `json:"approved"`
+	Reason    string `json:"reason,omitempty"`
+	Approver  string `json:"approver,omitempty"` // a name for the record, which nothing vouches for
+
+	// AllowAlways with ScopeToArgs is `Approve for 1 h`. Nothing wider is granted.
+	AllowAlways  bool  `json:"allow_always,omitempty"`
+	ScopeToArgs  bool  `json:"scope_to_args,omitempty"`
+	ScopeToAgent *bool `json:"scope_to_agent,omitempty"`
+}
+
+// Resolved reports a decision that took effect.
+type Resolved struct {
+	Resolved  bool   `json:"resolved"`
+	RequestID string `json:"request_id"`
+	Approved  bool   `json:"approved"`
+	Status    string `json:"status"`
+	Command   string `json:"command"`
+}
+
+var errBlanketGrant = &Error{Status: http.StatusBadRequest, Message: "a grant covers one exact command, for one person and agent, for an hour: " +
+	"resolve its request with allow_always and scope_to_args, or write a rule under permissions.allow"}
+
+func (a api) resolve(r *http.Request) (any, error) {
+	answer, err := decode[Resolution](r)
+	choice := channels.Approve
+	switch {
+	case err != nil:
+		return nil, err
+	case answer.RequestID == "":
+		return nil, failure(http.StatusBadRequest, "request_id is missing")
+	case !answer.Approved:
+		choice = channels.Deny
+	case answer.AllowAlways && (!answer.ScopeToArgs || answer.ScopeToAgent != nil && !*answer.ScopeToAgent):
+		return nil, errBlanketGrant
+	case answer.AllowAlways:
+		choice = channels.ApproveHour
+	}
+	settled, err := a.settle(r.Context(), answer.RequestID, choice, answer.Reason, answer.Approver)
+	return Resolved{true, settled.ID, answer.Approved, approval.Status(&settled), approval.Subject(settled.Action)}, err
+}
+
+// decide is the route behind the buttons of the approval pages.
+func (a api) decide(r *http.Request) (any, error) {
+	answer, err := decode[struct {
+		Decision channels.Choice `json:"decision"`
+		Reason   string          `json:"reason"`
+		Approver string          `json:"approver"`
+	}](r)
+	if err != nil {
+		return nil, err
+	}
+	if c := answer.Decision; c != channels.Approve && c != channels.Deny && c != channels.ApproveHour {
+		return nil, failure(http.StatusBadRequest, "decision must be approve, deny or hour")
+	}
+	settled, err := a.settle(r.Context(), r.PathValue("id"), answer.Decision, answer.Reason, answer.Approver)
+	return struct {
+		OK       bool            `json:"ok"`
+		Decision channels.Choice `json:"decision"`
+		Status   string          `json:"status"`
+	}{true, answer.Decision, approval.Status(&settled)}, err
+}
+
+func (a api) settle(ctx context.Context, id string, choice channels.Choice, reason, approver string) (store.Request, error) {
+	return a.Broker.Decide(ctx, approval.Decision{
+		Request: strings.ToLower(strings.TrimSpace(id)), Choice: choice, Reason: a.Mask.Mask(strings.TrimSpace(reason)),
+		By: store.Decider{Via: approval.ViaControl, Name: a.Mask.Mask(approver)},
+	})
+}
+
+// Grant lets one person repeat one command without asking, for a time.
+type Grant struct {
+	ID        string  `json:"id"`
+	Channel   string  `json:"channel"`
+	User      string  `json:"user_id"`
+	Agent     string  `json:"agent_id"`
+	Tool      string  `json:"tool_name"`
+	Command   string  `json:"arg_signature"`
+	Folder    string  `json:"folder"`
+	Approver  string  `json:"approver"`
+	CreatedAt float64 `json:"created_at"`
+	ExpiresAt float64 `json:"expires_at"`
+}
+
+type grantList struct {
+	AllowList []string `json:"allow_list"`
+	Grants    []Grant  `json:"grants"`
+}
+
+func (a api) grants(r *http.Request) (any, error) {
+	grants, err := a.Store.Read(r.Context()).Grants("", "", time.Now())
+	list := grantList{[]string{}, make([]Grant, len(grants))}
+	for i, g := range grants {
+		list.Grants[i] = Grant{g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, approval.Who(g.Approver), unixSeconds(g.Created), unixSeconds(g.Expires)}
+	}
+	return list, err
+}
+
+func (api) refuseGrant(*http.Request) (any, error) { return nil, errBlanketGrant }
+
+// grantFilter picks the grants that match all its set fields.
+type grantFilter struct {
+	ID    string `json:"id,omitempty"`
+	Tool  string `json:"tool_name,omitempty"`
+	Agent string `json:"agent_id,omitempty"`
+}
+
+func (f grantFilter) matches(g store.Grant) bool {
+	return (f.ID == "" || f.ID == g.ID) && (f.Tool == "" || f.Tool == g.Tool) && (f.Agent == "" || f.Agent == g.Agent)
+}
+
+func (a api) revokeGrants(r *http.Request) (any, error) {
+	filter, err := decode[grantFilter](r)
+	if err != nil {
+		return nil, err
+	}
+	if filter.ID == "" && filter.Tool == "" {
+		return nil, failure(http.StatusBadRequest, "name the grants to end by id or by tool_name")
+	}
+	var removed []string
+	err = a.Store.Write(r.Context(), func(tx *store.Tx) error {
+		removed = nil
+		grants, err := tx.Grants("", "", time.Now())
+		for _, g := range grants {
+			if err == nil && filter.matches(g) {
+				removed = append(removed, g.ID)
+				_, err = approval.Revoke(tx, g.ID, "", "", approval.ViaControl)
+			}
+		}
+		return err
+	})
+	if err == nil && len(removed) == 0 {
+		err = failure(http.StatusNotFound, "there is no such grant; `gateway grants list` shows those in force")
+	}
+	return map[string][]string{"removed": removed}, err
+}

@@ -1,0 +1,160 @@
+package web
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"gateway/approval"
+	"gateway/internal/store"
+)
+
+const maxAuditPage = 1000
+
+type auditList struct {
+	Entries []store.AuditEntry `json:"entries"`
+}
+
+func (a api) auditList(r *http.Request) (any, error) {
+	filter, err := auditFilter(r.URL.Query())
+	if err != nil {
+		return nil, err
+	}
+	limit, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), "100"))
+	if err != nil || limit < 1 || limit > maxAuditPage {
+		return nil, failure(http.StatusBadRequest, "limit must be from 1 to %d; export has every entry", maxAuditPage)
+	}
+	entries, err := a.Store.Read(r.Context()).AuditList(filter, limit)
+	return auditList{orEmpty(entries)}, err
+}
+
+func auditFilter(query url.Values) (f store.AuditFilter, err error) {
+	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
+	f = store.AuditFilter{Kind: get("kind"), Channel: get("channel"), Actor: get("actor"), Request: get("request_id")}
+	if f.Before, err = strconv.ParseInt(cmp.Or(get("before"), "0"), 10, 64); err != nil {
+		return f, failure(http.StatusBadRequest, "before must be the seq of an entry")
+	}
+	if get("since") != "" {
+		f.Since, err = parseMoment("since", get("since"), time.Now())
+	}
+	return f, err
+}
+
+// parseMoment reads a time, a date in UTC, or how long ago something was.
+func parseMoment(name, text string, now time.Time) (time.Time, error) {
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t, nil
+		}
+	}
+	if count, ok := strings.CutSuffix(text, "d"); ok {
+		if days, err := strconv.ParseUint(count, 10, 16); err == nil {
+			return now.AddDate(0, 0, -int(days)), nil
+		}
+	}
+	if ago, err := time.ParseDuration(text); err == nil && ago >= 0 && text != "0" {
+		return now.Add(-ago), nil
+	}
+	return time.Time{}, failure(http.StatusBadRequest, "%s must be an age like 90d or 12h, a date like 2030-01-31, or an RFC 3339 time; got %.50q", name, text)
+}
+
+// Verification says whether the audit chain holds.
+type Verification struct {
+	OK bool `json:"ok"`
+	store.AuditEnds
+	BrokenSeq int64  `json:"broken_seq,omitempty"`
+	Problem   string `json:"problem,omitempty"`
+}
+
+func (a api) auditVerify(r *http.Request) (any, error) {
+	ends, err := a.Store.Read(r.Context()).VerifyAudit()
+	if broken, ok := errors.AsType[*store.BrokenChainError](err); ok {
+		return Verification{AuditEnds: ends, BrokenSeq: broken.Seq, Problem: broken.Error()}, nil
+	}
+	return Verification{OK: true, AuditEnds: ends}, err
+}
+
+func (a api) auditExport(w http.ResponseWriter, r *http.Request) error {
+	return a.download(w, r, "audit.jsonl", "application/x-ndjson", func(body io.Writer) error {
+		buffer := bufio.NewWriterSize(body, 64<<10)
+		lines := json.NewEncoder(buffer)
+		for entry, err := range a.Store.Read(r.Context()).AuditEntries() {
+			if err == nil {
+				err = lines.Encode(&entry)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return buffer.Flush()
+	})
+}
+
+type pruneOrder struct {
+	Before string `json:"before"`
+}
+
+// Pruned reports a pruning of the audit log, and is the detail of the entry that records it.
+type Pruned struct {
+	Removed int64     `json:"removed"`
+	Before  time.Time `json:"before"`
+}
+
+func (a api) auditPrune(r *http.Request) (any, error) {
+	order, err := decode[pruneOrder](r)
+	if err != nil {
+		return nil, err
+	}
+	var pruned Pruned
+	if pruned.Before, err = parseMoment("before", order.Before, time.Now()); err != nil {
+		return nil, err
+	}
+	if pruned.Before.After(time.Now()) {
+		return nil, failure(http.StatusBadRequest, "before lies in the future; to remove every entry, say 0s")
+	}
+	err = a.Store.Write(r.Context(), func(tx *store.Tx) (err error) {
+		if pruned.Removed, err = tx.PruneAudit(pruned.Before); err != nil || pruned.Removed == 0 {
+			return err
+		}
+		return tx.Audit(store.AuditEntry{Kind: "pruned", Actor: approval.ViaControl}, pruned)
+	})
+	return pruned, err
+}
+
+// Gist says in a few words what an audit entry is about. It holds users' text.
+func Gist(e store.AuditEntry) string {
+	var d struct {
+		approval.Record
+		User, Name, Error string
+		Owner             bool
+		Removed           int64
+	}
+	if json.Unmarshal(e.Detail, &d) != nil {
+		return string(e.Detail)
+	}
+	switch {
+	case d.Command != "" && cmp.Or(d.Ending, d.Reason) != "":
+		return fmt.Sprintf("%s → %s", d.Command, cmp.Or(d.Ending, d.Reason))
+	case d.Command != "":
+		return d.Command
+	case d.Owner:
+		return Pairing{User: d.User, Name: d.Name}.Who() + ", the owner"
+	case d.User != "":
+		return Pairing{User: d.User, Name: d.Name}.Who()
+	case e.Kind == "reload" && d.Error != "":
+		return "failed: " + d.Error
+	case e.Kind == "reload":
+		return "applied"
+	case e.Kind == "pruned":
+		return fmt.Sprintf("entries removed: %d", d.Removed)
+	}
+	return string(e.Detail)
+}

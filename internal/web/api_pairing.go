@@ -1,0 +1,113 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/internal/outbox"
+	"gateway/internal/store"
+	"gateway/routing"
+)
+
+// Pairing is a person who was let in by code, or waits to be.
+type Pairing struct {
+	Channel string    `json:"channel"`
+	User    string    `json:"user_id"`
+	Name    string    `json:"name"`
+	Code    string    `json:"code,omitempty"` // empty once approved
+	Owner   bool      `json:"owner"`
+	Created time.Time `json:"created"`
+}
+
+// Who names the person.
+func (p Pairing) Who() string {
+	return approval.Requester(store.Origin{User: p.User, UserName: p.Name})
+}
+
+// Pairings are those who hold a live code, and those who are in.
+type Pairings struct {
+	Pending []Pairing `json:"pending"`
+	Paired  []Pairing `json:"paired"`
+}
+
+func (a api) pairings(r *http.Request) (any, error) {
+	all, err := a.Store.Read(r.Context()).Pairings("")
+	list := Pairings{[]Pairing{}, []Pairing{}}
+	for _, p := range all {
+		if p.Code == "" {
+			list.Paired = append(list.Paired, Pairing(p))
+		} else if time.Since(p.Created) < routing.CodeLife {
+			list.Pending = append(list.Pending, Pairing(p))
+		}
+	}
+	return list, err
+}
+
+type pairOrder struct {
+	Code    string `json:"code"`
+	Owner   bool   `json:"owner"`
+	Channel string `json:"channel,omitempty"` // if set, the code must be this channel's
+}
+
+func (a api) pair(r *http.Request) (any, error) {
+	order, err := decode[pairOrder](r)
+	if err != nil {
+		return nil, err
+	}
+	cfg := a.Daemon.Config()
+	var paired store.Pairing
+	err = a.Store.Write(r.Context(), func(tx *store.Tx) error {
+		waiting, err := tx.Pairings(order.Channel)
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(waiting, func(p store.Pairing) bool { return strings.EqualFold(p.Code, strings.TrimSpace(order.Code)) })
+		if i < 0 || cfg.Channel(waiting[i].Channel) == nil {
+			return routing.ErrNoCode
+		}
+		// Beside owner_user_id, the title would lie in wait for the day that the key is removed.
+		owner := order.Owner && cfg.Channel(waiting[i].Channel).Owner == ""
+		if paired, err = routing.Pair(tx, order.Code, owner, time.Now()); err != nil {
+			return err
+		}
+		return a.Outbox.Say(tx, outbox.Recipient{Channel: paired.Channel, Address: channels.Address{Chat: paired.User}, Direct: true}, welcome(owner))
+	})
+	if errors.Is(err, routing.ErrNoCode) {
+		err = failure(http.StatusNotFound, "%v", err)
+	}
+	return Pairing(paired), err
+}
+
+func welcome(owner bool) string {
+	text := "You are in"
+	if owner {
+		text += ", as the owner"
+	}
+	return text + ". Send your message again, or `!help` to see what I can do."
+}
+
+type unpairOrder struct {
+	Channel string `json:"channel"`
+	User    string `json:"user_id"`
+}
+
+func (a api) unpair(r *http.Request) (any, error) {
+	order, err := decode[unpairOrder](r)
+	if err != nil {
+		return nil, err
+	}
+	var removed store.Pairing
+	err = a.Store.Write(r.Context(), func(tx *store.Tx) (err error) {
+		removed, err = routing.Unpair(tx, order.Channel, order.User)
+		return err
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		err = failure(http.StatusNotFound, "user %.100q is not paired with channel %.100q; `gateway pair list` shows who is", order.User, order.Channel)
+	}
+	return Pairing(removed), err
+}

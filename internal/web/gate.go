@@ -1,0 +1,142 @@
+package web
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"gateway/config"
+)
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// gate decides who gets in at one site.
+type gate struct {
+	*Server
+	site Site
+}
+
+var (
+	errNoToken    = &Error{Status: http.StatusUnauthorized, Message: "this needs the control token: send it as `Authorization: Bearer TOKEN`, or log in"}
+	errWrongToken = &Error{Status: http.StatusForbidden, Message: "the token is wrong"}
+)
+
+// screen refuses what no route may see, and sets the headers that every answer has.
+func (g *gate) screen(next http.HandlerFunc) http.HandlerFunc {
+	origins := http.NewCrossOriginProtection()
+	return func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", contentPolicy)
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Referrer-Policy", "same-origin")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Cache-Control", "no-store")
+		switch {
+		case !g.answersTo(r):
+			writeError(w, failure(http.StatusForbidden, "the Host header names another site; use this listener's IP address, or have the proxy send it"))
+		case origins.Check(r) != nil:
+			writeError(w, failure(http.StatusForbidden, "requests from other origins are refused"))
+		case r.ContentLength > maxBody:
+			writeError(w, errTooLarge)
+		default:
+			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+			next(w, r)
+		}
+	}
+}
+
+// answersTo keeps out a page whose own name was made to resolve to us. An
+// exposed listener cannot know all its names, so there probes and callers with
+// a token may use any; logins still may not.
+func (g *gate) answersTo(r *http.Request) bool {
+	name := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
+	if _, err := netip.ParseAddr(name); err == nil || g.site.Kind == Socket || strings.EqualFold(name, "localhost") || strings.EqualFold(name, g.site.Host) {
+		return true
+	}
+	if g.site.Loopback {
+		return false
+	}
+	_, hasToken := bearer(r)
+	own, err := os.Hostname()
+	return hasToken || r.URL.Path == "/health" || r.URL.Path == "/live" || r.URL.Path == "/ready" || err == nil && strings.EqualFold(name, own)
+}
+
+// guard lets through those who have the token or a session.
+func (g *gate) guard(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var err error
+		if token, ok := bearer(r); ok {
+			err = g.checkToken(r, token)
+		} else {
+			err = g.checkSession(r)
+		}
+		if err == nil {
+			next.ServeHTTP(w, r)
+			return
+		}
+		refusal := g.explain(r, err)
+		if refusal.Status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		}
+		writeError(w, refusal)
+	}
+}
+
+// tokenOnly keeps sessions from a guarded route that hands out more than they hold.
+func tokenOnly(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if _, ok := bearer(r); ok {
+			next.ServeHTTP(w, r)
+		} else {
+			writeError(w, failure(http.StatusForbidden, "this needs the token itself, not a login"))
+		}
+	}
+}
+
+func bearer(r *http.Request) (token string, ok bool) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return strings.TrimSpace(token), strings.EqualFold(scheme, "Bearer")
+}
+
+// token returns the control token in force.
+func (s *Server) token() config.Secret {
+	if configured := s.Daemon.Config().Gateway.AuthToken; !configured.Empty() {
+		return configured
+	}
+	return s.LocalToken
+}
+
+func (g *gate) checkToken(r *http.Request, given string) error {
+	right := same(given, g.token().Reveal())
+	if g.site.Kind == Socket {
+		// Guesses are not counted here, so that nobody can lock the operator out.
+		right = right || same(given, g.LocalToken.Reveal())
+	} else if wait := g.guesses.count(peer(r), right, time.Now()); wait > 0 {
+		return &Error{Status: http.StatusTooManyRequests, Message: "too many wrong tokens came from this address", RetryAfter: int(wait.Seconds()) + 1}
+	}
+	if !right {
+		g.Log.Warn("a wrong control token was refused", zap.String("from", r.RemoteAddr))
+		return errWrongToken
+	}
+	return nil
+}
+
+// same takes a time that tells nothing of either text, not even its length. An empty one matches none.
+func same(given, want string) bool {
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && want != ""
+}
+
+// peer returns the caller's address, which is not valid on the socket.
+func peer(r *http.Request) netip.Addr {
+	from, _ := netip.ParseAddrPort(r.RemoteAddr)
+	return from.Addr().Unmap()
+}
