@@ -97,6 +97,7 @@ func checkModelName(v *Value) {
 	}
 }
 
+// ParseModel reads a model's name, with any provider before it. It sets no endpoint or key.
 func ParseModel(text string) Model {
 	switch prefix, name, _ := strings.Cut(text, "/"); Provider(strings.ToLower(prefix)) {
 	case OpenAI, Anthropic, Ollama:
