@@ -1,0 +1,191 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"gateway/channels/terminal"
+	"gateway/config"
+	"gateway/internal/logging"
+	"gateway/internal/supervisor"
+	"gateway/internal/workflow"
+	"gateway/shell/environment"
+)
+
+const (
+	exitDenied      = 77 // EX_NOPERM
+	exitInterrupted = 130
+)
+
+// foreground is what the commands that work without the daemon share.
+type foreground struct {
+	options config.Options
+	cast    supervisor.Cast
+	level   zapcore.Level
+
+	// These are set by load.
+	config   *config.Config
+	terminal *terminal.Terminal
+	mask     config.Masker
+	log      *zap.Logger
+}
+
+// withAgentFlags gives cmd the flags of `run` and `chat`.
+func withAgentFlags(cmd *cobra.Command) *foreground {
+	f, flags := withToolFlags(cmd), cmd.Flags()
+	flags.StringVar(&f.cast.Agent, "agent", "", "answer with the config's agent `NAME`, not its first")
+	flags.StringVar(&f.options.Model, "model", "", "use this `MODEL`, such as gpt-4o-mini or ollama/llama3")
+	flags.StringSliceVar(&f.cast.Tools, "tools", nil, "add these `TOOLS`: names, MCP servers or Python files, between commas")
+	flags.BoolVar(&f.cast.NoTools, "no-tools", false, "use no tools but those that are named: no discovered ones, and no shell")
+	flags.BoolVar(&f.options.SkipApproval, "dangerously-skip-approval", false, "run dangerous tools unasked; rules and the sandbox still hold")
+	f.computeFlag(cmd)
+	seed := flags.Int("seed", 0, "ask the model for repeatable answers, with this `NUMBER`")
+	verbose := flags.BoolP("verbose", "v", false, "log each step")
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if flags.Changed("seed") {
+			f.options.Seed = seed
+		}
+		if *verbose {
+			f.level = zap.InfoLevel
+		}
+	}
+	return f
+}
+
+// withToolFlags gives cmd the flags that say which tools may be loaded.
+func withToolFlags(cmd *cobra.Command) *foreground {
+	f, flags := &foreground{options: config.Options{Interactive: true}, level: zap.WarnLevel}, cmd.Flags()
+	flags.BoolVar(&f.options.AllowLocalTools, "allow-local-tools", false, "load the project's Python tools, and trust its config")
+	flags.BoolVar(&f.options.NoPlugins, "pure", false, "load no plugins")
+	flags.BoolVar(&f.options.NoPlugins, "no-plugins", false, "the same as --pure")
+	return f
+}
+
+func (f *foreground) computeFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.options.Compute, "compute", "", "run commands on this `BACKEND`: local, docker, e2b, modal, daytona or flyio")
+}
+
+func (f *foreground) load() error {
+	// With no reader left, a write must fail and not end the process, which has things to remove.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	f.terminal = terminal.Open(os.Stdin, os.Stdout, os.Stderr)
+	f.options.File = *configFile
+	var findings config.Findings
+	if f.config, findings = config.Load(f.options); f.config != nil {
+		f.mask.Add(f.config.Secrets...)
+	}
+	if err := f.report(findings, "the config"); err != nil {
+		return err
+	}
+	if f.log = logging.New(os.Stderr, f.level, &f.mask); f.level == zap.WarnLevel {
+		// What fails a turn is in its reply, and need not be said twice.
+		f.log = f.log.WithOptions(zap.IncreaseLevel(zap.LevelEnablerFunc(func(l zapcore.Level) bool { return l == zap.WarnLevel })))
+	}
+	return f.config.ExportEnv()
+}
+
+// report shows findings, and fails if any is an error.
+func (f *foreground) report(findings config.Findings, what string) error {
+	for _, finding := range findings {
+		f.note(finding.String())
+	}
+	if findings.Err() != nil {
+		return exitError{exitConfig, fmt.Errorf("%s is invalid, so nothing was run", what)}
+	}
+	return nil
+}
+
+func (f *foreground) note(text string) { f.terminal.Note(f.mask.Mask(text)) }
+
+// channel returns the named channel of the daemon's, or else the terminal.
+func (f *foreground) channel(name string) (*config.Channel, error) {
+	if name == "" {
+		return f.config.Terminal, nil
+	}
+	if ch := f.config.Channel(name); ch != nil {
+		return ch, nil
+	}
+	var names []string
+	for _, ch := range f.config.Channels {
+		names = append(names, ch.Name)
+	}
+	return nil, fmt.Errorf("--channel: the config has no channel %q; %s", name, config.Suggest(name, names))
+}
+
+func (f *foreground) validateEnvironment(ch *config.Channel) error {
+	if ch.Environment == nil {
+		return nil
+	}
+	var findings config.Findings
+	for _, err := range environment.Validate(ch) {
+		findings.Errorf(config.Pos{}, "%v", err)
+	}
+	return f.report(findings, "the environment")
+}
+
+func (f *foreground) open(ctx context.Context) (*supervisor.Local, error) {
+	if err := f.validateEnvironment(f.config.Terminal); err != nil {
+		return nil, err
+	}
+	f.cast.Models = f.models
+	return supervisor.OpenLocal(ctx, supervisor.LocalOptions{Config: f.config, Terminal: f.terminal, Log: f.log, Mask: &f.mask, Cast: f.cast})
+}
+
+// models resolves a model that a file names as --model would be. The flag and GATEWAY_MODEL outrank it.
+func (f *foreground) models(name string) ([]config.Model, error) {
+	cfg, options := f.config, f.options
+	if options.Model == "" && config.Getenv("MODEL") == "" {
+		var findings config.Findings
+		options.Model = name
+		if cfg, findings = config.Load(options); cfg == nil {
+			return nil, errors.New(strings.ReplaceAll(findings.Err().Error(), "--model", name))
+		}
+		f.mask.Add(cfg.Secrets...)
+	}
+	if a := cfg.Agent(f.cast.Agent); a != nil {
+		return a.Models, nil
+	}
+	return cfg.Agents[0].Models, nil
+}
+
+// exit shows err, and returns the exit code that stands for it.
+func (f *foreground) exit(ctx context.Context, err error) error {
+	if err == nil {
+		if err = f.terminal.Err(); err == nil {
+			return nil
+		}
+	}
+	exit, ok := errors.AsType[exitError](err)
+	switch {
+	case ok:
+	case ctx.Err() != nil, errors.Is(err, context.Canceled):
+		exit = exitError{exitInterrupted, errors.New("interrupted")}
+	case errors.Is(err, workflow.ErrDenied):
+		exit = exitError{exitDenied, err}
+	default:
+		exit = exitError{1, err}
+	}
+	if exit.err != nil {
+		f.note("gateway: " + exit.err.Error())
+	}
+	return exitError{code: exit.code}
+}
+
+// borrowWorkspace stands in for a workspace that the daemon has yet to make, perhaps as another user.
+func (f *foreground) borrowWorkspace(scratch *supervisor.Scratch) {
+	if _, err := os.Stat(f.config.Gateway.Workspace); err == nil {
+		return
+	}
+	if dir, err := os.MkdirTemp(scratch.Places.Dir, "workspace"); err == nil {
+		f.config.Gateway.Workspace = dir
+	}
+}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/channels/terminal"
+	"gateway/config"
+	"gateway/internal/agent"
+	"gateway/internal/supervisor"
+	"gateway/internal/tools"
+)
+
+func init() {
+	list := &cobra.Command{
+		Use:   "list",
+		Short: "List each tool, where it comes from, and whether it asks",
+		Long: `List the tools of run and chat, or with --channel those of the daemon there.
+
+To list Python tools and MCP servers is to start them, so only those behind an
+open gate appear. A source that is broken makes the exit code 1.`,
+		Example: "  gateway tools list\n  gateway tools list --allow-local-tools --json\n  gateway tools list --channel slack",
+		Args:    cobra.NoArgs,
+	}
+	f := withToolFlags(list)
+	channel := list.Flags().String("channel", "", "show what the daemon has on channel `NAME`")
+	asJSON := list.Flags().Bool("json", false, "print JSON")
+	list.RunE = func(cmd *cobra.Command, _ []string) error {
+		f.options.Interactive = *channel == ""
+		rows, err := f.listTools(cmd.Context(), *channel)
+		if rows != nil && *asJSON {
+			err = cmp.Or(printJSON(cmd.OutOrStdout(), rows), err)
+		} else if rows != nil {
+			err = cmp.Or(printTools(cmd.OutOrStdout(), rows), err)
+		}
+		return f.exit(cmd.Context(), err)
+	}
+	root.AddCommand(withSubcommands("tools", "Show the tools that agents can have", list))
+}
+
+type toolRow struct {
+	Name        string   `json:"name"`
+	Aliases     []string `json:"aliases,omitempty"`
+	Source      string   `json:"source"`
+	Asks        string   `json:"asks"` // yes, no or blocked
+	Risk        string   `json:"risk,omitempty"`
+	Description string   `json:"description"`
+}
+
+// listTools returns the rows that it has, even if some source is broken.
+func (f *foreground) listTools(ctx context.Context, channel string) ([]toolRow, error) {
+	if err := f.load(); err != nil {
+		return nil, err
+	}
+	ch, err := f.channel(channel)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := supervisor.NewScratch(ctx, ch, f.log)
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Close()
+	f.borrowWorkspace(scratch)
+	box := tools.Open(f.config, tools.Options{Home: filepath.Join(scratch.Places.Dir, "tools"), Interactive: f.options.Interactive, Log: f.log})
+	defer box.Close()
+	for _, notice := range box.Notices() {
+		f.note(notice)
+	}
+	all, problems := box.All(ctx)
+	for _, problem := range problems {
+		f.note(problem.Error())
+		err = exitError{code: 1}
+	}
+
+	adapter := supervisor.NewAdapter(ch.Connection, f.log)
+	uploads := adapter != nil && adapter.Limits().Upload > 0
+	policy := approval.Policy{Config: f.config, Channel: ch, Host: approval.Host{Loopback: true}}
+	var rows []toolRow
+	for _, t := range append(agent.ChannelTools(ch, []string{agent.ExecuteCode}, uploads), all...) {
+		rows = append(rows, toolRow{t.Name, t.Aliases, t.Source, asks(policy, t), string(t.Risk), f.mask.Mask(t.Description)})
+	}
+	return rows, err
+}
+
+// asks is policy's answer for an admitted person, before any rule or grant.
+func asks(p approval.Policy, t tools.Tool) string {
+	call, asker := approval.Call{Names: []string{t.Name}, Dangerous: t.Risk != tools.Safe}, approval.Asker{}
+	asker.Standing = approval.Admitted
+	if i := slices.IndexFunc(p.Channel.Commands, func(c config.Command) bool { return c.Name == t.Name }); t.Source == agent.NamedSource {
+		call.Named = &p.Channel.Commands[i]
+		call.Dir, asker.Groups = cmp.Or(call.Named.Dir, p.Config.Gateway.Workspace), call.Named.Users.List
+	}
+	switch p.Judge(asker, call, nil, time.Now()).Outcome {
+	case approval.Run:
+		return "no"
+	case approval.Ask:
+		return "yes"
+	default:
+		return "blocked"
+	}
+}
+
+func printTools(w io.Writer, rows []toolRow) error {
+	cells := [][]string{{"TOOL", "SOURCE", "ASKS", "DESCRIPTION"}}
+	for _, row := range rows {
+		cells = append(cells, []string{row.Name, row.Source, row.Asks, channels.Cut(strings.Join(strings.Fields(row.Description), " "), 60)})
+	}
+	return printColumns(w, cells)
+}
+
+// printColumns keeps each cell, whoever wrote it, to its one line and column.
+func printColumns(w io.Writer, rows [][]string) error {
+	table, flat := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), strings.NewReplacer("\n", `\n`, "\t", " ")
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = flat.Replace(terminal.Safe(cell))
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
+
+// withSubcommands returns a command that only groups others, and refuses a name that is not among them.
+func withSubcommands(name, short string, subcommands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(subcommands...)
+	return cmd
+}

@@ -1,0 +1,65 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/agent"
+	"gateway/shell"
+	"gateway/shell/environment"
+)
+
+// Output is where a workflow's commands print.
+func (l *Local) Output() io.WriteCloser { return l.terminal.Output() }
+
+// Run runs a workflow's own command. The opt-in stands for its approval, so it
+// meets policy as under auto-approval: rules and the safe preset still hold.
+func (l *Local) Run(ctx context.Context, c shell.Command, spelt string) (shell.Exit, error) {
+	cfg := l.core.Routers.Newest().Config
+	consented := *cfg
+	if consented.Switches.ToolSafety != config.SafetyBlock {
+		consented.Switches.ToolSafety = config.SafetyOff
+	}
+	policy := approval.Policy{Config: &consented, Channel: l.channel, Host: l.host}
+	operator := approval.Asker{Person: approval.Person{ID: config.Operator, Standing: approval.Admitted}, Direct: true}
+	verdict := policy.Judge(operator, approval.Call{Names: []string{agent.ExecuteCommand}, Dangerous: true, Script: spelt, Dir: c.Dir}, nil, time.Now())
+	switch verdict.Outcome {
+	case approval.Deny:
+		return shell.Exit{}, denial("not allowed: " + verdict.Why)
+	case approval.Ask:
+		if err := l.confirm(ctx, "Run this command?", spelt,
+			channels.Field{Label: "Asked since", Value: verdict.Why}, channels.Field{Label: "Confinement", Value: policy.Confinement(verdict.Mode)}); err != nil {
+			return shell.Exit{}, err
+		}
+	}
+
+	masked := l.core.Mask.Writer(c.Output)
+	defer masked.Close()
+	c.Mode, c.Output = verdict.Mode, masked
+	return l.core.Places.Run(ctx, environment.Target{Config: cfg, Channel: l.channel, Agent: l.agent}, c, l.Note)
+}
+
+// Confirm asks about a workflow's approve step.
+func (l *Local) Confirm(ctx context.Context, description, risk string) error {
+	return l.confirm(ctx, "Go on with the workflow?", description, channels.Field{Label: "Risk", Value: risk})
+}
+
+func (l *Local) confirm(ctx context.Context, title, subject string, fields ...channels.Field) error {
+	choice, err := l.terminal.Ask(ctx, channels.Card{Title: title, Command: channels.Visible(l.core.Mask.Mask(subject)), Fields: fields})
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return denial("nobody approved it in time")
+	case errors.Is(err, context.Canceled):
+		return err
+	case err != nil:
+		return denial("it needs approval, and " + err.Error() + "; run the workflow in one")
+	case choice != channels.Approve:
+		return denial("it needs approval and was denied")
+	}
+	return nil
+}
