@@ -23,6 +23,14 @@ type pgQuerier struct {
 	each time.Duration
 }
 
+// onlyDeadline ends after limit or at the deadline of ctx, and not when ctx is cancelled.
+func onlyDeadline(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline))
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), limit)
+}
+
 func (q pgQuerier) dialect() *dialect { return &postgresDialect }
 
 func (q pgQuerier) exec(query string, args ...any) (int64, error) {
@@ -32,11 +40,8 @@ func (q pgQuerier) exec(query string, args ...any) (int64, error) {
 
 func (q pgQuerier) query(query string, args ...any) (cursor, error) {
 	ctx, cancel := q.ctx, context.CancelFunc(func() {})
-	if limit := q.each; limit > 0 {
-		if deadline, ok := ctx.Deadline(); ok {
-			limit = min(limit, time.Until(deadline))
-		}
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), limit)
+	if q.each > 0 {
+		ctx, cancel = onlyDeadline(ctx, q.each)
 	}
 	rows, err := q.on.Query(ctx, query, args...)
 	if err != nil {

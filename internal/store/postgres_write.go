@@ -45,7 +45,7 @@ func lostRace(err error) bool {
 	return ok && (e.Code == deadlock || e.Code == duplicate && e.ConstraintName == "requests_solo")
 }
 
-// transact heeds the end of ctx only until it has a connection, so that its result is the truth.
+// transact, like a write to SQLite, cannot be cancelled once it has begun.
 func (db *postgres) transact(ctx context.Context, begin string, limit time.Duration, fn func(*Tx) error) (*Tx, error) {
 	waiting, cancel := context.WithTimeout(ctx, queryTimeout)
 	conn, err := db.pool.Acquire(waiting)
@@ -57,7 +57,7 @@ func (db *postgres) transact(ctx context.Context, begin string, limit time.Durat
 	}
 	defer conn.Release()
 
-	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), limit)
+	ctx, cancel = onlyDeadline(ctx, limit)
 	defer cancel()
 	tx := newTx(pgQuerier{ctx: ctx, on: conn})
 	if err = tx.exec(begin); err == nil {

@@ -7,10 +7,11 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
-	"time"
 )
 
 var (
@@ -75,9 +76,22 @@ func (s *Store) Check(ctx context.Context) error {
 		_, err := s.Read(ctx).Note("store", "checked")
 		return err
 	}
-	err := s.Write(ctx, func(tx *Tx) error { return tx.SetNote("store", "checked", time.Now().String()) })
+	err := s.Write(ctx, probe)
+	if err == nil {
+		err = s.Write(ctx, func(tx *Tx) error { return tx.SetNote("store", "checked", "") })
+	}
 	s.failing.Store(err != nil)
 	return err
+}
+
+// probe needs all that a turn would: every table, and more than the last scrap of a disk.
+func probe(tx *Tx) error {
+	for _, table := range tables {
+		if err := tx.exec(`DELETE FROM ` + table.name + ` WHERE FALSE`); err != nil {
+			return err
+		}
+	}
+	return tx.SetNote("store", "checked", strings.Repeat(rand.Text(), 4096))
 }
 
 // Lease is a process's right to work on the turns that bear its Owner.

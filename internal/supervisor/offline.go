@@ -86,8 +86,10 @@ func Restore(ctx context.Context, g config.Gateway, file string, acceptBrokenAud
 			if done.Blind, err = s.Read(ctx).Empty(); err != nil || done.Blind {
 				return err
 			}
-			done.Kept = kept
-			return WriteNew(kept, func(w io.Writer) error { return s.Backup(ctx, w) })
+			if err = WriteNew(kept, func(w io.Writer) error { return s.Backup(ctx, w) }); err == nil {
+				done.Kept = kept
+			}
+			return err
 		})
 		return adviseInUse(err)
 	})

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"gateway/config"
+	"gateway/internal/supervisor"
+	"gateway/internal/web"
+)
+
+func init() {
+	root.AddCommand(&cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy the store to a new file",
+		Long: `Copy the store to a new file that only you can read. The daemon may be running
+or stopped, on SQLite or PostgreSQL; the copy is always a SQLite file.
+
+It holds conversations, requests, pairings and the audit log. It does not hold
+the config, its secrets or the workspace.`,
+		Example: "  gateway backup /var/backups/gateway-$(date +%F).db",
+		Args:    argsAsInUse,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			err := supervisor.WriteNew(args[0], func(w io.Writer) error {
+				if daemon, err := connect(); err == nil {
+					return daemon.Backup(cmd.Context(), w)
+				} else if !errors.Is(err, web.ErrNoDaemon) {
+					return err
+				}
+				return withStore(func(g config.Gateway) error { return supervisor.Backup(cmd.Context(), g, w) })
+			})
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "Backed up to %s.\n", args[0])
+			}
+			return err
+		},
+	})
+}
+
+// withStore gives fn the settings that say where the store is, and keeps secrets out of its error.
+func withStore(fn func(config.Gateway) error) error {
+	cfg, findings := config.Load(configOptions())
+	if cfg == nil {
+		printFindings(os.Stderr, findings)
+		return exitError{exitConfig, errors.New("the config is invalid, so the store was not touched")}
+	}
+	if err := fn(cfg.Gateway); err != nil {
+		var mask config.Masker
+		mask.Add(cfg.Secrets...)
+		return errors.New(mask.Mask(err.Error()))
+	}
+	return nil
+}

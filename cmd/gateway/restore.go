@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"gateway/config"
+	"gateway/internal/store"
+	"gateway/internal/supervisor"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Replace the store with a backup",
+		Long: `Replace the store with a backup. Stop the daemon first, and every replica.
+What is replaced is kept in the state folder.
+
+Nothing that the backup had in hand is run: approved and started commands become
+"outcome unknown", and the senders of queued messages are told. Pending requests
+stay pending. Grants and console logins end.`,
+		Example: "  gateway restore /var/backups/gateway-2027-01-02.db",
+		Args:    argsAsInUse,
+	}
+	acceptBroken := cmd.Flags().Bool("accept-broken-audit", false, "restore even if the backup's audit log does not verify")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return withStore(func(g config.Gateway) error {
+			done, err := supervisor.Restore(cmd.Context(), g, args[0], *acceptBroken)
+			if _, broken := errors.AsType[*store.BrokenChainError](err); broken {
+				return fmt.Errorf("%w; use another backup, or --accept-broken-audit", err)
+			}
+			if done.Kept != "" {
+				fmt.Fprintf(cmd.OutOrStdout(), "The earlier store is kept as %s.\n", done.Kept)
+			}
+			if err == nil {
+				printRestored(cmd.OutOrStdout(), args[0], done)
+			}
+			return err
+		})
+	}
+	root.AddCommand(cmd)
+}
+
+func printRestored(w io.Writer, file string, done supervisor.Restored) {
+	fmt.Fprintf(w, "Restored %s: %s halted, %s still pending, %s ended.\n", file,
+		count(int(done.Halted), "turn"), count(done.Pending, "request"), count(int(done.Grants), "grant"))
+	if done.Blind && done.Pending > 0 {
+		fmt.Fprintln(w, "No earlier store could tell whether a pending request has run since the backup. Check before you approve one.")
+	}
+}
