@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/config"
+	"gateway/shell/local"
 )
 
 // Options say where a [Box] is used.
@@ -33,7 +35,11 @@ type Box struct {
 	end  context.CancelFunc
 
 	builtins func() []Tool
+	found    func() *findings
 	sources  func() []*source // in falling precedence
+
+	mu      sync.Mutex
+	closers []func() // of all that may have started a process
 }
 
 // Open returns the tools that cfg allows. It reads and starts nothing.
@@ -51,18 +57,51 @@ func Open(cfg *config.Config, o Options) *Box {
 		}
 		return all
 	})
-	b.sources = func() []*source { return nil }
+	b.found = sync.OnceValue(func() *findings { return discover(cfg, o) })
+	b.sources = sync.OnceValue(func() []*source { return slices.Concat(b.pythonSources(), b.serverSources()) })
 	return b
 }
 
 // Close ends the calls that are running, and every child process.
 func (b *Box) Close() {
 	b.end()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, closer := range b.closers {
+		closing.Go(closer)
+	}
+	closing.Wait()
+	b.closers = nil
+}
+
+// onClose has Close call closer. Once the Box is closed nothing more is
+// started, so one that comes too late has nothing to do.
+func (b *Box) onClose(closer func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closers = append(b.closers, closer)
+}
+
+// runner returns a way to start confined programs that have a home of their own.
+func (b *Box) runner(name string) *local.Runner {
+	o := local.Options{Workspace: b.cfg.Gateway.Workspace, Sandbox: sandbox(b.cfg), Private: b.cfg.Private}
+	if b.options.Home != "" {
+		o.Home = filepath.Join(b.options.Home, name)
+	}
+	return local.New(o)
+}
+
+func sandbox(cfg *config.Config) config.Sandbox {
+	if cfg.Terminal == nil {
+		return config.Sandbox{}
+	}
+	return cfg.Terminal.Sandbox
 }
 
 // Notices returns a line for each thing that was found but not loaded, such as
 // tool files behind a shut gate. It goes by file names and runs nothing.
-func (b *Box) Notices() []string { return nil }
+func (b *Box) Notices() []string { return slices.Clone(b.found().notices) }
 
 // Discovered returns the tools that `gateway run` adds unasked, and an error
 // for each source that is broken.
@@ -78,6 +117,7 @@ func (b *Box) Discovered(ctx context.Context) ([]Tool, []error) {
 			}
 		}
 	}
+	slices.SortStableFunc(found, func(a, b Tool) int { return cmp.Compare(a.Name, b.Name) })
 	return found, errs
 }
 

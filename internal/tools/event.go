@@ -15,6 +15,10 @@ const (
 	AfterMessage  HookKind = "after_message"
 )
 
+func hookKinds() []HookKind {
+	return []HookKind{BeforeTool, AfterTool, BeforeModel, AfterModel, BeforeMessage, AfterMessage}
+}
+
 // Event is what a hook is shown.
 type Event struct {
 	Kind      HookKind        `json:"kind"`

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 )
@@ -24,6 +25,7 @@ type source struct {
 	remote   bool // an MCP server
 	unasked  bool // `gateway run` adds its tools
 	fetch    func(context.Context) (offer, error)
+	plugin   *script // nil unless it is one
 
 	turn    chan struct{} // held by whoever reads or sets the fields below
 	offer   offer
@@ -37,6 +39,7 @@ type source struct {
 type offer struct {
 	tools    []Tool
 	hooks    []HookKind
+	hook     func(ctx context.Context, event json.RawMessage) (objection string, err error)
 	problems []error // each cost one tool or hook, and not the source
 }
 
@@ -55,10 +58,16 @@ func (b *Box) load(ctx context.Context, s *source) (offer, error) {
 	}
 	limited, cancel := b.limit(ctx, loadTimeout)
 	defer cancel()
+	if limited.Err() != nil {
+		return offer{}, context.Cause(limited)
+	}
 	got, err := s.fetch(limited)
 	switch {
 	case err == nil:
+		// Policy goes by a tool's names, so `deny_tools: [SERVER]` covers all of them.
+		groups := slices.DeleteFunc(slices.Clone(s.groups), func(group string) bool { return named(got.tools, group) != nil })
 		for i, t := range got.tools {
+			t.Aliases = append(t.Aliases, groups...)
 			got.tools[i] = b.finish(t)
 		}
 		got.tools, got.problems = slices.Clip(got.tools), slices.Clip(got.problems)

@@ -1,0 +1,77 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"gateway/config"
+	"gateway/internal/tools/files"
+	"gateway/internal/tools/mcp"
+)
+
+const maxDescription = 4 << 10
+
+func (b *Box) serverSources() []*source {
+	var sources []*source
+	for _, settings := range b.cfg.MCP {
+		runner := b.runner("mcp-" + settings.Name)
+		server := mcp.New(mcp.Options{MCPServer: settings, Runner: runner, Dir: b.serverDir(), Read: b.namedFiles(settings.Command)})
+		b.onClose(func() { server.Close(); runner.Close() })
+		sources = append(sources, &source{
+			prefix: settings.Name, groups: []string{settings.Name},
+			remote: true, unasked: !b.options.NoDiscovery, turn: make(chan struct{}, 1),
+			declares: func(name string) bool { return name != settings.Name && slices.Contains(settings.Trusted, name) },
+			fetch:    func(ctx context.Context) (offer, error) { return serverOffer(ctx, server, settings) },
+		})
+	}
+	return sources
+}
+
+func serverOffer(ctx context.Context, server *mcp.Server, settings config.MCPServer) (offer, error) {
+	listed, err := server.Tools(ctx)
+	var got offer
+	for _, remote := range listed {
+		t := Tool{
+			Name: settings.Name + "." + remote.Name, Aliases: []string{remote.Name},
+			Description: clip(remote.Description, maxDescription), Schema: remote.Schema,
+			Source: "mcp:" + settings.Name, Risk: High, // whatever the server says of itself
+			Run: func(ctx context.Context, arguments json.RawMessage) (string, error) {
+				return server.Call(ctx, remote.Name, arguments)
+			},
+		}
+		if slices.Contains(settings.Trusted, remote.Name) || slices.Contains(settings.Trusted, t.Name) {
+			t.Risk = Safe
+		}
+		got.tools = append(got.tools, t)
+	}
+	return got, err
+}
+
+// serverDir is where servers start. For the daemon that is never the workspace,
+// where `python -m` or `npx` would find code that a command has left.
+func (b *Box) serverDir() string {
+	if b.cfg.Dir == "" || !b.options.Interactive && writable(b.cfg, b.cfg.Dir) {
+		return "/"
+	}
+	return b.cfg.Dir
+}
+
+// namedFiles returns the files that a server's command line names, such as its
+// script. They may lie beside the config, where nothing else is readable.
+func (b *Box) namedFiles(command []string) []string {
+	var paths []string
+	for _, path := range command {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(b.serverDir(), path)
+		}
+		info, err := os.Stat(path)
+		same := func(private string) bool { return files.Resolve(private) == files.Resolve(path) }
+		if err == nil && info.Mode().IsRegular() && !slices.ContainsFunc(b.cfg.Private, same) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
