@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -189,4 +190,27 @@ func TestARestoreAndAReplicaExcludeEachOther(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+// BenchmarkCopy backs up and restores 100,000 turns of 1 KB each.
+func BenchmarkCopy(b *testing.B) {
+	for name, newPlace := range kinds {
+		f := newPlace(b).open(b)
+		must(b, f.db.writeAll(f.ctx, func(tx *Tx) error {
+			return tx.exec(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
+				INSERT INTO inbox (channel, message_key, conversation_id, sender, state, remembered, received_at, message)
+				SELECT 'c', CAST(i AS TEXT), i % 1000, 'u', 'done', TRUE, 0, $1 FROM n`, strings.Repeat("x", 1000))
+		}))
+		b.Run("backup/"+name, func(b *testing.B) {
+			for b.Loop() {
+				must(b, f.Backup(f.ctx, io.Discard))
+			}
+		})
+		path := f.backUp()
+		b.Run("restore/"+name, func(b *testing.B) {
+			for b.Loop() {
+				got(f.restore(path))
+			}
+		})
+	}
 }
