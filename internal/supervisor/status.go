@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"gateway/channels/console"
 	"gateway/config"
 	"gateway/internal/lint"
 	"gateway/internal/web"
@@ -22,6 +23,16 @@ func (c controls) Draining() bool                 { return c.s.links.listening.E
 func (c controls) Pause(channel string) error     { return c.s.links.pause(channel) }
 func (c controls) Reconnect(channel string) error { return c.s.links.reconnect(channel) }
 func (c controls) ConsoleURL() string             { return c.s.listeners.consoleURL() }
+
+// Chat works on any replica, since it needs the store alone.
+func (c controls) Chat() *web.Chat {
+	name := string(config.Console)
+	adapter, ok := c.s.core.Routers.Newest().Adapters[name].(*console.Adapter)
+	if !ok {
+		return nil
+	}
+	return &web.Chat{Adapter: adapter, Receiver: receiver{core: c.s.core, channel: name}, Paused: c.s.links.states()[name].State == Paused}
+}
 
 func (c controls) Status(ctx context.Context) web.Status {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)

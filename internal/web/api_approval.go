@@ -82,25 +82,34 @@ func (a api) resolve(r *http.Request) (any, error) {
 	return Resolved{true, settled.ID, answer.Approved, approval.Status(&settled), approval.Subject(settled.Action)}, err
 }
 
-// decide is the route behind the buttons of the approval pages.
+// click is a button on a page, and clicked its answer.
+type click struct {
+	Decision channels.Choice `json:"decision"`
+	Reason   string          `json:"reason"`
+	Approver string          `json:"approver"`
+}
+
+type clicked struct {
+	OK       bool            `json:"ok"`
+	Decision channels.Choice `json:"decision"`
+	Status   string          `json:"status"`
+}
+
+func decodeClick(r *http.Request) (click, error) {
+	c, err := decode[click](r)
+	if err == nil && c.Decision != channels.Approve && c.Decision != channels.Deny && c.Decision != channels.ApproveHour {
+		err = failure(http.StatusBadRequest, "decision must be approve, deny or hour")
+	}
+	return c, err
+}
+
 func (a api) decide(r *http.Request) (any, error) {
-	answer, err := decode[struct {
-		Decision channels.Choice `json:"decision"`
-		Reason   string          `json:"reason"`
-		Approver string          `json:"approver"`
-	}](r)
+	c, err := decodeClick(r)
 	if err != nil {
 		return nil, err
 	}
-	if c := answer.Decision; c != channels.Approve && c != channels.Deny && c != channels.ApproveHour {
-		return nil, failure(http.StatusBadRequest, "decision must be approve, deny or hour")
-	}
-	settled, err := a.settle(r.Context(), r.PathValue("id"), answer.Decision, answer.Reason, answer.Approver)
-	return struct {
-		OK       bool            `json:"ok"`
-		Decision channels.Choice `json:"decision"`
-		Status   string          `json:"status"`
-	}{true, answer.Decision, approval.Status(&settled)}, err
+	settled, err := a.settle(r.Context(), r.PathValue("id"), c.Decision, c.Reason, c.Approver)
+	return clicked{true, c.Decision, approval.Status(&settled)}, err
 }
 
 func (a api) settle(ctx context.Context, id string, choice channels.Choice, reason, approver string) (store.Request, error) {
@@ -119,6 +128,7 @@ type Grant struct {
 	Tool      string  `json:"tool_name"`
 	Command   string  `json:"arg_signature"`
 	Folder    string  `json:"folder"`
+	Fence     string  `json:"fence"` // a digest of the confinement that it holds under
 	Approver  string  `json:"approver"`
 	CreatedAt float64 `json:"created_at"`
 	ExpiresAt float64 `json:"expires_at"`
@@ -133,7 +143,7 @@ func (a api) grants(r *http.Request) (any, error) {
 	grants, err := a.Store.Read(r.Context()).Grants("", "", time.Now())
 	list := grantList{[]string{}, make([]Grant, len(grants))}
 	for i, g := range grants {
-		list.Grants[i] = Grant{g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, approval.Who(g.Approver), unixSeconds(g.Created), unixSeconds(g.Expires)}
+		list.Grants[i] = Grant{g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, g.Fence, approval.Who(g.Approver), unixSeconds(g.Created), unixSeconds(g.Expires)}
 	}
 	return list, err
 }

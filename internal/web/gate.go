@@ -27,6 +27,8 @@ type gate struct {
 var (
 	errNoToken    = &Error{Status: http.StatusUnauthorized, Message: "this needs the control token: send it as `Authorization: Bearer TOKEN`, or log in"}
 	errWrongToken = &Error{Status: http.StatusForbidden, Message: "the token is wrong"}
+	// errCannotCheck keeps the database's own words from those who are not yet known.
+	errCannotCheck = &Error{Status: http.StatusServiceUnavailable, Message: "the login cannot be checked, since the database is unavailable"}
 )
 
 // screen refuses what no route may see, and sets the headers that every answer has.
@@ -86,7 +88,9 @@ func (g *gate) guard(next http.Handler) http.HandlerFunc {
 		if refusal.Status == http.StatusUnauthorized {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 		}
-		writeError(w, refusal)
+		if !strings.Contains(r.Header.Get("Accept"), "text/html") || askLogin(w, refusal, r.URL.RequestURI()) != nil {
+			writeError(w, refusal)
+		}
 	}
 }
 

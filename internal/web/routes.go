@@ -13,11 +13,20 @@ func (s *Server) Handler(ctx context.Context, site Site) http.Handler {
 	return g.screen(func(w http.ResponseWriter, r *http.Request) { routes().ServeHTTP(w, r) })
 }
 
-func (g *gate) routes(context.Context) http.Handler {
+func (g *gate) routes(ctx context.Context) http.Handler {
 	open, guarded := http.NewServeMux(), http.NewServeMux()
 	open.Handle("/", g.guard(guarded))
-	a := api{g.Server}
+	a, p := api{g.Server}, pages{g}
 
+	open.HandleFunc("GET /static/{name}", serveAsset)
+	open.Handle("GET /login", g.respond(requestTimeout, p.loginPage))
+	open.Handle("POST /login", g.respond(requestTimeout, p.login))
+
+	guarded.HandleFunc("GET /{$}", p.home)
+	guarded.Handle("POST /logout", g.respond(requestTimeout, p.logout))
+	guarded.Handle("GET /events", g.respond(streamLife, p.events(ctx)))
+	guarded.Handle("GET /approvals", p.show(p.approvals))
+	guarded.Handle("GET /approve/{id}", p.show(p.request))
 	guarded.Handle("POST /approve/{id}/decide", g.json(a.decide))
 	if g.site.Kind == ApprovalPages {
 		return open
@@ -26,6 +35,13 @@ func (g *gate) routes(context.Context) http.Handler {
 	open.Handle("GET /health", g.json(a.health))
 	open.Handle("GET /live", g.json(a.live))
 	open.Handle("GET /ready", g.respond(requestTimeout, a.ready))
+
+	guarded.Handle("GET /chat", p.show(p.chat))
+	guarded.Handle("POST /chat", g.json(p.post))
+	guarded.Handle("POST /chat/press/{id}", g.json(p.press))
+	guarded.Handle("GET /chat/files/{id}", g.respond(requestTimeout, p.file))
+	guarded.Handle("GET /channels", p.show(p.channels))
+	guarded.Handle("GET /audit", p.show(p.audit))
 
 	guarded.Handle("GET /api/status", g.json(a.status))
 	guarded.Handle("GET /info", g.json(a.status))

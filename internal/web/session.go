@@ -73,7 +73,7 @@ func (g *gate) checkSession(r *http.Request) error {
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 	switch {
 	case err != nil:
-		return failure(http.StatusServiceUnavailable, "the login cannot be checked, since the database is unavailable")
+		return errCannotCheck
 	case !live:
 		return errNoToken
 	case !reads && !same(r.Header.Get(keyHeader), g.digest(forKey, cookie.Value)):

@@ -36,6 +36,8 @@ type Daemon interface {
 	Draining() bool
 	Pause(channel string) error
 	Reconnect(channel string) error
+	// Chat returns nil if the console has no channel.
+	Chat() *Chat
 	// ConsoleURL returns where a browser on this machine finds the pages, or "".
 	ConsoleURL() string
 }

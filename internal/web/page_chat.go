@@ -1,0 +1,145 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"html/template"
+	"math"
+	"mime"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gateway/channels"
+	"gateway/channels/console"
+	"gateway/config"
+)
+
+const (
+	messagesPerPage = 60
+	maxTyped        = 64 << 10
+)
+
+// Chat is the console's channel, with its way into the daemon.
+type Chat struct {
+	*console.Adapter
+	Receiver channels.Receiver
+	Paused   bool
+}
+
+// chatFor returns the chat, if it is served to this caller.
+func (p pages) chatFor(r *http.Request) (*Chat, error) {
+	chat := p.Daemon.Chat()
+	switch {
+	case chat == nil || p.site.Kind == ApprovalPages:
+		return nil, failure(http.StatusNotFound, "The chat is not served here.")
+	case p.isRemote(r) && !p.Daemon.Config().Switches.BrowserAllowRemote:
+		return nil, failure(http.StatusForbidden, "The chat is served only to this machine. Forward the port over SSH, or start the gateway with GATEWAY_BROWSER_ALLOW_REMOTE=true.")
+	}
+	return chat, nil
+}
+
+// isRemote counts as remote whoever comes through a proxy.
+func (p pages) isRemote(r *http.Request) bool {
+	proxied := slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Real-Ip"}, func(name string) bool { return r.Header.Get(name) != "" })
+	return proxied || p.site.Kind != Socket && !peer(r).IsLoopback()
+}
+
+type chatView struct {
+	Messages []messageView
+	Older    int64 // the message before which there are more
+	Shell    bool
+}
+
+type messageView struct {
+	console.Entry
+	ID      int64
+	Created time.Time
+	Markup  template.HTML
+	Card    *cardView
+}
+
+func (p pages) chat(r *http.Request) (view, error) {
+	if _, err := p.chatFor(r); err != nil {
+		return view{}, err
+	}
+	before, err := strconv.ParseInt(r.URL.Query().Get("before"), 10, 64)
+	if err != nil {
+		before = math.MaxInt64
+	}
+	messages, err := p.Store.Read(r.Context()).ConsoleMessages(before, messagesPerPage+1)
+	ch := p.Daemon.Config().Channel(string(config.Console))
+	body := chatView{Shell: ch != nil && ch.Shell.Allow}
+	if len(messages) > messagesPerPage {
+		messages, body.Older = messages[1:], messages[1].ID
+	}
+	for _, m := range messages {
+		v := messageView{ID: m.ID, Created: m.Created}
+		if err := json.Unmarshal([]byte(m.Body), &v.Entry); err != nil {
+			return view{}, err
+		}
+		v.Markup = template.HTML(v.HTML) // the adapter has escaped all text in it
+		if card := v.Entry.Card; card != nil {
+			v.Card = &cardView{Card: *card, Action: "/chat/press/" + card.RequestID, Warn: strings.HasPrefix(card.Title, "⚠")}
+		}
+		body.Messages = append(body.Messages, v)
+	}
+	return view{"chat", "Chat", body}, err
+}
+
+func (p pages) post(r *http.Request) (any, error) {
+	chat, err := p.chatFor(r)
+	if err != nil {
+		return nil, err
+	}
+	typed, err := decode[struct {
+		Text string `json:"text"`
+	}](r)
+	text := strings.TrimSpace(strings.ReplaceAll(typed.Text, "\r\n", "\n"))
+	switch {
+	case err != nil:
+		return nil, err
+	case text == "" || len(text) > maxTyped:
+		return nil, failure(http.StatusBadRequest, "A message needs some text, and at most 64 KiB.")
+	case chat.Paused:
+		return nil, failure(http.StatusConflict, "The console's channel is paused. Resume it under Channels.")
+	}
+	// Once it shows in the history, the message must not depend on the browser's staying.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), requestTimeout)
+	defer cancel()
+	return struct{}{}, chat.Post(ctx, chat.Receiver, p.Mask.Mask(text))
+}
+
+func (p pages) press(r *http.Request) (any, error) {
+	chat, err := p.chatFor(r)
+	if err != nil {
+		return nil, err
+	}
+	click, err := decodeClick(r)
+	if err != nil {
+		return nil, err
+	}
+	result, err := chat.Press(r.Context(), chat.Receiver, r.PathValue("id"), click.Decision)
+	if result.Refused {
+		return nil, failure(http.StatusConflict, "%s", result.Text)
+	}
+	return clicked{true, click.Decision, result.Text}, err
+}
+
+// file offers a message's file for saving, and never for showing.
+func (p pages) file(w http.ResponseWriter, r *http.Request) error {
+	if _, err := p.chatFor(r); err != nil {
+		return err
+	}
+	id, _ := strconv.ParseInt(r.PathValue("id"), 10, 64) // no message has the id zero
+	data, err := p.Store.Read(r.Context()).ConsoleFile(id)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": r.URL.Query().Get("name")}))
+	_, _ = w.Write(data) // a caller that has left needs no answer
+	return nil
+}
