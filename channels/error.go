@@ -8,6 +8,8 @@ type Error struct {
 	Err error
 	// Final is set when the same call will fail again: a bad token, a closed chat.
 	Final bool
+	// Unauthorized is set when the credentials are at fault, so that the message is worth keeping.
+	Unauthorized bool
 	// RetryAfter is the pause that the platform asked for.
 	RetryAfter time.Duration
 }

@@ -51,9 +51,10 @@ func WithoutURL(err error) error {
 func StatusError(err error, status int, header http.Header) *Error {
 	seconds, _ := strconv.ParseFloat(header.Get("Retry-After"), 64) // absent means no advice
 	return &Error{
-		Err:        err,
-		Final:      status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests,
-		RetryAfter: time.Duration(max(seconds, 0) * float64(time.Second)),
+		Err:          err,
+		Final:        status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests,
+		Unauthorized: status == http.StatusUnauthorized,
+		RetryAfter:   time.Duration(max(seconds, 0) * float64(time.Second)),
 	}
 }
 

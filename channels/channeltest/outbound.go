@@ -111,8 +111,8 @@ func revoked(t *testing.T, b *Bot) {
 			break
 		}
 	}
-	if !IsFinal(err) {
-		t.Fatalf("a send gave %v, which is not final", err)
+	if failure, _ := errors.AsType[*channels.Error](err); !IsFinal(err) || !failure.Unauthorized {
+		t.Fatalf("a send gave %v, which is not final, or does not blame the credentials", err)
 	}
 	b.keepsSecrets(err.Error())
 	b.Launch()

@@ -33,16 +33,25 @@ func classify(method string, err error) error {
 		"ratelimited", "rate_limited", "team_added_to_org", "org_login_required":
 		return named
 	}
-	return &channels.Error{Err: fault.WithRemedy(named, remedy(method, refusal)), Final: true}
+	return &channels.Error{Err: fault.WithRemedy(named, remedy(method, refusal)), Final: true, Unauthorized: badToken(refusal.Err)}
+}
+
+func badToken(code string) bool {
+	switch code {
+	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type":
+		return true
+	}
+	return false
 }
 
 func remedy(method string, refusal slack.SlackErrorResponse) string {
-	switch refusal.Err {
-	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type":
+	if badToken(refusal.Err) {
 		if method == openSocket {
 			return "set app_token to an app-level token (xapp-) with connections:write, from the app's Basic Information page"
 		}
 		return "set token to the bot token (xoxb-) from the app's OAuth & Permissions page"
+	}
+	switch refusal.Err {
 	case "missing_scope":
 		return "add the scope " + refusal.Needed + " to the app, then reinstall it"
 	case "channel_not_found", "not_in_channel":

@@ -115,7 +115,7 @@ func (o *Outbox) noteProgress() {
 // persist tries until the platform accepts the parcel, or never will.
 func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (channels.Posted, error) {
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, RandomizationFactor: .2, Multiplier: 2, MaxInterval: 30 * time.Second}
-	for {
+	for began := time.Now(); ; {
 		var at channels.Posted
 		err := s.lane.paced(ctx, d.Chat, p.Direct, func() (err error) {
 			at, err = s.attempt(d, p)
@@ -123,12 +123,12 @@ func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (channe
 		})
 		pause := pauses.NextBackOff()
 		if refusal, ok := errors.AsType[*channels.Error](err); ok {
-			if refusal.Final {
+			if neverArrives(err) {
 				return at, err
 			}
 			pause = max(pause, refusal.RetryAfter)
 		}
-		if err == nil || ctx.Err() != nil || time.Since(d.Created) > patience {
+		if err == nil || ctx.Err() != nil || time.Since(began) > patience {
 			return at, err
 		}
 		s.log.Warn("a message will be retried", where(d), zap.Duration("after", pause), zap.Error(err))
@@ -138,6 +138,12 @@ func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (channe
 			return at, ctx.Err()
 		}
 	}
+}
+
+// neverArrives is false for a bad token, which the operator can replace.
+func neverArrives(err error) bool {
+	refusal, ok := errors.AsType[*channels.Error](err)
+	return ok && refusal.Final && !refusal.Unauthorized
 }
 
 // attempt returns where a new message has landed, or nothing if it edited or skipped one.
@@ -153,7 +159,7 @@ func (s sender) attempt(d store.Delivery, p parcel) (channels.Posted, error) {
 	}
 	if editor, ok := s.lane.adapter.(channels.Editor); ok && p.Replaces != nil {
 		err := editor.Edit(s.finishing, *p.Replaces, p.Outgoing)
-		if refusal, ok := errors.AsType[*channels.Error](err); !ok || !refusal.Final || p.IsCard {
+		if !neverArrives(err) || p.IsCard {
 			return channels.Posted{}, err
 		}
 		// The draft is gone, and the answer must still arrive.

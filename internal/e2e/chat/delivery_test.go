@@ -177,3 +177,21 @@ func TestWorkspaceFilesGoBackAsUploads(t *testing.T) {
 		r.AwaitCard(r.Tell(mate, "report.txt"), "send_file")
 	})
 }
+
+func TestRepliesWaitForATokenThatWorks(t *testing.T) {
+	onEachPlatform(t, rig.Config{Channel: team}, func(t *testing.T, r *rig.Rig) {
+		proceed := holdModel(r, "slow")
+		r.Tell(mate, "slow")
+		asked(r, "slow")
+		r.Chat.Revoke()
+		proceed()
+		r.AwaitLog("turn ended")
+		r.AwaitLog("channel has failed")
+
+		r.Chat = platforms[string(r.Chat.Connection().Platform)]()
+		t.Cleanup(r.Chat.Close)
+		r.Chat.DM(r.Chat.User(mate))
+		r.Reconfigure(rig.Config{Channel: team})
+		r.Await(0, "echo: slow")
+	})
+}
