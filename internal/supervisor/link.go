@@ -85,16 +85,32 @@ func (l *link) start(listening, sending context.Context) {
 		return
 	}
 	l.set(Connecting, nil)
-	standby := time.AfterFunc(time.Second, func() { l.set(Standby, nil) })
 	l.running.wg.Go(func() {
-		defer standby.Stop()
-		l.core.Store.Hold(ctx, "channel:"+l.name, func(held context.Context) {
-			standby.Stop()
-			if l.serve(held, listening); held.Err() != nil && ctx.Err() == nil {
-				l.set(Standby, nil)
-			}
-		})
+		if l.core.Store.Shared() {
+			l.takeTurns(ctx, listening)
+		} else {
+			l.serve(ctx, listening)
+		}
 	})
+}
+
+// takeTurns serves the channel whenever this replica holds it. A replica that
+// drains lets go at once, and sends its last replies only if no other steps in.
+func (l *link) takeTurns(ctx, listening context.Context) {
+	holding, letGo := context.WithCancel(ctx)
+	defer letGo()
+	defer context.AfterFunc(listening, letGo)()
+	name, wasConnected := "channel:"+l.name, false
+	l.set(Standby, nil)
+	l.core.Store.Hold(holding, name, func(held context.Context) {
+		l.serve(held, listening)
+		if wasConnected = l.state().State == Connected; held.Err() != nil {
+			l.set(Standby, nil)
+		}
+	})
+	if wasConnected && listening.Err() != nil && sleep(ctx, time.Second) {
+		l.core.Store.Hold(ctx, name, func(held context.Context) { l.core.Outbox.Serve(held, l.name, l.core.Broker) })
+	}
 }
 
 func (l *link) stop() { l.running.stop() }

@@ -60,10 +60,13 @@ func (t *turn) run(ctx context.Context) {
 	end, ended := errors.AsType[*ending](err)
 	switch {
 	case ended:
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrNotOwner):
+		t.release(err)
+		return
 	case errors.Is(err, errStopped), errors.Is(context.Cause(ctx), errStopped):
 		end = &ending{outcome: Stopped}
-	case ctx.Err() != nil, errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrNotOwner):
-		t.release(err)
+	case ctx.Err() != nil:
+		t.release(context.Cause(ctx))
 		return
 	default:
 		t.Log.Error("a turn failed", t.fields(zap.Error(err))...)
@@ -224,6 +227,7 @@ func (t *turn) finish(end *ending) {
 		t.sayInPlaceOf(posted, end.reply)
 	}
 	if err := t.save(store.Done, nil); err != nil {
+		t.effects = nil // the reply must not leave without the end that it announces
 		t.release(err)
 		return
 	}
@@ -235,7 +239,10 @@ func (t *turn) finish(end *ending) {
 
 // release leaves the turn to be resumed from its last save.
 func (t *turn) release(cause error) {
-	t.closeDraft()
+	t.settleDraft("…")
+	if len(t.effects) > 0 {
+		_ = t.save(store.Running, nil) // a result that is known should not become unknown
+	}
 	t.Log.Warn("a turn is interrupted, and will be resumed", t.fields(zap.Error(cause))...)
 	// If this fails too, the end of the lease frees the turn.
 	_ = t.Store.Insist(t.saving, func(tx *store.Tx) error { return tx.ReleaseTurn(&t.row) })
