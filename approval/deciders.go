@@ -74,7 +74,7 @@ func (p Policy) StillApproved(r *store.Request, v Verdict, approvers map[string]
 	switch {
 	case v.Outcome == Deny && !v.Unasked:
 		return errors.New(v.Why)
-	case r.Action.Script != "" && r.Action.Fence != p.Fence(askedMode(v)):
+	case r.Action.Fence != p.Fence(askedMode(v)):
 		return errors.New("its confinement has changed since it was approved")
 	}
 	counted := 0

@@ -1,10 +1,8 @@
 package approval
 
 import (
-	"slices"
 	"time"
 
-	"gateway/config"
 	"gateway/internal/store"
 )
 
@@ -13,17 +11,15 @@ import (
 func (p Policy) Review(asker Asker, names []string, dangerous bool, a *store.Action, grants []store.Grant, now time.Time) Verdict {
 	call := Call{Names: names, Dangerous: dangerous, Script: a.Script, Dir: a.Dir, Unconfined: a.WantsUnconfined, ReadOnly: a.WantsReadOnly}
 	if a.Named {
-		i := slices.IndexFunc(p.Channel.Commands, func(c config.Command) bool { return c.Name == a.Tool && c.Run == a.Script })
-		if i < 0 {
+		if call.Named = p.Channel.Command(a.Tool); call.Named == nil || call.Named.Run != a.Script {
 			return Verdict{Outcome: Deny, Why: "/" + a.Tool + " has been changed or removed"}
 		}
-		call.Named = &p.Channel.Commands[i]
 	}
 	v := p.Judge(asker, call, grants, now)
-	if a.Script == "" {
+	if a.Fence = p.Fence(v.Mode); a.Script == "" {
 		return v
 	}
-	a.Mode, a.Confinement, a.Fence = string(v.Mode), p.Confinement(v.Mode), p.Fence(v.Mode)
+	a.Mode, a.Confinement = string(v.Mode), p.Confinement(v.Mode)
 	if limit := p.Channel.Shell.Timeout; a.Timeout <= 0 || !a.Named && a.Timeout > limit {
 		a.Timeout = limit
 	}

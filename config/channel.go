@@ -48,6 +48,14 @@ type Channel struct {
 	Origin Origin
 }
 
+// Command returns the named command with the given name, or nil.
+func (ch *Channel) Command(name string) *Command {
+	if i := slices.IndexFunc(ch.Commands, func(c Command) bool { return c.Name == name }); i >= 0 {
+		return &ch.Commands[i]
+	}
+	return nil
+}
+
 // Connection is all that an adapter needs. It is comparable, so that a reload
 // can tell which adapters to restart.
 type Connection struct {

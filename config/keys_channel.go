@@ -32,7 +32,7 @@ var channelBlock = block{
 		{name: "approval_self", kind: kindBool, def: "true", doc: "Whether approvers may approve their own requests."},
 		{name: "approval_webhook_url", kind: kindHTTPS, doc: "The endpoint that decides requests."},
 		{name: "approval_webhook_secret", kind: kindSecret, doc: "Signs calls to it, as Standard Webhooks."},
-		{name: "approval_notify_url", kind: kindHTTPS, doc: "Is told of each request in the queue, and of its time-out."},
+		{name: "approval_notify_url", kind: kindHTTPS, doc: "Is told of each new request, and of its time-out."},
 		{name: "approval_http_host", kind: kindHost, filled: true, def: "127.0.0.1", doc: "Address of the approval pages, in mode `http`."},
 		{name: "approval_http_port", kind: kindInt, max: maxPort, def: "8899", doc: "Their port."},
 

@@ -41,16 +41,18 @@ func (r *Router) Channel(name string) *config.Channel {
 // Roster returns a channel's policy, and the people who are paired with it.
 func (r *Router) Roster(ctx context.Context, ch *config.Channel) (p approval.Policy, paired []string, err error) {
 	pairings, err := r.Store.Read(ctx).Pairings(ch.Name)
-	p, paired = r.policy(ch, pairings)
+	p, paired = PolicyOf(r.Config, ch, r.Host, pairings)
 	return p, paired, err
 }
 
-func (r *Router) policy(ch *config.Channel, pairings []store.Pairing) (p approval.Policy, paired []string) {
-	p = approval.Policy{Config: r.Config, Channel: ch, Host: r.Host}
+// PolicyOf returns a channel's policy, and those of the pairings' people who are paired with it.
+func PolicyOf(cfg *config.Config, ch *config.Channel, host approval.Host, pairings []store.Pairing) (p approval.Policy, paired []string) {
+	p = approval.Policy{Config: cfg, Channel: ch, Host: host}
 	for _, pairing := range pairings {
-		if pairing.Code == "" {
-			paired = append(paired, pairing.User)
+		if pairing.Channel != ch.Name || pairing.Code != "" {
+			continue
 		}
+		paired = append(paired, pairing.User)
 		if pairing.Owner {
 			p.PairedOwner = pairing.User
 		}
@@ -62,7 +64,7 @@ func (r *Router) policy(ch *config.Channel, pairings []store.Pairing) (p approva
 // directChat is their one-to-one chat with the bot, if that is where they are.
 func (r *Router) Identify(ctx context.Context, ch *config.Channel, from channels.Sender, directChat string) (approval.Policy, approval.Person, error) {
 	pairings, err := r.Store.Read(ctx).Paired(ch.Name, from.ID)
-	p, paired := r.policy(ch, pairings)
+	p, paired := PolicyOf(r.Config, ch, r.Host, pairings)
 	person := approval.Person{ID: from.ID, Name: from.Name}
 	if err != nil || from.Bot {
 		return p, person, err

@@ -19,11 +19,12 @@ const (
 // NamedSource is the [tools.Tool.Source] of a named command.
 const NamedSource = "commands"
 
-var shellAliases = []string{"shell", "shell_command", "acp_execute_command"}
+// ShellAliases are the other names of [ExecuteCommand].
+var ShellAliases = []string{"shell", "shell_command", "acp_execute_command"}
 
 // ChannelTool reports whether name is a tool that a channel gives, not a [tools.Box].
 func ChannelTool(name string) bool {
-	return name == ExecuteCommand || name == ExecuteCode || name == SendFile || slices.Contains(shellAliases, name)
+	return name == ExecuteCommand || name == ExecuteCode || name == SendFile || slices.Contains(ShellAliases, name)
 }
 
 // CommandArguments holds the arguments of any tool that runs a command.
@@ -52,7 +53,7 @@ func ChannelTools(ch *config.Channel, listed []string, uploads bool) []tools.Too
 	}
 	if ch.Shell.Allow {
 		add(ExecuteCommand, "Run a command line in bash, with no input and no terminal. It returns the exit code and the output. "+
-			"A person may have to approve it first; you need not ask.", commandSchema(ch), tools.Critical).Aliases = shellAliases
+			"A person may have to approve it first; you need not ask.", commandSchema(ch), tools.Critical).Aliases = ShellAliases
 	}
 	if ch.Shell.Allow && slices.Contains(listed, ExecuteCode) {
 		add(ExecuteCode, "Run Python code, and return what it prints.",

@@ -8,13 +8,12 @@ package lint
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"gateway/approval"
 	"gateway/config"
-	"gateway/internal/agent"
-	"gateway/internal/tools"
 	"gateway/routing"
 	"gateway/shell/environment"
 	"gateway/shell/local"
@@ -48,6 +47,8 @@ func Check(cfg *config.Config, host approval.Host) config.Findings {
 	for _, a := range cfg.Agents {
 		checkTools(cfg, a, &findings)
 	}
+	checkSchedules(cfg, &findings)
+	checkPorts(cfg, &findings)
 	return findings.Sorted()
 }
 
@@ -83,7 +84,14 @@ func (c checker) runners() {
 			c.findings.Errorf(command.Pos, "command %q is unconfined and would start in %s, where confined commands could plant files for it; give it a cwd that they cannot write", command.Name, dir)
 		}
 	}
-	if c.Host.Unconfinable != nil && ch.Shell.Allow && !ch.Sandbox.Off && environment.OnHost(ch) {
+	for _, hidden := range ch.Sandbox.Hide {
+		for _, writable := range append([]string{c.Config.Gateway.Workspace}, ch.Sandbox.Write...) {
+			if rel, err := filepath.Rel(writable, hidden); err == nil && filepath.IsLocal(rel) {
+				c.findings.Errorf(c.at("sandbox.hide"), "%s cannot be hidden, since commands may write to %s; move it, or narrow what they write", hidden, writable)
+			}
+		}
+	}
+	if ch.Shell.Allow && c.CannotConfine() {
 		c.findings.Warnf(c.at("allow_shell"), "this host cannot confine commands (%v), so each will need a person; set `sandbox: off` or name an environment", c.Host.Unconfinable)
 	}
 	if _, err := approval.Signer(ch.Approval.WebhookSecret); !ch.Approval.WebhookSecret.Empty() && err != nil {
@@ -126,17 +134,5 @@ func (c checker) approvers() {
 		c.findings.Warnf(c.at("approval_quorum", "approval_users"), "channel %q needs %d approvals, and fewer approvers would see a card; add to approval_users, or send cards to a group", ch.Name, a.Quorum)
 	case a.Users.Set && !groups && !inGroup && !a.Users.Has(first):
 		c.findings.Warnf(c.at(route.Key), "cards of channel %q go to %s, who is not in approval_users; add them, or set approval_channel", ch.Name, first)
-	}
-}
-
-// checkTools warns of names that nothing can serve. It runs nothing, so it cannot look inside Python files or servers.
-func checkTools(cfg *config.Config, a *config.Agent, findings *config.Findings) {
-	if s := cfg.Switches; s.AllowLocalTools || s.AllowTemplateTools || s.Plugins || len(cfg.MCP) > 0 {
-		return
-	}
-	for _, name := range a.Tools {
-		if !tools.Builtin(name) && !agent.ChannelTool(name) {
-			findings.Warnf(a.Origin.Of("tools"), "%q is not a built-in tool, and local tools, plugins and MCP servers are all off; `gateway tools list` shows what there is", name)
-		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -53,7 +52,7 @@ func (t *turn) describeCommand(tool agent.Tool, a *store.Action) (err error) {
 	a.WantsUnconfined, a.WantsReadOnly = args.Unconfined, args.ReadOnly
 	switch {
 	case tool.Source == agent.NamedSource:
-		c := t.channel.Commands[slices.IndexFunc(t.channel.Commands, func(c config.Command) bool { return c.Name == tool.Name })]
+		c := t.channel.Command(tool.Name)
 		a.Named, a.Script, a.Args, a.Timeout, a.Detach, args.Cwd = true, c.Run, args.Args, c.Timeout, c.Detach, c.Dir
 	case tool.Name == agent.ExecuteCode:
 		a.Script = shell.Quote("python3", "-c", args.Code)

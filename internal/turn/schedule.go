@@ -73,7 +73,7 @@ func (e *Engine) fire(ctx context.Context, s config.Schedule, key string) error 
 		Sender: channels.Sender{ID: "schedule:" + s.Name}}
 	if s.Command != "" {
 		m.Text = "/run " + s.Command
-		if parseCommand(s.Command, ch).queues {
+		if NamedCommand(s.Command, ch) != nil {
 			m.Text = s.Command
 		}
 	}

@@ -45,6 +45,11 @@ func parseCommand(text string, ch *config.Channel) chatCommand {
 	return c
 }
 
+// NamedCommand returns the named command that text, such as "/deploy v2", calls on a channel, or nil.
+func NamedCommand(text string, ch *config.Channel) *config.Command {
+	return ch.Command(parseCommand(text, ch).name)
+}
+
 func firstWord(text string) (word, rest string) {
 	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
 		return text[:i], strings.TrimSpace(text[i:])

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/internal/lint"
+	"gateway/internal/store"
+	"gateway/internal/web"
+	"gateway/shell"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "explain --channel NAME --user ID [--group] -- COMMAND",
+		Short: "Say whether a command would run, be asked about or be refused, and why",
+		Long: `Put a command to the daemon's own policy, and print each step with the config
+line behind it. Nothing runs. Pairings and grants count if the daemon is running.
+No platform is asked, so name a person's roles and groups with --member-of.`,
+		Example: `  gateway explain --channel slack --user U012345 -- kubectl get pods
+  gateway explain --channel discord --user 42 --group --member-of role:7 -- 'df -h | sort'
+  gateway explain --channel slack --user U012345 -- /deploy v2`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	var c lint.Case
+	flags := cmd.Flags()
+	flags.StringVar(&c.Channel, "channel", "", "the channel's `NAME` in the config")
+	flags.StringVar(&c.User, "user", "", "the `ID` of the person who asks")
+	flags.BoolVar(&c.InGroup, "group", false, "they ask in a group, not in a direct message")
+	flags.StringVar(&c.Chat, "chat", "", "the `ID` of the chat, for bindings and allowed_channels")
+	flags.StringSliceVar(&c.Groups, "member-of", nil, "their roles and groups, as role:ID or group:ID")
+	flags.StringVar(&c.Dir, "cwd", "", "the `FOLDER` to start in")
+	flags.BoolVar(&c.Unconfined, "unconfined", false, "the call asks to leave the sandbox")
+	flags.BoolVar(&c.ReadOnly, "read-only", false, "the call says that it only looks")
+	asJSON := flags.Bool("json", false, "print JSON")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("channel"), cmd.MarkFlagRequired("user")))
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		cfg, host, findings := lint.Load(cmd.Context(), configOptions())
+		if cfg == nil {
+			printFindings(os.Stderr, findings)
+			return exitError{code: 1}
+		}
+		if c.Command = args[0]; len(args) > 1 { // the caller's shell has split it
+			c.Command = shell.Quote(args...)
+		}
+		if err := addStoredRights(cmd, cfg.Gateway.StateDir, &c); err != nil {
+			return err
+		}
+		e, err := lint.Explain(cfg, host, c, time.Now())
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(cmd.OutOrStdout(), e)
+		}
+		return printExplanation(cmd.OutOrStdout(), e)
+	}
+	root.AddCommand(cmd)
+}
+
+func addStoredRights(cmd *cobra.Command, stateDir string, c *lint.Case) error {
+	client, err := web.Dial(stateDir)
+	var pairings web.Pairings
+	if err == nil {
+		pairings, err = client.Pairings(cmd.Context())
+	}
+	if errors.Is(err, web.ErrNoDaemon) {
+		fmt.Fprintln(os.Stderr, "No gateway is running, so pairings and grants are left out.")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, p := range pairings.Paired {
+		c.Pairings = append(c.Pairings, store.Pairing{Channel: p.Channel, User: p.User, Owner: p.Owner})
+	}
+	grants, err := client.Grants(cmd.Context())
+	for _, g := range grants {
+		c.Grants = append(c.Grants, store.Grant{
+			ID: g.ID, Channel: g.Channel, Agent: g.Agent, User: g.User, Command: g.Command, Dir: g.Folder, Fence: g.Fence,
+			Approver: store.Decider{Via: approval.ViaChat, User: g.Approver}, Expires: time.Unix(int64(g.ExpiresAt), 0),
+		})
+	}
+	return err
+}
+
+func printExplanation(out io.Writer, e lint.Explanation) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, step := range e.Steps {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", step.Check, step.Setting, channels.Visible(step.Result))
+	}
+	fmt.Fprintf(w, "\n%s: %s\n", strings.ToUpper(string(e.Verdict)), channels.Visible(e.Why))
+	if e.Verdict == approval.Ask {
+		fmt.Fprintf(w, "Approvers: %s\n", e.Approvers)
+	}
+	if e.Verdict != approval.Deny {
+		fmt.Fprintf(w, "Confinement: %s\n", e.Confinement)
+	}
+	return w.Flush()
+}
