@@ -9,6 +9,7 @@ import (
 
 	"gateway/config"
 	"gateway/internal/tools/files"
+	"gateway/internal/tools/web"
 )
 
 // BuiltinSource is the Source of the tools that are part of the binary.
@@ -21,6 +22,7 @@ func Builtin(name string) bool {
 
 func builtins(cfg *config.Config) []Tool {
 	workspace := &files.Workspace{Dir: cfg.Gateway.Workspace, Private: hidden(cfg), MaxResult: maxResult}
+	internet := web.New(web.Options{AllowLocal: cfg.Switches.AllowLocalCrawl, SearXNGHosts: cfg.Switches.SearXNGAllowlist, MaxResult: maxResult})
 	const (
 		path     = `"filepath":{"type":"string","minLength":1,"description":"Path in the workspace."}`
 		transfer = `"src":{"type":"string","minLength":1},"dst":{"type":"string","minLength":1},
@@ -57,6 +59,16 @@ func builtins(cfg *config.Config) []Tool {
 		Name: "delete_file", Run: decoded(workspace.Delete),
 		Description: "Delete a file, or an empty folder, in the workspace.",
 		Schema:      object(path, "filepath"),
+	}, {
+		Name: "web_crawl", ReadOnly: true, Run: decoded(internet.Crawl),
+		Description: "Fetch web pages and return their readable text.",
+		Schema: object(`"urls":{"description":"One http or https URL, or a list of up to 5.",
+			"anyOf":[{"type":"string"},{"type":"array","items":{"type":"string"},"minItems":1,"maxItems":5}]}`, "urls"),
+	}, {
+		Name: "searxng_search", Aliases: []string{"searxng"}, ReadOnly: true, Run: decoded(internet.Search),
+		Description: "Search the web through SearXNG.",
+		Schema: object(`"query":{"type":"string","minLength":1},"max_results":{"type":"integer","minimum":1,"maximum":50},
+			"searxng_url":{"type":"string","description":"Leave out, unless you were told where SearXNG is."}`, "query"),
 	}}
 	for i := range all {
 		all[i].Source, all[i].Risk = BuiltinSource, riskOf(all[i].Name)
