@@ -41,11 +41,11 @@ func (a *Agent) Summarise(ctx context.Context, earlier string, messages []llm.Me
 func retell(messages []llm.Message, each int) string {
 	var b strings.Builder
 	for _, m := range messages {
-		text := m.Text
+		pieces := []string{m.Text}
 		for _, call := range m.Calls {
-			text += fmt.Sprintf(" [calls %s %s]", call.Name, call.Arguments)
+			pieces = append(pieces, fmt.Sprintf("[calls %s %s]", call.Name, call.Arguments))
 		}
-		fmt.Fprintf(&b, "%s: %s\n", m.Role, channels.Cut(text, each))
+		fmt.Fprintf(&b, "%s: %s\n", m.Role, channels.Cut(strings.Join(pieces, " "), each))
 	}
 	return b.String()
 }

@@ -21,7 +21,7 @@ type links struct {
 	byName   map[string]*link
 }
 
-func newLinks(c core, listening, sending context.Context) *links {
+func newLinks(listening, sending context.Context, c core) *links {
 	return &links{core: c, listening: listening, sending: sending, byName: map[string]*link{}}
 }
 

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -135,11 +134,14 @@ func (s *supervisor) load(outcome *Reload) (*config.Config, error) {
 	for _, warning := range findings {
 		s.Log.Warn(warning.String())
 	}
-	outcome.NeedsRestart = keepFixed(cfg, old)
-	if err := errors.Join(prepare(cfg), s.listeners.prepare(cfg)); err != nil {
-		outcome.NeedsRestart = nil
+	kept := keepFixed(cfg, old)
+	if err := prepare(cfg); err != nil {
 		return nil, err
 	}
+	if err := s.listeners.prepare(cfg); err != nil {
+		return nil, err
+	}
+	outcome.NeedsRestart = kept
 	return cfg, nil
 }
 

@@ -18,7 +18,7 @@ func TestWhatCountsAsAChatCommand(t *testing.T) {
 		"  !Deny apr-1  too big": {name: "deny", text: "apr-1  too big", known: true},
 		"/run\nls":               {name: "run", text: "ls", known: true, queues: true},
 		"/roll_back v1":          {name: "roll-back", text: "v1", known: true, queues: true},
-		"/halp":                  {name: "halp"},
+		"/helq":                  {name: "helq"},
 		"/etc/hosts":             {},
 		"/tmp is full":           {},
 		"!important":             {},

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"gateway/approval"
@@ -44,10 +45,10 @@ func (t transcript) encode() string {
 // nextCall returns the first call that has no result yet.
 func (t transcript) nextCall() (llm.Call, bool) {
 	results := 0
-	for i := len(t) - 1; i >= 0; i-- {
-		if t[i].Role != llm.Tool {
-			if results < len(t[i].Calls) {
-				return t[i].Calls[results], true
+	for _, e := range slices.Backward(t) {
+		if e.Role != llm.Tool {
+			if results < len(e.Calls) {
+				return e.Calls[results], true
 			}
 			break
 		}

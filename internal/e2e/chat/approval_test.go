@@ -253,8 +253,8 @@ func TestGrantCoversOneCommandOfOnePersonUntilRevoked(t *testing.T) {
 		r.Await(mark, "was denied")
 	}
 
-	listed := r.Await(r.Tell(mate, "/grants"), "grt-").Text
-	r.Await(r.Tell(mate, "/revoke "+listed[strings.Index(listed, "grt-"):][:12]), "Revoked")
+	_, listed, _ := strings.Cut(r.Await(r.Tell(mate, "/grants"), "grt-").Text, "grt-")
+	r.Await(r.Tell(mate, "/revoke grt-"+listed[:8]), "Revoked")
 	r.AwaitCard(r.Tell(mate, "/run echo ran >> log"), "echo ran")
 }
 

@@ -96,11 +96,11 @@ func release(r *rig.Rig, name string) {
 	r.Must(os.WriteFile(filepath.Join(r.Workdir, name), nil, 0o600))
 }
 
-// pipe makes a named pipe in the workspace. The function that it returns
+// startedPipe makes the named pipe "started" in the workspace. The function that it returns
 // waits for a command to write to the pipe, and returns what it wrote.
-func pipe(r *rig.Rig, name string) func() string {
+func startedPipe(r *rig.Rig) func() string {
 	r.T.Helper()
-	path := filepath.Join(r.Workdir, name)
+	path := filepath.Join(r.Workdir, "started")
 	r.Must(syscall.Mkfifo(path, 0o600))
 	f, err := os.OpenFile(path, os.O_RDWR, 0)
 	r.Must(err)
@@ -115,11 +115,11 @@ func pipe(r *rig.Rig, name string) func() string {
 	}
 }
 
-// holdModel has the model wait, on requests that end with text, until the returned function is called.
-func holdModel(r *rig.Rig, text string) (proceed func()) {
+// holdModel has the model wait, on requests that end with "slow", until the returned function is called.
+func holdModel(r *rig.Rig) (proceed func()) {
 	gate := make(chan struct{})
 	r.Model.Handle(func(ctx context.Context, req modelsim.Request) modelsim.Reply {
-		if strings.HasSuffix(req.Last().Text, text) {
+		if strings.HasSuffix(req.Last().Text, "slow") {
 			select {
 			case <-gate:
 			case <-ctx.Done():

@@ -58,7 +58,7 @@ func TestCommandsHaveNoInputAndNoTerminal(t *testing.T) {
 
 func TestStopEndsARunningCommand(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: solo})
-	started := pipe(r, "started")
+	started := startedPipe(r)
 	mark := r.Tell(owner, "run echo $$ > started; sleep 300")
 	pid := started()
 	r.Tell(owner, "/stop")
@@ -172,7 +172,7 @@ commands:
 	r.Await(r.Tell(mate, "/run true"), "The shell is off")
 	wantNoFile(t, r, "ran")
 
-	started := pipe(r, "started")
+	started := startedPipe(r)
 	mark := r.Tell(mate, "/deploy v2")
 	wantContains(t, "the argument", started(), "v2")
 	r.Await(r.Tell(owner, "/deploy v3"), "already running")

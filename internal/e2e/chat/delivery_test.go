@@ -180,7 +180,7 @@ func TestWorkspaceFilesGoBackAsUploads(t *testing.T) {
 
 func TestRepliesWaitForATokenThatWorks(t *testing.T) {
 	onEachPlatform(t, rig.Config{Channel: team}, func(t *testing.T, r *rig.Rig) {
-		proceed := holdModel(r, "slow")
+		proceed := holdModel(r)
 		r.Tell(mate, "slow")
 		asked(r, "slow")
 		r.Chat.Revoke()

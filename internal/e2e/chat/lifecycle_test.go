@@ -27,7 +27,7 @@ func TestPendingCardSurvivesAKill(t *testing.T) {
 
 func TestCommandCutOffByAKillHasAnUnknownOutcome(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: solo})
-	started := pipe(r, "started")
+	started := startedPipe(r)
 	mark := r.Tell(owner, "run echo ran >> log; echo > started; sleep 300")
 	started()
 	r.Daemon.Kill()
@@ -42,7 +42,7 @@ func TestCommandCutOffByAKillHasAnUnknownOutcome(t *testing.T) {
 
 func TestTurnCutOffInTheModelIsResumed(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: team})
-	proceed := holdModel(r, "slow")
+	proceed := holdModel(r)
 	mark := r.Tell(mate, "slow")
 	asked(r, "slow")
 	r.Daemon.Kill()
@@ -61,7 +61,7 @@ func TestSecondDaemonOnTheSameStateIsRefused(t *testing.T) {
 
 func TestTerminationDrainsRunningTurns(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: team})
-	proceed := holdModel(r, "slow")
+	proceed := holdModel(r)
 	r.Tell(mate, "slow")
 	asked(r, "slow")
 	r.Daemon.Signal(syscall.SIGTERM)
@@ -74,7 +74,7 @@ func TestTerminationDrainsRunningTurns(t *testing.T) {
 
 func TestPastTheDrainTimeOutCommandsEndAndModelCallsResume(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: solo, Gateway: "drain_timeout: 1"})
-	proceed, started := holdModel(r, "slow"), pipe(r, "started")
+	proceed, started := holdModel(r), startedPipe(r)
 	r.Tell(mate, "slow")
 	r.Tell(owner, "/run echo $$ > started; sleep 300")
 	asked(r, "slow")
@@ -103,7 +103,7 @@ func TestHalfWrittenConfigLeavesTheOldOneServing(t *testing.T) {
 
 func TestReloadDuringATurnKeepsItsReplyAndItsConnection(t *testing.T) {
 	onEachPlatform(t, rig.Config{Channel: team, Top: "agents: {a: {instructions: Old.}}"}, func(t *testing.T, r *rig.Rig) {
-		proceed := holdModel(r, "slow")
+		proceed := holdModel(r)
 		mark := r.Tell(mate, "slow")
 		asked(r, "slow")
 		r.Reconfigure(rig.Config{Channel: team, Top: "agents: {a: {instructions: New.}}"})

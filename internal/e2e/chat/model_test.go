@@ -117,7 +117,7 @@ func TestModelFailuresAreRetriedThenReported(t *testing.T) {
 
 func TestMessagesDuringASlowTurnKeepTheirOrderAndHoldUpNobody(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: team})
-	proceed := holdModel(r, "slow")
+	proceed := holdModel(r)
 	mark := r.Tell(mate, "slow")
 	r.Tell(mate, "second")
 	r.Tell(mate, "third")
@@ -137,7 +137,7 @@ func TestMessagesDuringASlowTurnKeepTheirOrderAndHoldUpNobody(t *testing.T) {
 
 func TestAFullQueueRefusesAndStopEmptiesIt(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: team})
-	holdModel(r, "slow")
+	holdModel(r)
 	mark := r.Tell(mate, "slow")
 	for i := range 101 {
 		r.Tell(mate, fmt.Sprint("queued ", i))
@@ -208,7 +208,7 @@ func TestHelpListsWhatWorksHere(t *testing.T) {
 	r := start(t, "slack", rig.Config{Channel: team, Top: "commands: {deploy: {description: Ship it, run: 'true'}}"})
 	r.Await(r.Tell(mate, "!help"), "!deploy", "Ship it", "!run", "!stop")
 	r.Await(r.Tell(owner, "!whoami"), r.Chat.User(owner), "the owner")
-	r.Await(r.Tell(mate, "/halp"), "I do not know")
+	r.Await(r.Tell(mate, "/helq"), "I do not know")
 	if n := r.Model.Count(); n > 0 {
 		t.Errorf("the model was asked %d times", n)
 	}
