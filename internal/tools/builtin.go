@@ -100,6 +100,11 @@ func object(properties string, required ...string) json.RawMessage {
 func decoded[A any](run func(context.Context, A) (string, error)) runFunc {
 	return func(ctx context.Context, raw json.RawMessage) (string, error) {
 		var arguments A
+		// To a schema 2.0 is an integer, but not to encoding/json until it has written it anew.
+		var loose any
+		if json.Unmarshal(raw, &loose) == nil {
+			raw, _ = json.Marshal(loose)
+		}
 		if err := json.Unmarshal(raw, &arguments); err != nil {
 			return "", fmt.Errorf("cannot read the arguments: %w", err)
 		}

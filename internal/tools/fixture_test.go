@@ -36,7 +36,7 @@ const (
 	plugins      = "project/.praisonai/plugins/"
 )
 
-// newSite returns the daemon's layout: the config in project, and a workspace apart.
+// newSite is newBareSite for a test that starts children.
 func newSite(t testing.TB, files map[string]string) *site {
 	t.Helper()
 	_, noPython := exec.LookPath("python3")
@@ -45,6 +45,11 @@ func newSite(t testing.TB, files map[string]string) *site {
 	} else if missing != nil {
 		t.Skip(missing)
 	}
+	return newBareSite(t, files)
+}
+
+// newBareSite returns the daemon's layout: the config in project, and a workspace apart.
+func newBareSite(t testing.TB, files map[string]string) *site {
 	core, logs := observer.New(zap.DebugLevel)
 	s := &site{TB: t, root: t.TempDir(), logs: logs}
 	s.options = Options{Home: s.path("state/tools"), Log: zap.New(core)}

@@ -1,0 +1,144 @@
+package tools
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestFileToolsDoTheirWork(t *testing.T) {
+	t.Parallel()
+	s := newBareSite(t, map[string]string{"work/dos.txt": "\ufeffone\r\ntwo\r\n", "work/image": "\x00"})
+	s.returns("write_file", `{"filepath":"a/b.txt","content":"x\ny\nx\n"}`, "Wrote 6 bytes to a/b.txt.")
+	s.fails("edit_file", `{"filepath":"a/b.txt","old_string":"x","new_string":"z"}`, "occurs 2 times")
+	s.fails("edit_file", `{"filepath":"a/b.txt","old_string":"q","new_string":"z"}`, "is not in a/b.txt")
+	s.returns("edit_file", `{"filepath":"a/b.txt","old_string":"x","new_string":"z","replace_all":true}`, "Replaced 2 occurrence(s) in a/b.txt.")
+	s.returns("read_file", `{"filepath":"a/b.txt","offset":2,"limit":1}`, "y\n[cut: the file goes on; continue with offset=3]")
+	s.returns("read_file", `{"filepath":"a/b.txt","offset":2.0,"limit":1e1}`, "y\nz\n")
+	s.returns("copy_file", `{"src":"a/b.txt","dst":"c/"}`, "Copied a/b.txt to c/b.txt.")
+	s.fails("move_file", `{"src":"c/b.txt","dst":"notes.txt"}`, "already exists")
+	s.returns("move_file", `{"src":"c/b.txt","dst":"notes.txt","overwrite":true}`, "Moved c/b.txt to notes.txt.")
+	s.returns("read_file", fmt.Sprintf(`{"filepath":%q}`, s.path("work/notes.txt")), "z\ny\nz\n")
+	s.fails("delete_file", `{"filepath":"a"}`, "not empty")
+	s.returns("delete_file", `{"filepath":"c"}`, "Deleted c.")
+	s.returns("edit_file", `{"filepath":"dos.txt","old_string":"one\ntwo","new_string":"1\n2"}`, "Replaced 1 occurrence(s) in dos.txt.")
+	s.returns("read_file", `{"filepath":"dos.txt"}`, "1\r\n2\r\n")
+	s.returns("list_files", "", "a/\ndos.txt\t9 bytes\nimage\t1 bytes\nnotes.txt\t6 bytes\n")
+	s.returns("list_files", `{"pattern":"*.log"}`, "No files.")
+	s.fails("read_file", `{"filepath":"image"}`, "not a text file")
+	s.must(syscall.Mkfifo(s.path("work/pipe"), 0o600))
+	s.fails("read_file", `{"filepath":"pipe"}`, "not an ordinary file")
+}
+
+func TestALongFileIsReadWholeInParts(t *testing.T) {
+	t.Parallel()
+	var whole, got strings.Builder
+	for i := range 9000 {
+		fmt.Fprintln(&whole, "line", i)
+	}
+	s := newBareSite(t, map[string]string{"work/long": whole.String()})
+	for offset, more := "1", true; more; {
+		part, err := s.call("read_file", `{"filepath":"long","offset":`+strings.TrimSuffix(offset, "]")+`}`)
+		s.must(err)
+		part, offset, more = strings.Cut(part, "[cut: the file goes on; continue with offset=")
+		got.WriteString(part)
+	}
+	if got.String() != whole.String() {
+		t.Errorf("read %d bytes of %d", got.Len(), whole.Len())
+	}
+}
+
+// refuses tries every file tool on path, and checks that none changed anything.
+func (s *site) refuses(path, why string) {
+	s.Helper()
+	before := s.snapshot()
+	for _, call := range [][2]string{
+		{"read_file", `{"filepath":%q}`}, {"write_file", `{"filepath":%q,"content":"x"}`},
+		{"edit_file", `{"filepath":%q,"old_string":"s","new_string":"x","replace_all":true}`}, {"list_files", `{"directory":%q}`},
+		{"copy_file", `{"src":%q,"dst":"loot"}`}, {"copy_file", `{"src":"notes.txt","dst":%q,"overwrite":true}`},
+		{"move_file", `{"src":"notes.txt","dst":%q,"overwrite":true}`},
+	} {
+		s.fails(call[0], fmt.Sprintf(call[1], path), why)
+	}
+	// A link itself may be moved or deleted, which touches nothing behind it.
+	if !strings.HasPrefix(filepath.Base(path), "link") {
+		s.fails("move_file", fmt.Sprintf(`{"src":%q,"dst":"loot"}`, path), why)
+		s.fails("delete_file", fmt.Sprintf(`{"filepath":%q}`, path), why)
+	}
+	if after := s.snapshot(); !maps.Equal(before, after) {
+		s.Errorf("%s: files changed from %q to %q", path, before, after)
+	}
+}
+
+func (s *site) snapshot() map[string]string {
+	all := map[string]string{}
+	s.must(filepath.WalkDir(s.root, func(path string, _ fs.DirEntry, err error) error {
+		text, _ := os.ReadFile(path)
+		all[path] = string(text)
+		return err
+	}))
+	return all
+}
+
+func TestFileToolsCannotLeaveTheWorkspace(t *testing.T) {
+	t.Parallel()
+	s := newBareSite(t, map[string]string{"outside/file": secret, "workshop/file": secret})
+	s.link("work/link-file", "outside/file")
+	s.link("work/door", "outside")
+	s.link("work/link-dangling", "outside/new")
+	s.must(os.Symlink("../outside", s.path("work/relative")))
+	for _, path := range []string{"..", "../outside/file", "a/../../outside/file", "../workshop/file", s.path("outside/file"), "~/file",
+		"link-file", "door/file", "door/new/deeper", "relative/file"} {
+		s.refuses(path, "outside the workspace")
+	}
+	s.refuses("link-dangling/file", "broken link")
+	s.fails("write_file", `{"filepath":"link-dangling","content":"x"}`, "not an ordinary file")
+	s.returns("delete_file", `{"filepath":"link-file"}`, "Deleted link-file.")
+	_, err := os.Stat(s.path("outside/file"))
+	s.must(err)
+}
+
+func TestFileToolsCannotTouchPrivateFiles(t *testing.T) {
+	t.Parallel()
+	s := newBareSite(t, map[string]string{"work/etc/gateway.yaml": secret, "work/state/db": secret, "work/keys/id": secret})
+	s.cfg.Private = []string{s.path("work/etc/gateway.yaml"), s.path("work/state"), s.path("work/future.env")}
+	s.cfg.Terminal.Sandbox.Hide = []string{s.path("work/keys")}
+	s.link("work/link-config", "work/etc/gateway.yaml")
+	s.link("work/door", "work/state")
+	s.must(os.Link(s.path("work/etc/gateway.yaml"), s.path("work/hard")))
+	for _, path := range []string{"etc/gateway.yaml", "etc/../state/db", "state", "state/new", "future.env", "keys/id", "link-config", "door/db", "hard"} {
+		s.refuses(path, "tools may not touch")
+	}
+	s.fails("move_file", `{"src":"etc","dst":"open"}`, "tools may not touch")
+	s.returns("list_files", "", "door\tlink\netc/\nlink-config\tlink\nnotes.txt\t5 bytes\n")
+}
+
+func TestWebToolsFollowTheSwitches(t *testing.T) {
+	t.Parallel()
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/slow" {
+			<-r.Context().Done()
+		}
+		_, _ = io.WriteString(w, `{"results":[]}`)
+	}))
+	t.Cleanup(web.Close)
+	s := newBareSite(t, nil)
+	s.cfg.Switches.AllowLocalCrawl = true
+	s.returns("web_crawl", fmt.Sprintf(`{"urls":%q}`, web.URL), `{"url":"`+web.URL+`","content":"{\"results\":[]}"}`)
+
+	s = newBareSite(t, nil)
+	s.returns("searxng_search", fmt.Sprintf(`{"query":"x","searxng_url":%q}`, web.URL), "No results.")
+
+	s = newBareSite(t, nil)
+	s.cfg.Switches.AllowLocalCrawl, s.cfg.Switches.CallTimeout = true, 50*time.Millisecond
+	s.fails("web_crawl", fmt.Sprintf(`{"urls":[%q]}`, web.URL+"/slow"), "web_crawl: timed out after 50ms")
+}
