@@ -71,7 +71,8 @@ func (w *wizard) configFile() string {
 	if !w.model.APIKey.Empty() {
 		line("    api_key: ${%s}", w.modelVariable("API_KEY"))
 	}
-	line("    instructions: You help look after this server. Be brief, and say what you ran.\n")
+	line("    instructions: You help look after this server. Be brief, and say what you ran.")
+	line("    tools: [] # more than the shell; see `gateway tools list`\n")
 
 	line("# permissions:\n#   allow: [\"uptime\", \"df *\"] # these run unasked\n")
 
