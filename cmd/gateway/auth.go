@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"slices"
@@ -72,7 +73,7 @@ func authLogin(ctx context.Context, args []string, baseURL string) error {
 	switch {
 	case ctx.Err() != nil:
 		return exitError{code: exitInterrupted}
-	case err != nil:
+	case err != nil && !errors.Is(err, io.EOF):
 		return err
 	case key == "":
 		return errors.New("no key was given, so nothing was stored")

@@ -139,9 +139,16 @@ func pythonFile(name template, args []template) program {
 const pythonPrelude = `import json, os, sys
 names = dict(json.loads(os.environ.pop("GATEWAY_WORKFLOW")), __name__="__main__", env=os.environ, cwd=os.getcwd())
 exec(compile(sys.argv.pop(1), "<step>", "exec"), names)
-if names.get("result") is not None: print(names["result"])`
+`
 
-func pythonCode(code template, args []template) program {
+// printResult ends a script step, whose output includes what it leaves in result.
+const printResult = `if names.get("result") is not None: print(names["result"])`
+
+func pythonCode(code template, args []template, withResult bool) program {
+	runner := pythonPrelude
+	if withResult {
+		runner += printResult
+	}
 	return func(r *run, _ string) (shell.Command, string, error) {
 		text, err := code.expand(r.values) // it names only flags, which are True or False
 		if err != nil {
@@ -152,7 +159,7 @@ func pythonCode(code template, args []template) program {
 			return c, "", err
 		}
 		names, err := json.Marshal(r.values.forPython())
-		c.Args, c.Env = slices.Insert(c.Args, 1, pythonPrelude), append(c.Env, "GATEWAY_WORKFLOW="+string(names))
+		c.Args, c.Env = slices.Insert(c.Args, 1, runner), append(c.Env, "GATEWAY_WORKFLOW="+string(names))
 		return c, spelt, err
 	}
 }

@@ -234,7 +234,7 @@ func (j *job) command(v, body *config.Value) *command {
 	case strings.HasSuffix(source, ".py") && !strings.ContainsAny(source, "\n#"):
 		c.program = pythonFile(j.parse(body, source), j.arguments(args))
 	default:
-		c.program = pythonCode(j.code(body), j.arguments(args))
+		c.program = pythonCode(j.code(body), j.arguments(args), body.Key == "script")
 	}
 	return c
 }
