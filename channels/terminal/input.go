@@ -120,7 +120,8 @@ func (t *Terminal) prompt(ctx context.Context, in *input, prompt string) (string
 	text, err := in.await(ctx, in.lines)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.notes.midLine = err != nil // else the terminal has echoed the line's end
-	t.notes.endLine()
+	if t.notes.midLine = err != nil; ctx.Err() == nil { // after a line, the terminal has echoed its end
+		t.notes.endLine()
+	}
 	return text, cmp.Or(ctx.Err(), err)
 }

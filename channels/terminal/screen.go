@@ -62,11 +62,3 @@ func (s *screen) endLine() {
 		s.emit("\n")
 	}
 }
-
-// Safe returns text as a terminal may be given it.
-func Safe(text string) string {
-	var b strings.Builder
-	s := screen{to: &b}
-	s.write(text)
-	return b.String() + channels.Visible(s.partial)
-}

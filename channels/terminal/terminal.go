@@ -98,6 +98,15 @@ func (t *Terminal) endLines() {
 	t.notes.endLine()
 }
 
+// Interrupted moves on from the ^C that a terminal echoes.
+func (t *Terminal) Interrupted() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.live && !t.out.midLine {
+		t.notes.midLine = true
+	}
+}
+
 // Output returns a writer to standard output, for what a command prints. Close ends its last line.
 func (t *Terminal) Output() io.WriteCloser { return output{t} }
 

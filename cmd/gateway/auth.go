@@ -45,7 +45,7 @@ argument, other users could see it.`,
 	list := credentialsCommand("list", "List the stored keys, without their values", storedCredentials)
 	status := credentialsCommand("status [PROVIDER]", "Show which key each provider would use; exit with 1 if there is none", effectiveCredentials)
 	list.Args = cobra.NoArgs
-	root.AddCommand(withSubcommands("auth", "Keep the API keys of model providers", login, list, status, logout))
+	addFamily("auth", "Keep the API keys of model providers", login, list, status, logout)
 }
 
 // openForChange refuses a store whose changes would end with this process.
@@ -72,6 +72,7 @@ func authLogin(ctx context.Context, args []string, baseURL string) error {
 	key, err := terminal.Open(os.Stdin, os.Stdout, os.Stderr).ReadSecret(ctx, "API key for "+provider+": ")
 	switch {
 	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr)
 		return exitError{code: exitInterrupted}
 	case err != nil && !errors.Is(err, io.EOF):
 		return err
@@ -102,13 +103,13 @@ func authLogout(args []string, all bool) error {
 	case len(args) == 1 && !all && slices.Contains(stored, strings.ToLower(args[0])):
 		stored = []string{strings.ToLower(args[0])}
 	case len(args) == 1 || !all && len(stored) > 1:
-		return fmt.Errorf("keys are stored for %s; name one of those, or pass --all alone", terminal.Safe(strings.Join(stored, ", ")))
+		return fmt.Errorf("keys are stored for %s; name one of those, or pass --all alone", inert(strings.Join(stored, ", ")))
 	}
 	for _, provider := range stored {
 		if err := store.Delete(provider); err != nil {
 			return err
 		}
-		fmt.Fprintf(os.Stderr, "The key for %s is removed.\n", terminal.Safe(provider))
+		fmt.Fprintf(os.Stderr, "The key for %s is removed.\n", inert(provider))
 	}
 	return nil
 }
@@ -139,11 +140,12 @@ func credentialsCommand(use, short string, find func(*config.Credentials, []stri
 		} else if *asJSON {
 			return cmp.Or(printJSON(cmd.OutOrStdout(), rows), err)
 		}
-		cells := [][]string{{"PROVIDER", "KEY", "METHOD", "SOURCE", "HOST"}}
+		var cells [][]string
 		for _, row := range rows {
 			cells = append(cells, []string{row.Provider, row.State, row.Method, row.Source, row.Host})
 		}
-		return cmp.Or(printColumns(cmd.OutOrStdout(), cells), err)
+		printRows(cmd.OutOrStdout(), "PROVIDER\tKEY\tMETHOD\tSOURCE\tHOST", cells)
+		return err
 	}
 	return cmd
 }

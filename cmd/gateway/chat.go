@@ -76,6 +76,7 @@ func (f *foreground) chat(ctx context.Context) error {
 		case over, err != nil && (!typed || ctx.Err() != nil || f.terminal.Err() != nil):
 			return err
 		case errors.Is(err, context.Canceled):
+			f.terminal.Interrupted()
 			f.note("Stopped. Ctrl-D leaves.")
 		case err != nil:
 			f.note(err.Error())

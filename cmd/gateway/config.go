@@ -34,14 +34,15 @@ source. Secrets are masked. The config is found as the daemon finds it, or with
 		} else if *asJSON {
 			return printJSON(cmd.OutOrStdout(), settings)
 		}
-		rows := [][]string{{"KEY", "VALUE", "LAYER", "SOURCE"}}
+		var rows [][]string
 		for _, s := range settings {
 			if s.Line > 0 {
 				s.Source += fmt.Sprint(":", s.Line)
 			}
 			rows = append(rows, []string{s.Key, channels.Cut(s.Value, 60), s.Layer, s.Source})
 		}
-		return printColumns(cmd.OutOrStdout(), rows)
+		printRows(cmd.OutOrStdout(), "KEY\tVALUE\tLAYER\tSOURCE", rows)
+		return nil
 	}
 
 	schema := &cobra.Command{
@@ -54,7 +55,7 @@ source. Secrets are masked. The config is found as the daemon finds it, or with
 			return err
 		},
 	}
-	root.AddCommand(withSubcommands("config", "Show the settings in effect, or their schema", provenance, schema))
+	addFamily("config", "Show the settings in effect, or their schema", provenance, schema)
 }
 
 func settingsUnder(cfg *config.Config, args []string) ([]config.Setting, error) {

@@ -48,7 +48,7 @@ environment again. A vendor bills for that time.`,
 		defer stop()
 		return f.exit(ctx, f.checkEnvironment(ctx, *channel))
 	}
-	root.AddCommand(withSubcommands("env", "Try the environment that commands run in", check))
+	addFamily("env", "Try the environment that commands run in", check)
 }
 
 func (f *foreground) checkEnvironment(ctx context.Context, channel string) error {

@@ -168,6 +168,7 @@ func (f *foreground) exit(ctx context.Context, err error) error {
 	switch {
 	case ok:
 	case ctx.Err() != nil, errors.Is(err, context.Canceled):
+		f.terminal.Interrupted()
 		exit = exitError{exitInterrupted, errors.New("interrupted")}
 	case errors.Is(err, workflow.ErrDenied):
 		exit = exitError{exitDenied, err}

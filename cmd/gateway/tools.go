@@ -3,19 +3,16 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/channels/terminal"
 	"gateway/config"
 	"gateway/internal/agent"
 	"gateway/internal/supervisor"
@@ -42,11 +39,11 @@ open gate appear. A source that is broken makes the exit code 1.`,
 		if rows != nil && *asJSON {
 			err = cmp.Or(printJSON(cmd.OutOrStdout(), rows), err)
 		} else if rows != nil {
-			err = cmp.Or(printTools(cmd.OutOrStdout(), rows), err)
+			printTools(cmd.OutOrStdout(), rows)
 		}
 		return f.exit(cmd.Context(), err)
 	}
-	root.AddCommand(withSubcommands("tools", "Show the tools that agents can have", list))
+	addFamily("tools", "Show the tools that agents can have", list)
 }
 
 type toolRow struct {
@@ -112,29 +109,10 @@ func asks(p approval.Policy, t tools.Tool) string {
 	}
 }
 
-func printTools(w io.Writer, rows []toolRow) error {
-	cells := [][]string{{"TOOL", "SOURCE", "ASKS", "DESCRIPTION"}}
+func printTools(w io.Writer, rows []toolRow) {
+	var cells [][]string
 	for _, row := range rows {
 		cells = append(cells, []string{row.Name, row.Source, row.Asks, channels.Cut(strings.Join(strings.Fields(row.Description), " "), 60)})
 	}
-	return printColumns(w, cells)
-}
-
-// printColumns keeps each cell, whoever wrote it, to its one line and column.
-func printColumns(w io.Writer, rows [][]string) error {
-	table, flat := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), strings.NewReplacer("\n", `\n`, "\t", " ")
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = flat.Replace(terminal.Safe(cell))
-		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	return table.Flush()
-}
-
-// withSubcommands returns a command that only groups others, and refuses a name that is not among them.
-func withSubcommands(name, short string, subcommands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(subcommands...)
-	return cmd
+	printRows(w, "TOOL\tSOURCE\tASKS\tDESCRIPTION", cells)
 }

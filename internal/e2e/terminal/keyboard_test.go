@@ -162,7 +162,7 @@ func TestChatOutlivesEachCtrlCAndDenial(t *testing.T) {
 	s.see("h for an hour] ")
 	s.press("h\n")
 	say("/run echo granted\n")
-	s.see("granted\nExit code 0.")
+	s.see("granted\n\nExit code 0.")
 	say("pasted\nlines\n")
 	s.see("echo: pasted\nlines")
 	say(ctrlD)

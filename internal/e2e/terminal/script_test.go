@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -108,6 +109,11 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			model, site := modelsim.Start(modelsim.Options{Handler: play}), httptest.NewServer(website())
 			env.Defer(site.Close)
+			if other, err := net.Listen("tcp", "127.0.0.2:0"); err == nil { // loopback, and not by a built-in name; Linux only
+				go http.Serve(other, website()) //nolint:errcheck // it ends when the listener is closed
+				env.Defer(func() { other.Close() })
+				env.Setenv("OTHER_SITE", "http://"+other.Addr().String())
+			}
 			env.Defer(model.Close)
 			env.Values[modelInScript{}], env.Values[testingInScript{}] = &watched{Server: model}, env.T()
 			env.Cd = filepath.Join(env.WorkDir, "project")

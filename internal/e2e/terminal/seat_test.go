@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	patience = time.Minute
+	patience = 40 * time.Second
 	ctrlC    = "\x03"
 	ctrlD    = "\x04"
 )
