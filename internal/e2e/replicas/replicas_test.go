@@ -150,7 +150,7 @@ func TestWorkSpillsOverAndIsStoppedOrDecidedFromAnyReplica(t *testing.T) {
 func spillOver(t *testing.T, f *fleet) {
 	second := f.replicas[1]
 	f.begin(0, "one")
-	f.Say(sim.Message{From: f.Chat.User(1), Text: "run cat attachments/*/*", File: &sim.File{Name: "a.txt", MIME: "text/plain", Data: []byte("fetched by a standby")}})
+	f.Say(sim.Message{From: f.Chat.User(1), Text: "run find chat-attachments -type f -exec cat {} +", File: &sim.File{Name: "a.txt", MIME: "text/plain", Data: []byte("fetched by a standby")}})
 	f.Await(0, "result:", "fetched by a standby")
 	second.AwaitLog("request started")
 	f.begin(1, "two")
