@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -20,47 +21,31 @@ func TestAMessageIsStoredOnce(t *testing.T) {
 	})
 }
 
+// work finishes turns as they become ready, and reports each before it does, until ctx ends.
+func (f *fixture) work(ctx context.Context, owner string, ran chan<- Turn) {
+	f.Follow(ctx, TurnReady, func([]string, bool) (again time.Time, _ error) {
+		turns := f.claim(owner, 2)
+		if len(turns) > 2 {
+			f.t.Errorf("claimed %d turns", len(turns))
+		}
+		for _, turn := range turns {
+			ran <- turn
+			must(f.t, f.save(turn, Done))
+			again = time.Now()
+		}
+		return again, nil
+	})
+}
+
 func TestEachTurnRunsOnceAndInTheOrderOfItsConversation(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		const chats, each = 6, 15
-		replicas := []*fixture{f, f.replica()}
-		owners := []string{replicas[0].owner(), replicas[1].owner()}
-		var mu sync.Mutex
-		last, ran, finished := map[int64]int64{}, 0, make(chan struct{})
-		work := func(r *fixture, owner string) {
-			w := r.Watch(TurnReady)
-			defer w.Close()
-			for {
-				select {
-				case <-w.C:
-				case <-finished:
-					return
-				case <-f.ctx.Done():
-					t.Error("a turn was never ready")
-					return
-				}
-				turns := r.claim(owner, 2)
-				if len(turns) > 2 {
-					t.Errorf("claimed %d turns", len(turns))
-				}
-				for _, turn := range turns {
-					w.Rewind()
-					mu.Lock()
-					if turn.ID <= last[turn.Conversation] {
-						t.Errorf("turn %d ran after %d", turn.ID, last[turn.Conversation])
-					}
-					last[turn.Conversation] = turn.ID
-					if ran++; ran == chats*each {
-						close(finished)
-					}
-					mu.Unlock()
-					must(t, r.save(turn, Done))
-				}
-			}
-		}
+		replicas, ran := []*fixture{f, f.replica()}, make(chan Turn, 2*chats*each)
+		ctx, stop := context.WithCancel(f.ctx)
 		var wg sync.WaitGroup
 		for i := range 4 {
-			wg.Go(func() { work(replicas[i%2], owners[i%2]) })
+			owner := replicas[i%2].owner()
+			wg.Go(func() { replicas[i%2].work(ctx, owner, ran) })
 		}
 		for chat := range chats {
 			wg.Go(func() {
@@ -69,6 +54,15 @@ func TestEachTurnRunsOnceAndInTheOrderOfItsConversation(t *testing.T) {
 				}
 			})
 		}
+		last := map[int64]int64{}
+		for range chats * each {
+			turn := await(f, "a turn", ran)
+			if turn.ID <= last[turn.Conversation] {
+				t.Errorf("turn %d ran after %d", turn.ID, last[turn.Conversation])
+			}
+			last[turn.Conversation] = turn.ID
+		}
+		stop()
 		wg.Wait()
 		same(t, "backlog", got(f.Backlog()), Backlog{})
 	})

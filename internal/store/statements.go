@@ -53,7 +53,7 @@ func (s *statements) query(query string, args ...any) (cursor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stmt.Query(args...)
+	return stmt.Query(args...) //nolint:rowserrcheck // the caller reads the rows
 }
 
 func (s *statements) load(table string, columns []string, next func() ([]any, error)) error {

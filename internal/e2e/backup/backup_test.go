@@ -82,7 +82,7 @@ func openFile(r *rig.Rig, path string) *sql.DB {
 }
 
 func TestARestoreRepeatsNoCommandAndKeepsPendingCards(t *testing.T) {
-	onBoth(t, func(t *testing.T, r *rig.Rig, _ string) {
+	onBoth(t, func(_ *testing.T, r *rig.Rig, _ string) {
 		r.Start()
 		file := filepath.Join(r.Dir, "backup.db")
 		r.Tell(owner, "run echo started >> ran; until test -e go; do sleep 0.02; done")

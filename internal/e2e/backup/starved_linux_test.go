@@ -18,8 +18,9 @@ import (
 )
 
 // awaitReady polls, as a load balancer would, until /ready gives a status.
-func awaitReady(r *rig.Rig, status int) (body string) {
+func awaitReady(r *rig.Rig, status int) {
 	r.T.Helper()
+	var body string
 	for ctx := r.Context(); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		resp, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d/ready", r.Port))
 		r.Must(err)
@@ -27,11 +28,10 @@ func awaitReady(r *rig.Rig, status int) (body string) {
 		r.Must(err)
 		r.Must(resp.Body.Close())
 		if body = string(text); resp.StatusCode == status && (status == http.StatusOK || strings.Contains(body, "store")) {
-			return body
+			return
 		}
 	}
 	r.T.Fatalf("/ready never gave %d; its last answer was %s", status, body)
-	return ""
 }
 
 // outage holds the daemon to what it promises while its store takes no writes.

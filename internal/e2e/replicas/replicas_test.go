@@ -136,6 +136,19 @@ func TestAReplicaThatLosesTheDatabaseStopsItsCommandsAndComesBack(t *testing.T) 
 	}
 }
 
+func TestADrainingReplicaHandsOverItsChannelAndFinishesItsCommand(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, telegramsim.New(), 2, 2, database(t, pgtest.Start(t), "1m")+"drain_timeout: 5m")
+	f.begin(0, "slow")
+	f.takeOver(func() { f.Daemon.Signal(syscall.SIGTERM) }, f.replicas[1])
+	f.Await(f.Tell(1, "meanwhile"), "echo: meanwhile")
+	f.release("slow")
+	f.Await(0, "result:", "slow-ended")
+	if code := f.Daemon.Wait(); code != 0 {
+		t.Errorf("the replica exited with %d", code)
+	}
+}
+
 func TestWorkSpillsOverAndIsStoppedOrDecidedFromAnyReplica(t *testing.T) {
 	t.Parallel()
 	postgres := pgtest.Start(t)

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -160,10 +161,7 @@ func (c *Cluster) Log() string {
 func (c *Cluster) Database(t testing.TB, options ...string) string {
 	t.Helper()
 	name := fmt.Sprint("store", c.databases.Add(1))
-	create := `CREATE DATABASE ` + name + ` OWNER gateway TEMPLATE template0`
-	for _, option := range options {
-		create += " " + option
-	}
+	create := `CREATE DATABASE ` + name + ` OWNER gateway TEMPLATE template0 ` + strings.Join(options, " ")
 	Require(t, Exec(c.url("admin", "postgres"), create))
 	return c.url("gateway", name)
 }
