@@ -57,7 +57,7 @@ func (t tree) replace(path string, content io.Reader, mode fs.FileMode) error {
 	if err != nil {
 		return &fs.PathError{Path: path, Err: errors.Unwrap(err)}
 	}
-	defer t.Remove(draft)
+	defer func() { _ = t.Remove(draft) }() // gone already, unless something failed
 	_, err = io.Copy(file, content)
 	if old != nil {
 		err = errors.Join(err, file.Chmod(mode))
