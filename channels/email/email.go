@@ -133,7 +133,7 @@ func (a *Adapter) loginFailure(ctx context.Context, s server, err error, refused
 	if !a.conn.Token.Empty() { // a server may quote the command that it refuses
 		text = strings.ReplaceAll(text, a.conn.Token.Reveal(), a.conn.Token.String())
 	}
-	return &channels.Error{Err: fault.WithRemedy(fmt.Errorf("logging in to %s: %s", s, text), remedy), Final: refused}
+	return &channels.Error{Err: fault.WithRemedy(fmt.Errorf("logging in to %s: %s", s, text), remedy), Final: refused, Unauthorized: refused}
 }
 
 var errSilent = errors.New("the server did not answer in time")
