@@ -9,6 +9,7 @@ import (
 	"gateway/channels"
 	"gateway/channels/console"
 	"gateway/channels/discord"
+	"gateway/channels/email"
 	"gateway/channels/slack"
 	"gateway/channels/telegram"
 	"gateway/channels/whatsapp"
@@ -27,6 +28,8 @@ func NewAdapter(conn config.Connection, log *zap.Logger) channels.Adapter {
 		return discord.New(conn, log)
 	case config.WhatsApp:
 		return whatsapp.New(conn, log)
+	case config.Email:
+		return email.New(conn, log)
 	}
 	return nil
 }
