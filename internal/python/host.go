@@ -26,7 +26,7 @@ var errClosed = errors.New("the Python child has been closed")
 type Options struct {
 	Runner    *local.Runner
 	Workspace string
-	Read      []string // folders that files import from
+	Read      []string // what files import, where the sandbox would withhold it
 	Log       *zap.Logger
 }
 

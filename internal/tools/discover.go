@@ -26,9 +26,9 @@ type findings struct {
 	options Options
 	cwd     string // empty for the daemon
 
-	scripts []*script // in falling precedence
-	folders []string  // that hold only code, so the child may read them whole
-	notices []string
+	scripts  []*script // in falling precedence
+	readable []string  // folders that hold only code, and single files from other folders
+	notices  []string
 }
 
 func discover(cfg *config.Config, o Options) *findings {
@@ -92,6 +92,9 @@ func (f *findings) toolsPy() {
 		switch {
 		case gates.AllowTemplateTools:
 			f.add(s, "")
+			if !local { // its folder may be the user's home
+				f.readable = append(f.readable, modulesIn(s.folder)...)
+			}
 		case gates.AllowLocalTools && local:
 			f.add(s, f.cwd)
 		case local:
@@ -173,7 +176,7 @@ func (f *findings) addFolder(dot, dir string, paths []string, plugins bool) {
 	// A link could make the folder stand for a private one.
 	same := func(private string) bool { return files.Resolve(private) == files.Resolve(dir) }
 	if len(f.scripts) > before && folder != "" && !slices.ContainsFunc(f.cfg.Private, same) {
-		f.folders = append(f.folders, dir)
+		f.readable = append(f.readable, dir)
 	}
 }
 
@@ -199,6 +202,18 @@ func (f *findings) pythonFiles(dir string) []string {
 		name, path := entry.Name(), filepath.Join(dir, entry.Name())
 		if strings.HasSuffix(name, ".py") && name[0] != '_' && name[0] != '.' && isFile(path) {
 			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// modulesIn lists the Python files in dir, helpers too, but no links.
+func modulesIn(dir string) []string {
+	entries, _ := os.ReadDir(dir) // what cannot be listed cannot be imported
+	var paths []string
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && strings.HasSuffix(entry.Name(), ".py") {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}
 	return paths

@@ -75,7 +75,7 @@ func (b *Box) pythonSources() []*source {
 		return nil
 	}
 	runner := b.runner("python")
-	host := python.New(python.Options{Runner: runner, Workspace: b.cfg.Gateway.Workspace, Read: found.folders, Log: b.log})
+	host := python.New(python.Options{Runner: runner, Workspace: b.cfg.Gateway.Workspace, Read: found.readable, Log: b.log})
 	b.onClose(func() { host.Close(); runner.Close() })
 	var sources []*source
 	for _, file := range found.scripts {

@@ -37,6 +37,7 @@ type Server struct {
 	life    context.Context
 	end     context.CancelFunc
 	running sync.WaitGroup
+	inUse   sync.RWMutex // shared by all who may add to running
 
 	turn    chan struct{} // held by whoever reads or replaces current
 	current *connection
@@ -55,12 +56,12 @@ func New(o Options) *Server {
 	return s
 }
 
-// Close ends the connection, and waits until the server's process is gone.
+// Close ends the connection, and waits for calls to return and the server's process to go.
 func (s *Server) Close() {
 	s.end()
-	s.turn <- struct{}{}
+	s.inUse.Lock()
+	defer s.inUse.Unlock()
 	s.running.Wait()
-	<-s.turn
 }
 
 // Tools lists what the server offers.
@@ -98,6 +99,8 @@ func (s *Server) Call(ctx context.Context, tool string, arguments json.RawMessag
 }
 
 func use[T any](ctx context.Context, s *Server, do func(*sdk.ClientSession) (T, error)) (result T, err error) {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
 	for range 2 {
 		var c *connection
 		if c, err = s.connection(ctx); err != nil {
