@@ -1,6 +1,7 @@
 package replicas_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"gateway/internal/sim"
 	"gateway/internal/sim/discordsim"
@@ -21,30 +24,37 @@ func database(t testing.TB, c *pgtest.Cluster, lease string) string {
 	return "database_url: '" + c.Database(t) + "&lease=" + lease + "'\n"
 }
 
+// answers matches the post that says how a command has ended.
+func answers(name string) func(sim.Post) bool {
+	return func(p sim.Post) bool {
+		return strings.Contains(p.Text, name) && (strings.Contains(p.Text, "result:") || strings.Contains(p.Text, "Outcome unknown"))
+	}
+}
+
 // traffic has users 10 and up ask for commands, until stop is called. That returns the commands' names.
+// Only so many are unanswered at once, so that a slow machine is not buried.
 func (f *fleet) traffic(users int) (stop func() []string) {
 	var names []string
 	var wg sync.WaitGroup
-	done := make(chan struct{})
+	ctx, cancel := context.WithCancel(f.T.Context())
+	unanswered := semaphore.NewWeighted(12)
 	wg.Go(func() {
-		for i := 0; ; i++ {
-			select {
-			case <-done:
-				return
-			case <-time.After(150 * time.Millisecond):
-			}
+		for i := 0; unanswered.Acquire(ctx, 1) == nil; i++ {
 			name := fmt.Sprintf("job-%d-x", i)
 			names = append(names, name)
-			f.Tell(10+i%(users-10), fmt.Sprintf("run echo %[1]s >> ran; sleep 0.2; echo %[1]s", name))
+			mark := f.Tell(10+i%(users-10), fmt.Sprintf("run echo %[1]s >> ran; sleep 0.2; echo %[1]s", name))
+			wg.Go(func() {
+				defer unanswered.Release(1)
+				_, _ = f.Chat.AwaitAfter(ctx, mark, answers(name)) // the test looks for each answer itself
+			})
+			time.Sleep(150 * time.Millisecond)
 		}
 	})
-	stop = sync.OnceValue(func() []string {
-		close(done)
+	return func() []string {
+		cancel()
 		wg.Wait()
 		return names
-	})
-	f.T.Cleanup(func() { stop() })
-	return stop
+	}
 }
 
 // requests returns the ids in the lines of a log that say that a request has come to a state.
@@ -63,6 +73,7 @@ func TestAKillAPauseAndARestartLoseNoMessageAndRepeatNoCommand(t *testing.T) {
 	postgres := pgtest.Start(t)
 	f := newFleet(t, telegramsim.New(), 3, users, database(t, postgres, "12s"))
 	stop := f.traffic(users)
+	defer stop()
 
 	f.begin(0, "killed")
 	paused, took := f.takeOver(f.Daemon.Kill, f.replicas[1:]...)
@@ -94,9 +105,7 @@ func TestAKillAPauseAndARestartLoseNoMessageAndRepeatNoCommand(t *testing.T) {
 
 	names := stop()
 	for _, name := range names {
-		answer := f.AwaitPost(0, "the answer to "+name, func(p sim.Post) bool {
-			return strings.Contains(p.Text, name) && (strings.Contains(p.Text, "result:") || strings.Contains(p.Text, "Outcome unknown"))
-		})
+		answer := f.AwaitPost(0, "the answer to "+name, answers(name))
 		if strings.Contains(answer.Text, "result:") && f.ran()[name] == 0 {
 			t.Errorf("%s has a result, and never ran", name)
 		}

@@ -89,7 +89,7 @@ func (c *Cluster) create() (err error) {
 	if err := errors.Join(err, os.WriteFile(filepath.Join(c.dir, "password"), []byte(c.password), 0o644)); err != nil {
 		return err
 	}
-	initdb := c.command(filepath.Join(c.bin, "initdb"), "-D", "data", "-U", "admin", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync")
+	initdb := c.command(filepath.Join(c.bin, "initdb"), "-D", "data", "-U", "admin", "--pwfile=password", "-A", "md5", "-E", "UTF8", "--no-locale", "--no-sync")
 	if out, err := initdb.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, out)
 	}
