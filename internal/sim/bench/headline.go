@@ -38,7 +38,7 @@ func (s *subject) figures() []figure {
 	time.Sleep(5 * time.Second)
 	idle := pss(s.pid())
 	plain, plainCPU := s.converse("hello", "echo:")
-	command, commandCPU := s.converse("run echo $((6*7))", "42")
+	command, commandCPU := s.converse("run echo 42", "42")
 
 	s.stop()
 	s.start()

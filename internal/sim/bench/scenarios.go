@@ -38,7 +38,7 @@ func (b *bench) approval() {
 	toCard := repeat(min(b.turns, 20), func(int) time.Duration {
 		time.Sleep(2100 * time.Millisecond) // the owner's chat takes one message a second
 		user, mark, began := s.newcomer(), chat.Mark(), time.Now()
-		chat.Say(sim.Message{From: user, Text: "run echo $((6*7))"})
+		chat.Say(sim.Message{From: user, Text: "run echo 42"})
 		card := s.await(mark, chat.DM(chat.User(0)), "Answer by")
 		pressed := time.Now()
 		must(chat.Press(b.ctx, card, chat.User(0), "Approve"))

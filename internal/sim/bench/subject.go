@@ -126,7 +126,7 @@ func (s *subject) newcomer() string {
 }
 
 func (s *subject) await(mark int, chat, text string) sim.Post {
-	ctx, cancel := context.WithTimeout(s.ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(s.ctx, time.Minute)
 	defer cancel()
 	return must(s.chat.AwaitAfter(ctx, mark, func(p sim.Post) bool { return p.Chat == chat && strings.Contains(p.Text, text) }))
 }
