@@ -18,15 +18,15 @@ const (
 	pollEvery = 5 * time.Second
 )
 
-// Watch calls changed each time the contents of files differ from what they
-// were and have been still for a moment, until ctx ends. It sees a write in
+// Watch calls changed each time the contents of files differ from known,
+// and have been still for a moment, until ctx ends. It sees a write in
 // place, a rename and a swap of links, and files that come or go. It asks for
 // files anew at each look, since a reload may name others.
-func Watch(ctx context.Context, files func() []string, changed func()) error {
-	return watch(ctx, files, changed, pollEvery)
+func Watch(ctx context.Context, known Snapshot, files func() []string, changed func()) error {
+	return watch(ctx, known, files, changed, pollEvery)
 }
 
-func watch(ctx context.Context, files func() []string, changed func(), every time.Duration) error {
+func watch(ctx context.Context, known Snapshot, files func() []string, changed func(), every time.Duration) error {
 	// The poll covers what the kernel does not report: network file systems, and
 	// a user who has run out of watches.
 	var events <-chan fsnotify.Event
@@ -36,21 +36,19 @@ func watch(ctx context.Context, files func() []string, changed func(), every tim
 		defer notifier.Close()
 		events, faults = notifier.Events, notifier.Errors
 	}
-	look := func() snapshot {
+	look := func() Snapshot {
 		paths := files()
 		if notifier != nil {
 			follow(notifier, paths)
 		}
-		return takeSnapshot(paths)
+		return TakeSnapshot(paths)
 	}
 	poll := time.NewTicker(every)
 	defer poll.Stop()
 
 	// Stillness is judged by contents, not by events, so that a busy log in the
 	// same folder cannot put a reload off.
-	known := look()
-	last := known
-	var soon <-chan time.Time
+	last, soon := known, time.After(stillFor)
 	for {
 		open := true
 		select {
@@ -108,11 +106,12 @@ func follow(notifier *fsnotify.Watcher, paths []string) {
 	}
 }
 
-// A snapshot holds a hash of each file's contents, or of a folder's names.
-type snapshot map[string][sha256.Size]byte
+// A Snapshot holds a hash of each file's contents, or of a folder's names.
+type Snapshot map[string][sha256.Size]byte
 
-func takeSnapshot(paths []string) snapshot {
-	s := make(snapshot, len(paths))
+// TakeSnapshot reads paths as they are now.
+func TakeSnapshot(paths []string) Snapshot {
+	s := make(Snapshot, len(paths))
 	for _, path := range paths {
 		data, err := ReadFile(path)
 		if err != nil {
@@ -125,7 +124,7 @@ func takeSnapshot(paths []string) snapshot {
 }
 
 // differs compares the files that both snapshots have.
-func (s snapshot) differs(old snapshot) bool {
+func (s Snapshot) differs(old Snapshot) bool {
 	for path, sum := range s {
 		if was, ok := old[path]; ok && was != sum {
 			return true
@@ -135,7 +134,7 @@ func (s snapshot) differs(old snapshot) bool {
 }
 
 // learn adds the files that s has not seen.
-func (s snapshot) learn(newer snapshot) {
+func (s Snapshot) learn(newer Snapshot) {
 	for path, sum := range newer {
 		if _, ok := s[path]; !ok {
 			s[path] = sum

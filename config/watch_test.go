@@ -38,7 +38,7 @@ func TestWatchSeesEveryWayOfSaving(t *testing.T) {
 			b, _ := os.ReadFile(files[1])
 			changes <- string(a) + string(b)
 		}
-		if err := watch(ctx, list, changed, time.Hour); err != nil {
+		if err := watch(ctx, TakeSnapshot(files), list, changed, time.Hour); err != nil {
 			t.Error(err)
 		}
 	})

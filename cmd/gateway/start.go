@@ -32,9 +32,9 @@ turns finish, for up to gateway.drain_timeout. An invalid config exits with 78.`
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		hangup := make(chan os.Signal, 1)
 		signal.Notify(hangup, syscall.SIGHUP)
-		cfg, _, findings := lint.Load(cmd.Context(), configOptions())
-		if cfg == nil {
-			printFindings(os.Stderr, findings)
+		cfg, findings := config.Load(configOptions())
+		if refusal := lint.Refusal(cfg, findings); refusal != nil {
+			printFindings(os.Stderr, refusal)
 			return exitError{exitConfig, errors.New("the config is invalid, so nothing was started")}
 		}
 

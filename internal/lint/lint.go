@@ -14,6 +14,7 @@ import (
 
 	"gateway/approval"
 	"gateway/config"
+	"gateway/internal/store"
 	"gateway/routing"
 	"gateway/shell/environment"
 	"gateway/shell/local"
@@ -27,17 +28,30 @@ func Load(ctx context.Context, o config.Options) (*config.Config, approval.Host,
 		return nil, approval.Host{}, findings
 	}
 	host := approval.Host{Loopback: approval.IsLoopback(ctx, nil, cfg.Gateway.BindHost), Unconfinable: local.Unsupported()}
-	if findings = append(findings, Check(cfg, host)...).Sorted(); findings.Err() != nil {
+	if findings = append(findings, Check(cfg, host, nil)...).Sorted(); findings.Err() != nil {
 		return nil, host, findings
 	}
 	return cfg, host, findings
 }
 
+// Refusal returns all that is wrong with a config and the findings of its
+// loading, if any of it is an error. No error depends on the host or the store.
+func Refusal(cfg *config.Config, findings config.Findings) config.Findings {
+	if cfg != nil {
+		findings = slices.Concat(findings, Check(cfg, approval.Host{Loopback: true}, nil)).Sorted()
+	}
+	if findings.Err() == nil {
+		return nil
+	}
+	return findings
+}
+
 // Check returns the findings that need the config and policy together.
-func Check(cfg *config.Config, host approval.Host) config.Findings {
+func Check(cfg *config.Config, host approval.Host, pairings []store.Pairing) config.Findings {
 	var findings config.Findings
 	for _, ch := range cfg.Channels {
-		c := checker{approval.Policy{Config: cfg, Channel: ch, Host: host}, &findings}
+		policy, _ := routing.PolicyOf(cfg, ch, host, pairings)
+		c := checker{policy, &findings}
 		c.runners()
 		if asks(ch) {
 			c.ladder()
@@ -106,8 +120,11 @@ func (c checker) ladder() {
 		c.findings.Warnf(c.at("allow_shell"), "channel %q has nobody to ask, so commands will be denied; set approval_channel or approval_mode", ch.Name)
 	case route.Warning != "":
 		c.findings.Warnf(c.at(route.Key), "%s", route.Warning)
-	case route.Backend == approval.Queue && ch.Approval.Mode != config.ModeGateway:
-		c.findings.Warnf(c.at("allow_shell"), "on channel %q only the queue is left to ask; set owner_user_id or approval_channel for cards, or approval_mode: gateway if that is meant", ch.Name)
+	case route.Backend != approval.Queue || ch.Approval.Mode == config.ModeGateway:
+	case ch.Connection.Platform == config.WhatsApp || ch.Connection.Platform == config.Email:
+		c.findings.Warnf(c.at("allow_shell"), "on channel %q only the queue is left to ask, since its platform has no cards; set approval_mode to gateway, http or webhook", ch.Name)
+	default:
+		c.findings.Warnf(c.at("allow_shell"), "on channel %q only the queue is left to ask, unless an owner is paired; set owner_user_id or approval_channel for cards, or approval_mode: gateway if the queue is meant", ch.Name)
 	}
 	if !ch.Shell.Allow || !ch.Shell.AutoApprove {
 		return

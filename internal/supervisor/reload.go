@@ -16,6 +16,7 @@ import (
 	"gateway/internal/lint"
 	"gateway/internal/store"
 	"gateway/internal/tools"
+	"gateway/routing"
 )
 
 // Reload is the outcome of a reload.
@@ -51,8 +52,12 @@ func (s *supervisor) apply(ctx context.Context, cfg *config.Config) {
 	for _, schedule := range cfg.Schedules {
 		s.schedules.wg.Go(func() { s.core.RunSchedule(ctx, schedule) })
 	}
+	pairings, _ := s.core.Store.Read(ctx).Pairings("") // without them, there are only more warnings
+	for _, warning := range lint.Check(cfg, s.host, pairings) {
+		s.Log.Warn(warning.String())
+	}
 	for _, ch := range cfg.Channels {
-		policy, _, _ := s.core.Routers.Newest().Roster(ctx, ch) // without its pairings, a policy only warns more
+		policy, _ := routing.PolicyOf(cfg, ch, s.host, pairings)
 		for _, warning := range policy.Warnings() {
 			s.Log.Warn(warning, zap.String("channel", ch.Name))
 		}
@@ -63,12 +68,12 @@ func (s *supervisor) apply(ctx context.Context, cfg *config.Config) {
 }
 
 // watch reloads on a hang-up and when a file changes, one reload at a time.
-func (s *supervisor) watch(ctx context.Context) {
+func (s *supervisor) watch(ctx context.Context, loaded config.Snapshot) {
 	changed := make(chan struct{}, 1)
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() {
-		err := config.Watch(ctx, func() []string { return s.config().Watched }, func() {
+		err := config.Watch(ctx, loaded, func() []string { return s.config().Watched }, func() {
 			select {
 			case changed <- struct{}{}:
 			default:
@@ -126,9 +131,8 @@ func (s *supervisor) load(outcome *Reload) (*config.Config, error) {
 	cfg, findings := old.Reload()
 	if cfg != nil {
 		s.Mask.Add(cfg.Secrets...)
-		findings = append(findings, lint.Check(cfg, s.host)...)
 	}
-	if err := findings.Err(); err != nil {
+	if err := lint.Refusal(cfg, findings).Err(); err != nil {
 		return nil, err
 	}
 	for _, warning := range findings {

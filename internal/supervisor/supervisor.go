@@ -44,7 +44,7 @@ type supervisor struct {
 
 // Run serves until ctx ends, and returns once all that it started has stopped.
 func Run(ctx context.Context, o Options) error {
-	cfg := o.Config
+	cfg, loaded := o.Config, config.TakeSnapshot(o.Config.Watched)
 	o.Mask.Add(cfg.Secrets...)
 	if err := prepare(cfg); err != nil {
 		return err
@@ -68,7 +68,7 @@ func Run(ctx context.Context, o Options) error {
 
 	var wg sync.WaitGroup
 	wg.Go(func() { s.listeners.serve(sending) })
-	wg.Go(func() { s.watch(ctx) })
+	wg.Go(func() { s.watch(ctx, loaded) })
 	for _, chore := range s.chores() {
 		wg.Go(func() { chore(ctx) })
 	}
