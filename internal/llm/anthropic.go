@@ -1,62 +1,105 @@
 package llm
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"sync"
-	"time"
+	"net/http"
 
-	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
 	"gateway/config"
 )
 
-// anthropicMaxTokens is the output cap, which this API requires.
-const anthropicMaxTokens = 16384
+const anthropicVersion = "2023-06-01"
 
-// anthropicAPI speaks the Messages API.
+// anthropicAPI speaks the Messages API. Of the SDK it takes the stream decoder
+// alone: the root package links thousands of types that a daemon never uses.
 type anthropicAPI struct {
-	messages func() *anthropic.MessageService
-	model    string
+	url, model string
+	key        config.Secret
 }
 
-// newAnthropic builds the one service, not the SDK's client, which would look
-// for keys in the environment and in files, and link every other service in.
-func newAnthropic(m config.Model, baseURL string, timeout time.Duration) *anthropicAPI {
-	return &anthropicAPI{model: m.Name, messages: sync.OnceValue(func() *anthropic.MessageService {
-		options := []option.RequestOption{
-			option.WithBaseURL(baseURL + "/"),
-			option.WithHTTPClient(transport{}),
-			option.WithMaxRetries(0),
-			option.WithRequestTimeout(timeout),
-			option.WithoutOpenTelemetry(),
-		}
-		if !m.APIKey.Empty() {
-			options = append(options, option.WithAPIKey(m.APIKey.Reveal()))
-		}
-		return new(anthropic.NewMessageService(options...))
-	})}
+func newAnthropic(m config.Model, baseURL string) *anthropicAPI {
+	return &anthropicAPI{url: baseURL + "/v1/messages", model: m.Name, key: m.APIKey}
+}
+
+func (p *anthropicAPI) post(ctx context.Context, r anthropicRequest) (*http.Response, error) {
+	body, err := json.Marshal(r)
+	if err != nil {
+		return nil, &failure{kind: badRequest, message: err.Error()}
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Anthropic-Version", anthropicVersion)
+	if !p.key.Empty() {
+		req.Header.Set("X-Api-Key", p.key.Reveal())
+	}
+	return transport{streams: r.Stream}.Do(req)
+}
+
+type anthropicReply struct {
+	Content    []anthropicBlock
+	StopReason string `json:"stop_reason"`
+	Usage      anthropicUsage
+}
+
+type anthropicEvent struct {
+	Type         string
+	Index        int
+	Message      anthropicReply
+	ContentBlock anthropicBlock `json:"content_block"`
+	Delta        struct {
+		Type, Text  string
+		PartialJSON string `json:"partial_json"`
+		StopReason  string `json:"stop_reason"`
+	}
+	Usage anthropicUsage
+	Error struct{ Type, Message string }
+}
+
+type anthropicUsage struct {
+	Input        int `json:"input_tokens"`
+	Output       int `json:"output_tokens"`
+	CacheWritten int `json:"cache_creation_input_tokens"`
+	CacheRead    int `json:"cache_read_input_tokens"`
+}
+
+func (u anthropicUsage) total() Usage {
+	return Usage{Input: u.Input + u.CacheWritten + u.CacheRead, Output: u.Output, Cached: u.CacheRead}
 }
 
 func (p *anthropicAPI) attempt(ctx context.Context, r Request, _ feature, out *draft) error {
-	req := p.request(r)
-	if r.OnText != nil {
-		return p.stream(ctx, req, out)
+	req := newAnthropicRequest(p.model, r)
+	resp, err := p.post(ctx, req)
+	var reply anthropicReply
+	if whole, ok := errors.AsType[unstreamed](err); ok {
+		err = json.Unmarshal(whole, &reply)
+	} else if err == nil {
+		defer resp.Body.Close()
+		if req.Stream {
+			return readAnthropicStream(resp, out)
+		}
+		err = json.NewDecoder(resp.Body).Decode(&reply)
 	}
-	m, err := p.messages().New(ctx, req)
 	if err != nil {
 		return err
 	}
-	if m == nil || m.StopReason == "" {
+	return reply.writeTo(out)
+}
+
+func (m *anthropicReply) writeTo(out *draft) (err error) {
+	if m.StopReason == "" {
 		return errUnfinished()
 	}
-	out.usage = anthropicUsage(&m.Usage)
-	for i := range m.Content {
-		switch block := &m.Content[i]; block.Type {
+	out.usage = m.Usage.total()
+	for i, block := range m.Content {
+		switch block.Type {
 		case "text":
 			err = out.addText(block.Text)
 		case "tool_use":
@@ -69,24 +112,27 @@ func (p *anthropicAPI) attempt(ctx context.Context, r Request, _ feature, out *d
 	return anthropicFinish(m.StopReason, out)
 }
 
-func (p *anthropicAPI) stream(ctx context.Context, req anthropic.MessageNewParams, out *draft) error {
-	stream := p.messages().NewStreaming(ctx, req)
-	defer stream.Close()
-
-	var stop anthropic.StopReason
+func readAnthropicStream(resp *http.Response, out *draft) error {
+	stream := ssestream.NewDecoder(resp)
+	var stop string
 	for stream.Next() {
-		var err error
-		switch e := stream.Current(); {
+		var e anthropicEvent
+		err := json.Unmarshal(stream.Event().Data, &e)
+		switch {
+		case err != nil:
+			return errUnfinished()
+		case e.Type == "error":
+			return reported(0, e.Error.Type, e.Error.Message)
 		case e.Type == "message_start":
-			out.usage = anthropicUsage(&e.Message.Usage)
+			out.usage = e.Message.Usage.total()
 		case e.Type == "message_delta":
-			stop, out.usage.Output = e.Delta.StopReason, int(e.Usage.OutputTokens)
+			stop, out.usage.Output = e.Delta.StopReason, e.Usage.Output
 		case e.Type == "message_stop" && stop != "":
 			return anthropicFinish(stop, out)
 		case e.ContentBlock.Type == "tool_use":
-			err = out.addCall(int(e.Index), e.ContentBlock.ID, e.ContentBlock.Name, "")
+			err = out.addCall(e.Index, e.ContentBlock.ID, e.ContentBlock.Name, "")
 		case e.Delta.Type == "input_json_delta":
-			if c := out.call(int(e.Index)); c != nil {
+			if c := out.call(e.Index); c != nil {
 				err = out.write(&c.arguments, e.Delta.PartialJSON)
 			}
 		default:
@@ -96,95 +142,17 @@ func (p *anthropicAPI) stream(ctx context.Context, req anthropic.MessageNewParam
 			return err
 		}
 	}
-	if e, ok := errors.AsType[*anthropic.Error](stream.Err()); ok {
-		return reported(0, string(e.Type()), e.Message)
-	}
-	if _, garbled := errors.AsType[*json.SyntaxError](stream.Err()); garbled || stream.Err() == nil {
-		return errUnfinished()
-	}
-	return stream.Err()
+	return cmp.Or(stream.Err(), errUnfinished())
 }
 
-func anthropicFinish(reason anthropic.StopReason, out *draft) error {
+func anthropicFinish(reason string, out *draft) error {
 	switch reason {
-	case anthropic.StopReasonMaxTokens, anthropic.StopReasonPauseTurn:
+	case "max_tokens", "pause_turn":
 		out.cut = true
-	case anthropic.StopReasonRefusal:
+	case "refusal":
 		return out.decline()
-	case anthropic.StopReasonModelContextWindowExceeded:
+	case "model_context_window_exceeded":
 		return &failure{kind: contextFull, message: "no room was left for the answer"}
 	}
 	return nil
-}
-
-func anthropicUsage(u *anthropic.Usage) Usage {
-	return Usage{
-		Input:  int(u.InputTokens + u.CacheCreationInputTokens + u.CacheReadInputTokens),
-		Output: int(u.OutputTokens),
-		Cached: int(u.CacheReadInputTokens),
-	}
-}
-
-// request has no seed or temperature, as this version of the API has neither.
-// It marks two prefixes for the cache: the tools with the instructions, which
-// all conversations share, and the whole request, with which the next begins.
-func (p *anthropicAPI) request(r Request) anthropic.MessageNewParams {
-	cached := anthropic.NewCacheControlEphemeralParam()
-	req := anthropic.MessageNewParams{
-		Model:        anthropic.Model(p.model),
-		MaxTokens:    anthropicMaxTokens,
-		Messages:     anthropicMessages(r.Messages),
-		CacheControl: cached,
-	}
-	for _, t := range r.Tools {
-		tool := &anthropic.ToolParam{Name: t.Name, InputSchema: param.Override[anthropic.ToolInputSchemaParam](t.schema())}
-		if t.Description != "" {
-			tool.Description = anthropic.String(t.Description)
-		}
-		req.Tools = append(req.Tools, anthropic.ToolUnionParam{OfTool: tool})
-	}
-	if !blank(r.System) {
-		req.System = []anthropic.TextBlockParam{{Text: r.System, CacheControl: cached}}
-	} else if n := len(req.Tools); n > 0 {
-		req.Tools[n-1].OfTool.CacheControl = cached
-	}
-	return req
-}
-
-// anthropicMessages makes the roles alternate, starting with the user's.
-func anthropicMessages(messages []Message) []anthropic.MessageParam {
-	var out []anthropic.MessageParam
-	if len(messages) > 0 && messages[0].Role == Assistant {
-		out = append(out, anthropic.NewUserMessage(anthropic.NewTextBlock("(earlier messages left out)")))
-	}
-	var blocks []anthropic.ContentBlockParamUnion
-	for i, m := range messages {
-		blocks = appendBlocks(blocks, m)
-		if i+1 < len(messages) && (messages[i+1].Role == Assistant) == (m.Role == Assistant) {
-			continue
-		}
-		if m.Role == Assistant {
-			out = append(out, anthropic.NewAssistantMessage(blocks...))
-		} else {
-			out = append(out, anthropic.NewUserMessage(blocks...))
-		}
-		blocks = nil
-	}
-	return out
-}
-
-func appendBlocks(blocks []anthropic.ContentBlockParamUnion, m Message) []anthropic.ContentBlockParamUnion {
-	if m.Role == Tool {
-		return append(blocks, anthropic.NewToolResultBlock(m.CallID, m.Text, false))
-	}
-	for _, image := range m.Images {
-		blocks = append(blocks, anthropic.NewImageBlockBase64(image.MIME, base64.StdEncoding.EncodeToString(image.Data)))
-	}
-	if m.Text != "" {
-		blocks = append(blocks, anthropic.NewTextBlock(m.Text))
-	}
-	for _, c := range m.Calls {
-		blocks = append(blocks, anthropic.NewToolUseBlock(c.ID, json.RawMessage(c.Arguments), c.Name))
-	}
-	return blocks
 }

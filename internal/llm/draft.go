@@ -3,6 +3,7 @@ package llm
 import (
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -70,6 +71,18 @@ func (d *draft) call(index int) *draftCall {
 			return d.calls[i]
 		}
 	}
+	return nil
+}
+
+// endWithoutReason judges a reply by its looks, where the server has not said why it ended.
+func (d *draft) endWithoutReason() error {
+	if d.size == 0 && len(d.calls) == 0 {
+		return errUnfinished()
+	}
+	d.cut = slices.ContainsFunc(d.calls, func(c *draftCall) bool {
+		arguments := c.arguments.String()
+		return !blank(arguments) && !isObject(arguments)
+	})
 	return nil
 }
 

@@ -128,6 +128,7 @@ func reported(status int, code, message string) *failure {
 func refusal(resp *http.Response, body []byte) *failure {
 	type detail struct {
 		Message string          `json:"message"`
+		Type    string          `json:"type"`
 		Code    json.RawMessage `json:"code"` // a string or a number
 	}
 	var outer struct {
@@ -145,7 +146,7 @@ func refusal(resp *http.Response, body []byte) *failure {
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
 		message = http.StatusText(resp.StatusCode)
 	}
-	f := reported(resp.StatusCode, string(inner.Code)+string(outer.Code), message)
+	f := reported(resp.StatusCode, inner.Type+" "+string(inner.Code)+string(outer.Code), message)
 	f.retryAfter = retryAfter(resp.Header, time.Now())
 	return f
 }

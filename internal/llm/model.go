@@ -55,7 +55,7 @@ func newModel(c config.Model, timeout time.Duration, log *zap.Logger) (*model, e
 	// People write these two addresses both with and without the version.
 	switch root := strings.TrimSuffix(base, "/v1"); c.Provider {
 	case config.Anthropic:
-		m.provider = newAnthropic(c, root, timeout)
+		m.provider = newAnthropic(c, root)
 	case config.Ollama:
 		m.provider = newOpenAI(c, root+"/v1")
 	default:

@@ -17,16 +17,17 @@ import (
 
 // openAI speaks the chat completions API, as do Ollama and most other servers.
 type openAI struct {
-	client *openai.Client
-	model  string
+	client, streamer *openai.Client
+	model            string
 }
 
 func newOpenAI(m config.Model, baseURL string) *openAI {
 	c := openai.DefaultConfig(m.APIKey.Reveal())
 	c.BaseURL = baseURL
-	c.HTTPClient = transport{}
 	c.EmptyMessagesLimit = math.MaxUint32 // routers send comments for as long as a model thinks
-	return &openAI{client: openai.NewClientWithConfig(c), model: m.Name}
+	streaming := c
+	c.HTTPClient, streaming.HTTPClient = transport{}, transport{streams: true}
+	return &openAI{client: openai.NewClientWithConfig(c), streamer: openai.NewClientWithConfig(streaming), model: m.Name}
 }
 
 func (p *openAI) attempt(ctx context.Context, r Request, omit feature, out *draft) error {
@@ -41,6 +42,10 @@ func (p *openAI) attempt(ctx context.Context, r Request, omit feature, out *draf
 	if err != nil {
 		return err
 	}
+	return writeOpenAIReply(&resp, out)
+}
+
+func writeOpenAIReply(resp *openai.ChatCompletionResponse, out *draft) error {
 	if len(resp.Choices) == 0 {
 		return &failure{kind: unavailable, message: "the answer holds no message"}
 	}
@@ -62,20 +67,28 @@ func (p *openAI) attempt(ctx context.Context, r Request, omit feature, out *draf
 }
 
 func (p *openAI) stream(ctx context.Context, req openai.ChatCompletionRequest, out *draft) error {
-	stream, err := p.client.CreateChatCompletionStream(ctx, req)
-	if err != nil {
+	stream, err := p.streamer.CreateChatCompletionStream(ctx, req)
+	if whole, ok := errors.AsType[unstreamed](err); ok {
+		var resp openai.ChatCompletionResponse
+		if err := json.Unmarshal(whole, &resp); err != nil {
+			return err
+		}
+		return writeOpenAIReply(&resp, out)
+	} else if err != nil {
 		return err
 	}
 	defer stream.Close()
 
-	// The library reports [DONE] and a stream that just stops alike, so only a
-	// finish reason proves the reply whole.
+	// Either a finish reason or [DONE], which alone gives io.EOF, proves the reply whole.
 	var finish openai.FinishReason
 	for {
 		chunk, err := stream.Recv()
-		if errors.Is(err, io.EOF) && finish != "" {
+		switch f, _ := errors.AsType[*failure](err); {
+		case finish != "" && (errors.Is(err, io.EOF) || f != nil && f.kind == unfinished):
 			return openAIFinish(finish, out)
-		} else if err != nil {
+		case errors.Is(err, io.EOF):
+			return out.endWithoutReason()
+		case err != nil:
 			return openAIStreamError(err)
 		}
 		if chunk.Usage != nil {
@@ -101,7 +114,7 @@ func openAIStreamError(err error) error {
 	if e, ok := errors.AsType[*openai.APIError](err); ok {
 		return reported(0, fmt.Sprint(e.Code), e.Message)
 	}
-	if _, garbled := errors.AsType[*json.SyntaxError](err); garbled || errors.Is(err, io.EOF) {
+	if _, garbled := errors.AsType[*json.SyntaxError](err); garbled {
 		return errUnfinished()
 	}
 	return err

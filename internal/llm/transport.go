@@ -1,6 +1,8 @@
 package llm
 
 import (
+	"bufio"
+	"cmp"
 	"io"
 	"net"
 	"net/http"
@@ -35,11 +37,11 @@ var sharedClient = sync.OnceValue(func() *http.Client {
 	}
 })
 
-// transport is the HTTP client of both libraries. It turns an HTTP error into
-// a [failure] itself, since they drop Retry-After or read without a bound.
-type transport struct{}
+// transport is the HTTP client of both APIs. It turns an HTTP error into a
+// [failure] itself, since go-openai drops Retry-After and reads without a bound.
+type transport struct{ streams bool }
 
-func (transport) Do(req *http.Request) (*http.Response, error) {
+func (t transport) Do(req *http.Request) (*http.Response, error) {
 	resp, err := sharedClient().Do(req)
 	if err != nil {
 		return nil, err
@@ -50,12 +52,40 @@ func (transport) Do(req *http.Request) (*http.Response, error) {
 		return nil, refusal(resp, said)
 	}
 	b := &body{ReadCloser: resp.Body, left: maxBody}
-	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		b.left = maxStreamBody
-	}
 	resp.Body = b
+	if t.streams {
+		if resp.Body, err = openStream(b); err != nil {
+			_ = b.Close()
+			return nil, err
+		}
+	}
 	return resp, nil
 }
+
+// unstreamed is the whole answer of a server that was asked for a stream. It
+// travels as an error, past the stream readers.
+type unstreamed []byte
+
+func (unstreamed) Error() string { return "the answer is not a stream" }
+
+// openStream goes by the first byte, since servers mislabel their streams. The
+// stream that it returns never gives io.EOF, so only its last event can end it well.
+func openStream(b *body) (io.ReadCloser, error) {
+	r := bufio.NewReader(b)
+	if first, _ := r.Peek(1); string(first) == "{" {
+		whole, err := io.ReadAll(r)
+		return nil, cmp.Or(err, error(unstreamed(whole)))
+	}
+	b.left = maxStreamBody
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(r, strings.NewReader("\n\n"), brokenOff{}), b}, nil // the last line may lack its end
+}
+
+type brokenOff struct{}
+
+func (brokenOff) Read([]byte) (int, error) { return 0, errUnfinished() }
 
 // body bounds a response, and leaves its connection fit for the next request.
 type body struct {
@@ -69,7 +99,7 @@ func (b *body) Read(p []byte) (int, error) {
 		b.ended = true
 		return 0, &failure{kind: oversized, message: "the answer is too large"}
 	}
-	n, err := b.ReadCloser.Read(p)
+	n, err := b.ReadCloser.Read(p[:min(len(p), b.left)])
 	b.left -= n
 	b.ended = err != nil
 	return n, err
