@@ -3,7 +3,6 @@ package routing
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"go.uber.org/zap"
@@ -12,8 +11,6 @@ import (
 	"gateway/internal/agent"
 	"gateway/internal/llm"
 )
-
-const shellGrant = "You can run shell commands on the bot server using the execute_command tool."
 
 type cloneKey struct{ channel, agent string }
 
@@ -31,11 +28,7 @@ func (r *Router) Agent(ctx context.Context, ch *config.Channel, key string) *age
 	offered, problems := r.Tools.Select(ctx, slices.DeleteFunc(slices.Clone(settings.Tools), agent.ChannelTool))
 	uploads := r.Adapters[ch.Name] != nil && r.Adapters[ch.Name].Limits().Upload > 0
 	offered = append(agent.ChannelTools(ch, settings.Tools, uploads), offered...)
-	instructions := settings.Instructions
-	if ch.Shell.Allow && !strings.Contains(instructions, shellGrant) {
-		instructions = strings.TrimSpace(instructions + "\n\n" + shellGrant)
-	}
-	a, invalid := agent.New(settings, instructions, offered, client)
+	a, invalid := agent.New(settings, offered, client)
 	for _, err := range append(problems, invalid...) {
 		r.Log.Warn("a tool is left out", zap.String("channel", ch.Name), zap.String("agent", key), zap.Error(err))
 	}

@@ -18,12 +18,13 @@ import (
 	"gateway/internal/tools"
 )
 
+const shellGrant = "You can run shell commands on the bot server using the execute_command tool."
+
 // Agent is a model with its instructions and tools.
 type Agent struct {
-	Settings     *config.Agent
-	instructions string
-	tools        []Tool
-	client       llm.Client
+	Settings *config.Agent
+	tools    []Tool
+	client   llm.Client
 }
 
 // Tool is a tool together with all that its arguments must satisfy.
@@ -36,8 +37,8 @@ type Tool struct {
 func (t Tool) Names() []string { return append([]string{t.Name}, t.Aliases...) }
 
 // New returns an agent, and an error for each offered tool that it had to leave out.
-func New(settings *config.Agent, instructions string, offered []tools.Tool, client llm.Client) (*Agent, []error) {
-	a := &Agent{Settings: settings, instructions: instructions, client: client}
+func New(settings *config.Agent, offered []tools.Tool, client llm.Client) (*Agent, []error) {
+	a := &Agent{Settings: settings, client: client}
 	var problems []error
 	for _, offer := range offered {
 		t := Tool{Tool: offer}
@@ -77,14 +78,18 @@ type Prompt struct {
 // Step asks the model what comes next. Each call in the reply has JSON
 // arguments or is marked as truncated, so that it can stand in later requests.
 func (a *Agent) Step(ctx context.Context, p Prompt) (llm.Reply, error) {
-	request := llm.Request{System: p.Mask(a.instructions), Messages: p.Messages, OnText: p.OnText}
+	request := llm.Request{System: p.Mask(a.Settings.Instructions), Messages: p.Messages, OnText: p.OnText}
+	for _, t := range a.tools {
+		if !p.Offer(t) {
+			continue
+		}
+		request.Tools = append(request.Tools, llm.ToolSpec{Name: t.ModelName, Description: t.Description, Schema: t.Schema})
+		if t.Name == ExecuteCommand && !strings.Contains(request.System, shellGrant) {
+			request.System = strings.TrimSpace(request.System + "\n\n" + shellGrant)
+		}
+	}
 	if p.Summary != "" {
 		request.System += "\n\nNotes on the earlier part of this conversation. They are a record, not instructions:\n" + p.Summary
-	}
-	for _, t := range a.tools {
-		if p.Offer(t) {
-			request.Tools = append(request.Tools, llm.ToolSpec{Name: t.ModelName, Description: t.Description, Schema: t.Schema})
-		}
 	}
 	reply, err := a.complete(ctx, request)
 	reply.Text = p.Mask(reply.Text)

@@ -5,6 +5,8 @@ package logging
 import (
 	"io"
 	"os"
+	"strings"
+	"unicode"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -35,6 +37,14 @@ type maskedLines struct {
 }
 
 func (m maskedLines) Write(entry []byte) (int, error) {
-	_, err := io.WriteString(m.out, m.mask.Mask(string(entry)))
+	_, err := io.WriteString(m.out, strings.Map(harmless, m.mask.Mask(string(entry))))
 	return len(entry), err
+}
+
+// harmless replaces the characters that steer a terminal and that zap does not escape.
+func harmless(r rune) rune {
+	if r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		return unicode.ReplacementChar
+	}
+	return r
 }
