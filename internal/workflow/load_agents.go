@@ -21,7 +21,7 @@ func LoadAgents(path, topic string) (*Plan, config.Findings) {
 		kind.Errorf("a file with a type is a workflow; run it with --workflow")
 		return nil, findings
 	}
-	root.Only(append(ignore(root, "memory", "verbose", "planning", "manager_llm"), "framework", "process", "name", "description",
+	only(root, append(ignore(root, "memory", "verbose", "planning", "manager_llm"), "framework", "process", "name", "description",
 		"topic", "input", "roles", "agents", "tasks", "dependencies", lack(root, "steps", "write them as tasks, or as a workflow of type: hybrid"))...)
 	if process := root.Get("process"); process.Present() && !strings.EqualFold(process.Text(), "sequential") {
 		process.Errorf("only process: sequential is supported; tasks run in the order written")
@@ -83,7 +83,7 @@ func (c *crew) fill(v *config.Value) string {
 // readAgent reads a role, which may have the given further keys.
 func readAgent(v *config.Value, key string, text func(*config.Value) string, further ...string) Agent {
 	const inConfig = "set it under agent in the config"
-	v.Only(slices.Concat(further, ignore(v, "memory", "verbose", "allow_delegation", "reflection", "self_reflect", "knowledge", "cache",
+	only(v, slices.Concat(further, ignore(v, "memory", "verbose", "allow_delegation", "reflection", "self_reflect", "knowledge", "cache",
 		"max_rpm", "max_execution_time", "function_calling_llm", "planning", "stream", "markdown"),
 		[]string{"name", "role", "goal", "backstory", "instructions", "llm", "model", "temperature", "tools", "max_iter", "max_steps",
 			lack(v, "base_url", inConfig), lack(v, "api_key", inConfig), lack(v, "approval", "use permissions in the config, or --dangerously-skip-approval")})...)
@@ -98,7 +98,7 @@ func readAgent(v *config.Value, key string, text func(*config.Value) string, fur
 
 	model, temperature := either(v, "model", "llm"), v.Get("temperature")
 	if model.IsMapping() {
-		model.Only("model", "temperature", lack(model, "base_url", inConfig), lack(model, "api_key", inConfig))
+		only(model, "model", "temperature", lack(model, "base_url", inConfig), lack(model, "api_key", inConfig))
 		if !temperature.Present() {
 			temperature = model.Get("temperature")
 		}
@@ -133,7 +133,7 @@ func (c *crew) readTasks(v *config.Value, role string) {
 }
 
 func (c *crew) readTask(v *config.Value, name, role string) {
-	v.Only(append(ignore(v, "async_execution", "output_json", "callback"), "name", "agent", "description", "expected_output", "tools", "context", "output_file", "create_directory",
+	only(v, append(ignore(v, "async_execution", "output_json", "callback"), "name", "agent", "description", "expected_output", "tools", "context", "output_file", "create_directory",
 		lack(v, "condition", "use a workflow of type: hybrid, whose steps take if"), lack(v, "human_input", "use a workflow with an approve step"))...)
 	if c.tasks[key(name)] {
 		v.Errorf("there is already a task named %q; rename one", name)

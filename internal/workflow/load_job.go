@@ -23,7 +23,7 @@ func LoadJob(path string, arguments []string) (*Plan, config.Findings) {
 		return nil, findings
 	}
 	root.Get("type").Enum("job", "hybrid")
-	root.Only("type", "name", "description", "vars", "flags", "agents", "steps", lack(root, "actions", "write each as a step"))
+	only(root, "type", "name", "description", "vars", "flags", "agents", "steps", lack(root, "actions", "write each as a step"))
 
 	j := &job{plan: newPlan(path, &findings)}
 	j.plan.outputs = j.plan.Dir
@@ -53,7 +53,7 @@ func (j *job) readInputs(root *config.Value, arguments []string) {
 	} else {
 		for _, flag := range v.Entries() {
 			if flags = append(flags, flag.Key); flag.IsMapping() {
-				flag.Only("description", lack(flag, "default", "a flag is off unless it is given; use a var"))
+				only(flag, "description", lack(flag, "default", "a flag is off unless it is given; use a var"))
 			}
 		}
 	}
@@ -63,7 +63,7 @@ func (j *job) readInputs(root *config.Value, arguments []string) {
 	for _, v := range root.Get("vars").Entries() {
 		value := v
 		if v.IsMapping() {
-			value = v.Only("default", "description").Get("default")
+			value = only(v, "default", "description").Get("default")
 		}
 		vs["vars."+key(v.Key)], offered = j.fixed(value), append(offered, v.Key+"=VALUE")
 	}
@@ -124,7 +124,7 @@ func (j *job) fixed(v *config.Value) string {
 func (j *job) readSteps(list *config.Value) {
 	for _, v := range list.Items() {
 		if group := v.Get("parallel"); group.Present() {
-			v.Only("name", "parallel")
+			only(v, "name", "parallel")
 			j.readSteps(group)
 		} else {
 			j.readStep(v)
@@ -150,19 +150,19 @@ func (j *job) readStep(v *config.Value) {
 	kinds := []string{"shell", "run", "python", "script", "agent", "workflow", "approve",
 		lack(v, "action", "write it as a shell or python step"), lack(v, "judge", "use an agent step, and test its output with if")}
 	keys := append([]string{"name", "description", "if", "timeout", "continue_on_error", "output_file"}, kinds...)
-	switch given := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return !v.Get(kind).Present() }); {
+	switch given := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "" || !v.Get(kind).Present() }); {
 	case len(given) != 1:
 		v.Errorf("step %q needs exactly one of %s", s.name, strings.Join(kinds[:7], ", "))
-		v.Only(append(keys, "cwd", "env", "args")...)
+		only(v, append(keys, "cwd", "env", "args")...)
 	case given[0] == "action", given[0] == "judge":
 	case given[0] == "approve":
-		s.action = j.gate(v.Only(keys...).Get("approve"), s)
+		s.action = j.gate(only(v, keys...).Get("approve"), s)
 	case given[0] == "agent":
-		s.action = j.ownAgent(v.Only(keys...).Get("agent"), s)
+		s.action = j.ownAgent(only(v, keys...).Get("agent"), s)
 	case given[0] == "workflow":
-		s.action = j.namedAgent(v.Only(keys...).Get("workflow"))
+		s.action = j.namedAgent(only(v, keys...).Get("workflow"))
 	default:
-		s.action = j.command(v.Only(append(keys, "cwd", "env", "args")...), v.Get(given[0]))
+		s.action = j.command(only(v, append(keys, "cwd", "env", "args")...), v.Get(given[0]))
 	}
 	j.plan.steps = append(j.plan.steps, s)
 	j.plan.values.record(s.name, "", false)
@@ -171,7 +171,7 @@ func (j *job) readStep(v *config.Value) {
 func (j *job) gate(v *config.Value, s *step) *gate {
 	g := &gate{description: literal(s.name), risk: "medium"}
 	if v.IsMapping() {
-		v.Only("description", "risk_level", "auto_approve")
+		only(v, "description", "risk_level", "auto_approve")
 		g.risk, g.automatic = v.Get("risk_level").Or(g.risk).Enum("low", "medium", "high", "critical"), v.Get("auto_approve").Bool()
 		v = v.Get("description")
 	}
@@ -197,7 +197,7 @@ func (j *job) ownAgent(v *config.Value, s *step) *consultation {
 }
 
 func (j *job) namedAgent(v *config.Value) *consultation {
-	name := v.Only("agent", "action").Get("agent")
+	name := only(v, "agent", "action").Get("agent")
 	if !slices.Contains(j.agents, name.Text()) {
 		name.Errorf("the step needs an agent that is under agents; %s", config.Suggest(name.Text(), j.agents))
 	}

@@ -20,6 +20,9 @@ type run struct {
 // Run does the steps in order, and returns the output of the last that gave any.
 // Commands start within workspace.
 func (p *Plan) Run(ctx context.Context, host Host, workspace string) (last string, err error) {
+	if workspace, err = realPath(workspace); err != nil {
+		return "", fmt.Errorf("cannot use the workspace: %w", err)
+	}
 	r := &run{Plan: p, host: host, workspace: workspace, values: maps.Clone(p.values)}
 	for i, s := range p.steps {
 		heading := fmt.Sprintf("[%d/%d] %s", i+1, len(p.steps), s.name)

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"gateway/config"
@@ -107,20 +108,29 @@ func either(v *config.Value, keys ...string) *config.Value {
 	return v.Get(keys[0])
 }
 
-// ignore warns of those of keys that v has, which change nothing here, and returns keys.
-func ignore(v *config.Value, keys ...string) []string {
+// only refuses the entries of v that are not among keys, which may come from ignore and lack.
+func only(v *config.Value, keys ...string) *config.Value {
+	return v.Only(slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "" })...)
+}
+
+// ignore warns of those of keys that v has, which change nothing here, and
+// returns them. The others are never suggested.
+func ignore(v *config.Value, keys ...string) (present []string) {
 	for _, key := range keys {
 		if entry := v.Get(key); entry.Present() {
 			entry.Warnf("%s has no counterpart here, and is ignored", key)
+			present = append(present, key)
 		}
 	}
-	return keys
+	return present
 }
 
-// lack refuses a key that it would be wrong to ignore, and returns it.
+// lack refuses a key that it would be wrong to ignore, and returns it if v has it.
 func lack(v *config.Value, key, remedy string) string {
-	if entry := v.Get(key); entry.Present() {
-		entry.Errorf("%s is not supported; %s", key, remedy)
+	entry := v.Get(key)
+	if !entry.Present() {
+		return ""
 	}
+	entry.Errorf("%s is not supported; %s", key, remedy)
 	return key
 }

@@ -1,6 +1,9 @@
 package terminal_test
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 // BenchmarkRun times the whole process against a model that answers at once,
 // so all that it measures is what the gateway adds. The floor is the time to
@@ -16,11 +19,15 @@ func BenchmarkRun(b *testing.B) {
 	} {
 		b.Run(tt.name, func(b *testing.B) {
 			d := newDesk(b, play)
+			var cpu time.Duration
 			for b.Loop() {
-				if out, err := d.command(tt.args...).CombinedOutput(); err != nil {
+				cmd := d.command(tt.args...)
+				if out, err := cmd.CombinedOutput(); err != nil {
 					b.Fatalf("%v: %s", err, out)
 				}
+				cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 			}
+			b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
 		})
 	}
 }

@@ -121,8 +121,7 @@ func TestAnInterruptionEndsTheCommand(t *testing.T) {
 			fifo := filepath.Join(d.Workdir, "alive")
 			d.check(unix.Mkfifo(fifo, 0o600))
 			s := d.sit(d.command(tt.args...))
-			alive, err := os.Open(fifo) // returns once the command has started
-			d.check(err)
+			alive := d.awaitWriter(fifo)
 			defer alive.Close()
 			if tt.signal == nil {
 				s.press(ctrlC)

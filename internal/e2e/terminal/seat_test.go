@@ -69,6 +69,23 @@ func (d *desk) has(name string) bool {
 	return err == nil
 }
 
+// awaitWriter opens a FIFO, which returns once a command has opened its other end.
+func (d *desk) awaitWriter(fifo string) *os.File {
+	opened := make(chan *os.File, 1)
+	go func() {
+		if f, err := os.Open(fifo); err == nil {
+			opened <- f
+		}
+	}()
+	select {
+	case f := <-opened:
+		return f
+	case <-d.ctx.Done():
+		d.Fatal("the command never started")
+		return nil
+	}
+}
+
 // seat is a person at a pseudo-terminal.
 type seat struct {
 	*desk
