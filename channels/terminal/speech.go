@@ -11,7 +11,7 @@ import (
 // speech is what the model has streamed in one turn. Each of its messages
 // comes again, whole, and must not be shown twice.
 type speech struct {
-	heard   bool
+	model   bool     // the reply will be a model's, not the gateway's own
 	current string   // the message that is growing
 	earlier []string // those that a newer one overtook before they came again
 }
@@ -23,7 +23,7 @@ func (t *Terminal) Stream(_ channels.Address, textSoFar string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := &t.speech
-	s.heard = true
+	s.model = true
 	if !t.live {
 		return
 	}
@@ -64,11 +64,12 @@ func (t *Terminal) Aside(markdown string) {
 	}
 }
 
-// Begin starts a turn.
-func (t *Terminal) Begin() {
+// Begin starts the turn that answers a prompt. Not every model streams, so only
+// what may be a chat command has to show by streaming that it is none.
+func (t *Terminal) Begin(prompt string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.speech = speech{}
+	t.speech = speech{model: !strings.HasPrefix(prompt, "/") && !strings.HasPrefix(prompt, "!")}
 }
 
 // Answer shows the reply that ends a turn, and returns it as text: a model's as
@@ -78,7 +79,7 @@ func (t *Terminal) Answer(markdown string, intermediate bool) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	text, to := markdown, t.out
-	if !t.speech.heard {
+	if !t.speech.model {
 		text = Plain(markdown)
 	}
 	if intermediate {

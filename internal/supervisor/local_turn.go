@@ -38,7 +38,7 @@ func (l *Local) Ask(ctx context.Context, q workflow.Question) (string, error) {
 		return "", err
 	}
 	x := &exchange{Local: l, question: q, lasting: context.WithoutCancel(ctx), ends: make(chan turn.Ended, 2)}
-	l.terminal.Begin()
+	l.terminal.Begin(q.Prompt)
 	end, err := x.converse(ctx)
 	if err != nil {
 		return "", err
@@ -138,7 +138,7 @@ func (x *exchange) show(ctx context.Context, m channels.Outgoing) error {
 
 func (x *exchange) decide(ctx context.Context, card channels.Card) error {
 	choice, err := x.terminal.Ask(ctx, card)
-	if ctx.Err() != nil {
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) { // the turn has ended, or is about to be stopped
 		return nil
 	}
 	if err != nil {

@@ -124,12 +124,13 @@ func (p *parser) comparison() expression {
 		return combine(e, p.operand(), func(a, b string) bool { return !equal(a, b) })
 	case p.take("in"):
 		return combine(e, p.operand(), func(a, b string) bool { return strings.Contains(b, a) })
-	case !p.take("not"):
-		return e
-	case p.take("in"):
+	case p.take("not"):
+		if !p.take("in") {
+			return p.fail(errors.New("after a value, not must be followed by in"))
+		}
 		return combine(e, p.operand(), func(a, b string) bool { return !strings.Contains(b, a) })
 	}
-	return p.fail(errors.New("after a value, not must be followed by in"))
+	return e
 }
 
 func (p *parser) operand() expression {

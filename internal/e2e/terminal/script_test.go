@@ -53,6 +53,8 @@ func play(ctx context.Context, r modelsim.Request) modelsim.Reply {
 	case calls:
 		name, arguments, _ := strings.Cut(call, " ")
 		return modelsim.Reply{Text: "Let me see.", Calls: []modelsim.Call{{Name: name, Arguments: arguments}}}
+	case r.Model == "unstreamed" && r.Stream:
+		return modelsim.Fail(http.StatusBadRequest, "stream is not supported")
 	case line == "hang":
 		<-ctx.Done()
 	case line == "refuse":
@@ -105,7 +107,7 @@ func TestScripts(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true, RequireUniqueNames: true,
-		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "asked": asked, "needs": needs, "bare": bare},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "asked": asked, "needs": needs, "bare": bare},
 		Setup: func(env *testscript.Env) error {
 			model, site := modelsim.Start(modelsim.Options{Handler: play}), httptest.NewServer(website())
 			env.Defer(site.Close)
