@@ -67,6 +67,7 @@ func (g *gate) answersTo(r *http.Request) bool {
 		return false
 	}
 	_, hasToken := bearer(r)
+	hasToken = hasToken && r.URL.Path != "/login"
 	own, err := os.Hostname()
 	return hasToken || r.URL.Path == "/health" || r.URL.Path == "/live" || r.URL.Path == "/ready" || err == nil && strings.EqualFold(name, own)
 }

@@ -1,0 +1,46 @@
+package store
+
+import (
+	"math"
+	"testing"
+	"time"
+)
+
+func TestConsoleMessagesArePagedEditedAndKeepTheirFiles(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		var ids [3]int64
+		for i, data := range [][]byte{nil, {0, 1, 0xff}, nil} {
+			f.do(func(tx *Tx) (err error) {
+				ids[i], err = tx.AddConsoleMessage("first draft", data)
+				return err
+			})
+		}
+		f.do(func(tx *Tx) error { return tx.EditConsoleMessage(ids[2], "edited") })
+		fails(t, f.Write(f.ctx, func(tx *Tx) error { return tx.EditConsoleMessage(0, "none") }), ErrNotFound)
+
+		last := got(f.ConsoleMessages(math.MaxInt64, 2))
+		same(t, "the last page", []any{len(last), last[0].ID, last[1].Body}, []any{2, ids[1], "edited"})
+		same(t, "the page before", len(got(f.ConsoleMessages(ids[1], 2))), 1)
+		same(t, "the file", got(f.ConsoleFile(ids[1])), []byte{0, 1, 0xff})
+		_, err := f.ConsoleFile(ids[0])
+		fails(t, err, ErrNotFound)
+	})
+}
+
+func TestALoginIsTakenOnceAndRunsOut(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		now := time.Now()
+		end := now.Add(time.Hour)
+		for _, digest := range []string{"used", "unused"} {
+			f.do(func(tx *Tx) error { return tx.AddLogin(digest, now, end) })
+		}
+		takers := together(t, 8, ErrNotFound, func(int) error {
+			return f.Write(f.ctx, func(tx *Tx) error { return tx.TakeLogin("used", now) })
+		})
+		same(t, "those who took it", takers, 1)
+		same(t, "what is live", []bool{got(f.HasLogin("used", now)), got(f.HasLogin("unused", now)), got(f.HasLogin("unused", end))}, []bool{false, true, false})
+		fails(t, f.Write(f.ctx, func(tx *Tx) error { return tx.TakeLogin("unused", end) }), ErrNotFound)
+		f.do(func(tx *Tx) error { return tx.AddLogin("new", end, end.Add(time.Hour)) })
+		same(t, "logins kept", f.count("notes WHERE scope = 'login'"), 1)
+	})
+}
