@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"gateway/channels"
 	"gateway/internal/store"
@@ -26,7 +27,8 @@ type auditView struct {
 
 type entryView struct {
 	store.AuditEntry
-	Headline, Facts string
+	Headline string
+	Facts    []channels.Field
 }
 
 func (p pages) audit(r *http.Request) (view, error) {
@@ -46,20 +48,30 @@ func (p pages) audit(r *http.Request) (view, error) {
 		body.Older = "/audit?" + next.Encode()
 	}
 	for _, e := range entries {
-		body.Entries = append(body.Entries, entryView{e, channels.Cut(Gist(e), 200), readable(e.Detail)})
+		body.Entries = append(body.Entries, entryView{e, channels.Cut(Gist(e), 200), facts(e.Detail)})
 	}
 	return view{"audit", "Audit", body}, err
 }
 
-// readable lays JSON out for people, without its escapes for HTML.
-func readable(detail json.RawMessage) string {
-	var facts any
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if json.Unmarshal(detail, &facts) != nil || encoder.Encode(facts) != nil {
-		return string(detail)
+// facts lists the fields of an entry's detail, in the order in which they were recorded.
+func facts(detail json.RawMessage) (fields []channels.Field) {
+	decoder := json.NewDecoder(bytes.NewReader(detail))
+	for _, err := decoder.Token(); err == nil && decoder.More(); {
+		var name json.Token
+		var value json.RawMessage
+		if name, err = decoder.Token(); err == nil {
+			err = decoder.Decode(&value)
+		}
+		fields = append(fields, channels.Field{Label: strings.ReplaceAll(fmt.Sprint(name), "_", " "), Value: channels.Visible(plain(value))})
 	}
-	return text.String()
+	return fields
+}
+
+// plain writes a string, or a list of them, without its JSON.
+func plain(value json.RawMessage) string {
+	list := make([]string, 1)
+	if json.Unmarshal(value, &list[0]) == nil || json.Unmarshal(value, &list) == nil {
+		return strings.Join(list, ", ")
+	}
+	return string(value)
 }

@@ -3,7 +3,7 @@
 const $ = selector => document.querySelector(selector);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const page = document.body.dataset.page;
-const clockError = Number(document.body.dataset.now) - Date.now();
+const clockError = document.body.dataset.now - performance.timeOrigin - performance.getEntriesByType("navigation")[0].responseStart;
 
 // A login hands over the session's key in the fragment. Storage is kept per port, as cookies are not.
 if (location.hash.startsWith("#key=")) {
@@ -40,10 +40,10 @@ document.addEventListener("submit", async event => {
   const form = event.target;
   if (!form.matches("[data-json]")) return;
   event.preventDefault();
-  if (form.ariaBusy || form.closest(".shifted")) return;
+  if (form.ariaBusy) return;
   const fields = Object.fromEntries(new FormData(form, event.submitter));
   form.ariaBusy = "true";
-  form.id === "composer" && form.reset(); // so that the next message can be typed meanwhile
+  if (form.id === "composer") form.reset(); // so that the next message can be typed meanwhile
   const answer = await call(form.getAttribute("action"), fields);
   form.ariaBusy = null;
   if (form.id === "composer") {
@@ -120,13 +120,12 @@ function update(list, fresh) {
 }
 
 // A click aimed at one card must not land on another that has just taken its place.
-let shiftTimer;
+let shiftTimer, lately = [];
 function guardClicks(change) {
-  const before = new Map(all(".waiting").map(card => [card.id, card.getBoundingClientRect().bottom]));
+  const places = () => all(".waiting").map(card => ({ id: card.id, buttons: card.getBoundingClientRect().bottom, at: Date.now() }));
+  lately = [...lately.filter(was => Date.now() - was.at < 1500), ...places()];
   change();
-  const places = [...before];
-  const tookAPlace = card => places.some(([id, bottom]) => id !== card.id && Math.abs(card.getBoundingClientRect().bottom - bottom) < 60);
-  if (!all(".waiting").some(tookAPlace)) return;
+  if (!places().some(now => lately.some(was => was.id !== now.id && Math.abs(was.buttons - now.buttons) < 60))) return;
   document.body.classList.add("shifted");
   clearTimeout(shiftTimer);
   shiftTimer = setTimeout(() => document.body.classList.remove("shifted"), 800);
