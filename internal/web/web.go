@@ -8,8 +8,10 @@ package web
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -88,16 +90,16 @@ func (s *Server) Serve(ctx context.Context, l net.Listener, site Site) {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          zap.NewStdLog(s.Log),
 	}
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(l) }()
-	select {
-	case err := <-served:
-		s.Log.Error("a listener has failed", zap.Stringer("address", l.Addr()), zap.Error(err))
-	case <-ctx.Done():
-		finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
-		defer cancel()
-		_ = server.Shutdown(finishing) // Close cuts off whatever is left
-		<-served
-	}
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+			s.Log.Error("a listener has failed", zap.Stringer("address", l.Addr()), zap.Error(err))
+		}
+	})
+	<-ctx.Done()
+	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	_ = server.Shutdown(finishing) // Close cuts off whatever is left
 	server.Close()
+	wg.Wait()
 }

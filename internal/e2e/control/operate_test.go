@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"gateway/internal/sim/rig"
@@ -116,6 +117,7 @@ func TestCommandLineNeedsOnlyTheStateAndNeverCreatesIt(t *testing.T) {
 	d.Start()
 	d.Env = plain
 	d.Must(d.WriteConfig(d.read(d.Config) + "channels: [half"))
+	d.Daemon.Signal(syscall.SIGHUP)
 	d.AwaitLog("reload failed")
 	d.cli(0, "status", "the old config is still serving")
 	if d.Daemon.Stop(); slices.ContainsFunc([]string{d.read(filepath.Join(deep, web.TokenName)), d.Daemon.Log()}, func(s string) bool { return strings.Contains(s, token) }) {

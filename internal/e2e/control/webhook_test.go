@@ -42,7 +42,7 @@ func newHook(t *testing.T, answer func(http.ResponseWriter, hookCall)) *hook {
 }
 
 func says(body string) func(http.ResponseWriter, hookCall) {
-	return func(w http.ResponseWriter, _ hookCall) { io.WriteString(w, body) }
+	return func(w http.ResponseWriter, _ hookCall) { fmt.Fprint(w, body) }
 }
 
 func (h *hook) next(d daemon) hookCall {
@@ -85,7 +85,7 @@ func TestWebhookThatMisbehavesNeverApproves(t *testing.T) {
 		return func(w http.ResponseWriter, _ hookCall) {
 			w.Header().Set("Location", elsewhere.url)
 			w.WriteHeader(code)
-			io.WriteString(w, `{"approved":true}`)
+			fmt.Fprint(w, `{"approved":true}`)
 		}
 	}
 	const denied, unanswered = "was denied", "in time"
@@ -106,8 +106,8 @@ func TestWebhookThatMisbehavesNeverApproves(t *testing.T) {
 	}
 	h := newHook(t, func(w http.ResponseWriter, call hookCall) {
 		var n int
-		if _, after, ok := strings.Cut(call.body, "echo case"); ok {
-			fmt.Sscanf(after, "%d", &n)
+		_, after, _ := strings.Cut(call.body, "echo case")
+		if _, err := fmt.Sscanf(after, "%d", &n); err == nil {
 			cases[n].answer(w, call)
 		}
 	})
@@ -131,7 +131,7 @@ func TestWebhookThatHangsHoldsUpNobody(t *testing.T) {
 		if strings.Contains(call.body, "stuck") {
 			<-call.Context().Done()
 		}
-		io.WriteString(w, `{"status":"approved"}`)
+		fmt.Fprint(w, `{"status":"approved"}`)
 	})
 	d := start(t, rig.Config{Channel: h.decides()})
 	id := d.ask("echo stuck >> log")
@@ -149,9 +149,9 @@ func TestWebhookPollingSurvivesAKill(t *testing.T) {
 	h := newHook(t, func(w http.ResponseWriter, call hookCall) {
 		switch {
 		case call.Method == http.MethodPost:
-			io.WriteString(w, `{"status":"pending"}`)
+			fmt.Fprint(w, `{"status":"pending"}`)
 		case approved.Load():
-			io.WriteString(w, `{"status":"Approved"}`)
+			fmt.Fprint(w, `{"status":"Approved"}`)
 		default:
 			w.WriteHeader(http.StatusBadGateway)
 		}
@@ -182,7 +182,7 @@ func TestNotifyURLHearsOfRequestsAndTimeOutsAndDecidesNothing(t *testing.T) {
 		if calls.Add(1) == 1 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
-		io.WriteString(w, `{"approved":true}`)
+		fmt.Fprint(w, `{"approved":true}`)
 	})
 	d := start(t, rig.Config{Channel: queue + "approval_timeout: 1s\napproval_notify_url: " + h.url})
 	id := d.ask("echo ran >> log")
