@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,18 +14,20 @@ import (
 var ErrNotEmpty = errors.New("the database is not empty")
 
 // OpenBackup checks a backup, and opens a private copy of it in a new folder under scratch.
-func OpenBackup(ctx context.Context, path, scratch string) (*Store, error) {
+// A store that was copied by hand has its newest commits in a log, which is nil otherwise.
+func OpenBackup(ctx context.Context, file, log *os.File, scratch string) (*Store, error) {
 	dir, err := os.MkdirTemp(scratch, scratchPrefix)
 	if err != nil {
 		return nil, err
 	}
 	private := filepath.Join(dir, "backup.db")
-	if err := copyFile(private, path); err != nil {
+	if err := copyFile(private, file); err != nil {
 		return nil, err
 	}
-	// A store that was copied by hand has its newest commits in its log.
-	if err := copyFile(private+"-wal", path+"-wal"); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	if log != nil {
+		if err := copyFile(private+"-wal", log); err != nil {
+			return nil, err
+		}
 	}
 	switch found, err := inspectSQLite(ctx, private, nil, "integrity_check"); {
 	case err != nil:
@@ -37,12 +38,7 @@ func OpenBackup(ctx context.Context, path, scratch string) (*Store, error) {
 	return openSQLite(ctx, private, url.Values{"_pragma": {"synchronous(OFF)"}})
 }
 
-func copyFile(to, from string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
+func copyFile(to string, source io.Reader) error {
 	target, err := os.Create(to)
 	if err != nil {
 		return err

@@ -24,7 +24,9 @@ func (f *fixture) backUp() string {
 }
 
 func (f *fixture) restore(path string) (Restoration, error) {
-	backup, err := OpenBackup(f.ctx, path, f.t.TempDir())
+	file := got(os.Open(path))
+	defer file.Close()
+	backup, err := OpenBackup(f.ctx, file, nil, f.t.TempDir())
 	if err != nil {
 		return Restoration{}, err
 	}

@@ -19,8 +19,10 @@ import (
 
 // whileStopped runs fn under the state folder's lock, which keeps a daemon from starting.
 func whileStopped(g config.Gateway, fn func() error) error {
-	if err := checkOwner(g.StateDir); err != nil {
-		return err
+	back, err := actAsOwner(g.StateDir)
+	defer back()
+	if err != nil {
+		return fmt.Errorf("cannot act as the owner of %s: %w", g.StateDir, err)
 	}
 	lock, err := lockState(g.StateDir)
 	if err != nil {
@@ -56,8 +58,20 @@ type Restored struct {
 // Restore replaces the store with the backup in file. A backup whose audit chain
 // does not hold gives a [*store.BrokenChainError], unless that is accepted.
 func Restore(ctx context.Context, g config.Gateway, file string, acceptBrokenAudit bool) (done Restored, err error) {
+	// These are opened first, since the state's owner may have no right to.
+	source, err := os.Open(file)
+	if err != nil {
+		return done, err
+	}
+	defer source.Close()
+	log, err := os.Open(file + "-wal")
+	if err == nil {
+		defer log.Close()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return done, err
+	}
 	err = whileStopped(g, func() error {
-		backup, err := store.OpenBackup(ctx, file, g.StateDir)
+		backup, err := store.OpenBackup(ctx, source, log, g.StateDir)
 		if err != nil {
 			return fmt.Errorf("%s cannot be restored: %w", file, err)
 		}

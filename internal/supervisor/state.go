@@ -94,18 +94,20 @@ func checkMoved(ctx context.Context, g config.Gateway, s *store.Store) error {
 		"run `gateway move` to bring it along, or rename that file to start afresh", storeFile(g))
 }
 
-// checkOwner keeps root from leaving files in the state folder that the daemon could not use.
-func checkOwner(dir string) error {
-	info, err := os.Stat(filepath.Join(dir, "lock"))
-	if err != nil {
-		info, err = os.Stat(dir)
+// actAsOwner has root act as the daemon's user until back is called, so that
+// it leaves no file in the state folder that the daemon could not use.
+func actAsOwner(dir string) (back func(), err error) {
+	info, absent := os.Stat(filepath.Join(dir, "lock"))
+	if absent != nil {
+		info, absent = os.Stat(dir)
 	}
-	if err == nil {
-		if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
-			return fmt.Errorf("%s belongs to another user; run this as that user, with `sudo -u '#%d'`", dir, owner)
+	if absent == nil && os.Geteuid() == 0 {
+		if owner, group := info.Sys().(*syscall.Stat_t), os.Getegid(); owner.Uid != 0 {
+			back = func() { _, _ = syscall.Seteuid(0), syscall.Setegid(group) } // without them, what follows is refused
+			return back, errors.Join(syscall.Setegid(int(owner.Gid)), syscall.Seteuid(int(owner.Uid)))
 		}
 	}
-	return nil
+	return func() {}, nil
 }
 
 func (s *state) commandsDir() string { return filepath.Join(s.dir, "commands") }

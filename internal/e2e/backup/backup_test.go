@@ -3,9 +3,11 @@ package backup_test
 
 import (
 	"database/sql"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	_ "modernc.org/sqlite"
@@ -139,6 +141,30 @@ func TestABackupIsPrivateAndOverwritesNothing(t *testing.T) {
 	r.Must(err)
 	if info, _ := left[0].Info(); len(left) != 1 || info.Mode() != 0o600 {
 		t.Errorf("the folder holds %v, and the first has mode %v", left, info.Mode())
+	}
+}
+
+func TestRootLeavesTheStateToItsOwner(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can act for another user")
+	}
+	t.Parallel()
+	const nobody = 65534
+	r := site(t, "")
+	r.Start()
+	r.Daemon.Stop()
+	private := t.TempDir()
+	r.Must(errors.Join(os.Chmod(private, 0o700), os.Chmod(r.Dir, 0o755), os.Chmod(filepath.Dir(r.Dir), 0o755)))
+	cli(r, 0, []string{"backup", filepath.Join(private, "first.db")})
+	r.Must(errors.Join(os.RemoveAll(r.State), os.Mkdir(r.State, 0o700), os.Chown(r.State, nobody, nobody)))
+	cli(r, 0, []string{"restore", filepath.Join(private, "first.db")})
+	cli(r, 0, []string{"backup", filepath.Join(private, "second.db")})
+	for path, want := range map[string]uint32{filepath.Join(r.State, "gateway.db"): nobody, filepath.Join(r.State, "lock"): nobody, filepath.Join(private, "second.db"): 0} {
+		info, err := os.Stat(path)
+		r.Must(err)
+		if got := info.Sys().(*syscall.Stat_t).Uid; got != want {
+			t.Errorf("%s belongs to %d, want %d", path, got, want)
+		}
 	}
 }
 
