@@ -154,10 +154,17 @@ func (l *loader) expandFile(v *Value, body string, depth int) string {
 		v.Errorf("%s: cannot read %s: %v", v.name(), path, cause(err))
 	}
 	text := strings.TrimRight(string(data), "\n")
-	if v.holdsSecret() {
+	if v.holdsSecret() || v.key.kind == kindScript && l.isSecretFile(path) {
 		l.addSecret(text)
 	}
 	return text
+}
+
+// isSecretFile tells a credential from a piece of script, by its folder or its name.
+func (l *loader) isSecretFile(path string) bool {
+	dir := filepath.Dir(path)
+	return dir == "/run/secrets" || dir == filepath.Clean(l.vars.get("CREDENTIALS_DIRECTORY")) ||
+		looksSecret(strings.ReplaceAll(strings.TrimSuffix(filepath.Base(path), ".txt"), ".", "_"))
 }
 
 func (v *Value) holdsSecret() bool { return v.key.kind == kindSecret || v.key.kind == kindSecrets }

@@ -146,6 +146,7 @@ func (l *loader) build(root *Value) *Config {
 	for _, value := range unique(l.secrets) {
 		cfg.Secrets = append(cfg.Secrets, NewSecret(value))
 	}
+	maskCommands(cfg)
 	cfg.Watched = unique(l.watched)
 	cfg.Fingerprint = hex.EncodeToString(l.digest.Sum(nil))
 	cfg.settings = func() []Setting { return append(settings("", root), switches...) }

@@ -218,3 +218,14 @@ func (l *loader) command(v *Value) Command {
 		Pos:         v.keyPos,
 	}
 }
+
+// maskCommands sets each [Command.Shown], once all of cfg's secrets are known.
+func maskCommands(cfg *Config) {
+	var masker Masker
+	masker.Add(cfg.Secrets...)
+	for _, ch := range append(slices.Clone(cfg.Channels), cfg.Terminal) {
+		for i := range ch.Commands {
+			ch.Commands[i].Shown = masker.Mask(ch.Commands[i].Run)
+		}
+	}
+}

@@ -80,7 +80,7 @@ func TestEverySettingIsResolved(t *testing.T) {
 	equal(t, team.Permissions.DenyByDefault, true)
 	equal(t, team.Sandbox, Sandbox{Read: []string{inHome(".kube")}, Env: []string{"KUBECONFIG"}})
 	equal(t, []int{team.Origin.Of("sandbox.escalate").Line, team.Origin.Of("sandbox.network").Line, team.Origin.Of("allow_shell").Line}, []int{14, 29, 0})
-	equal(t, team.Commands[0], Command{Name: "deploy", Run: "other", Ask: true, Pos: team.Commands[0].Pos})
+	equal(t, team.Commands[0], Command{Name: "deploy", Run: "other", Shown: "other", Ask: true, Pos: team.Commands[0].Pos})
 	equal(t, team.Commands[1].Name, "disk")
 
 	whatsapp := cfg.Channel("whatsapp")
@@ -96,7 +96,7 @@ func TestEverySettingIsResolved(t *testing.T) {
 	equal(t, []any{console.Name, console.Owner, console.Shell.Allow}, []any{"console", Operator, false})
 	equal(t, []any{terminal.Connection.Platform, terminal.Owner, terminal.Shell.Allow, terminal.Shell.AutoApprove}, []any{Terminal, Operator, true, false})
 	equal(t, ruleTexts(terminal.Permissions.Allow), []string{"df *"})
-	equal(t, terminal.Commands[0], Command{Name: "deploy", Run: `./d "${1}" $X`, Dir: dir + "/app", Timeout: 30 * time.Minute,
+	equal(t, terminal.Commands[0], Command{Name: "deploy", Run: `./d "${1}" $X`, Shown: `./d "${1}" $X`, Dir: dir + "/app", Timeout: 30 * time.Minute,
 		Users: IDs{true, []string{"+1 555"}}, Unconfined: true, Detach: true, Pos: Pos{"gateway.yaml", 16, 3}})
 
 	equal(t, cfg.MCP, []MCPServer{
@@ -156,6 +156,16 @@ func TestScriptsKeepTheShellsOwnVariables(t *testing.T) {
 	t.Setenv("APP", "shop")
 	cfg := loadText(t, "commands: {a: {run: 'for f in ${APP}/*; do echo ${f} ${g:-x} ${#f}; done'}}")
 	equal(t, cfg.Terminal.Commands[0].Run, "for f in shop/*; do echo ${f} ${g:-x} ${#f}; done")
+}
+
+func TestANamedCommandIsShownWithoutItsSecrets(t *testing.T) {
+	dir := isolate(t)
+	setenv(t, "DEPLOY_TOKEN=from-a-variable TARGET=production")
+	write(t, dir+"/api.key", "from-a-file\n")
+	write(t, dir+"/flags", "--verbose\n")
+	c := loadText(t, "commands: {deploy: {run: './d ${TARGET} ${DEPLOY_TOKEN} {file:api.key} {file:flags}'}}").Terminal.Commands[0]
+	equal(t, c.Run, "./d production from-a-variable from-a-file --verbose")
+	equal(t, c.Shown, "./d production "+masked+" "+masked+" --verbose")
 }
 
 func TestChannelsFallBackToVariables(t *testing.T) {

@@ -33,7 +33,8 @@ type Sandbox struct {
 type Command struct {
 	Name        string
 	Description string
-	Run         string
+	Run         string        // may hold secrets, so it is for the shell alone
+	Shown       string        // Run with its secrets masked: for cards, records and comparing
 	Dir         string        // empty: where other commands start
 	Timeout     time.Duration // zero: the channel's shell_timeout
 	Users       IDs           // unset: everyone admitted
