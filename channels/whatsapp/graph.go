@@ -117,6 +117,7 @@ func (a *Adapter) classify(resp *http.Response, body []byte) error {
 	}
 	failure := channels.StatusError(a.redact(answer.Error), resp.StatusCode, resp.Header)
 	failure.Final = failure.Final && !answer.Error.passing()
+	failure.Unauthorized = failure.Unauthorized || answer.Error.Code == codeExpiredToken // its status may be 400
 	if answer.Error.Code == codePairRate {
 		failure.RetryAfter = max(failure.RetryAfter, 6*time.Second)
 	}

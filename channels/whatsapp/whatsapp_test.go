@@ -2,6 +2,7 @@ package whatsapp
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
 	"reflect"
@@ -152,6 +153,13 @@ func TestAClosedWindowIsFinalAndSaysSo(t *testing.T) {
 	logged := f.logs.FilterLevelExact(zap.ErrorLevel).All()
 	if len(logged) != 1 || logged[0].ContextMap()["chat"] != "2" || !strings.Contains(logged[0].ContextMap()["error"].(string), "24-hour window") {
 		t.Errorf("a late failure was logged as %+v", logged)
+	}
+}
+
+func TestAnExpiredTokenKeepsTheMessageWhateverItsStatus(t *testing.T) {
+	err := new(Adapter).classify(&http.Response{StatusCode: http.StatusBadRequest}, []byte(`{"error":{"code":190,"type":"OAuthException"}}`))
+	if failure, ok := errors.AsType[*channels.Error](err); !ok || !failure.Unauthorized {
+		t.Errorf("got %#v", err)
 	}
 }
 
