@@ -41,6 +41,9 @@ type Message struct {
 
 	// Text is what was typed, less the platform's escaping and the bot's mention.
 	Text string `json:"text"`
+	// Restyled is set when the sender's app may have turned typed marks into
+	// formatting and dropped them, so that Text must not run as a command.
+	Restyled bool `json:"restyled,omitempty"`
 	// Addressed is set when the bot was mentioned or replied to.
 	Addressed bool `json:"addressed,omitempty"`
 	// FollowUp is set in a thread when nobody else is mentioned. The message

@@ -123,7 +123,7 @@ func (a *Adapter) SetMenu(ctx context.Context, items []channels.MenuItem) error 
 	const maxCommands, maxName, maxDescription = 100, 32, 256
 	commands := []tgbotapi.BotCommand{}
 	for _, item := range items {
-		name := item.Name
+		name := strings.ReplaceAll(item.Name, "-", "_") // either spelling calls the command
 		if name == "" || len(name) > maxName || nameLength(name) < len(name) || name != strings.ToLower(name) || len(commands) == maxCommands {
 			a.log.Info("a command does not fit Telegram's menu", zap.String("command", name))
 			continue

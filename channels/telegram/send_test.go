@@ -76,12 +76,12 @@ func TestSendFollowsAGroupToItsNewID(t *testing.T) {
 	}
 }
 
-func TestMenuLeavesOutNamesThatTelegramRefuses(t *testing.T) {
+func TestMenuRespellsOrLeavesOutNamesThatTelegramRefuses(t *testing.T) {
 	f := setUp(t)
 	f.Must(f.adapter.SetMenu(f.Ctx, []channels.MenuItem{
 		{Name: "help", Description: strings.Repeat("long ", 100)}, {Name: "deploy-shop"}, {Name: "Up"}, {Name: "db_2"},
 	}))
-	if got := f.sim.Menu(); !slices.Equal(got, []string{"help", "db_2"}) {
+	if got := f.sim.Menu(); !slices.Equal(got, []string{"help", "deploy_shop", "db_2"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -81,6 +81,15 @@ func TestUnusualUpdates(t *testing.T) {
 		"a mention in code": {`"text":"🙂 @gateway_bot","entities":[{"type":"code","offset":3,"length":12}]`, func(m *channels.Message) {
 			m.Text = "🙂 @gateway_bot"
 		}},
+		"a command whose underscores became italics": {`"text":"/run rm -r pycache","entities":[{"type":"italic","offset":11,"length":7}]`, func(m *channels.Message) {
+			m.Text, m.Restyled = "/run rm -r pycache", true
+		}},
+		"a command whose backticks became code": {`"text":"/run echo date","entities":[{"type":"code","offset":10,"length":4}]`, func(m *channels.Message) {
+			m.Text, m.Restyled = "/run echo date", true
+		}},
+		"a command in a code block": {`"text":"/run --unconfined\ncat __a__","entities":[{"type":"pre","offset":18,"length":9}]`, func(m *channels.Message) {
+			m.Text = "/run --unconfined\ncat __a__"
+		}},
 		"a picked passage outside a topic": {
 			`"text":"why?","message_thread_id":3,"quote":{"text":"b"},"reply_to_message":{"text":"a b c"}`,
 			func(m *channels.Message) { m.Text, m.Quote = "why?", "b" },

@@ -107,7 +107,9 @@ func (u update) toMessage(me tgbotapi.User) (channels.Message, bool) {
 	}
 
 	var ours bool
-	if m.Text, m.Addressed, ours = readText(m.Text, slices.Concat(in.Entities, in.CaptionEntities), me.UserName); !ours {
+	entities := slices.Concat(in.Entities, in.CaptionEntities)
+	m.Restyled = restyled(m.Text, entities)
+	if m.Text, m.Addressed, ours = readText(m.Text, entities, me.UserName); !ours {
 		return m, false
 	}
 	m.Quote = in.Quote.Text

@@ -1,0 +1,34 @@
+package telegram
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	tgbotapi "github.com/go-telegram-bot-api/telegram-bot-api/v5"
+)
+
+// restyled reports whether text may have lost typed marks. The apps turn
+// __a__, **a**, ~~a~~, ||a|| and `a` into styles. The marks cannot be put
+// back, since pasted text has the same styles and never had them.
+func restyled(text string, entities []tgbotapi.MessageEntity) bool {
+	return slices.ContainsFunc(entities, func(e tgbotapi.MessageEntity) bool {
+		switch e.Type {
+		case "bold", "italic", "underline", "strikethrough", "spoiler":
+			return true
+		case "code", "pre":
+			return !fencesCommand(text, e)
+		}
+		return false
+	})
+}
+
+// fencesCommand reports whether e holds all that follows a chat command's name.
+func fencesCommand(text string, e tgbotapi.MessageEntity) bool {
+	units := utf16.Encode([]rune(text))
+	if e.Offset < 0 || e.Offset > len(units) || e.Offset+e.Length < len(units) {
+		return false
+	}
+	before := strings.Fields(string(utf16.Decode(units[:e.Offset])))
+	return len(slices.DeleteFunc(before, func(word string) bool { return word[0] == '@' || word == "--unconfined" })) <= 1
+}
