@@ -15,7 +15,7 @@ func (l *Line) AllowedBy(rules []config.Rule) ([]config.Rule, bool) {
 	var used []config.Rule
 	seen := map[int]bool{}
 	for _, words := range l.plain {
-		i := slices.IndexFunc(rules, func(r config.Rule) bool { return matchWords(r.Words, words, matchWithin) })
+		i := slices.IndexFunc(rules, func(r config.Rule) bool { return allows(r.Words, words) })
 		if i < 0 {
 			return nil, false
 		}
@@ -24,6 +24,13 @@ func (l *Line) AllowedBy(rules []config.Rule) ([]config.Rule, bool) {
 		}
 	}
 	return used, len(used) > 0
+}
+
+// allows is matchWords for an allow rule, where a wildcard in a program's name
+// does not make a path of it: python3* does not allow python3.d/../other.
+func allows(patterns, words []string) bool {
+	byName := len(patterns) > 0 && patterns[0] != "*" && !strings.Contains(patterns[0], "/")
+	return (!byName || !strings.Contains(words[0], "/")) && matchWords(patterns, words, matchWithin)
 }
 
 // Caught returns the first of rules that any command in the line matches, also

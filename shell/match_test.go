@@ -18,11 +18,12 @@ func rules(texts ...string) []config.Rule {
 }
 
 func TestAllowNeedsEveryCommandAndNothingElse(t *testing.T) {
-	allow := rules("uptime", "df *", "cat /var/log/*.log", "ls -?", "printf *", "test *")
+	allow := rules("uptime", "df *", "cat /var/log/*.log", "ls -?", "printf *", "test *", "python3*", "/opt/tools/*")
 	for want, scripts := range map[bool][]string{
 		true: {
 			"uptime", "df", `'up'"ti"\me`, "df -h | uptime && (uptime; df)", "df 2>&1 >/dev/null", "# why\ndf -h # so",
 			`df '$(x)' "*" \* HEAD~1 {}`, "df \\\n -h", "cat /var/log/a/b.log", "ls -é", `printf '%s\n' a`,
+			"python3.12", "/opt/tools/sub/check",
 		},
 		false: {
 			"", "# nothing", "uptime -p", "uptime; id", "./uptime", "/bin/df", "sudo df", "ls -la",
@@ -31,6 +32,7 @@ func TestAllowNeedsEveryCommandAndNothingElse(t *testing.T) {
 			"df() { uptime; }", "if df; then df; fi", "time df", "coproc df", "[[ a ]]", "((1))",
 			"df\r", "df # a \\\nid", `df ""#; id`, "cat /var/log/../../a.log",
 			"printf -v PATH .", "printf %n PATH", `test -v 'a[$(id)]'`,
+			"python3.d/other", "python3.d/../other", "/opt/tools/../other",
 		},
 	} {
 		for _, script := range scripts {
