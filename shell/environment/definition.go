@@ -3,6 +3,7 @@ package environment
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gateway/config"
@@ -42,7 +43,8 @@ func definition(ch *config.Channel) config.Environment {
 }
 
 // Describe names ch's environment in a short line, such as "docker,
-// python:3.12-slim, network off". It is empty when there is none.
+// python:3.12-slim, network off", with what it can change on this host besides
+// the workspace. It is empty when there is none.
 func Describe(ch *config.Channel) string {
 	if ch.Environment == nil {
 		return ""
@@ -52,7 +54,29 @@ func Describe(ch *config.Channel) string {
 	if e.Image != "" {
 		parts = append(parts, e.Image)
 	}
-	return strings.Join(append(parts, "network "+e.Network), ", ")
+	parts = append(parts, "network "+e.Network)
+	var writable []string
+	if e.Backend == localBackend && !ch.Sandbox.Off {
+		writable = ch.Sandbox.Write
+	}
+	if writable = slices.Concat(writable, WritableMounts(ch)); len(writable) > 0 {
+		parts = append(parts, "writes to this host's "+strings.Join(writable, " and "))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// WritableMounts returns the paths of this host, besides the workspace, that
+// ch's environment mounts for writing.
+func WritableMounts(ch *config.Channel) (paths []string) {
+	if ch.Environment == nil {
+		return nil
+	}
+	for _, m := range ch.Environment.Mounts {
+		if !m.ReadOnly {
+			paths = append(paths, m.Source)
+		}
+	}
+	return paths
 }
 
 // Validate returns all that ch's environment asks for and its back end cannot

@@ -50,6 +50,11 @@ func TestDescribe(t *testing.T) {
 		"local, network full":                   {Environment: &config.Environment{Backend: "local"}, Sandbox: open},
 		"docker, python:3.12-slim, network off": {Environment: &config.Environment{Backend: "docker"}},
 		"e2b, mine, network off":                {Environment: &config.Environment{Backend: "e2b", Image: "mine", Network: "off"}, Sandbox: open},
+
+		"local, network off, writes to this host's /srv": {Environment: &config.Environment{Backend: "local"}, Sandbox: config.Sandbox{Write: []string{"/srv"}}},
+		"docker, mine, network off, writes to this host's /b": {Environment: &config.Environment{
+			Backend: "docker", Image: "mine", Mounts: []config.Mount{{Source: "/a", ReadOnly: true}, {Source: "/b"}},
+		}},
 	} {
 		if got := environment.Describe(&ch); got != want {
 			t.Errorf("got %q, want %q", got, want)

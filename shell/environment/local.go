@@ -105,11 +105,11 @@ func (b *localBox) Destroy(_ context.Context, name string) error {
 	if b.runner != nil {
 		err = b.runner.Close()
 	}
-	return errors.Join(err, removeTree(filepath.Join(b.homes, name)))
+	return errors.Join(err, RemoveTree(filepath.Join(b.homes, name)))
 }
 
-// removeTree also removes read-only folders, such as those of Go's module cache.
-func removeTree(dir string) error {
+// RemoveTree is [os.RemoveAll] that also removes read-only folders, such as those of Go's module cache.
+func RemoveTree(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
