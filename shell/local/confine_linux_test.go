@@ -37,6 +37,43 @@ func TestSecretsCannotBeRead(t *testing.T) {
 	})
 }
 
+func TestWhatPrivateFoldersLinkToIsPrivate(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	link := func(name, target string) {
+		h.must(os.MkdirAll(filepath.Dir(h.path(name)), 0o755))
+		h.must(os.Symlink(h.path(target), h.path(name)))
+	}
+	for name, file := range map[string]string{
+		"home/.netrc": "dot/netrc", "home/.aws/credentials": "dot/aws", "home/.config/gh/hosts.yml": "dot/gh",
+		"dot/ssh/other": "vault/other", "etc/token": "vault/token",
+	} {
+		h.write(file, secret)
+		link(name, file)
+	}
+	h.write("dot/ssh/key", secret)
+	link("home/.ssh", "dot/ssh")
+	// These lead to what ordinary work needs, or to what the settings open.
+	for _, file := range []string{"dot/readme", "dot/kube", "opt/tool"} {
+		h.write(file, "true")
+	}
+	for name, target := range map[string]string{
+		"home/www": "public", "home/.wine/z": "/", "home/.settings": "/etc", "home/.editor": "/bin/cat",
+		"home/.kube/config": "dot/kube", "home/.bin/tool": "opt/tool", "home/.loop": "home/.loop", "work/.planted": "public",
+	} {
+		link(name, target)
+	}
+	h.options.Sandbox.Read = []string{h.path("home/.kube"), h.path("vault")}
+	h.options.Env = append(h.options.Env, "PATH="+h.path("home/.bin")+":"+defaultPath)
+	s, err := h.started().setting()
+	h.must(err)
+	s.policy.Homes = []string{h.path("home")}
+
+	h.refuses(shell.Confined, "cat $ROOT/home/.ssh/key", "cat $ROOT/dot/ssh/key", "cat $ROOT/dot/netrc", "cat $ROOT/dot/aws",
+		"cat $ROOT/dot/gh", "cat $ROOT/vault/other", "cat $ROOT/vault/token")
+	h.works(shell.Confined, "cat $ROOT/public/notes $ROOT/dot/readme $ROOT/home/.kube/config /etc/shells && tool")
+}
+
 func TestWritesStayInTheCommandsOwnFolders(t *testing.T) {
 	onEachABI(t, func(h *host) {
 		h.write("app/file", "")

@@ -36,15 +36,17 @@ const (
 
 // grantPolicy grants what p allows. Where paths nest, the deeper one decides.
 func (r *ruleset) grantPolicy(p Policy, v *view) error {
-	private := slices.Concat(p.Private, []string{"/dev"})
+	private := slices.Concat(p.Private, p.Homes, []string{"/dev"})
 	if os.Geteuid() == 0 {
 		private = append(private, strings.Fields(rootSecrets)...)
 	}
 	private = v.all(private)
 	hidden := v.all(p.Hide)
 	withheld := slices.Concat(private, hidden)
+	tools := toolchains(v.trusted(p.Path), private)
+	withheld = append(withheld, linkedFrom(p, withheld, tools, v)...)
 
-	implied := slices.Concat(strings.Fields(programs), toolchains(v.trusted(p.Path), private))
+	implied := slices.Concat(strings.Fields(programs), tools)
 	if !p.LookOnly {
 		implied = append(implied, strings.Fields(services)...)
 		if !slices.Contains(private, "/") {

@@ -12,6 +12,7 @@ type Policy struct {
 	Read    []string
 	Path    []string // the folders on PATH, whose toolchains stay readable
 	Private []string // unreadable, but for what the lists above name inside them
+	Homes   []string // as Private, but only their dot-files pass that on through a link
 	Hide    []string // as Private, but toolchains too; an error inside Write
 	Sockets []string
 
