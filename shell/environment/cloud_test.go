@@ -47,6 +47,9 @@ func TestVendorTroubleIsAnErrorAndIsNotRemembered(t *testing.T) {
 }
 
 func TestMissingOrWrongKeyIsNamedAndNotShown(t *testing.T) {
+	if !apart(t) {
+		return
+	}
 	for _, name := range clouds {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, name, nil)

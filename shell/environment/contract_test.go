@@ -99,7 +99,6 @@ var contract = map[string]func(*rig){
 }
 
 func TestContract(t *testing.T) {
-	t.Setenv("DAEMON_SECRET", "leaked")
 	each(t, backends, func(t *testing.T, r *rig) {
 		r.env.Env = map[string]string{"GREETING": "it's $(here)\nand there", "id": "7", "STAGE": "file"}
 		r.env.Setup = []string{"echo first | tee setup.log", "echo second >>setup.log"}
@@ -144,6 +143,7 @@ func TestFailedSetupLeavesNothingBehind(t *testing.T) {
 }
 
 func TestLookOnlyIsRefusedAndUnconfinedStaysInside(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "docker", nil)
 	r.wantError(r.try(shell.Command{Script: "true", Mode: shell.LookOnly}).err, "looking only")
 	if res := r.try(shell.Command{Script: "pwd", Mode: shell.Unconfined}); res.out != "/workspace\n" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 )
 
 func TestHostFollowsTheChannelsSandbox(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "", nil)
 	outside := t.TempDir()
 	write := shell.Command{Script: `touch "$1/x"`, Args: []string{outside}}
@@ -34,6 +36,7 @@ func TestHostFollowsTheChannelsSandbox(t *testing.T) {
 }
 
 func TestOneEnvironmentPerChannelAndAgent(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "local", nil)
 	r.env.Setup = []string{"echo made >>log"}
 	var wg sync.WaitGroup
@@ -61,6 +64,7 @@ func (r *rig) letGo() {
 }
 
 func TestWaiterWhoLeavesDoesNotSpoilThePreparing(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "local", nil)
 	r.env.Setup = []string{"echo made >>log; " + untilGo}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -73,6 +77,7 @@ func TestWaiterWhoLeavesDoesNotSpoilThePreparing(t *testing.T) {
 }
 
 func TestCloseEndsPreparing(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "local", nil)
 	r.env.Setup = []string{untilGo}
 	if _, err := r.pool.Run(t.Context(), r.target, shell.Command{Script: "true"}, func(string) { r.close() }); err == nil {
@@ -91,6 +96,7 @@ func (r *rig) reloaded(edit func(*config.Environment)) environment.Target {
 }
 
 func TestReplacedOnlyWhenChangedAndIdle(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "local", nil)
 	home := r.sh(`echo "$HOME"`)
 	r.target = r.reloaded(func(e *config.Environment) { e.Pos.Line = 40 })
@@ -133,6 +139,8 @@ type doomedGateway struct {
 func TestMain(m *testing.M) {
 	var g doomedGateway
 	if json.Unmarshal([]byte(os.Getenv("DOOMED_GATEWAY")), &g) != nil {
+		// These tests mostly wait, so more may run at once than there are cores.
+		_ = flag.Set("test.parallel", "8")
 		os.Exit(m.Run())
 	}
 	target := environment.Target{

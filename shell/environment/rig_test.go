@@ -1,9 +1,12 @@
 package environment_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"flag"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -45,8 +48,38 @@ type rig struct {
 	logs   *observer.ObservedLogs
 }
 
+// apart lets a test that sets variables run beside the others. It runs the
+// test in a process of its own, and reports whether this is that process.
+func apart(t *testing.T) bool {
+	if os.Getenv("TEST_APART") == t.Name() {
+		return true
+	}
+	t.Parallel()
+	// The part of -run that picks subtests still applies.
+	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=8m", "-test.run=^"+t.Name()+"$/"+subtests)
+	if dir := flag.Lookup("test.gocoverdir").Value.String(); dir != "" {
+		cmd.Args = append(cmd.Args, "-test.gocoverdir="+dir)
+	}
+	cmd.Env = append(os.Environ(), "TEST_APART="+t.Name(), "GORACE=atexit_sleep_ms=0")
+	out, err := cmd.CombinedOutput()
+	switch {
+	case err != nil:
+		t.Errorf("%v:\n%s", err, out)
+	case bytes.Contains(out, []byte("--- SKIP")):
+		t.Skipf("in whole or in part:\n%s", out)
+	case !bytes.Contains(out, []byte("--- PASS: "+t.Name())):
+		t.Errorf("it did not run:\n%s", out)
+	}
+	return false
+}
+
 // each runs test on the named back ends side by side. Their variables do not overlap.
 func each(t *testing.T, names []string, test func(*testing.T, *rig)) {
+	if !apart(t) {
+		return
+	}
+	t.Setenv("DAEMON_SECRET", "leaked")
 	started := map[string]*boxsim.Vendor{}
 	for _, name := range names {
 		if start := vendors[name]; start != nil {

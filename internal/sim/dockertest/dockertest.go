@@ -100,5 +100,8 @@ func remove(t testing.TB, label string) {
 	if ids := strings.Fields(Docker(t, "ps", "-aq", "--filter", "label="+label)); len(ids) > 0 {
 		_ = exec.Command("docker", append([]string{"rm", "-f"}, ids...)...).Run() // some may be going already
 	}
-	Docker(t, "image", "prune", "-af", "--filter", "label="+label)
+	// Not by pruning, since the engine refuses a prune while another test's is under way.
+	if ids := strings.Fields(Docker(t, "images", "-aq", "--filter", "label="+label)); len(ids) > 0 {
+		_ = exec.Command("docker", append([]string{"rmi", "-f"}, ids...)...).Run() // a child takes its parent along
+	}
 }
