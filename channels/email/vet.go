@@ -129,15 +129,13 @@ func splitResults(header string) (clauses [][]string, ok bool) {
 			escaped = true
 		case r == '"':
 			quoted = !quoted
-		case r == '(' || r == ')':
-			if quoted && depth > 0 || !quoted && r == ')' && depth == 0 {
-				return nil, false
-			} else if !quoted && r == '(' {
-				depth++
-			} else if !quoted {
-				depth--
-				clause.WriteByte(' ')
-			}
+		case quoted && depth > 0 && (r == '(' || r == ')'), !quoted && depth == 0 && r == ')':
+			return nil, false
+		case !quoted && r == '(':
+			depth++
+		case !quoted && r == ')':
+			depth--
+			clause.WriteByte(' ')
 		case depth > 0:
 		case quoted && (r == ';' || r == '=' || r <= ' ' || r > '~'):
 			clause.WriteByte('?')

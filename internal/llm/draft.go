@@ -66,9 +66,9 @@ func (d *draft) addCall(index int, id, name, arguments string) error {
 
 // call returns the newest call with the index, or nil.
 func (d *draft) call(index int) *draftCall {
-	for i := len(d.calls) - 1; i >= 0; i-- {
-		if d.calls[i].index == index {
-			return d.calls[i]
+	for _, c := range slices.Backward(d.calls) {
+		if c.index == index {
+			return c
 		}
 	}
 	return nil

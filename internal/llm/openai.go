@@ -51,12 +51,10 @@ func writeOpenAIReply(resp *openai.ChatCompletionResponse, out *draft) error {
 	}
 	out.usage = openAIUsage(resp.Usage)
 	m := resp.Choices[0].Message
-	text := m.Content + m.Refusal
-	for _, part := range m.MultiContent {
-		text += part.Text
-	}
-	if err := out.addText(text); err != nil {
-		return err
+	for _, part := range append(m.MultiContent, openai.ChatMessagePart{Text: m.Content + m.Refusal}) {
+		if err := out.addText(part.Text); err != nil {
+			return err
+		}
 	}
 	for i, c := range m.ToolCalls {
 		if err := out.addCall(i, c.ID, c.Function.Name, c.Function.Arguments); err != nil {
