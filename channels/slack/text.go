@@ -22,8 +22,10 @@ var unescaper = sync.OnceValue(func() *strings.Replacer {
 // Format implements [channels.Adapter].
 func (*Adapter) Format(markdown string) []channels.Part {
 	mrkdwn := channels.Dialect{
-		Limit: 4000,
-		Text:  prose,
+		// An edit is refused past 4,000 bytes, although Slack's reference says characters.
+		Limit:   4000,
+		Measure: func(markup, _ string) int { return len(markup) },
+		Text:    prose,
 		Code: func(text string) string {
 			if strings.Contains(text, "`") { // a span cannot hold one
 				return codeBlock(text, "")

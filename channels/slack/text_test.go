@@ -55,3 +55,15 @@ func TestProseThatFormsNoPairIsUntouched(t *testing.T) {
 		}
 	}
 }
+
+func TestEachPartFitsAnEditInBytes(t *testing.T) {
+	text, joined := strings.Repeat("状態", 1500), ""
+	for _, part := range new(Adapter).Format(text) {
+		if joined += part.Markup; len(part.Markup) > 4000 {
+			t.Errorf("a part has %d bytes", len(part.Markup))
+		}
+	}
+	if joined != text {
+		t.Error("the parts do not join to the text")
+	}
+}

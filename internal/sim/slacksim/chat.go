@@ -80,7 +80,7 @@ func show(form url.Values, post sim.Post) (sim.Post, error) {
 		}
 	}
 	switch {
-	case channels.Units(text) > maxText:
+	case len(text) > maxText: // in bytes, as chat.update counts
 		return post, refusal("msg_too_long")
 	case len(blocks) > 0:
 		return showBlocks(blocks, post)
