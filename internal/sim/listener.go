@@ -18,12 +18,12 @@ func (r *Recorder) Listen() net.Listener {
 	return listener{l, r}
 }
 
-// Serve answers HTTP on a port from Listen, and returns its origin.
-func (r *Recorder) Serve(handler http.Handler) (url string) {
+// Serve answers HTTP on a port from Listen, and first sets origin, which handler may read.
+func (r *Recorder) Serve(handler http.Handler, origin *string) {
 	l := r.Listen()
+	*origin = "http://" + l.Addr().String()
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(l) }() // ends when l is closed
-	return "http://" + l.Addr().String()
 }
 
 // OnClose has Close call stop.

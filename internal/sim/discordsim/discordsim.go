@@ -84,7 +84,7 @@ func New() *Server {
 		nonces: map[string]string{}, files: map[string][]byte{}, roles: map[string]bool{},
 		members: map[string]Member{Bot: {Roles: []string{BotRole}}}, interactions: map[string]*interaction{},
 	}
-	s.url = s.Serve(s.routes())
+	s.Serve(s.routes(), &s.url)
 	return s
 }
 

@@ -71,7 +71,7 @@ func New() *Server {
 	mux.HandleFunc("GET /socket", s.serveSocket)
 	mux.HandleFunc("GET /files/{id}", s.serveDownload)
 	mux.HandleFunc("POST /files/{id}", s.serveUpload)
-	s.url = s.Serve(mux)
+	s.Serve(mux, &s.url)
 	return s
 }
 

@@ -48,7 +48,7 @@ var _ sim.Platform = (*Server)(nil)
 // New starts a stand-in. Close it after use.
 func New() *Server {
 	s := &Server{answers: map[string]*string{}, files: map[string][]byte{}, moved: map[int64]int64{}}
-	s.url = s.Serve(s.routes())
+	s.Serve(s.routes(), &s.url)
 	return s
 }
 

@@ -51,7 +51,7 @@ var _ sim.Platform = (*Server)(nil)
 // New starts a stand-in. Close it after use.
 func New() *Server {
 	s := &Server{port: freePort(), said: map[string]incoming{}, open: map[string]bool{}, files: map[string]*sim.File{}}
-	s.url = s.Serve(s.routes())
+	s.Serve(s.routes(), &s.url)
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup
 	wg.Go(func() { s.callWebhook(ctx) })
