@@ -138,6 +138,7 @@ func (h *webhook) receive(w http.ResponseWriter, r *http.Request) int {
 		}
 	}
 	if messages := h.read(n); len(messages) > 0 {
+		h.noteNewest(messages)
 		if err := h.receiver.Receive(ctx, messages...); err != nil {
 			h.log.Warn("could not store messages; Meta will deliver them again", zap.Error(err))
 			return http.StatusServiceUnavailable

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/channels/internal/memo"
 	"gateway/config"
 )
 
@@ -32,10 +33,13 @@ type Adapter struct {
 	number string // the phone number's id, as a path
 	client *http.Client
 	log    *zap.Logger
+
+	newest memo.Cache[string] // the id of each direct chat's last message
 }
 
 var _ interface {
 	channels.Adapter
+	channels.Typist
 	channels.Downloader
 	channels.Checker
 } = (*Adapter)(nil)

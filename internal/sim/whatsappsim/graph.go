@@ -100,6 +100,22 @@ type outgoing struct {
 	Type            string
 	Text            text
 	Image, Document media
+
+	// These make it a read receipt.
+	Status    string
+	MessageID string                `json:"message_id"`
+	Typing    struct{ Type string } `json:"typing_indicator"`
+}
+
+func (s *Server) markRead(m outgoing) (any, *failure) {
+	var in incoming
+	if s.Update(func() { in = s.said[m.MessageID] }); in.ID == "" || m.Status != "read" {
+		return nil, invalid("message_id")
+	}
+	if m.Typing.Type == "text" {
+		s.RecordTyping(cmp.Or(in.Phone, in.UserID))
+	}
+	return object{"success": true}, nil
 }
 
 func (s *Server) send(r *http.Request) (any, *failure) {
@@ -107,6 +123,9 @@ func (s *Server) send(r *http.Request) (any, *failure) {
 	raw, err := io.ReadAll(r.Body)
 	if err != nil || json.Unmarshal(raw, &m) != nil || m.Product != "whatsapp" {
 		return nil, invalid("messaging_product")
+	}
+	if m.Status != "" {
+		return s.markRead(m)
 	}
 	chat := cmp.Or(strings.TrimPrefix(m.To, "+"), m.Recipient)
 	if strings.Contains(m.To, ".") || strings.HasPrefix(chat, groupPrefix) != (m.RecipientType == "group") {
