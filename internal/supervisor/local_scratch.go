@@ -55,7 +55,7 @@ func (s *Scratch) Close() {
 	if s.holdsRecords() {
 		return
 	}
-	if err := os.RemoveAll(s.Places.Dir); err != nil {
+	if err := environment.RemoveTree(s.Places.Dir); err != nil {
 		s.Places.Log.Warn("a temporary folder could not be removed", zap.Error(err))
 	}
 }
