@@ -4,9 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"gateway/config"
 	"gateway/shell"
@@ -33,7 +33,9 @@ func (p Policy) ConfinedCanWrite(dir string) bool {
 		return within(folder, dir) || within(resolved(folder), resolved(dir))
 	}
 	return !filepath.IsAbs(dir) || holds(p.Config.Gateway.Workspace) || holds(p.Config.Gateway.StateDir) || slices.ContainsFunc(p.Channel.Sandbox.Write, holds) ||
-		slices.ContainsFunc(p.Config.Channels, func(ch *config.Channel) bool { return slices.ContainsFunc(ch.Sandbox.Write, holds) })
+		slices.ContainsFunc(p.Config.Channels, func(ch *config.Channel) bool {
+			return slices.ContainsFunc(slices.Concat(ch.Sandbox.Write, environment.WritableMounts(ch)), holds)
+		})
 }
 
 func within(folder, path string) bool {
@@ -72,14 +74,11 @@ func (p Policy) Confinement(mode shell.Mode) string {
 	case p.Channel.Environment != nil:
 		return "sandboxed, in environment: " + environment.Describe(p.Channel)
 	}
-	text := "sandboxed: writes to the workspace"
-	if len(box.Write) > 0 {
-		text += fmt.Sprintf(" and %v", box.Write)
-	}
+	network := "no network" // first, since a card cuts a long list
 	if box.Network {
-		return text + "; network on"
+		network = "network on"
 	}
-	return text + "; no network"
+	return "sandboxed, " + network + "; writes to " + strings.Join(append([]string{"the workspace"}, box.Write...), ", ")
 }
 
 // askedMode is the mode in which a call runs once a person has approved it.

@@ -245,16 +245,20 @@ func (j *judge) fallback() {
 func (j *judge) confinement() {
 	const check = "confinement"
 	why := "it would run unconfined, which always takes a person"
+	mode := shell.Unconfined
+	if !j.onHost() { // an environment holds its commands whatever they ask for
+		mode = shell.Confined
+	}
 	switch {
 	case j.call.Named != nil && j.call.Named.Unconfined:
-		j.Mode = shell.Unconfined
+		j.Mode = mode
 		return
 	case j.CannotConfine():
-		why = fmt.Sprintf("this host cannot confine commands (%v), so each takes a person until the config says `sandbox: off` or names an environment", j.Host.Unconfinable)
+		why = fmt.Sprintf("this host cannot confine commands (%v), so each takes a person until the config says `sandbox: off` or names a Docker or cloud environment", j.Host.Unconfinable)
 	case !j.call.Unconfined:
 		return
 	}
-	j.Mode, j.Grantable, j.Advice = shell.Unconfined, false, ""
+	j.Mode, j.Grantable, j.Advice = mode, false, ""
 	if j.Channel.Sandbox.Escalate || j.Channel.Sandbox.Off {
 		j.settle(Ask, check, j.at("sandbox.escalate"), why)
 	} else {

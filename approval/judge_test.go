@@ -38,6 +38,11 @@ func noEscalation(p *Policy)  { p.Channel.Sandbox.Escalate = false }
 func shellOff(p *Policy)      { p.Channel.Shell.Allow = false }
 func inDocker(p *Policy)      { p.Channel.Environment = &config.Environment{Backend: "docker"} }
 
+func mountsSrv(p *Policy) {
+	other := &config.Channel{Environment: &config.Environment{Backend: "docker", Mounts: []config.Mount{{Source: "/srv", Target: "/srv"}}}}
+	p.Config.Channels = append(p.Config.Channels, other)
+}
+
 func safety(s config.ToolSafety) func(*Policy) {
 	return func(p *Policy) { p.Config.Switches.ToolSafety = s }
 }
@@ -75,6 +80,7 @@ func TestJudge(t *testing.T) {
 		{"nor does unconfined", slack(denyByDefault), mate, unconfined, Deny, ""},
 		{"unconfined takes a person", slack(withRules), owner, unconfined, Ask, shell.Unconfined},
 		{"even with the sandbox off", slack(sandboxOff), owner, unconfined, Ask, shell.Unconfined},
+		{"an environment is not left", slack(inDocker), owner, unconfined, Ask, shell.Confined},
 		{"no escalation", slack(noEscalation), owner, unconfined, Deny, ""},
 		{"an old kernel asks", slack(oldKernel, withRules), owner, command("ls"), Ask, shell.Unconfined},
 		{"until the sandbox is off", slack(oldKernel, sandboxOff), owner, command("ls"), Run, shell.Confined},
@@ -92,6 +98,7 @@ func TestJudge(t *testing.T) {
 		{"a named command asks even the operator", slack(), owner, named(config.Command{Ask: true}, "/work"), Ask, shell.Confined},
 		{"its ask is the last word", slack(shellOff), mate, named(config.Command{Unconfined: true}, "/srv"), Run, shell.Unconfined},
 		{"but not in a writable folder", slack(), mate, named(config.Command{Unconfined: true}, "/work/sub"), Deny, ""},
+		{"nor in another channel's mount", slack(mountsSrv), mate, named(config.Command{Unconfined: true}, "/srv"), Deny, ""},
 		{"nor for others than its users", slack(), mate, named(config.Command{Users: ids("owner")}, "/work"), Deny, ""},
 		{"an empty list of users is nobody", slack(), owner, named(config.Command{Users: ids()}, "/work"), Deny, ""},
 	} {

@@ -106,7 +106,7 @@ func (c checker) runners() {
 		}
 	}
 	if ch.Shell.Allow && c.CannotConfine() {
-		c.findings.Warnf(c.at("allow_shell"), "this host cannot confine commands (%v), so each will need a person; set `sandbox: off` or name an environment", c.Host.Unconfinable)
+		c.findings.Warnf(c.at("allow_shell"), "this host cannot confine commands (%v), so each will need a person; set `sandbox: off` or name a Docker or cloud environment", c.Host.Unconfinable)
 	}
 	if _, err := approval.Signer(ch.Approval.WebhookSecret); !ch.Approval.WebhookSecret.Empty() && err != nil {
 		c.findings.Errorf(c.at("approval_webhook_secret"), "approval_webhook_secret starts with whsec_, but the rest is not base64; copy it again")

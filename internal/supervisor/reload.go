@@ -63,7 +63,7 @@ func (s *supervisor) apply(ctx context.Context, cfg *config.Config) {
 		}
 	}
 	for _, notice := range box.Notices() {
-		s.Log.Warn(notice)
+		s.Log.Info(notice)
 	}
 }
 
