@@ -69,7 +69,7 @@ func (b *Broker) ask(tx *store.Tx, p Policy, v Verdict, r *store.Request) error 
 	route, settings := p.Route(), p.Channel.Approval
 	r.State, r.Backend, r.Grantable = store.Pending, string(route.Backend), v.Grantable
 	r.Deadline, r.Quorum = r.Created.Add(settings.Timeout), max(settings.Quorum, 1)
-	r.Cards, r.Spare = cardsFor(r.Origin, route.Chats), route.Spare
+	r.Cards, r.Spare = cardsFor(r.Origin, route.Chats, p.IsPerson), route.Spare
 	if err := tx.AddRequest(r); err != nil {
 		return err
 	}
@@ -82,10 +82,10 @@ func (b *Broker) ask(tx *store.Tx, p Policy, v Verdict, r *store.Request) error 
 }
 
 // cardsFor puts a card that goes to the requester's own chat in their thread.
-func cardsFor(o store.Origin, chats []string) []store.Card {
+func cardsFor(o store.Origin, chats []string, isPerson func(string) bool) []store.Card {
 	var cards []store.Card
 	for _, to := range chats {
-		card := store.Card{To: to}
+		card := store.Card{To: to, Direct: isPerson(to)}
 		if isOrigin(o, to) {
 			card.Thread = o.Thread
 		}

@@ -43,7 +43,7 @@ func (p Policy) MayDecide(r *store.Request, person Person, by store.Decider, app
 		return ErrNoRequest
 	case !slices.ContainsFunc(r.Cards, holdsCard):
 		return ErrNoCard
-	case !p.counts(person, by):
+	case !p.counts(r, person, by):
 		return ErrNotApprover
 	case approve && person.ID == r.Origin.User && !p.mayApproveOwn(person, by):
 		return ErrOwnRequest
@@ -51,11 +51,14 @@ func (p Policy) MayDecide(r *store.Request, person Person, by store.Decider, app
 	return nil
 }
 
-func (p Policy) counts(person Person, by store.Decider) bool {
+func (p Policy) counts(r *store.Request, person Person, by store.Decider) bool {
 	if named := p.Channel.Approval.Users; named.Set {
 		return person.In(named)
 	}
-	return p.Route().Reaches(by.Chat) || by.Direct && p.Route().Reaches(person.ID)
+	route := p.Route()
+	// A card can land under another id than it was sent to, as when a group is upgraded.
+	landedHere := func(c store.Card) bool { return c.Chat == by.Chat && route.Reaches(c.To) }
+	return route.Reaches(by.Chat) || by.Direct && route.Reaches(person.ID) || slices.ContainsFunc(r.Cards, landedHere)
 }
 
 func (p Policy) mayApproveOwn(person Person, by store.Decider) bool {

@@ -16,7 +16,7 @@ import (
 func requestUnder(p Policy) *store.Request {
 	r := &store.Request{ID: "apr-1", State: store.Pending, Origin: store.Origin{Channel: "chat", User: "mate"}}
 	r.Action = store.Action{Script: "ls", Fence: p.Fence(shell.Confined)}
-	r.Cards = cardsFor(r.Origin, p.Route().Chats)
+	r.Cards = cardsFor(r.Origin, p.Route().Chats, p.IsPerson)
 	return r
 }
 
@@ -112,5 +112,14 @@ func TestANameCannotForgeLinesOfACard(t *testing.T) {
 	asker := Card(r).Fields[0].Value
 	if strings.Contains(asker, "\n") || !strings.HasSuffix(asker, "(mate)") {
 		t.Errorf("the card says it was asked by %q", asker)
+	}
+}
+
+func TestACardThatLandsUnderAnotherIDCanBeDecidedThere(t *testing.T) {
+	p := policy(config.Telegram, cardsTo("-1"))
+	r := requestUnder(p)
+	r.Cards[0].Chat = "-1001"
+	if err := p.MayDecide(r, admitted("owner"), in("-1001", "owner"), true); err != nil {
+		t.Error(err)
 	}
 }

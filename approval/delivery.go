@@ -43,7 +43,7 @@ func (b *Broker) CardFailed(tx *store.Tx, id, to string) error {
 	switch {
 	case len(r.Cards) > 0:
 	case len(r.Spare) > 0:
-		r.Cards, r.Spare = cardsFor(r.Origin, r.Spare), nil
+		r.Cards, r.Spare = cardsFor(r.Origin, r.Spare, func(string) bool { return true }), nil
 		next = b.refreshCards(tx, &r)
 	case b.config().Gateway.ControlPlane:
 		r.Backend = string(Queue)

@@ -66,6 +66,17 @@ func (p Policy) Operator() string {
 	return p.Owner()
 }
 
+// IsPerson reports whether id is known to stand for one person's direct messages.
+func (p Policy) IsPerson(id string) bool {
+	switch p.Channel.Connection.Platform {
+	case config.Slack:
+		return strings.IndexAny(id, "UWD") == 0
+	case config.Telegram:
+		return !strings.HasPrefix(id, "-")
+	}
+	return id == p.Owner() || p.Channel.AllowedUsers.Has(id) || p.Channel.Approval.Users.Has(id)
+}
+
 // Warnings returns the lines that an operator should see when this policy takes effect.
 func (p Policy) Warnings() []string {
 	if !p.Channel.Shell.Allow {

@@ -11,7 +11,7 @@ import (
 func (p Policy) Review(asker Asker, names []string, dangerous bool, a *store.Action, grants []store.Grant, now time.Time) Verdict {
 	call := Call{Names: names, Dangerous: dangerous, Script: a.Script, Dir: a.Dir, Unconfined: a.WantsUnconfined, ReadOnly: a.WantsReadOnly}
 	if a.Named {
-		if call.Named = p.Channel.Command(a.Tool); call.Named == nil || call.Named.Run != a.Script {
+		if call.Named = p.Channel.Command(a.Tool); call.Named == nil || call.Named.Shown != a.Script {
 			return Verdict{Outcome: Deny, Why: "/" + a.Tool + " has been changed or removed"}
 		}
 	}

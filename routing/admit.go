@@ -8,7 +8,6 @@ package routing
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"gateway/approval"
 	"gateway/channels"
@@ -50,7 +49,7 @@ func Admitted(p approval.Policy, paired []string) []string {
 	add(p.Channel.AllowedUsers.List...)
 	add(p.Channel.Approval.Users.List...)
 	for _, to := range p.Route().Chats {
-		if IsPerson(p, to) {
+		if p.IsPerson(to) {
 			add(to)
 		}
 	}
@@ -59,17 +58,6 @@ func Admitted(p approval.Policy, paired []string) []string {
 		add("full members of the Slack workspace")
 	}
 	return who
-}
-
-// IsPerson reports whether id is known to stand for one person's direct messages.
-func IsPerson(p approval.Policy, id string) bool {
-	switch p.Channel.Connection.Platform {
-	case config.Slack:
-		return strings.IndexAny(id, "UWD") == 0
-	case config.Telegram:
-		return !strings.HasPrefix(id, "-")
-	}
-	return id == p.Owner() || p.Channel.AllowedUsers.Has(id) || p.Channel.Approval.Users.Has(id)
 }
 
 // UnknownUsers returns the unknown_user_policy in force, given who is [Admitted].

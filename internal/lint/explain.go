@@ -85,7 +85,7 @@ func (c Case) action(cfg *config.Config, ch *config.Channel) (a store.Action, na
 	a = store.Action{Tool: agent.ExecuteCommand, Script: c.Command, WantsUnconfined: c.Unconfined, WantsReadOnly: c.ReadOnly}
 	names = append([]string{a.Tool}, agent.ShellAliases...)
 	if named := turn.NamedCommand(c.Command, ch); named != nil {
-		a, names, c.Dir = store.Action{Tool: named.Name, Script: named.Run, Named: true}, []string{named.Name}, named.Dir
+		a, names, c.Dir = store.Action{Tool: named.Name, Script: named.Shown, Named: true}, []string{named.Name}, named.Dir
 	}
 	if strings.TrimSpace(a.Script) == "" {
 		return a, nil, errors.New("the command is empty")

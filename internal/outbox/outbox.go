@@ -83,7 +83,12 @@ func (o *Outbox) say(tx *store.Tx, to Recipient, draft *channels.Posted, markdow
 		o.log.Warn("a message is dropped, since its channel is no longer in the config", zap.String("channel", to.Channel), zap.Int64("turn", to.Turn))
 		return nil
 	}
-	for i, part := range l.adapter.Format(o.mask.Mask(markdown)) {
+	markdown = o.mask.Mask(markdown)
+	parts := l.adapter.Format(markdown)
+	if len(parts) == 0 { // marks with nothing in them are still an answer
+		parts = l.adapter.Format(channels.Escape(markdown))
+	}
+	for i, part := range parts {
 		p := parcel{Outgoing: channels.Outgoing{Text: &part}}
 		if i == 0 {
 			p.Replaces = draft
@@ -117,7 +122,7 @@ func (o *Outbox) Tell(tx *store.Tx, r *store.Request, markdown string) error {
 // ShowCard implements [approval.Courier]. A command that is too long for the
 // card goes ahead of it, and the card is posted only if all of that arrives.
 func (o *Outbox) ShowCard(tx *store.Tx, r *store.Request, card store.Card) error {
-	to := Recipient{Channel: r.Origin.Channel, Address: channels.Address{Chat: card.To, Thread: card.Thread}, Direct: true, Turn: r.Turn}
+	to := Recipient{Channel: r.Origin.Channel, Address: channels.Address{Chat: card.To, Thread: card.Thread}, Direct: card.Direct, Turn: r.Turn}
 	isNew := r.State == store.Pending && len(r.Approvals) == 0
 	if l := o.lane(to.Channel); isNew && l != nil && !l.fitsCard(approval.Subject(r.Action)) {
 		text := "The command of request " + channels.Span(r.ID) + ":\n" + channels.Code(approval.Subject(r.Action))

@@ -46,10 +46,11 @@ func (r Reader) Conversation(id int64) (Conversation, error) {
 	return one[Conversation](r, `SELECT `+conversationColumns+` FROM conversations WHERE id = $1`, id)
 }
 
-// HasSpoken reports whether sender has a remembered turn at p.
+// HasSpoken reports whether sender has a remembered turn at p. What was only overheard never had an owner.
 func (r Reader) HasSpoken(p Place, sender string) (bool, error) {
 	_, err := value[int64](r, `SELECT i.id FROM conversations c JOIN inbox i ON i.conversation_id = c.id
-		WHERE c.channel = $1 AND c.chat = $2 AND c.thread = $3 AND c.agent = $4 AND i.remembered AND i.sender = $5 LIMIT 1`,
+		WHERE c.channel = $1 AND c.chat = $2 AND c.thread = $3 AND c.agent = $4 AND i.remembered AND i.sender = $5
+		AND (i.state <> 'done' OR i.owner <> '') LIMIT 1`,
 		p.Channel, indexable(p.Chat), indexable(p.Thread), p.Agent, sender)
 	if errors.Is(err, ErrNotFound) {
 		return false, nil

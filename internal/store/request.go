@@ -99,6 +99,7 @@ type Action struct {
 type Card struct {
 	To     string `json:"to"` // a chat or a user
 	Thread string `json:"thread,omitempty"`
+	Direct bool   `json:"direct,omitempty"` // To is known to be one person
 	// Chat and MessageID are set once it has been delivered.
 	Chat      string `json:"chat,omitempty"`
 	MessageID string `json:"message_id,omitempty"`

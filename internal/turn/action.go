@@ -53,7 +53,7 @@ func (t *turn) describeCommand(tool agent.Tool, a *store.Action) (err error) {
 	switch {
 	case tool.Source == agent.NamedSource:
 		c := t.channel.Command(tool.Name)
-		a.Named, a.Script, a.Args, a.Timeout, a.Detach, args.Cwd = true, c.Run, args.Args, c.Timeout, c.Detach, c.Dir
+		a.Named, a.Script, a.Args, a.Timeout, a.Detach, args.Cwd = true, c.Shown, args.Args, c.Timeout, c.Detach, c.Dir
 	case tool.Name == agent.ExecuteCode:
 		a.Script = shell.Quote("python3", "-c", args.Code)
 	default:

@@ -117,6 +117,9 @@ func (t *turn) runInPlace(ctx context.Context, a store.Action, output *shell.Cap
 	masked := t.Mask.Writer(output)
 	defer masked.Close()
 	command := shell.Command{Script: a.Script, Args: a.Args, Dir: a.Dir, Timeout: a.Timeout, Mode: shell.Mode(a.Mode), Detach: a.Detach, Output: masked}
+	if a.Named { // the request holds its script with secrets masked, and policy has just matched the two
+		command.Script = t.judged.Channel.Command(a.Tool).Run
+	}
 	told := false
 	return t.Places.Run(ctx, environment.Target{Config: t.judged.Config, Channel: t.judged.Channel, Agent: t.asker.Agent}, command, func(string) {
 		if !told {

@@ -22,6 +22,7 @@ const (
 type history struct {
 	summary string
 	turns   []pastTurn
+	rooted  bool // the root of the thread is in there
 }
 
 type pastTurn struct {
@@ -43,12 +44,13 @@ func (t *turn) history(ctx context.Context) (*history, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &history{summary: conversation.Summary}
+	h := &history{summary: conversation.Summary, rooted: conversation.Summary != ""}
 	for _, row := range rows {
 		stored, err := decodeTranscript(row.Transcript)
 		if err != nil {
 			return nil, err
 		}
+		h.rooted = h.rooted || stored[0].Rooted
 		h.turns = append(h.turns, pastTurn{row.ID, len(row.Transcript), stored.messages()})
 	}
 	t.past = h
@@ -96,18 +98,18 @@ func (t *turn) condense(ctx context.Context, keep int) {
 	})
 }
 
-// threadRoot fetches what a new conversation's thread hangs under, such as an alert.
-func (t *turn) threadRoot(ctx context.Context) string {
+// threadRoot fetches what the thread hangs under, such as an alert, unless the model has seen it.
+func (t *turn) threadRoot(ctx context.Context) (root string, fetched bool) {
 	reader, ok := t.router.Adapters[t.row.Channel].(channels.ThreadReader)
 	if !ok || t.question.Schedule != "" {
-		return ""
+		return "", false
 	}
-	if past, err := t.history(ctx); err != nil || len(past.turns) > 0 || past.summary != "" {
-		return ""
+	if past, err := t.history(ctx); err != nil || past.rooted {
+		return "", false
 	}
 	root, err := reader.ThreadRoot(ctx, t.question.Message)
 	if err != nil {
 		t.Log.Warn("the thread's first message could not be read", t.fields(zap.Error(err))...)
 	}
-	return t.Mask.Mask(root)
+	return t.Mask.Mask(root), err == nil
 }

@@ -72,7 +72,7 @@ func (e *Engine) Receive(ctx context.Context, channel string, messages ...channe
 func (e *Engine) admit(ctx context.Context, channel string, m channels.Message) (*arrival, error) {
 	router := e.newest()
 	ch := router.Channel(channel)
-	if ch == nil || m.Sender.Bot || m.Text == "" && len(m.Attachments) == 0 && m.Quote == "" {
+	if ch == nil || m.Sender.Bot || m.Text == "" && len(m.Attachments) == 0 && m.Quote == "" && !m.Addressed {
 		return nil, nil
 	}
 	m.Text, m.Quote = e.Mask.Mask(m.Text), e.Mask.Mask(m.Quote)

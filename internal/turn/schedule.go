@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -42,7 +43,8 @@ func (e *Engine) fireIfDue(ctx context.Context, s config.Schedule, now time.Time
 		return now, err
 	}
 	if due, err := time.Parse(time.RFC3339, note); err == nil {
-		if now.Before(due) && due.Equal(s.Next(now)) {
+		// An interval counts from its last firing; any other line follows a change of time zone.
+		if now.Before(due) && (strings.HasPrefix(s.Cron, "@every") || due.Equal(s.Next(now))) {
 			return due, nil
 		}
 		// The key names the firing, so a crash or another replica cannot repeat it.

@@ -19,11 +19,11 @@ func TestAScheduleFiresOnceAcrossRestartsAndDowntime(t *testing.T) {
 	defer s.Close()
 	e := &Engine{Store: s, Log: zap.NewNop(), Routers: &Routers{}}
 	e.Routers.Swap(&routing.Router{Store: s, Config: &config.Config{Agents: []*config.Agent{{Key: "a"}}, Channels: []*config.Channel{{Name: "chat"}}}})
-	hourly := config.Schedule{Name: "s", Channel: "chat", Chat: "room", Prompt: "go", Next: func(t time.Time) time.Time { return t.Truncate(time.Hour).Add(time.Hour) }}
+	schedule := config.Schedule{Name: "s", Channel: "chat", Chat: "room", Prompt: "go", Next: func(t time.Time) time.Time { return t.Truncate(time.Hour).Add(time.Hour) }}
 
 	// firings looks at the schedule at a time, and finishes and counts the turns that it has made.
 	firings := func(after time.Duration) (n int) {
-		if _, err := e.fireIfDue(t.Context(), hourly, time.Unix(0, 0).Add(after)); err != nil {
+		if _, err := e.fireIfDue(t.Context(), schedule, time.Unix(0, 0).Add(after)); err != nil {
 			t.Fatal(err)
 		}
 		err := s.Write(t.Context(), func(tx *store.Tx) error {
@@ -55,5 +55,14 @@ func TestAScheduleFiresOnceAcrossRestartsAndDowntime(t *testing.T) {
 		if got := firings(step.at); got != step.want {
 			t.Errorf("%s: %d firings, want %d", step.name, got, step.want)
 		}
+	}
+
+	schedule.Cron, schedule.Next = "@every 5m", func(t time.Time) time.Time { return t.Add(5 * time.Minute) }
+	total := 0
+	for minute := range 11 {
+		total += firings(100*time.Hour + time.Duration(minute)*time.Minute)
+	}
+	if total != 2 {
+		t.Errorf("an interval of five minutes fired %d times in ten", total)
 	}
 }

@@ -160,14 +160,16 @@ func (t *turn) begin(ctx context.Context) error {
 	if err := t.hook(ctx, tools.Event{Kind: tools.BeforeMessage, Text: t.question.Text}); err != nil {
 		return &ending{Denied, channels.Escape(err.Error())}
 	}
-	files, quote := t.saveAttachments(ctx), t.question.Quote
+	files := t.saveAttachments(ctx)
 	command := parseCommand(t.question.Text, t.channel)
 	if !command.queues {
-		if quote == "" {
-			quote = t.threadRoot(ctx)
-		}
-		t.transcript = transcript{userEntry(t.question, quote, files)}
+		root, rooted := t.threadRoot(ctx)
+		t.transcript = transcript{userEntry(t.question, root, files)}
+		t.transcript[0].Rooted = rooted
 		return nil
+	}
+	if t.question.Restyled {
+		return notice("Part of that is formatted, so your app may have taken marks such as `__` or `||` out of it, and I have not run it. Send it again in a code block.")
 	}
 	call, err := command.call(fmt.Sprintf("typed_%d", t.row.ID))
 	if err != nil {
@@ -176,7 +178,7 @@ func (t *turn) begin(ctx context.Context) error {
 	if command.name == "run" && !t.channel.Shell.Allow {
 		return &ending{Denied, "The shell is off on this channel. The operator can turn it on with `allow_shell: true`."}
 	}
-	t.transcript = transcript{userEntry(t.question, quote, files), {Role: llm.Assistant, Calls: []llm.Call{call}, Typed: true}}
+	t.transcript = transcript{userEntry(t.question, "", files), {Role: llm.Assistant, Calls: []llm.Call{call}, Typed: true}}
 	return nil
 }
 

@@ -34,7 +34,7 @@ func startFilled(b *testing.B, count int, add func(tx *store.Tx, n int) error) d
 	return d
 }
 
-const confinement = "sandboxed: writes to the workspace; network on"
+const confinement = "sandboxed, network on; writes to the workspace"
 
 func BenchmarkThousandPendingOverHundredThousandSettled(b *testing.B) {
 	d := startFilled(b, 101_000, func(tx *store.Tx, n int) error {
