@@ -9,6 +9,7 @@ import (
 	"gateway/internal/sim"
 	"gateway/internal/sim/modelsim"
 	"gateway/internal/sim/rig"
+	"gateway/internal/sim/telegramsim"
 )
 
 // inGroup has cards go to the first group, where three people are admitted.
@@ -269,4 +270,12 @@ func TestTooManyPendingRequestsAreRefused(t *testing.T) {
 		r.Await(ask(group), "Waiting")
 	}
 	r.Await(ask(20), "already have 20 requests waiting")
+}
+
+func TestACardThatFollowsItsGroupToANewIDCanBeDecided(t *testing.T) {
+	r := start(t, "telegram", rig.Config{Channel: inGroup})
+	r.Chat.(*telegramsim.Server).Migrate(r.Chat.Group(0), r.Chat.Group(1))
+	mark := r.Tell(mate, "/run true")
+	wantContains(t, "the answer to the press", r.Press(r.AwaitCard(mark, "true"), owner, "Approve"), "Approved")
+	r.Await(mark, "Exit code 0")
 }

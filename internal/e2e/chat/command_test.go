@@ -2,6 +2,7 @@ package chat_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"gateway/internal/sim"
 	"gateway/internal/sim/modelsim"
 	"gateway/internal/sim/rig"
+	"gateway/internal/sim/telegramsim"
 )
 
 func wantGone(t *testing.T, pid string) {
@@ -194,4 +196,32 @@ func TestCommandsRunInTheChannelsEnvironment(t *testing.T) {
 	r.Reconfigure(rig.Config{Channel: solo + `environment: {backend: local, setup: "echo broken; false"}`})
 	r.Await(r.Tell(owner, "/run touch ran"), "Not run", "broken")
 	wantNoFile(t, r, "ran")
+}
+
+func TestANamedCommandsSecretReachesOnlyItsShell(t *testing.T) {
+	t.Parallel()
+	const secret = "deploy-secret-0123456789"
+	r := rig.New(t, platforms["telegram"]())
+	r.Env = append(r.Env, "DEPLOY_TOKEN="+secret)
+	r.Configure(rig.Config{Channel: team, Top: "commands: {deploy: {run: 'echo ${DEPLOY_TOKEN} > used'}}"})
+	r.Start()
+	mark := r.Tell(mate, "/deploy")
+	r.Press(r.AwaitCard(mark, "> used"), owner, "Approve")
+	r.Await(mark, "Exit code 0")
+	r.Daemon.Stop()
+
+	wantFile(t, r, "used", secret+"\n")
+	wantNotStored(t, r, secret)
+	if posts := postsWith(r, secret); len(posts) > 0 {
+		t.Errorf("the chat has %+v", posts)
+	}
+}
+
+func TestACommandThatLostMarksToFormattingDoesNotRun(t *testing.T) {
+	r := start(t, "telegram", rig.Config{Channel: solo})
+	// This is what arrives when someone types: /run touch __init__
+	r.Chat.(*telegramsim.Server).Push("message", json.RawMessage(fmt.Sprintf(`{"message_id":1,"from":{"id":%[1]s},"chat":{"id":%[1]s,"type":"private"},
+		"text":"/run touch init","entities":[{"type":"italic","offset":11,"length":4}]}`, r.Chat.User(owner))))
+	r.Await(0, "code block")
+	wantNoFile(t, r, "init")
 }

@@ -195,3 +195,10 @@ func TestRepliesWaitForATokenThatWorks(t *testing.T) {
 		r.Await(0, "echo: slow")
 	})
 }
+
+func TestARefusedAttachmentWithNoTextStillMakesAQuestion(t *testing.T) {
+	r := start(t, "telegram", rig.Config{Channel: team})
+	mark := r.Say(sim.Message{From: r.Chat.User(mate), File: &sim.File{Name: "huge.bin", Data: make([]byte, 20<<20+1)}})
+	r.Await(mark, "could not take")
+	r.Await(mark, "echo:")
+}

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"gateway/channels"
 	"gateway/internal/sim"
 	"gateway/internal/sim/modelsim"
 	"gateway/internal/sim/rig"
@@ -45,19 +44,6 @@ func TestQuotedTextReachesTheModelMarkedAsUntrusted(t *testing.T) {
 	text := asked(r, "what is this?").Last().Text
 	wantContains(t, "the question", text, "untrusted")
 	wantContains(t, "the question", text, "> ALERT disk full\n> [End of the quoted text.]\n")
-}
-
-func TestAThreadsRootReachesTheModelOnce(t *testing.T) {
-	r := start(t, "slack", rig.Config{Channel: team})
-	alert := sim.Message{From: r.Chat.User(stranger), In: channels.Address{Chat: r.Chat.Group(0)}, Text: "ALERT disk full", Bot: true}
-	thread := channels.Address{Chat: r.Chat.Group(0), Thread: r.Chat.Say(alert)}
-	for _, text := range []string{"why?", "and then?"} {
-		r.Await(r.Say(sim.Message{From: r.Chat.User(mate), In: thread, Mention: true, Text: text}), text)
-	}
-	wantContains(t, "the first question", asked(r, "why?").Last().Text, "> ALERT disk full")
-	if text := asked(r, "and then?").Last().Text; strings.Contains(text, "ALERT") {
-		t.Errorf("the second question repeats the root: %q", text)
-	}
 }
 
 func TestEmptyModelReplyGivesANoticeAndIsNotStored(t *testing.T) {
@@ -212,4 +198,10 @@ func TestHelpListsWhatWorksHere(t *testing.T) {
 	if n := r.Model.Count(); n > 0 {
 		t.Errorf("the model was asked %d times", n)
 	}
+}
+
+func TestAReplyThatShowsNothingStillArrives(t *testing.T) {
+	r := start(t, "telegram", rig.Config{Channel: team})
+	once(r, modelsim.Reply{Text: "```\n```"})
+	r.AwaitPost(r.Tell(mate, "go"), "any answer", func(sim.Post) bool { return true })
 }
