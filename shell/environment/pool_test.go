@@ -140,7 +140,7 @@ func TestMain(m *testing.M) {
 	var g doomedGateway
 	if json.Unmarshal([]byte(os.Getenv("DOOMED_GATEWAY")), &g) != nil {
 		// These tests mostly wait, so more may run at once than there are cores.
-		_ = flag.Set("test.parallel", "8")
+		_ = flag.Set("test.parallel", "32")
 		os.Exit(m.Run())
 	}
 	target := environment.Target{
