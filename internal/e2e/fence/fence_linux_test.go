@@ -143,7 +143,7 @@ func TestACommandApprovesNothing(t *testing.T) {
 }
 
 func TestNothingOutlivesAKilledDaemon(t *testing.T) {
-	asEachUser(t, func(t *testing.T, r *rig.Rig) {
+	asEachUser(t, func(_ *testing.T, r *rig.Rig) {
 		r.Tell(owner, `/run setsid sh -c 'trap "" TERM; echo $$ >>pids; exec sleep 300' &
 			( (sh -c 'echo $$ >>pids; exec sleep 300' &) & ); echo $$ $PPID >>pids; sleep 300`)
 		eventually(r, "all to start", func() bool { return len(strings.Fields(r.File("pids"))) == 4 })
