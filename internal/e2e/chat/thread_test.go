@@ -29,7 +29,7 @@ func TestAThreadsRootReachesTheModelOnce(t *testing.T) {
 }
 
 func TestAMentionWithNoTextIsAnswered(t *testing.T) {
-	onEachPlatform(t, rig.Config{Channel: team}, func(t *testing.T, r *rig.Rig) {
+	onEachPlatform(t, rig.Config{Channel: team}, func(_ *testing.T, r *rig.Rig) {
 		r.Await(r.Say(mention(r, mate, "")), "echo:")
 	})
 }
