@@ -23,6 +23,7 @@ var scenarios = map[string]func(*bench){
 	"platforms": (*bench).platforms,
 	"approval":  (*bench).approval,
 	"history":   (*bench).history,
+	"console":   (*bench).console,
 	"config":    (*bench).config,
 	"store":     (*bench).store,
 	"output":    (*bench).output,

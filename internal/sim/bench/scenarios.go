@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"syscall"
@@ -108,4 +109,19 @@ func (b *bench) soak() {
 			busy = 0
 		}
 	}
+}
+
+// console times a message in the console's chat, until its page shows the reply.
+func (b *bench) console() {
+	s := b.gateway(telegramsim.New(), open)
+	s.start()
+	t := repeat(b.turns*b.scale, func(i int) time.Duration {
+		began := time.Now()
+		check(s.call(http.MethodPost, "/chat", "application/json", fmt.Sprintf(`{"text": "number %d."}`, i)).Body.Close())
+		for !strings.Contains(s.get("/chat"), fmt.Sprintf("echo: number %d.", i)) {
+			check(b.ctx.Err())
+		}
+		return time.Since(began)
+	})
+	report(fmt.Sprintf("%d messages in one chat: median, p95", len(t)), t.median(), t.percentile(95))
 }
