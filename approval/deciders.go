@@ -95,6 +95,11 @@ func (p Policy) StillApproved(r *store.Request, v Verdict, approvers map[string]
 	return nil
 }
 
+// StillGranted reports whether the approver of a grant, as they are today, could give it again.
+func (p Policy) StillGranted(g store.Grant, approver Person) bool {
+	return g.Approver.Via != ViaChat || approver.Standing == Admitted && p.counts(&store.Request{}, approver, g.Approver)
+}
+
 // Who names a decider.
 func Who(d store.Decider) string {
 	switch {

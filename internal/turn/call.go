@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/internal/agent"
 	"gateway/internal/llm"
 	"gateway/internal/store"
-	"gateway/internal/tools"
 )
 
 const deniedReply = "That command needs approval and was denied."
@@ -110,48 +107,6 @@ func (t *turn) start(ctx context.Context) error {
 	}
 	t.request = &started
 	return nil
-}
-
-// recheck returns an objection if r must not start under the newest config.
-func (t *turn) recheck(ctx context.Context, r *store.Request) (objection, err error) {
-	tool, ok := t.agent.Tool(r.Action.Tool)
-	if !ok {
-		return fmt.Errorf("%s is no longer available here", r.Action.Tool), nil
-	}
-	action := r.Action
-	policy, verdict, err := t.judge(ctx, tool, &action)
-	if err != nil {
-		return nil, err
-	}
-	approvers := map[string]approval.Person{}
-	for _, by := range r.Approvals {
-		if by.Via != approval.ViaChat {
-			continue
-		}
-		directChat := ""
-		if by.Direct {
-			directChat = by.Chat
-		}
-		if _, approvers[by.User], err = t.newest().Identify(ctx, policy.Channel, channels.Sender{ID: by.User}, directChat); err != nil {
-			return nil, err
-		}
-	}
-	return policy.StillApproved(r, verdict, approvers), nil
-}
-
-// judge puts an action to the newest policy, and fills in how it would be confined.
-func (t *turn) judge(ctx context.Context, tool agent.Tool, action *store.Action) (approval.Policy, approval.Verdict, error) {
-	policy, asker, err := t.identify(ctx, t.newest())
-	if err != nil {
-		return policy, approval.Verdict{}, err
-	}
-	now := time.Now()
-	grants, err := t.Store.Read(ctx).Grants(t.row.Channel, asker.ID, now)
-	if err != nil {
-		return policy, approval.Verdict{}, err
-	}
-	t.judged = policy
-	return policy, policy.Review(asker, tool.Names(), tool.Risk != tools.Safe, action, grants, now), nil
 }
 
 // busyError reports that a named command is running already.

@@ -174,7 +174,7 @@ func (o order) startAfresh() (string, error) {
 	}
 	left, err := o.tx.Forget(o.conversation.ID, o.reach())
 	if left > 0 {
-		return "I have forgotten your part of this conversation.", err
+		return "I have forgotten your part of this conversation, but for what is in its shared summary. An approver can clear all of it.", err
 	}
 	return "Starting afresh.", err
 }

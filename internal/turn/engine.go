@@ -139,12 +139,16 @@ func (e *Engine) dispatch(ctx context.Context, c *crew) {
 // relayStops interrupts the running turns that someone has stopped, on any replica.
 func (e *Engine) relayStops(ctx context.Context, c *crew) {
 	e.Store.Follow(ctx, store.TurnStopped, func([]string, bool) (time.Time, error) {
-		ids, err := e.Store.Read(ctx).StoppedTurns(c.owner)
-		for _, id := range ids {
-			c.interrupt(id)
-		}
-		return time.Time{}, err
+		return time.Time{}, e.interruptStopped(ctx, c)
 	})
+}
+
+func (e *Engine) interruptStopped(ctx context.Context, c *crew) error {
+	ids, err := e.Store.Read(ctx).StoppedTurns(c.owner)
+	for _, id := range ids {
+		c.interrupt(id)
+	}
+	return err
 }
 
 // launch runs a claimed turn on a worker that has been hired for it.

@@ -190,6 +190,9 @@ func (e *Engine) accept(ctx context.Context, arrivals []*arrival) error {
 	for _, row := range claimed {
 		e.launch(c, row)
 	}
+	if len(claimed) > 0 && len(arrivals) > 1 { // a /stop among them was relayed before its turn had a worker
+		_ = e.interruptStopped(ctx, c) // failing that, the turn stops at its next save
+	}
 	return err
 }
 

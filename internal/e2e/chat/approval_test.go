@@ -279,3 +279,12 @@ func TestACardThatFollowsItsGroupToANewIDCanBeDecided(t *testing.T) {
 	wantContains(t, "the answer to the press", r.Press(r.AwaitCard(mark, "true"), owner, "Approve"), "Approved")
 	r.Await(mark, "Exit code 0")
 }
+
+func TestGrantLapsesWithItsApprover(t *testing.T) {
+	r := start(t, "telegram", rig.Config{Channel: team})
+	mark := r.Tell(mate, "/run true")
+	r.Press(r.AwaitCard(mark, "true"), owner, "Approve for 1 h")
+	r.Await(mark, "Exit code 0")
+	r.Reconfigure(rig.Config{Channel: strings.Replace(team, "$U0", "$U3", 1)})
+	r.AwaitCard(r.Tell(mate, "/run true"), "true")
+}
