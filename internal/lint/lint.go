@@ -143,7 +143,7 @@ func (c checker) approvers() {
 	}
 	a, first := ch.Approval, route.Chats[0]
 	groups := slices.ContainsFunc(a.Users.List, approval.IsGroup)
-	inGroup := !c.Policy.IsPerson(first)
+	inGroup := !c.IsPerson(first)
 	switch {
 	case !a.Users.Set && inGroup:
 		c.findings.Warnf(c.at(route.Key), "if %s is a group, anyone in it who is admitted may approve on channel %q; name the approvers in approval_users", first, ch.Name)
