@@ -102,11 +102,3 @@ func isObject(s string) bool {
 }
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }
-
-// schema returns the tool's schema, or that of a tool with no arguments.
-func (t ToolSpec) schema() json.RawMessage {
-	if len(t.Schema) == 0 {
-		return json.RawMessage(`{"type":"object","properties":{}}`)
-	}
-	return t.Schema
-}
