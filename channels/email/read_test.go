@@ -130,6 +130,26 @@ func TestOnlyOurServersVerdictOnTheSendersDomainIsBelieved(t *testing.T) {
 	}
 }
 
+func TestASignedMailToSomeoneElseCannotBeReplayed(t *testing.T) {
+	const toEve, copied = "To: eve@example.org\n", "Cc: bot@example.net\n"
+	for header, taken := range map[string]bool{
+		"To: Bob <bob@example.org>,\n =?UTF-8?Q?B=C3=B6t?= <Bot+ops@Example.net>\n": true,
+		toEve + copied + "DKIM-Signature: v=1; bh=x; h=To:\n\tCc:From\n":            true,
+		toEve + copied:                   true, // unsigned, so it has come from the sender's own server
+		toEve:                            false,
+		"To: undisclosed-recipients:;\n": false,
+		"To: \"bot@example.net\" <eve@example.org>\n":                                false,
+		"To: bot@example.net\n" + toEve:                                              false,
+		toEve + copied + "DKIM-Signature: h=to:cc:from\nDKIM-Signature: h=to:from\n": false,
+		toEve + copied + "Cc: bob@example.org\nDKIM-Signature: h=to:cc:from\n":       false,
+	} {
+		_, err := read(mailsim.Verified(ada) + header + "\nhello")
+		if taken != (err == nil) || err != nil && !strings.Contains(err.Error(), "written to someone else") {
+			t.Errorf("%q gave %v", header, err)
+		}
+	}
+}
+
 func TestMailFromProgramsIsRefused(t *testing.T) {
 	headers := []string{mailsim.Verified("MAILER-DAEMON@example.com"), mailsim.Verified("Bot@example.net")}
 	for _, mark := range []string{

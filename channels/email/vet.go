@@ -40,8 +40,38 @@ func (a *Adapter) vet(header io.Reader) (e envelope, refusal error) {
 	if err := checkDMARC(h.Get("Authentication-Results"), a.conn.AuthservID, domain); err != nil {
 		return e, err
 	}
+	if !addressedTo(h, a.conn.EmailAddress) {
+		return e, errors.New("it was written to someone else; the bot's address must be in To")
+	}
 	e.readThread(h)
 	return e, nil
+}
+
+// addressedTo reports whether the sender meant the mail for the bot. Whoever has
+// had a signed mail from them can send it on unchanged, and it passes DMARC
+// again. They can also add headers, but not alter those that are signed.
+func addressedTo(h mail.Header, bot string) bool {
+	lacksBot := func(header string) bool {
+		list, _ := mail.ParseAddressList(header) // what cannot be read names nobody
+		return !slices.ContainsFunc(list, func(a *mail.Address) bool { return mailbox(a.Address) == mailbox(bot) })
+	}
+	omitsCc := func(signature string) bool {
+		for tag := range strings.SplitSeq(strings.ToLower(strings.Join(strings.Fields(signature), "")), ";") {
+			if signed, ok := strings.CutPrefix(tag, "h="); ok {
+				return !slices.Contains(strings.Split(signed, ":"), "cc")
+			}
+		}
+		return true
+	}
+	return !slices.ContainsFunc(h.Values("To"), lacksBot) ||
+		h.Has("Cc") && !slices.ContainsFunc(h.Values("Cc"), lacksBot) && !slices.ContainsFunc(h.Values("DKIM-Signature"), omitsCc)
+}
+
+// mailbox returns an address in lower case, and without its +tag.
+func mailbox(address string) string {
+	local, domain, _ := strings.Cut(strings.ToLower(address), "@")
+	local, _, _ = strings.Cut(local, "+")
+	return local + "@" + domain
 }
 
 // isPlainAddress admits ASCII alone, since other letters can fold to an admitted address.
