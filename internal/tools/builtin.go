@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func Builtin(name string) bool {
 }
 
 func builtins(cfg *config.Config) []Tool {
-	workspace := &files.Workspace{Dir: cfg.Gateway.Workspace, Private: hidden(cfg), MaxResult: maxResult}
+	workspace := &files.Workspace{Dir: cfg.Gateway.Workspace, Private: hidden(cfg), Home: userHome(cfg), MaxResult: maxResult}
 	internet := web.New(web.Options{AllowLocal: cfg.Switches.AllowLocalCrawl, SearXNGHosts: cfg.Switches.SearXNGAllowlist, MaxResult: maxResult})
 	const (
 		path     = `"filepath":{"type":"string","minLength":1,"description":"Path in the workspace."}`
@@ -74,6 +75,13 @@ func builtins(cfg *config.Config) []Tool {
 		all[i].Source, all[i].Risk = BuiltinSource, riskOf(all[i].Name)
 	}
 	return all
+}
+
+func userHome(cfg *config.Config) string {
+	if cfg.Home == "" {
+		return ""
+	}
+	return filepath.Dir(cfg.Home)
 }
 
 // hidden lists what file tools refuse. They serve every channel alike, so what

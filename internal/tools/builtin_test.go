@@ -122,6 +122,19 @@ func TestFileToolsCannotTouchPrivateFiles(t *testing.T) {
 	s.returns("list_files", "", "door\tlink\netc/\nlink-config\tlink\nnotes.txt\t5 bytes\n")
 }
 
+func TestFileToolsStartedInAHomeLeaveItsDotFilesAlone(t *testing.T) {
+	t.Parallel()
+	s := newBareSite(t, map[string]string{
+		"home/.ssh/id": secret, "home/.netrc": secret, "home/dotfiles/aws/keys": secret, "home/notes.txt": "notes", "home/shop/.gitignore": "out",
+	})
+	s.link("home/.aws", "home/dotfiles/aws")
+	s.cfg.Gateway.Workspace = s.path("home")
+	for _, path := range []string{".ssh/id", ".ssh/authorized_keys", ".netrc", ".aws/keys", "dotfiles/aws/keys"} {
+		s.refuses(path, "tools may not touch")
+	}
+	s.returns("read_file", `{"filepath":"shop/.gitignore"}`, "out")
+}
+
 func TestWebToolsFollowTheSwitches(t *testing.T) {
 	t.Parallel()
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -19,6 +20,7 @@ import (
 type Workspace struct {
 	Dir       string
 	Private   []string // files and folders to refuse, where they lie inside Dir
+	Home      string   // whose dot-files and dot-folders are refused too, if Dir holds it
 	MaxResult int      // in bytes
 
 	editing sync.Mutex
@@ -26,7 +28,7 @@ type Workspace struct {
 
 var (
 	errOutside = errors.New("outside the workspace; use a path inside it")
-	errPrivate = errors.New("holds the gateway's own settings or secrets, which tools may not touch")
+	errPrivate = errors.New("may hold settings or secrets, which tools may not touch")
 )
 
 // tree is the workspace for the length of one call.
@@ -48,7 +50,7 @@ func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
 	}
 	defer root.Close()
 	t := tree{Root: root}
-	for _, path := range w.Private {
+	for _, path := range slices.Concat(w.Private, w.dotFiles(root.Name())) {
 		info, _ := os.Stat(path)
 		// Both the name and, if that is a link, what it leads to.
 		for _, form := range []string{resolveParent(path), Resolve(path)} {
@@ -63,6 +65,22 @@ func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
 		return "", fmt.Errorf("%s: %w", path, failure.Err)
 	}
 	return result, err
+}
+
+// dotFiles lists where programs keep their keys in the home, if that lies
+// within dir. A command there could read them too, but only once approved.
+func (w *Workspace) dotFiles(dir string) []string {
+	if _, inside := Within(dir, Resolve(w.Home)); w.Home == "" || !inside {
+		return nil
+	}
+	entries, _ := os.ReadDir(w.Home) // a home that cannot be listed is not this user's
+	var paths []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			paths = append(paths, filepath.Join(w.Home, entry.Name()))
+		}
+	}
+	return paths
 }
 
 // Resolve follows the links in as much of an absolute path as exists.
