@@ -52,14 +52,18 @@ func (c Cast) configure(ctx context.Context, loaded *config.Config, box *tools.B
 	if c.NoTools || c.Plan != nil {
 		channel.Commands, channel.Shell.Allow = nil, false
 	}
+	added := box.Discovered
+	if c.Plan != nil { // its roles list what they have
+		added = box.Explicit
+	}
+	found, problems := added(ctx)
+	for _, err := range problems {
+		warn(err.Error())
+	}
+	for _, t := range found {
+		named = append(named, t.Name)
+	}
 	if c.Plan == nil {
-		found, problems := box.Discovered(ctx)
-		for _, err := range problems {
-			warn(err.Error())
-		}
-		for _, t := range found {
-			named = append(named, t.Name)
-		}
 		base.Tools = slices.Concat(base.Tools, named)
 		cfg.Agents = []*config.Agent{&base}
 	} else if cfg.Agents, err = c.planned(base, named); err != nil {

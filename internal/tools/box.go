@@ -106,7 +106,16 @@ func (b *Box) Notices() []string { return slices.Clone(b.found().notices) }
 // Discovered returns the tools that `gateway run` adds unasked, and an error
 // for each source that is broken.
 func (b *Box) Discovered(ctx context.Context) ([]Tool, []error) {
-	sources := slices.DeleteFunc(slices.Clone(b.sources()), func(s *source) bool { return !s.unasked })
+	return b.offered(ctx, func(s *source) bool { return s.explicit || !b.options.NoDiscovery })
+}
+
+// Explicit is like [Box.Discovered], but for [Options.Files] alone.
+func (b *Box) Explicit(ctx context.Context) ([]Tool, []error) {
+	return b.offered(ctx, func(s *source) bool { return s.explicit })
+}
+
+func (b *Box) offered(ctx context.Context, wanted func(*source) bool) ([]Tool, []error) {
+	sources := slices.DeleteFunc(slices.Clone(b.sources()), func(s *source) bool { return !wanted(s) })
 	var found []Tool
 	var errs []error
 	for _, result := range b.loadAll(ctx, sources) {

@@ -23,7 +23,7 @@ type source struct {
 	// if it has a tool or hook of this name.
 	declares func(name string) bool
 	remote   bool // an MCP server
-	unasked  bool // `gateway run` adds its tools
+	explicit bool // named by --tools
 	fetch    func(context.Context) (offer, error)
 	plugin   *script // nil unless it is one
 

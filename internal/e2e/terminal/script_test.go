@@ -21,7 +21,6 @@ import (
 
 	"gateway/internal/sim/modelsim"
 	"gateway/internal/sim/rig"
-	"gateway/shell/local"
 )
 
 const modelKey = "sk-test-0123456789abcdef"
@@ -171,16 +170,10 @@ func asked(ts *testscript.TestScript, _ bool, _ []string) {
 
 // needs python3|sandbox skips a script that this machine cannot run, except in CI.
 func needs(ts *testscript.TestScript, _ bool, args []string) {
-	for _, what := range args {
-		_, err := exec.LookPath(what)
-		if what == "sandbox" {
-			err = local.Unsupported()
-		}
-		if err != nil && os.Getenv("CI") == "true" {
-			ts.Fatalf("%v", err)
-		} else if err != nil {
-			ts.Value(testingInScript{}).(testscript.T).Skip(err)
-		}
+	if err := lacking(args...); err != nil && os.Getenv("CI") == "true" {
+		ts.Fatalf("%v", err)
+	} else if err != nil {
+		ts.Value(testingInScript{}).(testscript.T).Skip(err)
 	}
 }
 
