@@ -47,7 +47,7 @@ stay pending. Grants and console logins end.`,
 func printRestored(w io.Writer, file string, done supervisor.Restored) {
 	fmt.Fprintf(w, "Restored %s: %s halted, %s still pending, %s ended.\n", file,
 		count(int(done.Halted), "turn"), count(done.Pending, "request"), count(int(done.Grants), "grant"))
-	if done.Blind && done.Pending > 0 {
-		fmt.Fprintln(w, "No earlier store could tell whether a pending request has run since the backup. Check before you approve one.")
+	if done.Unchecked > 0 {
+		fmt.Fprintf(w, "No earlier store could tell whether %s ran after the backup. Check before you approve one.\n", count(done.Unchecked, "pending request"))
 	}
 }

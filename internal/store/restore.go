@@ -52,6 +52,8 @@ type Restoration struct {
 	Halted  int64 `json:"halted_turns"`
 	Pending int   `json:"pending_requests"`
 	Grants  int64 `json:"ended_grants"`
+	// Unchecked is how many of the pending requests the replaced store had no record of, so that they may have run.
+	Unchecked int `json:"unchecked_requests,omitempty"`
 	// ReplacedHead is the newest audit hash of the store that was replaced, so that the logs can be matched.
 	ReplacedHead string `json:"replaced_audit_head,omitempty"`
 }
@@ -101,7 +103,10 @@ func (r Reader) Empty() (bool, error) {
 // disarm makes a backup safe to resume. later is the store that it replaces,
 // which knows what has happened since, unless it has been lost and is empty.
 func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
-	if err := errors.Join(tx.skipIDs(later), tx.learnKeys(later), tx.disarmRequests(later)); err != nil {
+	if err := errors.Join(tx.skipIDs(later), tx.learnKeys(later)); err != nil {
+		return done, err
+	}
+	if done.Unchecked, err = tx.disarmRequests(later); err != nil {
 		return done, err
 	}
 	// A transaction that has failed refuses all that follows, so the last step reports for these.
@@ -133,24 +138,29 @@ func (tx *Tx) learnKeys(later Reader) error {
 	return nil
 }
 
-func (tx *Tx) disarmRequests(later Reader) error {
+// disarmRequests returns how many of the pending requests later knows nothing of.
+func (tx *Tx) disarmRequests(later Reader) (unchecked int, err error) {
 	pending, err := tx.PendingRequests()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, r := range pending {
 		since, err := later.Request(r.ID)
+		if errors.Is(err, ErrNotFound) {
+			unchecked++
+		} else if err != nil {
+			return 0, err
+		}
 		switch {
-		case err != nil && !errors.Is(err, ErrNotFound):
-			return err
-		case since.State == Started, since.State == Finished, since.State == Unknown:
+		// Approved is also how an earlier restore has left one that ran.
+		case since.State == Approved, since.State == Started, since.State == Finished, since.State == Unknown:
 			r.State, r.Approvals = Approved, since.Approvals // in a halted turn, that makes it unknown
 		case r.Backend == "webhook":
 			r.Backend = "queue" // a webhook would repeat its answer, with no person asked
 		}
 		if err := tx.SaveRequest(&r, Pending); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return nil
+	return unchecked, nil
 }

@@ -142,6 +142,24 @@ func TestARestoreHaltsAllButWhatStillWaitsForAPerson(t *testing.T) {
 	})
 }
 
+func TestASecondRestoreStillKnowsWhatRanOrSaysThatItCannot(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		f.audit(1)
+		older := f.backUp()
+		_, r := f.ask(f.owner(), Pending, "channel")
+		newer := f.backUp()
+		must(t, errors.Join(f.move(r.ID, Pending, Approved), f.move(r.ID, Approved, Started)))
+		f = f.restart()
+		for range 2 {
+			done := got(f.restore(newer))
+			same(t, "pending and unchecked", []int{done.Pending, done.Unchecked}, []int{0, 0})
+		}
+		got(f.restore(older))
+		done := got(f.restore(newer))
+		same(t, "after a store that never saw it", []int{done.Pending, done.Unchecked}, []int{1, 1})
+	})
+}
+
 func TestABadBackupIsRefused(t *testing.T) {
 	t.Parallel()
 	f := kinds["sqlite"](t).open(t)

@@ -51,8 +51,6 @@ func Backup(ctx context.Context, g config.Gateway, w io.Writer) error {
 type Restored struct {
 	store.Restoration
 	Kept string // the file that holds what was replaced; empty if there was nothing
-	// Blind is set if no earlier store could tell what has happened since the backup.
-	Blind bool
 }
 
 // Restore replaces the store with the backup in file. A backup whose audit chain
@@ -96,8 +94,9 @@ func Restore(ctx context.Context, g config.Gateway, file string, acceptBrokenAud
 			return err
 		}
 		defer s.Close()
-		done.Restoration, err = s.Restore(ctx, backup, func(ctx context.Context) (err error) {
-			if done.Blind, err = s.Read(ctx).Empty(); err != nil || done.Blind {
+		done.Restoration, err = s.Restore(ctx, backup, func(ctx context.Context) error {
+			empty, err := s.Read(ctx).Empty()
+			if err != nil || empty {
 				return err
 			}
 			if err = WriteNew(kept, func(w io.Writer) error { return s.Backup(ctx, w) }); err == nil {
