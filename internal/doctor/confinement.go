@@ -31,7 +31,7 @@ func (d *doctor) checkConfinement(ctx context.Context) Checks {
 		switch {
 		case !ch.Shell.Allow && len(ch.Commands) == 0:
 		case !environment.OnHost(ch):
-			checks = append(checks, warn(name, "not tried: commands run in "+environment.Describe(ch), "send `/run true` in chat, which builds the environment"))
+			checks = append(checks, warn(name, "not tried: commands run in "+environment.Describe(ch), "run `gateway env check --channel "+ch.Name+"`, which makes it, runs a command there and removes it"))
 		case ch.Sandbox.Off:
 			checks = append(checks, warn(name, "off, so commands can read the gateway's secrets", "remove `sandbox: off`"))
 		default:

@@ -72,6 +72,13 @@ func TestDoctorPassesASoundSiteAndChangesNothing(t *testing.T) {
 	})
 }
 
+func TestDoctorNamesTheCommandThatTriesAnEnvironment(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, telegramsim.New())
+	r.Configure(rig.Config{Channel: owned + "environment: {backend: docker}"})
+	wantCheck(t, examine(t, r, true), doctor.Warning, "chat confinement", "gateway env check --channel chat")
+}
+
 func TestDoctorOnlyReadsTheDatabaseOfADaemonThatRunsDiedOrStopped(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, telegramsim.New())
