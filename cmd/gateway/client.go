@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"strings"
@@ -48,10 +49,9 @@ func listing[T any](cmd *cobra.Command, fetch func(*cobra.Command, *web.Client) 
 		if *asJSON {
 			return printJSON(cmd.OutOrStdout(), v)
 		}
-		var text strings.Builder
-		show(&text, v)
-		_, err = io.WriteString(cmd.OutOrStdout(), text.String())
-		return err
+		text := bufio.NewWriterSize(cmd.OutOrStdout(), 32<<10)
+		show(text, v)
+		return text.Flush()
 	})
 	return cmd
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"iter"
 	"slices"
 	"time"
 )
@@ -41,6 +42,25 @@ func (r Reader) ConsoleMessages(before int64, limit int) ([]ConsoleMessage, erro
 // ConsoleFile returns the content of a message's file.
 func (r Reader) ConsoleFile(id int64) ([]byte, error) {
 	return value[[]byte](r, `SELECT data FROM console_messages WHERE id = $1 AND data IS NOT NULL`, id)
+}
+
+// EachPending yields up to limit of the pending requests, the most urgent first,
+// after leaving out skip of them. It has read them all before it decodes the
+// first, so a slow consumer holds no connection.
+func (r Reader) EachPending(skip, limit int) iter.Seq2[Request, error] {
+	return func(yield func(Request, error) bool) {
+		bodies, err := values[string](r, `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline, seq LIMIT $1 OFFSET $2`, limit, skip)
+		if err != nil {
+			yield(Request{}, err)
+		}
+		var request Request
+		for _, body := range bodies {
+			request = Request{}
+			if err := (fromJSON{&request}).Scan(body); !yield(request, err) {
+				return
+			}
+		}
+	}
 }
 
 // Logins are notes: each is named by a digest, and holds the time at which it ends.

@@ -44,3 +44,22 @@ func TestALoginIsTakenOnceAndRunsOut(t *testing.T) {
 		same(t, "logins kept", f.count("notes WHERE scope = 'login'"), 1)
 	})
 }
+
+func TestPendingRequestsArePagedByUrgency(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		owner := f.owner()
+		var ids, paged []string
+		for range 5 {
+			_, r := f.ask(owner, Pending, "queue")
+			ids = append(ids, r.ID)
+		}
+		f.ask(owner, Started, "")
+		for skip := 0; skip < 8; skip += 2 {
+			for r, err := range f.EachPending(skip, 2) {
+				must(t, err)
+				paged = append(paged, r.ID)
+			}
+		}
+		same(t, "ids", paged, ids)
+	})
+}

@@ -2,6 +2,9 @@ package web
 
 import (
 	"context"
+	"encoding/json"
+	"io"
+	"math"
 	"net/http"
 	"strings"
 	"time"
@@ -19,23 +22,28 @@ type Pending struct {
 	Progress   string  `json:"progress,omitempty"` // under a quorum
 }
 
-type pendingList struct {
-	Pending []Pending `json:"pending"`
-	// AllowList is the tools that anyone may always use, so it is always empty.
-	AllowList []string `json:"allow_list"`
-}
-
 func unixSeconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
 
-func (a api) pending(r *http.Request) (any, error) {
-	requests, err := a.Store.Read(r.Context()).PendingRequests()
-	list, now := pendingList{make([]Pending, len(requests)), []string{}}, time.Now()
-	for i := range requests {
-		request := &requests[i]
-		age := now.Sub(request.Created).Round(time.Millisecond)
-		list.Pending[i] = Pending{approval.Announce(request), unixSeconds(request.Created), age.Seconds(), approval.Status(request)}
-	}
-	return list, err
+// pending streams its answer, so that the caller decodes while it encodes.
+// The allow list is the tools that anyone may always use, so it is always empty.
+func (a api) pending(w http.ResponseWriter, r *http.Request) error {
+	return a.download(w, r, "", "application/json", func(body io.Writer) error {
+		_, _ = io.WriteString(body, `{"pending":[`) // body keeps its first error
+		items, now, separator := json.NewEncoder(body), time.Now(), ""
+		for request, err := range a.Store.Read(r.Context()).EachPending(0, math.MaxInt32) {
+			if err != nil {
+				return err
+			}
+			_, _ = io.WriteString(body, separator)
+			separator = ","
+			age := now.Sub(request.Created).Round(time.Millisecond)
+			if err := items.Encode(&Pending{approval.Announce(&request), unixSeconds(request.Created), age.Seconds(), approval.Status(&request)}); err != nil {
+				return err
+			}
+		}
+		_, err := io.WriteString(body, `],"allow_list":[]}`+"\n")
+		return err
+	})
 }
 
 // Resolution is an answer to a request.

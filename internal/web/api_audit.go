@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -84,8 +83,7 @@ func (a api) auditVerify(r *http.Request) (any, error) {
 
 func (a api) auditExport(w http.ResponseWriter, r *http.Request) error {
 	return a.download(w, r, "audit.jsonl", "application/x-ndjson", func(body io.Writer) error {
-		buffer := bufio.NewWriterSize(body, 64<<10)
-		lines := json.NewEncoder(buffer)
+		lines := json.NewEncoder(body)
 		for entry, err := range a.Store.Read(r.Context()).AuditEntries() {
 			if err == nil {
 				err = lines.Encode(&entry)
@@ -94,7 +92,7 @@ func (a api) auditExport(w http.ResponseWriter, r *http.Request) error {
 				return err
 			}
 		}
-		return buffer.Flush()
+		return nil
 	})
 }
 

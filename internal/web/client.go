@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -70,8 +71,25 @@ func (c *Client) LoginLink(ctx context.Context) (string, error) {
 
 // Pending returns the requests that wait for a decision, the most urgent first.
 func (c *Client) Pending(ctx context.Context) ([]Pending, error) {
-	list, err := call[pendingList](ctx, c, requestTimeout, http.MethodGet, "/api/approval/pending", nil)
-	return list.Pending, err
+	list := []Pending{}
+	err := c.exchange(ctx, requestTimeout, http.MethodGet, "/api/approval/pending", nil, func(body io.Reader) error {
+		// Each is decoded as it arrives, while the daemon encodes the next.
+		items := json.NewDecoder(body)
+		for _, want := range []json.Token{json.Delim('{'), "pending", json.Delim('[')} {
+			if token, err := items.Token(); token != want {
+				return cmp.Or(err, errors.New("the daemon's answer is no list of requests"))
+			}
+		}
+		for items.More() {
+			list = append(list, Pending{})
+			if err := items.Decode(&list[len(list)-1]); err != nil {
+				return err
+			}
+		}
+		_, err := items.Token() // More does not tell the list's end from a failure
+		return err
+	})
+	return list, err
 }
 
 // Resolve approves or denies a request.
@@ -124,26 +142,29 @@ func (c *Client) PruneAudit(ctx context.Context, before string) (Pruned, error) 
 
 // ExportAudit writes the audit chain as JSON lines, oldest first.
 func (c *Client) ExportAudit(ctx context.Context, w io.Writer) error {
-	return c.exchange(ctx, longTimeout, http.MethodGet, "/api/audit/export", nil, w)
+	return c.exchange(ctx, longTimeout, http.MethodGet, "/api/audit/export", nil, copyTo(w))
 }
 
 // Backup writes a copy of the database. After an error, what was written is incomplete.
 func (c *Client) Backup(ctx context.Context, w io.Writer) error {
-	return c.exchange(ctx, longTimeout, http.MethodGet, "/api/backup", nil, w)
+	return c.exchange(ctx, longTimeout, http.MethodGet, "/api/backup", nil, copyTo(w))
 }
 
 func call[T any](ctx context.Context, c *Client, limit time.Duration, method, path string, order any) (answer T, err error) {
-	var body bytes.Buffer
-	if err := c.exchange(ctx, limit, method, path, order, &body); err != nil {
-		return answer, err
-	}
-	err = json.Unmarshal(body.Bytes(), &answer)
+	err = c.exchange(ctx, limit, method, path, order, func(body io.Reader) error { return json.NewDecoder(body).Decode(&answer) })
 	return answer, err
 }
 
-// exchange copies a successful answer to w. It waits a little longer than the
+func copyTo(w io.Writer) func(io.Reader) error {
+	return func(body io.Reader) error {
+		_, err := io.Copy(w, body)
+		return err
+	}
+}
+
+// exchange hands a successful answer to read. It waits a little longer than the
 // daemon's own limit, so as to hear why that was reached.
-func (c *Client) exchange(ctx context.Context, limit time.Duration, method, path string, order any, w io.Writer) error {
+func (c *Client) exchange(ctx context.Context, limit time.Duration, method, path string, order any, read func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limit+5*time.Second)
 	defer cancel()
 	var body bytes.Buffer
@@ -169,7 +190,7 @@ func (c *Client) exchange(ctx context.Context, limit time.Duration, method, path
 		}
 		return refusal
 	}
-	if _, err = io.Copy(w, resp.Body); errors.Is(err, io.ErrUnexpectedEOF) {
+	if err = read(resp.Body); errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("the daemon broke off its answer; its log says why")
 	}
 	return err

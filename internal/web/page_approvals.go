@@ -88,23 +88,24 @@ type approvalsView struct {
 
 func (p pages) approvals(r *http.Request) (view, error) {
 	read := p.Store.Read(r.Context())
-	pending, err := read.PendingRequests()
+	backlog, err := read.Backlog()
 	if err != nil {
 		return view{}, err
 	}
+	from, _ := strconv.Atoi(r.URL.Query().Get("from"))
+	if from < 0 || from >= backlog.Pending {
+		from = 0
+	}
+	body := approvalsView{Next: from + pendingPerPage, More: max(backlog.Pending-from-pendingPerPage, 0)}
+	for request, err := range read.EachPending(from, pendingPerPage) {
+		if err != nil {
+			return view{}, err
+		}
+		body.Pending = append(body.Pending, viewRequest(&request))
+	}
 	settled, err := read.SettledRequests(r.URL.Query().Get("before"), settledPerPage+1)
-	var body approvalsView
-	if from, _ := strconv.Atoi(r.URL.Query().Get("from")); from > 0 && from < len(pending) {
-		pending, body.Next = pending[from:], from
-	}
-	if len(pending) > pendingPerPage {
-		pending, body.More, body.Next = pending[:pendingPerPage], len(pending)-pendingPerPage, body.Next+pendingPerPage
-	}
 	if len(settled) > settledPerPage {
 		settled, body.Older = settled[:settledPerPage], settled[settledPerPage-1].ID
-	}
-	for _, request := range pending {
-		body.Pending = append(body.Pending, viewRequest(&request))
 	}
 	for _, request := range settled {
 		body.Settled = append(body.Settled, viewRequest(&request))

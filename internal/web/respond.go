@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -124,11 +125,15 @@ func extend(w http.ResponseWriter, d time.Duration) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(d)) // if the connection has gone, the write says so
 }
 
-// download streams what write produces. A failure midway breaks the
-// connection, so that a part never passes for the whole.
+// download streams what write produces, as a file if it has a name. A failure
+// midway breaks the connection, so that a part never passes for the whole.
 func (s *Server) download(w http.ResponseWriter, r *http.Request, name, contentType string, write func(io.Writer) error) error {
 	body := &flow{w: w, name: name, contentType: contentType}
-	err := write(body)
+	buffer := bufio.NewWriterSize(body, 32<<10)
+	err := write(buffer)
+	if err == nil {
+		err = buffer.Flush()
+	}
 	if err != nil && body.begun {
 		s.Log.Warn("a download was cut short", zap.String("route", r.Pattern), zap.Error(err))
 		panic(http.ErrAbortHandler)
@@ -147,7 +152,9 @@ func (f *flow) Write(p []byte) (int, error) {
 	if !f.begun {
 		f.begun = true
 		f.w.Header().Set("Content-Type", f.contentType)
-		f.w.Header().Set("Content-Disposition", `attachment; filename="`+f.name+`"`)
+		if f.name != "" {
+			f.w.Header().Set("Content-Disposition", `attachment; filename="`+f.name+`"`)
+		}
 	}
 	extend(f.w, 10*requestTimeout)
 	return f.w.Write(p)

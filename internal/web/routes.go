@@ -49,7 +49,7 @@ func (g *gate) routes(ctx context.Context) http.Handler {
 	guarded.Handle("GET /api/channels", g.json(a.channels))
 	guarded.Handle("POST /api/channels/{name}/{action}", g.json(a.steer))
 
-	guarded.Handle("GET /api/approval/pending", g.json(a.pending))
+	guarded.Handle("GET /api/approval/pending", g.respond(requestTimeout, a.pending))
 	guarded.Handle("POST /api/approval/resolve", g.json(a.resolve))
 	guarded.Handle("GET /api/approval/allow-list", g.json(a.grants))
 	guarded.Handle("POST /api/approval/allow-list", g.json(a.refuseGrant))
