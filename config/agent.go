@@ -39,6 +39,7 @@ type Model struct {
 type MCPServer struct {
 	Name    string
 	Command []string // exactly one of Command and URL is set
+	Dir     string   // of the config that gives the command; empty for one that was fetched
 	Env     map[string]Secret
 	URL     string
 	Headers map[string]Secret

@@ -37,6 +37,9 @@ func (l *loader) mcpServers(named *Value) []MCPServer {
 		case s.URL == "" && len(s.Command) == 0:
 			l.findings.Warnf(v.keyPos, "MCP server %s is left out, since its command or url is empty", v.name())
 		default:
+			if command := v.Get("command"); started && (command.src.path != "" || command.src.layer != layerManaged) {
+				s.Dir = command.src.dir
+			}
 			servers = append(servers, s)
 		}
 	}

@@ -100,7 +100,7 @@ func TestEverySettingIsResolved(t *testing.T) {
 		Users: IDs{true, []string{"+1 555"}}, Unconfined: true, Detach: true, Pos: Pos{"gateway.yaml", 16, 3}})
 
 	equal(t, cfg.MCP, []MCPServer{
-		{Name: "local", Command: []string{dir + "/bin/srv", "--name", "a b"}, Trusted: []string{"x"}},
+		{Name: "local", Command: []string{dir + "/bin/srv", "--name", "a b"}, Dir: dir, Trusted: []string{"x"}},
 		{Name: "remote", URL: "https://example.com/mcp", Headers: map[string]Secret{"Authorization": NewSecret("Bearer literal")}},
 	})
 	equal(t, cfg.Schedules[0].Chat, "012")

@@ -18,7 +18,8 @@ func (b *Box) serverSources() []*source {
 	var sources []*source
 	for _, settings := range b.cfg.MCP {
 		runner := b.runner("mcp-" + settings.Name)
-		server := mcp.New(mcp.Options{MCPServer: settings, Runner: runner, Dir: b.serverDir(), Read: b.namedFiles(settings.Command)})
+		settings.Dir = b.serverDir(settings)
+		server := mcp.New(mcp.Options{MCPServer: settings, Runner: runner, Read: b.namedFiles(settings)})
 		b.onClose(func() { server.Close(); runner.Close() })
 		sources = append(sources, &source{
 			prefix: settings.Name, groups: []string{settings.Name},
@@ -50,22 +51,23 @@ func serverOffer(ctx context.Context, server *mcp.Server, settings config.MCPSer
 	return got, err
 }
 
-// serverDir is where servers start. For the daemon that is never the workspace,
-// where `python -m` or `npx` would find code that a command has left.
-func (b *Box) serverDir() string {
-	if b.cfg.Dir == "" || !b.options.Interactive && writable(b.cfg, b.cfg.Dir) {
+// serverDir is where a server starts, and so where `python -m` or `npx` finds
+// code: beside the config that names it, not in some checkout that has a config
+// too, and for the daemon never where commands can write.
+func (b *Box) serverDir(server config.MCPServer) string {
+	if server.Dir == "" || !b.options.Interactive && writable(b.cfg, server.Dir) {
 		return "/"
 	}
-	return b.cfg.Dir
+	return server.Dir
 }
 
 // namedFiles returns the files that a server's command line names, such as its
 // script. They may lie beside the config, where nothing else is readable.
-func (b *Box) namedFiles(command []string) []string {
+func (b *Box) namedFiles(server config.MCPServer) []string {
 	var paths []string
-	for _, path := range command {
+	for _, path := range server.Command {
 		if !filepath.IsAbs(path) {
-			path = filepath.Join(b.serverDir(), path)
+			path = filepath.Join(server.Dir, path)
 		}
 		info, err := os.Stat(path)
 		same := func(private string) bool { return files.Resolve(private) == files.Resolve(path) }

@@ -61,7 +61,7 @@ func withServer(t *testing.T) *site {
 	self, err := os.Executable()
 	s.must(err)
 	s.cfg.MCP = []config.MCPServer{{
-		Name: "srv", Command: []string{self, "data.txt", "gateway.yaml"}, Trusted: []string{"echo"},
+		Name: "srv", Dir: s.cfg.Dir, Command: []string{self, "data.txt", "gateway.yaml"}, Trusted: []string{"echo"},
 		Env: map[string]config.Secret{"PLAY_SERVER": config.NewSecret("1"), "TOKEN": config.NewSecret(secret)},
 	}}
 	return s
@@ -118,7 +118,7 @@ func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 	s := newSite(t, map[string]string{"work/planted.py": "print('ran')"})
 	s.cfg.MCP = []config.MCPServer{
 		{Name: "absent", Command: []string{"no-such-program"}},
-		{Name: "module", Command: []string{"python3", "-m", "planted"}},
+		{Name: "module", Dir: s.path("work"), Command: []string{"python3", "-m", "planted"}},
 	}
 	_, errs := s.box().Discovered(t.Context())
 	wantError(t, errors.Join(errs...), `MCP server absent: exec: "no-such-program"`, "MCP server module", "No module named planted")

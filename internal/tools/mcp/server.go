@@ -27,7 +27,6 @@ const maxTools = 1000
 type Options struct {
 	config.MCPServer
 	Runner *local.Runner
-	Dir    string
 	Read   []string
 }
 
