@@ -85,9 +85,10 @@ func userHome(cfg *config.Config) string {
 }
 
 // hidden lists what file tools refuse. They serve every channel alike, so what
-// one channel hides is hidden from all.
+// one channel hides is hidden from all. They run in this process, whose
+// variables /proc would show to a workspace at the root.
 func hidden(cfg *config.Config) []string {
-	paths := slices.Clone(cfg.Private)
+	paths := append(slices.Clone(cfg.Private), "/proc")
 	for _, channel := range append([]*config.Channel{cfg.Terminal}, cfg.Channels...) {
 		if channel != nil {
 			paths = append(paths, channel.Sandbox.Hide...)

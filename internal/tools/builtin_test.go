@@ -135,6 +135,14 @@ func TestFileToolsStartedInAHomeLeaveItsDotFilesAlone(t *testing.T) {
 	s.returns("read_file", `{"filepath":"shop/.gitignore"}`, "out")
 }
 
+func TestFileToolsStartedAtTheRootCannotReadThisProcess(t *testing.T) {
+	t.Parallel()
+	s := newBareSite(t, nil)
+	s.cfg.Gateway.Workspace = "/"
+	s.fails("read_file", `{"filepath":"/proc/self/environ"}`, "tools may not touch")
+	s.returns("read_file", fmt.Sprintf(`{"filepath":%q}`, s.path("work/notes.txt")), "notes")
+}
+
 func TestWebToolsFollowTheSwitches(t *testing.T) {
 	t.Parallel()
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
