@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/agent"
+	"gateway/internal/tools"
 	"gateway/shell"
 	"gateway/shell/environment"
 )
@@ -18,8 +20,11 @@ import (
 func (l *Local) Output() io.WriteCloser { return l.terminal.Output() }
 
 // Run runs a workflow's own command. The opt-in stands for its approval, so it
-// meets policy as under auto-approval: rules and the safe preset still hold.
+// meets policy as under auto-approval: rules, plugins and the safe preset still hold.
 func (l *Local) Run(ctx context.Context, c shell.Command, spelt string) (shell.Exit, error) {
+	if err := l.veto(ctx, spelt, c.Dir); err != nil {
+		return shell.Exit{}, err
+	}
 	cfg := l.core.Routers.Newest().Config
 	consented := *cfg
 	if consented.Switches.ToolSafety != config.SafetyBlock {
@@ -42,6 +47,21 @@ func (l *Local) Run(ctx context.Context, c shell.Command, spelt string) (shell.E
 	defer masked.Close()
 	c.Mode, c.Output = verdict.Mode, masked
 	return l.core.Places.Run(ctx, environment.Target{Config: cfg, Channel: l.channel, Agent: l.agent}, c, l.Note)
+}
+
+// veto shows a command to the plugins, as a call of the shell tool.
+func (l *Local) veto(ctx context.Context, script, dir string) error {
+	arguments, err := json.Marshal(agent.CommandArguments{Command: script, Cwd: dir})
+	if err != nil {
+		return err
+	}
+	err = l.core.Routers.Newest().Tools.Hook(ctx, tools.Event{
+		Kind: tools.BeforeTool, Channel: l.channel.Name, User: config.Operator, Tool: agent.ExecuteCommand, Arguments: arguments,
+	})
+	if err != nil && ctx.Err() == nil {
+		return denial(err.Error())
+	}
+	return err
 }
 
 // Confirm asks about a workflow's approve step.
