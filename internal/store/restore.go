@@ -103,7 +103,7 @@ func (r Reader) Empty() (bool, error) {
 // disarm makes a backup safe to resume. later is the store that it replaces,
 // which knows what has happened since, unless it has been lost and is empty.
 func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
-	if err := errors.Join(tx.skipIDs(later), tx.learnKeys(later)); err != nil {
+	if err := errors.Join(tx.skipIDs(later), tx.adoptOpenTurns(later), tx.learnKeys(later)); err != nil {
 		return done, err
 	}
 	if done.Unchecked, err = tx.disarmRequests(later); err != nil {
@@ -122,6 +122,40 @@ func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
 	}
 	done.Pending, done.ReplacedHead = backlog.Pending, ends.HeadHash
 	return done, tx.Audit(AuditEntry{Kind: "restored", Actor: "control"}, done)
+}
+
+// placedTurn is a turn with the place of its conversation.
+type placedTurn struct {
+	turn  Turn
+	place Place
+}
+
+func (p *placedTurn) columns() []any {
+	return append(p.turn.columns(), &p.place.Channel, &p.place.Chat, &p.place.Thread, &p.place.Agent)
+}
+
+// adoptOpenTurns takes in the messages that came after the backup and were
+// never answered. They are then halted like the rest, so their senders are told.
+func (tx *Tx) adoptOpenTurns(later Reader) error {
+	turns, err := all[placedTurn](later, `SELECT i.id, i.channel, message_key, 0, sender, 'ready', '', '', remembered, received_at, message, '', c.channel, chat, thread, agent
+		FROM inbox i JOIN conversations c ON c.id = conversation_id WHERE state <> 'done' AND halt <> 'stopped' ORDER BY i.id`)
+	if err != nil {
+		return err
+	}
+	for _, p := range turns {
+		c, err := tx.Enter(p.place, time.Now())
+		ahead, aheadErr := tx.OpenTurns(c.ID)
+		if err := errors.Join(err, aheadErr); err != nil {
+			return err
+		}
+		if p.turn.Conversation = c.ID; len(ahead) > 0 {
+			p.turn.State = Queued
+		}
+		if err := tx.Accept(&p.turn); err != nil && !errors.Is(err, ErrDuplicate) {
+			return err
+		}
+	}
+	return nil
 }
 
 // learnKeys has the messages that came after the backup count as received, should their platform send them again.

@@ -121,7 +121,7 @@ func TestARestoreHaltsAllButWhatStillWaitsForAPerson(t *testing.T) {
 		f.audit(3)
 		head := got(f.AuditEnds()).HeadHash
 		f = f.restart()
-		same(t, "report", got(f.restore(path)), Restoration{Halted: 5, Pending: 2, Grants: 1, ReplacedHead: head})
+		same(t, "report", got(f.restore(path)), Restoration{Halted: 6, Pending: 2, Grants: 1, ReplacedHead: head})
 
 		for _, turn := range []Turn{started, approved, overtaken, ready, queued} {
 			same(t, "halt", f.turn(turn.ID).Halt, Restored)

@@ -126,6 +126,27 @@ func TestARestoreRepeatsNoCommandAndKeepsPendingCards(t *testing.T) {
 	})
 }
 
+func TestARestoreTellsWhoeverWasLeftUnansweredSinceTheBackup(t *testing.T) {
+	onBoth(t, func(_ *testing.T, r *rig.Rig, _ string) {
+		r.Start()
+		file := filepath.Join(r.Dir, "backup.db")
+		cli(r, 0, []string{"backup", file})
+		card := r.AwaitCard(r.Tell(mate, "run echo waiting >> ran"), "echo waiting")
+		r.Must(r.Chat.AwaitAck(r.Context(), r.Chat.Say(sim.Message{From: r.Chat.User(mate), Text: "run echo queued >> ran"})))
+		r.Daemon.Stop()
+
+		cli(r, 0, []string{"restore", file}, "2 turns halted, 0 requests")
+		mark := r.Chat.Mark()
+		r.Start()
+		r.Await(mark, "restored from a backup")
+		r.Press(card, owner, "Approve")
+		settle(r, mate)
+		r.Tell(owner, "run echo afterwards >> ran")
+		settle(r, owner)
+		wantRan(r, "afterwards")
+	})
+}
+
 func TestABackupIsPrivateAndOverwritesNothing(t *testing.T) {
 	t.Parallel()
 	r := site(t, "")
