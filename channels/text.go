@@ -46,6 +46,9 @@ func Cut(text string, units int) string {
 // alter: control, direction and zero-width characters, unusual spaces and
 // invalid UTF-8. Newlines and tabs stay.
 func Visible(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return (r < ' ' || r > '~') && invisible(r) }) {
+		return text
+	}
 	var b strings.Builder
 	b.Grow(len(text))
 	for text != "" {

@@ -19,6 +19,9 @@ func (t *turn) recheck(ctx context.Context, r *store.Request) (objection, err er
 	if !ok {
 		return fmt.Errorf("%s is no longer available here", r.Action.Tool), nil
 	}
+	if err := tool.Check(r.Action.Arguments); err != nil {
+		return fmt.Errorf("its arguments are no longer allowed: %w", err), nil
+	}
 	action := r.Action
 	policy, verdict, err := t.judge(ctx, tool, &action)
 	if err != nil {

@@ -64,6 +64,9 @@ func Busybox(t testing.TB, files map[string][]byte) string {
 		}
 	}
 	for _, library := range ownLibraries() {
+		if files[library] != nil || files[library[1:]] != nil {
+			continue
+		}
 		content, err := os.ReadFile(library)
 		errs = append(errs, err)
 		add(tar.Header{Name: library, Mode: 0o755}, content)

@@ -181,5 +181,6 @@ func (s *Server) AwaitAck(ctx context.Context, id string) error {
 // Revoke implements [sim.Saboteur].
 func (s *Server) Revoke() {
 	s.setPassword("another")
+	time.Sleep(1100 * time.Millisecond) // Dovecot looks at its password file at most once a second
 	s.Recorder.Revoke()
 }
