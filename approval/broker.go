@@ -176,7 +176,7 @@ func (b *Broker) Cancel(tx *store.Tx, id, actor, reason string) error {
 
 // Expire times out requests at their deadlines, until ctx ends.
 func (b *Broker) Expire(ctx context.Context) {
-	b.store.Follow(ctx, store.RequestChanged, func([]string, bool) (time.Time, error) {
+	b.store.Follow(ctx, store.RequestAsked, func([]string, bool) (time.Time, error) {
 		id, deadline, err := b.store.Read(ctx).MostUrgent()
 		if errors.Is(err, store.ErrNotFound) {
 			return time.Time{}, nil

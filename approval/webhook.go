@@ -28,8 +28,8 @@ func (b *Broker) ServeWebhooks(ctx context.Context) {
 		asking sync.Map // request ids
 	)
 	defer wg.Wait()
-	b.store.Follow(ctx, store.RequestChanged, func(ids []string, everything bool) (time.Time, error) {
-		requests, err := b.changedRequests(ctx, ids, everything)
+	b.store.Follow(ctx, store.RequestAsked, func(ids []string, everything bool) (time.Time, error) {
+		requests, err := b.askedRequests(ctx, ids, everything)
 		for _, r := range requests {
 			if r.State != store.Pending || Backend(r.Backend) != Webhook {
 				continue
@@ -45,7 +45,7 @@ func (b *Broker) ServeWebhooks(ctx context.Context) {
 	})
 }
 
-func (b *Broker) changedRequests(ctx context.Context, ids []string, everything bool) ([]store.Request, error) {
+func (b *Broker) askedRequests(ctx context.Context, ids []string, everything bool) ([]store.Request, error) {
 	if everything {
 		return b.store.Read(ctx).PendingRequests()
 	}

@@ -37,6 +37,9 @@ func (tx *Tx) AddRequest(r *Request) error {
 		}
 		if n == 1 { // ids are short enough to type, so they can collide
 			tx.signal(RequestChanged, r.ID)
+			if r.State == Pending {
+				tx.signal(RequestAsked, r.ID)
+			}
 			return nil
 		}
 	}

@@ -14,6 +14,7 @@ const (
 	TurnReady      Topic = "turn"    // no key
 	TurnStopped    Topic = "stop"    // no key
 	RequestChanged Topic = "request" // the request's id
+	RequestAsked   Topic = "asked"   // the id of a new, pending request
 )
 
 // Outgoing is the topic of a channel's new outbox rows. Its keys are chats.
