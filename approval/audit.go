@@ -47,6 +47,9 @@ func (b *Broker) record(tx *store.Tx, r *store.Request, kind, actor string) erro
 	if kind == "requested" {
 		fields = append(fields, zap.String("backend", r.Backend))
 	}
+	if detail.Ending != "" {
+		fields = append(fields, zap.String("ending", detail.Ending))
+	}
 	tx.After(func() { b.log.Info("request "+kind, fields...) })
 	return tx.Audit(store.AuditEntry{Kind: kind, Channel: r.Origin.Channel, Actor: actor, Request: r.ID}, detail)
 }

@@ -103,8 +103,8 @@ func (t *turn) count(u llm.Usage) {
 }
 
 func noModel(err error, shell bool) string {
-	text := "I cannot answer in plain language yet: " + channels.Escape(err.Error()) + "\n\n" +
-		"To add a model, set `OPENAI_API_KEY` and start me again, or set `model`, `base_url` and `api_key` under `agents` in the config."
+	text := channels.Escape(sentence(err.Error())) + "\n\n" +
+		"To add a model, start me again with its key set, or run `gateway auth login`. For a local one, set `model: ollama/NAME` under `agent` in the config."
 	if shell {
 		text += " `/run COMMAND` works without one."
 	}
