@@ -35,6 +35,7 @@ type Draft struct {
 	// These belong to the draft's own goroutine until it has closed.
 	posted          *channels.Posted
 	shown           string
+	hadText         bool
 	nextTyping, due time.Time
 }
 
@@ -106,6 +107,10 @@ func (d *Draft) refresh(ctx context.Context, now time.Time) error {
 	}
 	if text == "" {
 		return d.typing(ctx, now)
+	}
+	if !d.hadText { // an answer that is about to be whole needs no draft and edit
+		d.hadText = true
+		return nil
 	}
 	if text == d.shown || !d.chatIsClear(ctx) || !d.lane.spare(now) || !d.lane.chat(d.to.Chat, d.to.Direct).spare(now, chatShare) {
 		return nil

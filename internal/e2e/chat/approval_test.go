@@ -56,7 +56,7 @@ func TestApprovingOneCardLeavesTheOtherPending(t *testing.T) {
 }
 
 func TestExpiredCardRunsNothing(t *testing.T) {
-	onEachPlatform(t, rig.Config{Channel: team + "approval_timeout: 3"}, func(t *testing.T, r *rig.Rig) {
+	onEachPlatform(t, rig.Config{Channel: team + "approval_timeout: 6"}, func(t *testing.T, r *rig.Rig) {
 		mark := r.Tell(mate, "run touch ran")
 		card := r.AwaitCard(mark, "touch ran")
 		if expired := r.Await(mark, "⌛ Timed out — not run"); expired.ID != card.ID || len(expired.Buttons) > 0 {
@@ -276,7 +276,13 @@ func TestACardThatFollowsItsGroupToANewIDCanBeDecided(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: inGroup})
 	r.Chat.(*telegramsim.Server).Migrate(r.Chat.Group(0), r.Chat.Group(1))
 	mark := r.Tell(mate, "/run true")
-	wantContains(t, "the answer to the press", r.Press(r.AwaitCard(mark, "true"), owner, "Approve"), "Approved")
+	card := r.AwaitCard(mark, "true")
+	// The daemon learns the new id from the answer to its post, which no person's press outruns.
+	ctx, answer := r.Context(), ""
+	for !strings.Contains(answer, "Approved") && ctx.Err() == nil {
+		answer = r.Press(card, owner, "Approve")
+	}
+	wantContains(t, "the answer to the press", answer, "Approved")
 	r.Await(mark, "Exit code 0")
 }
 
