@@ -1,6 +1,9 @@
 package channels
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Error is a failure that says whether, and when, to try again. Any other
 // error from an adapter is worth retrying with back-off.
@@ -16,3 +19,9 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
+
+// IsFinal reports whether the call that gave err will fail again.
+func IsFinal(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Final
+}

@@ -63,7 +63,7 @@ func (b *Bot) Launch() (stop func()) {
 				return
 			}
 			offer(b.Failures, err)
-			if IsFinal(err) {
+			if channels.IsFinal(err) {
 				return
 			}
 			select {
@@ -86,12 +86,6 @@ func (b *Bot) Start() (stop func()) {
 	_, err := b.Platform.AwaitConnected(b.Ctx, n+1)
 	b.Must(err)
 	return stop
-}
-
-// IsFinal reports whether err says not to try again.
-func IsFinal(err error) bool {
-	failure, ok := errors.AsType[*channels.Error](err)
-	return ok && failure.Final
 }
 
 // Must ends the test if err is not nil.

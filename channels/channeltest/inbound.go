@@ -163,8 +163,8 @@ func outage(t *testing.T, b *Bot) {
 	m := b.greet()
 	b.Platform.SetDown(true)
 	_, err := b.Adapter.Send(b.Ctx, b.Text(m, "lost"))
-	if err == nil || IsFinal(err) {
-		t.Fatalf("a send in an outage gave %v, final: %v", err, IsFinal(err))
+	if err == nil || channels.IsFinal(err) {
+		t.Fatalf("a send in an outage gave %v, final: %v", err, channels.IsFinal(err))
 	}
 	b.keepsSecrets(err.Error())
 	b.Platform.Say(sim.Message{From: m.Sender.ID, Text: "still there?"})

@@ -87,8 +87,8 @@ func failures(t *testing.T, b *Bot) {
 			t.Fatalf("%+v gave %v after %d attempts", fault, err, attempts)
 		}
 		b.keepsSecrets(err.Error())
-		if IsFinal(err) != (fault.Kind == sim.ChatGone) {
-			t.Errorf("%v: final is %v", err, IsFinal(err))
+		if channels.IsFinal(err) != (fault.Kind == sim.ChatGone) {
+			t.Errorf("%v: final is %v", err, channels.IsFinal(err))
 		}
 		if fault.Kind == sim.Throttled && b.Platform.Traits().RetryAfter {
 			if failure, ok := errors.AsType[*channels.Error](err); !ok || failure.RetryAfter != fault.RetryAfter {
@@ -107,16 +107,16 @@ func revoked(t *testing.T, b *Bot) {
 	b.Platform.Revoke()
 	var err error
 	for range 5 { // the first tries may meet connections that were dropped
-		if _, err = b.Adapter.Send(b.Ctx, b.Text(m, "hello")); IsFinal(err) {
+		if _, err = b.Adapter.Send(b.Ctx, b.Text(m, "hello")); channels.IsFinal(err) {
 			break
 		}
 	}
-	if failure, _ := errors.AsType[*channels.Error](err); !IsFinal(err) || !failure.Unauthorized {
+	if failure, _ := errors.AsType[*channels.Error](err); !channels.IsFinal(err) || !failure.Unauthorized {
 		t.Fatalf("a send gave %v, which is not final, or does not blame the credentials", err)
 	}
 	b.keepsSecrets(err.Error())
 	b.Launch()
-	for err = nil; !IsFinal(err); {
+	for err = nil; !channels.IsFinal(err); {
 		err = Next(b, b.Failures)
 	}
 	b.keepsSecrets(err.Error())

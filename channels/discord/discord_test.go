@@ -79,7 +79,7 @@ func TestUnreachableChatsAreFinal(t *testing.T) {
 	s.SetMember(s.User(0), discordsim.Member{ClosedDMs: true})
 	for chat, remedy := range map[string]string{s.User(0): "allow direct messages", "42": "Copy ID", "#general": "Copy ID"} {
 		_, err := a.Send(b.Ctx, channels.Outgoing{To: channels.Address{Chat: chat}, Text: &channels.Part{Markup: "x"}})
-		if !channeltest.IsFinal(err) || !strings.Contains(err.Error(), remedy) {
+		if !channels.IsFinal(err) || !strings.Contains(err.Error(), remedy) {
 			t.Errorf("%s gave %v", chat, err)
 		}
 	}
@@ -166,7 +166,7 @@ func TestFilesComeOnlyFromDiscord(t *testing.T) {
 	_, a, b := setUp(t)
 	other := discordsim.New()
 	defer other.Close()
-	if _, err := a.Download(b.Ctx, channels.Attachment{Ref: other.Connection().APIURL + "/v9/gateway"}); !channeltest.IsFinal(err) {
+	if _, err := a.Download(b.Ctx, channels.Attachment{Ref: other.Connection().APIURL + "/v9/gateway"}); !channels.IsFinal(err) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 	"go.uber.org/zap"
 
-	"gateway/channels/internal/fault"
+	"gateway/channels"
 )
 
 // The bounds on catching up.
@@ -47,7 +47,7 @@ func (l *listener) catchUp(ctx context.Context, chat string) {
 		return
 	}
 	missed, err := l.history(ctx, chat, after)
-	if fault.Final(err) && !unauthorized(err) {
+	if channels.IsFinal(err) && !unauthorized(err) {
 		l.log.Info("cannot read what a chat may have missed", zap.String("chat", chat), zap.Error(err))
 		l.cursors.forget(chat)
 		return

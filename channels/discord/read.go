@@ -10,7 +10,6 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"gateway/channels"
-	"gateway/channels/internal/fault"
 )
 
 // Download implements [channels.Downloader]. An attachment's address is
@@ -42,7 +41,7 @@ func (a *Adapter) ThreadRoot(ctx context.Context, m channels.Message) (string, e
 	}
 	for _, chat := range []string{m.Parent, m.Chat} {
 		root, err := get[message](ctx, a, discordgo.EndpointChannelMessage(chat, m.Chat))
-		if !fault.Final(err) || unauthorized(err) {
+		if !channels.IsFinal(err) || unauthorized(err) {
 			return root.visibleText(), err
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
-	"gateway/channels/internal/fault"
 )
 
 // arrival waits in a chat's lane. The zero value only has the chat catch up.
@@ -108,7 +107,7 @@ func (l *listener) tryStore(ctx context.Context, batch []arrival) error {
 func (a *Adapter) place(ctx context.Context, id, guild string) (chat, error) {
 	where, err := a.chat(ctx, id)
 	switch {
-	case !fault.Final(err):
+	case !channels.IsFinal(err):
 		return where, err
 	case guild == "":
 		return chat{ID: id, Type: discordgo.ChannelTypeDM}, nil
@@ -123,7 +122,7 @@ func (a *Adapter) botRole(ctx context.Context, guild string, m *message) (string
 		return "", nil
 	}
 	roles, err := a.roles.Load(ctx, guild, layoutAge, a.fetchRoles)
-	if err != nil && !fault.Final(err) {
+	if err != nil && !channels.IsFinal(err) {
 		return "", err
 	}
 	for _, r := range roles {

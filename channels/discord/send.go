@@ -111,7 +111,7 @@ func (a *Adapter) inChat(ctx context.Context, to channels.Address, do func(chat 
 		Recipient string `json:"recipient_id"`
 	}{id}, &dm)
 	switch {
-	case fault.Final(err) && !refused(err, discordgo.ErrCodeCannotSendMessagesToThisUser):
+	case channels.IsFinal(err) && !refused(err, discordgo.ErrCodeCannotSendMessagesToThisUser):
 		return asChannel
 	case err != nil:
 		return err

@@ -138,7 +138,7 @@ var errClosed = errors.New("closed by Discord or the network")
 func (l *listener) intents(ctx context.Context) (discordgo.Intent, error) {
 	const basic = discordgo.IntentGuilds | discordgo.IntentGuildMessages | discordgo.IntentDirectMessages
 	app, err := l.application(ctx)
-	if err != nil && (unauthorized(err) || !fault.Final(err)) {
+	if err != nil && (unauthorized(err) || !channels.IsFinal(err)) {
 		return 0, err
 	}
 	if l.socket.contentRefused || err == nil && !app.readsContent() {

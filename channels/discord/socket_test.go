@@ -79,7 +79,7 @@ func TestAStuckOpenIsAbandoned(t *testing.T) {
 			s, a, b := setUp(t)
 			jam(s)
 			a.socket.openWithin = time.Second
-			if err := a.Run(b.Ctx, b); b.Ctx.Err() != nil || channeltest.IsFinal(err) {
+			if err := a.Run(b.Ctx, b); b.Ctx.Err() != nil || channels.IsFinal(err) {
 				t.Fatalf("got %v", err)
 			}
 			s.Behave(discordsim.Behaviour{})
@@ -121,7 +121,7 @@ func TestACrashLoopStaysWithinTheDailyIdentifies(t *testing.T) {
 func TestASpentBudgetStopsTheIdentify(t *testing.T) {
 	s, a, b := setUp(t)
 	b.Must((&budget{store: b}).spend(b.Ctx, identifyBurst))
-	if err := a.Run(b.Ctx, b); pauseOf(err) < time.Minute || channeltest.IsFinal(err) || s.Counts().Identifies > 0 {
+	if err := a.Run(b.Ctx, b); pauseOf(err) < time.Minute || channels.IsFinal(err) || s.Counts().Identifies > 0 {
 		t.Errorf("got %v after %+v", err, s.Counts())
 	}
 }

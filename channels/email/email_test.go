@@ -138,11 +138,11 @@ func TestWhatCannotWorkIsFinal(t *testing.T) {
 		{To: channels.Address{Chat: "C123"}, Text: text},
 		{To: channels.Address{Chat: ada}, Card: &channels.Card{}},
 	} {
-		if _, err := b.Adapter.Send(b.Ctx, m); !channeltest.IsFinal(err) {
+		if _, err := b.Adapter.Send(b.Ctx, m); !channels.IsFinal(err) {
 			t.Errorf("%+v gave %v", m, err)
 		}
 	}
-	if _, err := b.Adapter.(*Adapter).Download(b.Ctx, channels.Attachment{Ref: "1/1/2"}); !channeltest.IsFinal(err) {
+	if _, err := b.Adapter.(*Adapter).Download(b.Ctx, channels.Attachment{Ref: "1/1/2"}); !channels.IsFinal(err) {
 		t.Errorf("a mail that is gone gave %v", err)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
-	"gateway/channels/internal/fault"
 )
 
 // How long an answer is believed.
@@ -107,7 +106,7 @@ func (a *Adapter) chatOf(ctx context.Context, id, channelType string) (chat, err
 	switch {
 	case channelType == "mpim":
 		return chat{channels.Group, known.name}, nil
-	case channelType != "", fault.Final(err):
+	case channelType != "", channels.IsFinal(err):
 		return chat{channels.Channel, known.name}, nil
 	case err != nil:
 		return chat{kind: channels.Channel}, err

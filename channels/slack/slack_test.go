@@ -133,7 +133,7 @@ func TestRecycledSocketIsNoFailureUntilItKeepsHappening(t *testing.T) {
 		_, err := s.AwaitConnected(b.Ctx, n)
 		b.Must(err)
 	}
-	if err := <-b.Failures; channeltest.IsFinal(err) {
+	if err := <-b.Failures; channels.IsFinal(err) {
 		t.Errorf("%v is final", err)
 	}
 }
@@ -142,7 +142,7 @@ func TestWrongAppTokenIsFinalAndNamed(t *testing.T) {
 	s, _, b := setUp(t)
 	conn := s.Connection()
 	conn.AppToken = config.NewSecret("xapp-wrong")
-	if err := New(conn, zap.NewNop()).Run(b.Ctx, b); !channeltest.IsFinal(err) || !strings.Contains(err.Error(), "app_token") {
+	if err := New(conn, zap.NewNop()).Run(b.Ctx, b); !channels.IsFinal(err) || !strings.Contains(err.Error(), "app_token") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -90,7 +90,7 @@ func TestAFileTooBigToDownloadIsFinal(t *testing.T) {
 	f := setUp(t)
 	f.Start()
 	m := f.Hear(sim.Message{From: f.sim.User(0), File: &sim.File{Name: "dump", Data: make([]byte, 20<<20+1)}})
-	if _, err := f.adapter.Download(f.Ctx, m.Attachments[0]); !channeltest.IsFinal(err) {
+	if _, err := f.adapter.Download(f.Ctx, m.Attachments[0]); !channels.IsFinal(err) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -123,8 +123,8 @@ func TestNoErrorHoldsTheToken(t *testing.T) {
 		_, uploadErr := a.Send(ctx, channels.Outgoing{File: &channels.File{Name: "x", Data: []byte("x")}})
 		_, downloadErr := a.Download(ctx, channels.Attachment{Ref: "x"})
 		for _, err := range []error{sendErr, uploadErr, downloadErr, a.Run(ctx, nil), fmt.Errorf("%v", a.Check(ctx, nil))} {
-			if err == nil || strings.Contains(err.Error(), secret) || channeltest.IsFinal(err) {
-				t.Errorf("a proxy that %s: %v (final: %v)", name, err, channeltest.IsFinal(err))
+			if err == nil || strings.Contains(err.Error(), secret) || channels.IsFinal(err) {
+				t.Errorf("a proxy that %s: %v (final: %v)", name, err, channels.IsFinal(err))
 			}
 		}
 	}

@@ -160,7 +160,7 @@ func TestAPollThatHangsIsAbandoned(t *testing.T) {
 	f.sim.Say(sim.Message{From: f.sim.User(0), Text: "waiting"})
 	f.Launch()
 	f.Reply(f.dm(), "sends still work")
-	if err := channeltest.Next(f.Bot, f.Failures); !errors.Is(err, context.DeadlineExceeded) || channeltest.IsFinal(err) {
+	if err := channeltest.Next(f.Bot, f.Failures); !errors.Is(err, context.DeadlineExceeded) || channels.IsFinal(err) {
 		t.Errorf("got %v", err)
 	}
 	if m := f.Message(); m.Text != "waiting" {
@@ -171,7 +171,7 @@ func TestAPollThatHangsIsAbandoned(t *testing.T) {
 func TestAConflictNamesItsRemedyAndIsRetried(t *testing.T) {
 	f := setUp(t)
 	f.sim.SetWebhook("https://example.com/hook")
-	if err := f.adapter.Run(f.Ctx, f); channeltest.IsFinal(err) || !strings.Contains(err.Error(), webhookRemedy) {
+	if err := f.adapter.Run(f.Ctx, f); channels.IsFinal(err) || !strings.Contains(err.Error(), webhookRemedy) {
 		t.Errorf("with a webhook: %v", err)
 	}
 	if check := f.adapter.Check(f.Ctx, nil)[1]; check.Remedy != webhookRemedy {
@@ -180,7 +180,7 @@ func TestAConflictNamesItsRemedyAndIsRetried(t *testing.T) {
 	f.sim.SetWebhook("")
 	f.Launch()
 	f.Launch()
-	if err := channeltest.Next(f.Bot, f.Failures); channeltest.IsFinal(err) || !strings.Contains(err.Error(), "stop the other program") {
+	if err := channeltest.Next(f.Bot, f.Failures); channels.IsFinal(err) || !strings.Contains(err.Error(), "stop the other program") {
 		t.Errorf("with a second poller: %v", err)
 	}
 }

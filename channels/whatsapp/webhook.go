@@ -41,7 +41,7 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 		return &channels.Error{Err: errors.New("app_secret is empty, so anyone could forge a message; copy it from the Meta app's settings"), Final: true}
 	}
 	name, err := a.identify(ctx)
-	if failure, ok := errors.AsType[*channels.Error](err); ok && failure.Final || ctx.Err() != nil {
+	if channels.IsFinal(err) || ctx.Err() != nil {
 		return err
 	} else if err != nil { // messages can still be stored
 		a.log.Warn("could not check the token; listening all the same", zap.Error(err))

@@ -111,7 +111,7 @@ func TestEmptyAppSecretOpensNoWebhook(t *testing.T) {
 	conn := s.Connection()
 	conn.AppSecret = config.Secret{}
 	b := channeltest.NewBot(t, s, New(conn, zap.NewNop()))
-	if err := b.Adapter.Run(b.Ctx, b); !channeltest.IsFinal(err) || !strings.Contains(err.Error(), "app_secret") {
+	if err := b.Adapter.Run(b.Ctx, b); !channels.IsFinal(err) || !strings.Contains(err.Error(), "app_secret") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -144,7 +144,7 @@ func TestAClosedWindowIsFinalAndSaysSo(t *testing.T) {
 	f := start(t)
 	m := f.Hear(sim.Message{From: f.sim.User(0), Text: "hello"})
 	f.sim.CloseWindow(m.Chat)
-	if _, err := f.Adapter.Send(f.Ctx, f.Text(m, "a day later")); !channeltest.IsFinal(err) || !strings.Contains(err.Error(), "24-hour window") {
+	if _, err := f.Adapter.Send(f.Ctx, f.Text(m, "a day later")); !channels.IsFinal(err) || !strings.Contains(err.Error(), "24-hour window") {
 		t.Errorf("got %v", err)
 	}
 
@@ -177,7 +177,7 @@ func TestFilesGoUnderATypeThatWhatsAppTakes(t *testing.T) {
 		}
 	}
 	_, err := f.Adapter.Send(f.Ctx, channels.Outgoing{To: m.Address, File: &channels.File{Name: "core", Data: []byte{0x7f, 0, 1}}})
-	if !channeltest.IsFinal(err) {
+	if !channels.IsFinal(err) {
 		t.Errorf("a binary file gave %v", err)
 	}
 }

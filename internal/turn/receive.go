@@ -84,7 +84,7 @@ func (e *Engine) admit(ctx context.Context, channel string, m channels.Message) 
 	}
 
 	policy, person, err := router.Identify(ctx, ch, m.Sender, a.directChat())
-	if refusal, ok := errors.AsType[*channels.Error](err); ok && refusal.Final {
+	if channels.IsFinal(err) {
 		e.Log.Error("a sender is refused", zap.String("channel", channel), zap.String("sender", m.Sender.ID), zap.Error(err))
 		return nil, nil
 	} else if err != nil {

@@ -25,12 +25,6 @@ func WithRemedy(err error, remedy string) error {
 	return remedied{err, remedy}
 }
 
-// Final reports whether the call that gave err will fail again.
-func Final(err error) bool {
-	failure, ok := errors.AsType[*channels.Error](err)
-	return ok && failure.Final
-}
-
 // Check reports the outcome of a test, which passed if err is nil.
 func Check(name, detail string, err error) channels.Check {
 	if err == nil {

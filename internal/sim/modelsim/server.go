@@ -117,14 +117,6 @@ func (s *Server) AwaitCount(ctx context.Context, n int) error {
 	return s.until(ctx, func() bool { return s.count >= n })
 }
 
-// AwaitViolation returns the first violation, past or future.
-func (s *Server) AwaitViolation(ctx context.Context) (string, error) {
-	if err := s.until(ctx, func() bool { return len(s.violations) > 0 }); err != nil {
-		return "", err
-	}
-	return s.Violations()[0], nil
-}
-
 func (s *Server) until(ctx context.Context, done func() bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
