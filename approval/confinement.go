@@ -30,17 +30,12 @@ func (p Policy) ConfinedCanWrite(dir string) bool {
 		return false
 	}
 	holds := func(folder string) bool {
-		return within(folder, dir) || within(resolved(folder), resolved(dir))
+		return config.Within(folder, dir) || config.Within(resolved(folder), resolved(dir))
 	}
 	return !filepath.IsAbs(dir) || holds(p.Config.Gateway.Workspace) || holds(p.Config.Gateway.StateDir) || slices.ContainsFunc(p.Channel.Sandbox.Write, holds) ||
 		slices.ContainsFunc(p.Config.Channels, func(ch *config.Channel) bool {
 			return slices.ContainsFunc(slices.Concat(ch.Sandbox.Write, environment.WritableMounts(ch)), holds)
 		})
-}
-
-func within(folder, path string) bool {
-	rel, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 func resolved(path string) string {

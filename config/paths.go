@@ -115,7 +115,7 @@ func (l *loader) guardPaths(cfg *Config) {
 		private = append(private, filepath.Join(l.userHome, dotNames[0]), filepath.Join(l.userHome, dotNames[1]), filepath.Join(l.home, credentialsFile))
 	}
 	// In the terminal the config's folder is often the project itself.
-	project := l.opts.Interactive && holds(cfg.Dir, cfg.Gateway.Workspace)
+	project := l.opts.Interactive && Within(cfg.Dir, cfg.Gateway.Workspace)
 	if cfg.Path != "" && !project && cfg.Dir != "/" && cfg.Dir != "/etc" {
 		private = append(private, cfg.Dir, filepath.Join(cfg.Dir, EnvFileName))
 	}
@@ -132,7 +132,7 @@ func (l *loader) guardPaths(cfg *Config) {
 		}
 		seen[w.by] = true
 		target := resolve(w.path)
-		if i := slices.IndexFunc(guarded, func(g hint) bool { return holds(w.path, g.name) || holds(target, g.name) }); i >= 0 {
+		if i := slices.IndexFunc(guarded, func(g hint) bool { return Within(w.path, g.name) || Within(target, g.name) }); i >= 0 {
 			w.by.Errorf("%s lets commands write %s, which holds %s (%s); choose a folder apart from it", w.by.name(), w.path, guarded[i].text, guarded[i].name)
 		}
 	}
@@ -168,10 +168,16 @@ func (l *loader) guarded(cfg *Config, files []string) []hint {
 	return guarded
 }
 
-// holds reports whether path is dir or lies inside it.
-func holds(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+// Within reports whether path is dir or lies below it. It follows no links.
+func Within(dir, path string) bool {
+	_, ok := Relative(dir, path)
+	return ok
+}
+
+// Relative returns the way from dir to path, and whether path is [Within] dir.
+func Relative(dir, path string) (string, bool) {
+	rel, err := filepath.Rel(dir, path)
+	return rel, err == nil && filepath.IsLocal(rel)
 }
 
 // resolve follows the links in as much of path as exists.

@@ -8,7 +8,6 @@ package lint
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -100,7 +99,7 @@ func (c checker) runners() {
 	}
 	for _, hidden := range ch.Sandbox.Hide {
 		for _, writable := range append([]string{c.Config.Gateway.Workspace}, ch.Sandbox.Write...) {
-			if rel, err := filepath.Rel(writable, hidden); err == nil && filepath.IsLocal(rel) {
+			if config.Within(writable, hidden) {
 				c.findings.Errorf(c.at("sandbox.hide"), "%s cannot be hidden, since commands may write to %s; move it, or narrow what they write", hidden, writable)
 			}
 		}

@@ -221,7 +221,7 @@ func modulesIn(dir string) []string {
 
 // shown returns a tool folder as its user would write it.
 func (f *findings) shown(dir string) string {
-	if rest, ok := files.Within(filepath.Dir(f.cfg.Home), dir); ok && filepath.Dir(dir) == f.cfg.Home {
+	if rest, ok := config.Relative(filepath.Dir(f.cfg.Home), dir); ok && filepath.Dir(dir) == f.cfg.Home {
 		return "~/" + rest
 	}
 	if relative, err := filepath.Rel(f.cwd, dir); err == nil {
@@ -240,8 +240,7 @@ func writable(cfg *config.Config, path string) bool {
 }
 
 func inside(dir, path string) bool {
-	_, ok := files.Within(files.Resolve(dir), files.Resolve(path))
-	return ok && dir != ""
+	return config.Within(files.Resolve(dir), files.Resolve(path)) && dir != ""
 }
 
 func isFile(path string) bool {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"gateway/config"
 	"gateway/shell"
 )
 
@@ -93,11 +94,7 @@ func (r *run) home() string {
 
 // relative returns the way from dir to path if both lie in the workspace, and otherwise path.
 func (r *run) relative(dir, path string) string {
-	inside := func(p string) bool {
-		rel, err := filepath.Rel(r.workspace, p)
-		return err == nil && filepath.IsLocal(rel)
-	}
-	if resolved, err := realPath(dir); err == nil && inside(resolved) && inside(path) {
+	if resolved, err := realPath(dir); err == nil && config.Within(r.workspace, resolved) && config.Within(r.workspace, path) {
 		if rel, err := filepath.Rel(resolved, path); err == nil {
 			return rel
 		}

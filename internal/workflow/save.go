@@ -24,10 +24,10 @@ func Save(path, text string, warn func(string)) error {
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	name, err := filepath.Rel(dir, target)
-	if err != nil || !filepath.IsLocal(name) {
+	name, ok := config.Relative(dir, target)
+	if !ok {
 		warn("⚠️ Output path outside project root: " + path)
-		return nil //nolint:nilerr // no relative path leads there, so it is outside
+		return nil
 	}
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"

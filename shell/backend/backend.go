@@ -13,7 +13,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"path/filepath"
 
 	"gateway/config"
 	"gateway/shell"
@@ -120,9 +119,3 @@ func Hash(values ...any) string {
 
 // StoppedEarly is the exit of a command that was stopped before it started.
 var StoppedEarly = shell.Exit{Code: 128 + 15, Stopped: true}
-
-// Within returns path relative to root, if it is root or lies under it.
-func Within(root, path string) (rel string, ok bool) {
-	rel, err := filepath.Rel(root, path)
-	return rel, err == nil && filepath.IsLocal(rel)
-}

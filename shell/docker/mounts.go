@@ -48,7 +48,7 @@ func resolve(source string, all []config.Mount) (string, error) {
 		return "", err
 	}
 	for _, outer := range all {
-		rel, inside := backend.Within(outer.Source, source)
+		rel, inside := config.Relative(outer.Source, source)
 		if outer.ReadOnly || !inside {
 			continue
 		}
@@ -74,12 +74,9 @@ func existing(paths []string) []string {
 func blanks(source, target string, hidden []string) []mount {
 	var list []mount
 	for _, h := range hidden {
-		rel, inside := backend.Within(source, h)
+		rel, inside := config.Relative(source, h)
 		blank := mount{"bind", os.DevNull, path.Join(target, rel), true}
-		covered := slices.ContainsFunc(list, func(m mount) bool {
-			_, ok := backend.Within(m.Target, blank.Target)
-			return ok
-		})
+		covered := slices.ContainsFunc(list, func(m mount) bool { return config.Within(m.Target, blank.Target) })
 		if !inside || rel == "." || covered {
 			continue
 		}

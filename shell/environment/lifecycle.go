@@ -142,7 +142,7 @@ func (e *prepared) folder(dir string) string {
 	start := e.spec.WorkingDir
 	if e.spec.Backend == localBackend {
 		start = localStart(e.spec)
-	} else if rel, ok := backend.Within(e.spec.Workspace, dir); ok {
+	} else if rel, ok := config.Relative(e.spec.Workspace, dir); ok {
 		dir = rel
 	}
 	if filepath.IsAbs(dir) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"gateway/config"
 	"gateway/shell"
 	"gateway/shell/backend"
 	"gateway/shell/local"
@@ -28,7 +29,7 @@ func checkLocal(s backend.Spec, r *backend.Refusals) {
 
 // localStart returns the folder of this host that working_dir stands for.
 func localStart(s backend.Spec) string {
-	if rel, ok := backend.Within(defaultWorkingDir, s.WorkingDir); ok {
+	if rel, ok := config.Relative(defaultWorkingDir, s.WorkingDir); ok {
 		return filepath.Join(s.Workspace, rel)
 	}
 	if filepath.IsAbs(s.WorkingDir) {

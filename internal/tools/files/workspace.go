@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"gateway/config"
 )
 
 // Workspace is the folder that file tools work in. It is safe for concurrent use.
@@ -54,7 +56,7 @@ func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
 		info, _ := os.Stat(path)
 		// Both the name and, if that is a link, what it leads to.
 		for _, form := range []string{resolveParent(path), Resolve(path)} {
-			if inside, ok := Within(root.Name(), form); ok {
+			if inside, ok := config.Relative(root.Name(), form); ok {
 				t.private = append(t.private, private{inside, info})
 			}
 		}
@@ -70,7 +72,7 @@ func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
 // dotFiles lists where programs keep their keys in the home, if that lies
 // within dir. A command there could read them too, but only once approved.
 func (w *Workspace) dotFiles(dir string) []string {
-	if _, inside := Within(dir, Resolve(w.Home)); w.Home == "" || !inside {
+	if w.Home == "" || !config.Within(dir, Resolve(w.Home)) {
 		return nil
 	}
 	entries, _ := os.ReadDir(w.Home) // a home that cannot be listed is not this user's
@@ -98,12 +100,6 @@ func resolveParent(path string) string {
 	return path
 }
 
-// Within returns path relative to dir, and whether it is dir or lies below it.
-func Within(dir, path string) (string, bool) {
-	relative, err := filepath.Rel(dir, path)
-	return relative, err == nil && filepath.IsLocal(relative)
-}
-
 // target returns the place in the workspace that path leads to.
 func (t tree) target(path string) (string, error) { return t.locate(path, Resolve) }
 
@@ -123,7 +119,7 @@ func (t tree) locate(path string, resolve func(string) string) (string, error) {
 	if !filepath.IsAbs(path) {
 		absolute = filepath.Join(t.Name(), path)
 	}
-	inside, ok := Within(t.Name(), resolve(absolute))
+	inside, ok := config.Relative(t.Name(), resolve(absolute))
 	if !ok {
 		return "", fmt.Errorf("%s: %w", path, errOutside)
 	}
@@ -159,7 +155,7 @@ func (t tree) isPrivate(path string, info fs.FileInfo) bool {
 // holdsPrivate reports whether a private path lies below dir.
 func (t tree) holdsPrivate(dir string) bool {
 	for _, p := range t.private {
-		if _, ok := Within(strings.ToLower(dir), strings.ToLower(p.path)); ok {
+		if config.Within(strings.ToLower(dir), strings.ToLower(p.path)) {
 			return true
 		}
 	}
