@@ -5,8 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"gateway/config"
 )
 
 // maxLinkFolders bounds the search for links, which precedes a command.
@@ -82,7 +80,7 @@ func (s *linkSearch) withhold(target string) bool {
 	if withinAny(target, s.withheld) || withinAny(target, s.found) {
 		return true
 	}
-	overlaps := func(needed string) bool { return config.Within(needed, target) || config.Within(target, needed) }
+	overlaps := func(needed string) bool { return within(target, needed) || within(needed, target) }
 	if _, err := os.Lstat(target); err != nil || s.isOpen(target) || slices.ContainsFunc(s.system, overlaps) {
 		return false
 	}

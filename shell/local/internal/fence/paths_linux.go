@@ -6,8 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"gateway/config"
 )
 
 // Lists of paths, kept as text so that they cost nothing until used.
@@ -58,7 +56,7 @@ func (r *ruleset) grantPolicy(p Policy, v *view) error {
 		// come at the price of showing the names of what is withheld.
 		r.grant("/", listAccess)
 		for _, dir := range v.trusted(p.Write) {
-			if i := slices.IndexFunc(hidden, func(h string) bool { return config.Within(dir, h) }); i >= 0 {
+			if i := slices.IndexFunc(hidden, func(h string) bool { return within(h, dir) }); i >= 0 {
 				return fmt.Errorf("sandbox.hide names %s, but commands may write to %s, and nothing can be hidden there; move it, or narrow sandbox.write", p.Hide[i], dir)
 			}
 			r.grant(dir, writeAccess)
@@ -83,7 +81,7 @@ func (r *ruleset) grantPolicy(p Policy, v *view) error {
 // grantAround makes name readable, but for what is withheld beneath it.
 // Landlock can only grant, so that means granting the siblings on the way down.
 func (r *ruleset) grantAround(name string, withheld []string, v *view) {
-	beneath := slices.DeleteFunc(slices.Clone(withheld), func(w string) bool { return w == name || !config.Within(name, w) })
+	beneath := slices.DeleteFunc(slices.Clone(withheld), func(w string) bool { return w == name || !within(w, name) })
 	if len(beneath) == 0 {
 		r.grant(name, readAccess)
 		return

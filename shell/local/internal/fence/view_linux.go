@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"gateway/config"
 )
 
 const (
@@ -118,8 +116,14 @@ func (v *view) all(names []string) []string {
 	return targets
 }
 
+// within reports whether name is dir or lies beneath it.
+func within(name, dir string) bool {
+	rest, ok := strings.CutPrefix(name, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
 func withinAny(name string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return config.Within(dir, name) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(name, dir) })
 }
 
 // openResolved fails if a link has appeared in name since it was resolved.
