@@ -1,46 +1,21 @@
 package llm
 
 import (
-	"bytes"
-	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
-	"net/http"
-
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
 	"gateway/config"
 )
 
-const anthropicVersion = "2023-06-01"
+// anthropic is the Messages API. Its SDK would link thousands of types that a daemon never uses.
+type anthropic struct{ model string }
 
-// anthropicAPI speaks the Messages API. Of the SDK it takes the stream decoder
-// alone: the root package links thousands of types that a daemon never uses.
-type anthropicAPI struct {
-	url, model string
-	key        config.Secret
-}
-
-func newAnthropic(m config.Model, baseURL string) *anthropicAPI {
-	return &anthropicAPI{url: baseURL + "/v1/messages", model: m.Name, key: m.APIKey}
-}
-
-func (p *anthropicAPI) post(ctx context.Context, r anthropicRequest) (*http.Response, error) {
-	body, err := json.Marshal(r)
-	if err != nil {
-		return nil, &failure{kind: badRequest, message: err.Error()}
+func newAnthropic(m config.Model, baseURL string) *endpoint {
+	e := newEndpoint(anthropic{m.Name}, baseURL+"/v1/messages")
+	e.header.Set("Anthropic-Version", "2023-06-01")
+	if !m.APIKey.Empty() {
+		e.header.Set("X-Api-Key", m.APIKey.Reveal())
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Anthropic-Version", anthropicVersion)
-	if !p.key.Empty() {
-		req.Header.Set("X-Api-Key", p.key.Reveal())
-	}
-	return transport{streams: r.Stream}.Do(req)
+	return e
 }
 
 type anthropicReply struct {
@@ -74,26 +49,12 @@ func (u anthropicUsage) total() Usage {
 	return Usage{Input: u.Input + u.CacheWritten + u.CacheRead, Output: u.Output, Cached: u.CacheRead}
 }
 
-func (p *anthropicAPI) attempt(ctx context.Context, r Request, _ feature, out *draft) error {
-	req := newAnthropicRequest(p.model, r)
-	resp, err := p.post(ctx, req)
-	var reply anthropicReply
-	if whole, ok := errors.AsType[unstreamed](err); ok {
-		err = json.Unmarshal(whole, &reply)
-	} else if err == nil {
-		defer resp.Body.Close()
-		if req.Stream {
-			return readAnthropicStream(resp, out)
-		}
-		err = json.NewDecoder(resp.Body).Decode(&reply)
-	}
+func (anthropic) readWhole(answer []byte, out *draft) error {
+	var m anthropicReply
+	err := json.Unmarshal(answer, &m)
 	if err != nil {
 		return err
 	}
-	return reply.writeTo(out)
-}
-
-func (m *anthropicReply) writeTo(out *draft) (err error) {
 	if m.StopReason == "" {
 		return errUnfinished()
 	}
@@ -112,21 +73,24 @@ func (m *anthropicReply) writeTo(out *draft) (err error) {
 	return anthropicFinish(m.StopReason, out)
 }
 
-func readAnthropicStream(resp *http.Response, out *draft) error {
-	stream := ssestream.NewDecoder(resp)
+func (anthropic) readStream(events eventStream, out *draft) error {
 	var stop string
-	for stream.Next() {
-		var e anthropicEvent
-		err := json.Unmarshal(stream.Event().Data, &e)
+	var usage anthropicUsage
+	for event, err := range events {
+		if err != nil {
+			return err
+		}
+		e := anthropicEvent{Usage: usage} // a later event restates only the counts that changed
 		switch {
-		case err != nil:
+		case event.Data == "":
+		case json.Unmarshal([]byte(event.Data), &e) != nil:
 			return errUnfinished()
 		case e.Type == "error":
 			return reported(0, e.Error.Type, e.Error.Message)
 		case e.Type == "message_start":
-			out.usage = e.Message.Usage.total()
+			usage, out.usage = e.Message.Usage, e.Message.Usage.total()
 		case e.Type == "message_delta":
-			stop, out.usage.Output = e.Delta.StopReason, e.Usage.Output
+			stop, usage, out.usage = e.Delta.StopReason, e.Usage, e.Usage.total()
 		case e.Type == "message_stop" && stop != "":
 			return anthropicFinish(stop, out)
 		case e.ContentBlock.Type == "tool_use":
@@ -142,7 +106,7 @@ func readAnthropicStream(resp *http.Response, out *draft) error {
 			return err
 		}
 	}
-	return cmp.Or(stream.Err(), errUnfinished())
+	return errUnfinished()
 }
 
 func anthropicFinish(reason string, out *draft) error {

@@ -55,23 +55,23 @@ type anthropicImage struct {
 	Data []byte `json:"data"`
 }
 
-// newAnthropicRequest marks two prefixes for the cache: the tools with the instructions,
+// request marks two prefixes for the cache: the tools with the instructions,
 // which all conversations share, and the whole request, with which the next begins.
-func newAnthropicRequest(model string, r Request) anthropicRequest {
+func (p anthropic) request(r Request, _ feature) (any, error) {
 	cached := cacheControl{"ephemeral"}
-	req := anthropicRequest{
-		Model: model, MaxTokens: anthropicMaxTokens, Temperature: r.Temperature, Stream: r.OnText != nil,
+	req := &anthropicRequest{
+		Model: p.model, MaxTokens: anthropicMaxTokens, Temperature: r.Temperature, Stream: r.OnText != nil,
 		Messages: anthropicMessages(r.Messages), Cache: cached,
 	}
 	for _, t := range r.Tools {
-		req.Tools = append(req.Tools, anthropicTool{Name: t.Name, Description: t.Description, Schema: t.schema()})
+		req.Tools = append(req.Tools, anthropicTool{Name: t.Name, Description: t.Description, Schema: t.Schema})
 	}
 	if !blank(r.System) {
 		req.System = []anthropicBlock{{Type: "text", Text: r.System, Cache: cached}}
 	} else if n := len(req.Tools); n > 0 {
 		req.Tools[n-1].Cache = cached
 	}
-	return req
+	return req, nil
 }
 
 // anthropicMessages makes the roles alternate, starting with the user's.

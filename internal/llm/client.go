@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,7 +22,7 @@ func New(models []config.Model, timeout time.Duration, log *zap.Logger) Client {
 	if timeout <= 0 {
 		timeout = defaultTimeout
 	}
-	c := &client{log: log, unusable: ErrNoModel}
+	c := &client{log: log, unusable: ErrNoModel, schemas: schemas{known: map[string]json.RawMessage{}}}
 	for i, m := range models {
 		usable, err := newModel(m, timeout, log)
 		if err == nil {
@@ -36,6 +37,7 @@ func New(models []config.Model, timeout time.Duration, log *zap.Logger) Client {
 type client struct {
 	models   []*model
 	unusable error // why there are no models, if so
+	schemas  schemas
 	log      *zap.Logger
 }
 
@@ -43,7 +45,7 @@ func (c *client) Complete(ctx context.Context, r Request) (Reply, error) {
 	if len(c.models) == 0 {
 		return Reply{}, c.unusable
 	}
-	r.Messages = cleanHistory(r.Messages)
+	r.Messages, r.Tools = cleanHistory(r.Messages), c.schemas.portable(r.Tools)
 
 	var failures []error
 	order := c.order(time.Now())

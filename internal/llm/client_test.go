@@ -239,22 +239,3 @@ func TestASecondBurstOpensNoConnections(t *testing.T) {
 		}
 	}
 }
-
-// The figures include the stand-in's work.
-func BenchmarkComplete(b *testing.B) {
-	for _, m := range modes {
-		for _, history := range []int{0, 40} {
-			b.Run(fmt.Sprintf("%s,history=%d", m, history), func(b *testing.B) {
-				_, c := m.start(b, modelsim.Options{NoRecord: true})
-				r := m.ask("hi")
-				for i := range history {
-					r.Messages = append(r.Messages, llm.Message{Role: []llm.Role{llm.Assistant, llm.User}[i%2], Text: strings.Repeat("word ", 40)})
-				}
-				b.ReportAllocs()
-				for b.Loop() {
-					complete(b, c, r)
-				}
-			})
-		}
-	}
-}

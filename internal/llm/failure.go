@@ -93,6 +93,9 @@ func classify(err error) *failure {
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return &failure{kind: notFound, message: "the answer is not JSON"}
 	}
+	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return &failure{kind: notFound, message: "the answer is not in this API's form"}
+	}
 	return &failure{kind: unreachable, message: err.Error()}
 }
 
@@ -124,8 +127,19 @@ func reported(status int, code, message string) *failure {
 	return f
 }
 
-// refusal reads an HTTP error, in any of the shapes that servers give it.
+// refusal makes a failure of an HTTP error.
 func refusal(resp *http.Response, body []byte) *failure {
+	code, message := complaint(body)
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
+		message = http.StatusText(resp.StatusCode)
+	}
+	f := reported(resp.StatusCode, code, cmp.Or(message, string(body)))
+	f.retryAfter = retryAfter(resp.Header, time.Now())
+	return f
+}
+
+// complaint reads an error in any of the shapes that servers give it.
+func complaint(body []byte) (code, message string) {
 	type detail struct {
 		Message string          `json:"message"`
 		Type    string          `json:"type"`
@@ -137,18 +151,11 @@ func refusal(resp *http.Response, body []byte) *failure {
 	}
 	var inner detail
 	var plain string
-	// Whatever does not fit stays empty, and the body itself is shown.
+	// Whatever does not fit stays empty.
 	_ = json.Unmarshal(body, &outer)
 	_ = json.Unmarshal(outer.Error, &inner)
 	_ = json.Unmarshal(outer.Error, &plain)
-
-	message := cmp.Or(inner.Message, outer.Message, plain, string(body))
-	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
-		message = http.StatusText(resp.StatusCode)
-	}
-	f := reported(resp.StatusCode, inner.Type+" "+string(inner.Code)+string(outer.Code), message)
-	f.retryAfter = retryAfter(resp.Header, time.Now())
-	return f
+	return inner.Type + " " + string(inner.Code) + string(outer.Code), cmp.Or(inner.Message, outer.Message, plain)
 }
 
 func retryAfter(h http.Header, now time.Time) time.Duration {

@@ -213,3 +213,20 @@ func TestStreamedCallsAreJoinedHoweverTheyAreNumbered(t *testing.T) {
 		})
 	}
 }
+
+func TestAnErrorUnderStatus200IsUnderstood(t *testing.T) {
+	const full = `{"id":"x","error":{"code":400,"message":"maximum context length is 8"}}`
+	for m, body := range map[mode]string{modes[0]: full, modes[1]: "data: " + full + "\n\n"} {
+		failsWith(t, canned(t, m, 200, "application/json", body), m.ask("hi"), "too long")
+	}
+	failsWith(t, canned(t, modes[0], 200, "application/json", `["m1"]`), modes[0].ask("hi"), "not in this API's form", "base_url")
+}
+
+func TestUsageAtTheEndOfAStreamReplacesThatAtItsStart(t *testing.T) {
+	const body = `data: {"type":"message_start","message":{"usage":{"input_tokens":1,"cache_read_input_tokens":80}}}
+
+data: {"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"input_tokens":20,"cache_read_input_tokens":null,"output_tokens":7}}
+
+data: {"type":"message_stop"}`
+	equal(t, complete(t, canned(t, modes[3], 200, "text/event-stream", body), modes[3].ask("hi")).Usage, llm.Usage{Input: 100, Output: 7, Cached: 80})
+}

@@ -16,14 +16,9 @@ import (
 	"gateway/config"
 )
 
-// A provider makes one attempt at a request, and writes the answer to out.
-type provider interface {
-	attempt(ctx context.Context, r Request, omit feature, out *draft) error
-}
-
 // model is one provider's model, with what has been learnt about it.
 type model struct {
-	provider provider
+	endpoint *endpoint
 	name     string
 	host     string // for errors: the rest of a URL may hold a secret
 	key      config.Secret
@@ -55,11 +50,11 @@ func newModel(c config.Model, timeout time.Duration, log *zap.Logger) (*model, e
 	// People write these two addresses both with and without the version.
 	switch root := strings.TrimSuffix(base, "/v1"); c.Provider {
 	case config.Anthropic:
-		m.provider = newAnthropic(c, root)
+		m.endpoint = newAnthropic(c, root)
 	case config.Ollama:
-		m.provider = newOpenAI(c, root+"/v1")
+		m.endpoint = newOpenAI(c, root+"/v1")
 	default:
-		m.provider = newOpenAI(c, base)
+		m.endpoint = newOpenAI(c, base)
 	}
 	return m, nil
 }
@@ -104,7 +99,7 @@ func (m *model) persist(ctx context.Context, r Request, e effort) (Reply, *failu
 	for attempts := 0; ; {
 		sent := r.without(omit)
 		out := draft{onText: sent.OnText}
-		err := m.provider.attempt(ctx, sent, omit, &out)
+		err := m.endpoint.attempt(ctx, sent, omit, &out)
 		if err == nil || errors.Is(err, errDraftFull) {
 			m.refused.Or(uint32(omit & lasting))
 			return out.reply(), nil

@@ -1,53 +1,34 @@
 package llm
 
 import (
+	"bytes"
 	"cmp"
-	"context"
-	"encoding/base64"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"math"
 
 	"github.com/sashabaranov/go-openai"
 
 	"gateway/config"
 )
 
-// openAI speaks the chat completions API, as do Ollama and most other servers.
-type openAI struct {
-	client, streamer *openai.Client
-	model            string
+// openAI is the chat completions API, which Ollama and most other servers speak too.
+type openAI struct{ model string }
+
+func newOpenAI(m config.Model, baseURL string) *endpoint {
+	e := newEndpoint(openAI{m.Name}, baseURL+"/chat/completions")
+	if !m.APIKey.Empty() {
+		e.header.Set("Authorization", "Bearer "+m.APIKey.Reveal())
+	}
+	return e
 }
 
-func newOpenAI(m config.Model, baseURL string) *openAI {
-	c := openai.DefaultConfig(m.APIKey.Reveal())
-	c.BaseURL = baseURL
-	c.EmptyMessagesLimit = math.MaxUint32 // routers send comments for as long as a model thinks
-	streaming := c
-	c.HTTPClient, streaming.HTTPClient = transport{}, transport{streams: true}
-	return &openAI{client: openai.NewClientWithConfig(c), streamer: openai.NewClientWithConfig(streaming), model: m.Name}
-}
-
-func (p *openAI) attempt(ctx context.Context, r Request, omit feature, out *draft) error {
-	req := p.request(r, omit)
-	if err := openai.NewReasoningValidator().Validate(req); err != nil {
-		return &failure{kind: badRequest, message: err.Error()}
-	}
-	if r.OnText != nil {
-		return p.stream(ctx, req, out)
-	}
-	resp, err := p.client.CreateChatCompletion(ctx, req)
-	if err != nil {
+func (openAI) readWhole(answer []byte, out *draft) error {
+	var resp openai.ChatCompletionResponse
+	if err := json.Unmarshal(answer, &resp); err != nil {
 		return err
 	}
-	return writeOpenAIReply(&resp, out)
-}
-
-func writeOpenAIReply(resp *openai.ChatCompletionResponse, out *draft) error {
 	if len(resp.Choices) == 0 {
-		return &failure{kind: unavailable, message: "the answer holds no message"}
+		code, message := complaint(answer)
+		return reported(0, code, cmp.Or(message, "the answer holds no message"))
 	}
 	out.usage = openAIUsage(resp.Usage)
 	m := resp.Choices[0].Message
@@ -64,58 +45,69 @@ func writeOpenAIReply(resp *openai.ChatCompletionResponse, out *draft) error {
 	return openAIFinish(resp.Choices[0].FinishReason, out)
 }
 
-func (p *openAI) stream(ctx context.Context, req openai.ChatCompletionRequest, out *draft) error {
-	stream, err := p.streamer.CreateChatCompletionStream(ctx, req)
-	if whole, ok := errors.AsType[unstreamed](err); ok {
-		var resp openai.ChatCompletionResponse
-		if err := json.Unmarshal(whole, &resp); err != nil {
-			return err
-		}
-		return writeOpenAIReply(&resp, out)
-	} else if err != nil {
-		return err
-	}
-	defer stream.Close()
-
-	// Either a finish reason or [DONE], which alone gives io.EOF, proves the reply whole.
-	var finish openai.FinishReason
-	for {
-		chunk, err := stream.Recv()
-		switch f, _ := errors.AsType[*failure](err); {
-		case finish != "" && (errors.Is(err, io.EOF) || f != nil && f.kind == unfinished):
-			return openAIFinish(finish, out)
-		case errors.Is(err, io.EOF):
-			return out.endWithoutReason()
-		case err != nil:
-			return openAIStreamError(err)
-		}
-		if chunk.Usage != nil {
-			out.usage = openAIUsage(*chunk.Usage)
-		}
-		if len(chunk.Choices) == 0 {
-			continue
-		}
-		choice := &chunk.Choices[0]
-		finish = cmp.Or(finish, choice.FinishReason)
-		if err := out.addText(choice.Delta.Content + choice.Delta.Refusal); err != nil {
-			return err
-		}
-		for _, c := range choice.Delta.ToolCalls {
-			if err := joinCall(c, out); err != nil {
-				return err
-			}
-		}
-	}
+// openAIChunk is the little that is read of each event, of which a reply has hundreds.
+type openAIChunk struct {
+	Choices []struct {
+		Delta struct {
+			Content, Refusal string
+			ToolCalls        []openai.ToolCall `json:"tool_calls"`
+		} `json:"delta"`
+		FinishReason openai.FinishReason `json:"finish_reason"`
+	} `json:"choices"`
+	Usage *openai.Usage    `json:"usage"`
+	Error *json.RawMessage `json:"error"`
 }
 
-func openAIStreamError(err error) error {
-	if e, ok := errors.AsType[*openai.APIError](err); ok {
-		return reported(0, fmt.Sprint(e.Code), e.Message)
+// readStream takes either a finish reason or [DONE] as proof that the reply is whole.
+func (openAI) readStream(events eventStream, out *draft) error {
+	var finish openai.FinishReason
+	done := false
+	for event, err := range events {
+		if err != nil {
+			return err
+		}
+		data := bytes.TrimSpace([]byte(event.Data))
+		if len(data) == 0 {
+			continue
+		}
+		var chunk openAIChunk
+		if done = string(data) == "[DONE]"; done || json.Unmarshal(data, &chunk) != nil {
+			break
+		}
+		if chunk.Error != nil {
+			code, message := complaint(data)
+			return reported(0, code, message)
+		}
+		if len(chunk.Choices) > 0 {
+			finish = cmp.Or(finish, chunk.Choices[0].FinishReason)
+		}
+		if err := chunk.writeTo(out); err != nil {
+			return err
+		}
 	}
-	if _, garbled := errors.AsType[*json.SyntaxError](err); garbled {
-		return errUnfinished()
+	switch {
+	case finish != "":
+		return openAIFinish(finish, out)
+	case done:
+		return out.endWithoutReason()
 	}
-	return err
+	return errUnfinished()
+}
+
+func (c *openAIChunk) writeTo(out *draft) error {
+	if c.Usage != nil {
+		out.usage = openAIUsage(*c.Usage)
+	}
+	if len(c.Choices) == 0 {
+		return nil
+	}
+	delta := &c.Choices[0].Delta
+	for _, piece := range delta.ToolCalls {
+		if err := joinCall(piece, out); err != nil {
+			return err
+		}
+	}
+	return out.addText(delta.Content + delta.Refusal)
 }
 
 // joinCall adds a piece of a streamed call. Servers may leave out the index,
@@ -152,60 +144,4 @@ func openAIUsage(u openai.Usage) Usage {
 		usage.Cached = u.PromptTokensDetails.CachedTokens
 	}
 	return usage
-}
-
-// request sets no output cap: servers disagree on the field's name, and each
-// has a cap of its own.
-func (p *openAI) request(r Request, omit feature) openai.ChatCompletionRequest {
-	req := openai.ChatCompletionRequest{
-		Model:    p.model,
-		Seed:     r.Seed,
-		Messages: make([]openai.ChatCompletionMessage, 0, len(r.Messages)+1),
-	}
-	if r.Temperature != nil {
-		// The library leaves out a zero, which servers then take as 1.
-		req.Temperature = max(float32(*r.Temperature), 1e-8)
-	}
-	if r.OnText != nil && omit&streamUsage == 0 {
-		req.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
-	}
-	if omit&reasoning != 0 {
-		req.ReasoningEffort = openai.ReasoningEffortNone
-	}
-	if !blank(r.System) {
-		req.Messages = append(req.Messages, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleSystem, Content: r.System})
-	}
-	for _, m := range r.Messages {
-		req.Messages = append(req.Messages, openAIMessage(m))
-	}
-	for _, t := range r.Tools {
-		req.Tools = append(req.Tools, openai.Tool{
-			Type:     openai.ToolTypeFunction,
-			Function: &openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.schema()},
-		})
-	}
-	return req
-}
-
-func openAIMessage(m Message) openai.ChatCompletionMessage {
-	out := openai.ChatCompletionMessage{Role: string(m.Role), ToolCallID: m.CallID}
-	for _, c := range m.Calls {
-		out.ToolCalls = append(out.ToolCalls, openai.ToolCall{
-			ID: c.ID, Type: openai.ToolTypeFunction, Function: openai.FunctionCall{Name: c.Name, Arguments: c.Arguments},
-		})
-	}
-	if len(m.Images) == 0 {
-		out.Content = m.Text
-		return out
-	}
-	if m.Text != "" {
-		out.MultiContent = append(out.MultiContent, openai.ChatMessagePart{Type: openai.ChatMessagePartTypeText, Text: m.Text})
-	}
-	for _, image := range m.Images {
-		url := "data:" + image.MIME + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
-		out.MultiContent = append(out.MultiContent, openai.ChatMessagePart{
-			Type: openai.ChatMessagePartTypeImageURL, ImageURL: &openai.ChatMessageImageURL{URL: url},
-		})
-	}
-	return out
 }

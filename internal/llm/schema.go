@@ -3,20 +3,43 @@ package llm
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
+	"sync"
 )
 
-// schema returns the tool's schema in a form that every provider takes. MCP
-// allows more than they do, and one refused schema fails the whole request.
-// What is lost here still holds, since calls are checked against the original.
-func (t ToolSpec) schema() json.RawMessage {
-	decoder := json.NewDecoder(bytes.NewReader(t.Schema))
+// schemas remembers the portable form of each tool's schema, since every call offers the same tools.
+type schemas struct {
+	mu    sync.Mutex
+	known map[string]json.RawMessage
+}
+
+// portable returns tools with schemas that every provider takes.
+func (s *schemas) portable(tools []ToolSpec) []ToolSpec {
+	tools = slices.Clone(tools)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, t := range tools {
+		schema, ok := s.known[string(t.Schema)]
+		if !ok {
+			schema = portableSchema(t.Schema)
+			s.known[string(t.Schema)] = schema
+		}
+		tools[i].Schema = schema
+	}
+	return tools
+}
+
+// portableSchema gives up what MCP allows and providers refuse, since one refused schema
+// fails the whole request. What is lost here still holds: calls are checked against the original.
+func portableSchema(original json.RawMessage) json.RawMessage {
+	decoder := json.NewDecoder(bytes.NewReader(original))
 	decoder.UseNumber()
 	var root map[string]any
 	if decoder.Decode(&root) != nil || root == nil {
 		return json.RawMessage(`{"type":"object","properties":{}}`)
 	}
 	if flattened, filled := flattenRoot(root), fillItems(root); !flattened && !filled {
-		return t.Schema // in its author's order
+		return original // in its author's order
 	}
 	schema, _ := json.Marshal(root) // it has just been decoded
 	return schema

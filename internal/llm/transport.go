@@ -2,13 +2,18 @@ package llm
 
 import (
 	"bufio"
-	"cmp"
+	"bytes"
+	"context"
+	"encoding/json"
 	"io"
+	"iter"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tmaxmax/go-sse"
 )
 
 const (
@@ -37,11 +42,67 @@ var sharedClient = sync.OnceValue(func() *http.Client {
 	}
 })
 
-// transport is the HTTP client of both APIs. It turns an HTTP error into a
-// [failure] itself, since go-openai drops Retry-After and reads without a bound.
-type transport struct{ streams bool }
+// A dialect is one API's wire format.
+type dialect interface {
+	// request returns the body to send.
+	request(r Request, omit feature) (any, error)
+	readWhole(answer []byte, out *draft) error
+	// readStream fails unless the events prove the reply whole.
+	readStream(events eventStream, out *draft) error
+}
 
-func (t transport) Do(req *http.Request) (*http.Response, error) {
+type eventStream = iter.Seq2[sse.Event, error]
+
+// endpoint is where a model is asked, and how.
+type endpoint struct {
+	dialect
+	url    string
+	header http.Header
+}
+
+func newEndpoint(d dialect, url string) *endpoint {
+	return &endpoint{d, url, http.Header{"Content-Type": {"application/json"}}}
+}
+
+// attempt asks once, and writes the answer to out.
+func (e *endpoint) attempt(ctx context.Context, r Request, omit feature, out *draft) error {
+	answer, err := e.post(ctx, r, omit)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	return e.read(answer, r.OnText != nil, out)
+}
+
+// read tells a stream by its first byte, since servers mislabel theirs, and some ignore the wish for one.
+func (e *endpoint) read(answer *body, wantStream bool, out *draft) error {
+	in := bufio.NewReaderSize(answer, 1) // longer reads pass it by
+	if first, _ := in.Peek(1); wantStream && string(first) != "{" {
+		answer.left = maxStreamBody
+		ended := io.MultiReader(in, strings.NewReader("\n\n")) // the last event may lack its end
+		return e.readStream(sse.Read(ended, &sse.ReadConfig{MaxEventSize: maxStreamBody}), out)
+	}
+	whole, err := io.ReadAll(in)
+	if err != nil {
+		return err
+	}
+	return e.readWhole(whole, out)
+}
+
+func (e *endpoint) post(ctx context.Context, r Request, omit feature) (*body, error) {
+	var data []byte
+	request, err := e.request(r, omit)
+	if err == nil {
+		data, err = json.Marshal(request)
+	}
+	if err != nil {
+		return nil, &failure{kind: badRequest, message: err.Error()}
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = e.header
 	resp, err := sharedClient().Do(req)
 	if err != nil {
 		return nil, err
@@ -51,64 +112,30 @@ func (t transport) Do(req *http.Request) (*http.Response, error) {
 		said, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is enough
 		return nil, refusal(resp, said)
 	}
-	b := &body{ReadCloser: resp.Body, left: maxBody}
-	resp.Body = b
-	if t.streams {
-		if resp.Body, err = openStream(b); err != nil {
-			_ = b.Close()
-			return nil, err
-		}
-	}
-	return resp, nil
+	return &body{ReadCloser: resp.Body, left: maxBody}, nil
 }
-
-// unstreamed is the whole answer of a server that was asked for a stream. It
-// travels as an error, past the stream readers.
-type unstreamed []byte
-
-func (unstreamed) Error() string { return "the answer is not a stream" }
-
-// openStream goes by the first byte, since servers mislabel their streams. The
-// stream that it returns never gives io.EOF, so only its last event can end it well.
-func openStream(b *body) (io.ReadCloser, error) {
-	r := bufio.NewReader(b)
-	if first, _ := r.Peek(1); string(first) == "{" {
-		whole, err := io.ReadAll(r)
-		return nil, cmp.Or(err, error(unstreamed(whole)))
-	}
-	b.left = maxStreamBody
-	return struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(r, strings.NewReader("\n\n"), brokenOff{}), b}, nil // the last line may lack its end
-}
-
-type brokenOff struct{}
-
-func (brokenOff) Read([]byte) (int, error) { return 0, errUnfinished() }
 
 // body bounds a response, and leaves its connection fit for the next request.
 type body struct {
 	io.ReadCloser
 	left  int
-	ended bool
+	err   error // why it ended, once it has
 }
 
-func (b *body) Read(p []byte) (int, error) {
+func (b *body) Read(p []byte) (n int, _ error) {
 	if b.left <= 0 {
-		b.ended = true
-		return 0, &failure{kind: oversized, message: "the answer is too large"}
+		b.err = &failure{kind: oversized, message: "the answer is too large"}
+	} else if b.err == nil {
+		n, b.err = b.ReadCloser.Read(p[:min(len(p), b.left)])
+		b.left -= n
 	}
-	n, err := b.ReadCloser.Read(p[:min(len(p), b.left)])
-	b.left -= n
-	b.ended = err != nil
-	return n, err
+	return n, b.err
 }
 
 // Close reads the few bytes that follow the last event: a connection is
 // reused only when its response was read to the end.
 func (b *body) Close() error {
-	if !b.ended {
+	if b.err == nil {
 		giveUp := time.AfterFunc(drainTime, func() { _ = b.ReadCloser.Close() })
 		_, _ = io.CopyN(io.Discard, b.ReadCloser, 4<<10)
 		giveUp.Stop()
