@@ -30,7 +30,7 @@ func builtins(cfg *config.Config) []Tool {
 			"overwrite":{"type":"boolean","description":"Replace dst if it exists."}`
 	)
 	all := []Tool{{
-		Name: "read_file", ReadOnly: true, Run: decoded(workspace.Read),
+		Name: "read_file", ReadOnly: true, ShowsFile: true, Run: decoded(workspace.Read),
 		Description: "Read a text file in the workspace. A long file comes in parts.",
 		Schema: object(path+`,"offset":{"type":"integer","minimum":0,"description":"First line to read, from 1."},
 			"limit":{"type":"integer","minimum":0,"description":"How many lines to read."}`, "filepath"),

@@ -135,6 +135,28 @@ func TestFileToolsStartedInAHomeLeaveItsDotFilesAlone(t *testing.T) {
 	s.returns("read_file", `{"filepath":"shop/.gitignore"}`, "out")
 }
 
+func TestReadingAFileOfSecretsIsDangerous(t *testing.T) {
+	t.Parallel()
+	s := newBareSite(t, map[string]string{"work/.env": secret, "work/secrets/db": secret})
+	for want, paths := range map[Risk]string{
+		High: `.env .ENV ./.env/ a/../.env /srv/shop/.env .env.local prod.env tls/site.key id_ed25519 .git/config secrets/db a/.aws/config secrets.yml`,
+		Safe: `notes.txt .env.example .env/../notes.txt .env/lib/site.py environment.go credentials.go id_ed25519.pub config .git/HEAD`,
+	} {
+		for path := range strings.FieldsSeq(paths) {
+			if got := s.tool("read_file").RiskOf(fmt.Sprintf(`{"offset":1.0,"filepath":%q}`, path)); got != want {
+				t.Errorf("%s has risk %q, want %q", path, got, want)
+			}
+		}
+	}
+	s.returns("read_file", `{"filepath":".env"}`, secret)
+
+	s.link("work/harmless", "work/.env")
+	s.link("work/door", "work/secrets")
+	s.fails("read_file", `{"filepath":"harmless"}`, "leads to .env")
+	s.fails("read_file", `{"filepath":"door/db"}`, "leads to secrets/db")
+	s.fails("copy_file", `{"src":"harmless","dst":"loot"}`, "leads to .env")
+}
+
 func TestFileToolsStartedAtTheRootCannotReadThisProcess(t *testing.T) {
 	t.Parallel()
 	s := newBareSite(t, nil)

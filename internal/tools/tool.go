@@ -8,6 +8,8 @@ package tools
 import (
 	"context"
 	"encoding/json"
+
+	"gateway/internal/tools/files"
 )
 
 // Tool is something that a model can call.
@@ -18,12 +20,27 @@ type Tool struct {
 	Description string
 	Schema      json.RawMessage
 	Source      string // "built-in", a file, or "mcp:" and a server's name
-	Risk        Risk
+	Risk        Risk   // of every call; see [Tool.RiskOf]
+	// ShowsFile is set when a call gives away the content of the file in its filepath argument.
+	ShowsFile bool
 	// ReadOnly is set when a call changes nothing, so may be repeated after a crash.
 	ReadOnly bool
 	// Run is given arguments that have passed the schema. It is nil for
 	// commands, which a shell runs.
 	Run func(ctx context.Context, arguments json.RawMessage) (string, error)
+}
+
+// RiskOf returns the risk of one call. A safe tool is not so when it would show a file of secrets.
+func (t Tool) RiskOf(arguments string) Risk {
+	if t.Risk != Safe || !t.ShowsFile {
+		return t.Risk
+	}
+	var a files.ReadArgs
+	_ = json.Unmarshal([]byte(arguments), &a) // the path is filled in even if another field is amiss
+	if files.LooksSecret(a.Path) {
+		return High
+	}
+	return Safe
 }
 
 // Risk says whether a tool's calls need approval, and is shown to approvers.

@@ -168,6 +168,9 @@ func (t tree) openRegular(path string) (*os.File, fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if LooksSecret(inside) && !LooksSecret(path) { // policy and approvers go by the name in the call
+		return nil, nil, fmt.Errorf("%s leads to %s, which may hold secrets; give that path instead", path, inside)
+	}
 	file, err := t.OpenFile(inside, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return nil, nil, err
