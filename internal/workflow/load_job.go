@@ -45,42 +45,64 @@ type job struct {
 
 func numbered(noun string, index int) string { return fmt.Sprint(noun, " ", index+1) }
 
+// readInputs sets the flags and vars. The command line goes first, since one var may be made from another.
 func (j *job) readInputs(root *config.Value, arguments []string) {
-	vs := j.plan.values
-	var flags, offered []string
-	if v := root.Get("flags"); !v.IsMapping() {
-		flags = v.Strings()
-	} else {
-		for _, flag := range v.Entries() {
-			if flags = append(flags, flag.Key); flag.IsMapping() {
-				only(flag, "description", lack(flag, "default", "a flag is off unless it is given; use a var"))
-			}
-		}
+	vs, given := j.plan.values, values{}
+	for _, argument := range arguments {
+		reference, value := parseArgument(argument)
+		given[reference] = value
 	}
-	for _, name := range flags {
-		vs["flags."+key(name)], offered = no, append(offered, "--"+name)
+	var offered []string
+	for _, name := range flagNames(root.Get("flags")) {
+		reference := "flags." + key(name)
+		vs[reference], offered = cmp.Or(given[reference], no), append(offered, "--"+name)
 	}
 	for _, v := range root.Get("vars").Entries() {
-		value := v
-		if v.IsMapping() {
-			value = only(v, "default", "description").Get("default")
+		reference := "vars." + key(v.Key)
+		if offered = append(offered, v.Key+"=VALUE"); v.IsMapping() {
+			v = only(v, "default", "description").Get("default")
 		}
-		vs["vars."+key(v.Key)], offered = j.fixed(value), append(offered, v.Key+"=VALUE")
+		value, ok := given[reference]
+		if ok {
+			j.template(v) // its mistakes still count, but not a variable that is unset
+		} else {
+			value = j.fixed(v)
+		}
+		vs[reference] = value
 	}
 	for _, argument := range arguments {
-		name, value, assigns := strings.Cut(argument, "=")
-		reference := "vars." + key(name)
-		if !assigns {
-			reference, value = "flags."+key(strings.TrimPrefix(name, "--")), yes
-		}
+		reference, _ := parseArgument(argument)
 		if _, declared := vs[reference]; declared {
-			vs[reference] = value
-		} else if len(offered) == 0 {
+			continue
+		}
+		if name, _, _ := strings.Cut(argument, "="); len(offered) == 0 {
 			root.Errorf("the command line gives %.60q, and the workflow has no flags or vars", name)
 		} else {
 			root.Errorf("the command line gives %.60q, which is not under flags or vars; %s", name, config.Suggest(name, offered))
 		}
 	}
+}
+
+// parseArgument reads --flag or var=value.
+func parseArgument(argument string) (reference, value string) {
+	if name, value, assigns := strings.Cut(argument, "="); assigns {
+		return "vars." + key(name), value
+	}
+	return "flags." + key(strings.TrimPrefix(argument, "--")), yes
+}
+
+// flagNames takes a list, or a mapping by name.
+func flagNames(v *config.Value) []string {
+	if !v.IsMapping() {
+		return v.Strings()
+	}
+	var names []string
+	for _, flag := range v.Entries() {
+		if names = append(names, flag.Key); flag.IsMapping() {
+			only(flag, "description", lack(flag, "default", "a flag is off unless it is given; use a var"))
+		}
+	}
+	return names
 }
 
 // text reads a single value, and knows the slip of leaving a template unquoted.
