@@ -72,6 +72,7 @@ func TestAValueStaysTextWhereverItStands(t *testing.T) {
 	for _, text := range []string{
 		`printf %s @`, `printf %s "@"`, `printf %s '@'`, `x=@; printf %s "$x"`, `a=(@); printf %s "${a[0]}"`, `export x=@; printf %s "$x"`,
 		`printf %s "$(printf %s @)"`, `printf %s "$(printf %s '@')"`, "printf %s \"`printf %s @`\"", "cat <<EOF\n@\nEOF", "cat <<EOF\n$(printf %s @)\nEOF",
+		`declare -r x=@; printf %s "$x"`, `export "x=@"; printf %s "$x"`, `printf %s @ >&2`,
 		`cat <<< @`, "# @\nprintf %s @ # @", `for w in @; do printf %s "$w"; done`, `[[ @ == "@" ]] && printf %s ''@""`,
 	} {
 		s, err := scriptOf(text, vs)
@@ -95,6 +96,7 @@ func TestAValueIsRefusedWhereItWouldNotBeText(t *testing.T) {
 	for _, text := range []string{
 		`echo $((@))`, `((@))`, `let x=@`, `[[ @ -eq 1 ]]`, `[[ -v @ ]]`, `a[@]=1`, `a=([@]=1)`, `echo ${x:@}`, `echo $'@'`, `echo \@`, `@=1`,
 		"cat <<'EOF'\n@\nEOF", "cat <<\\EOF\n@\nEOF", "cat <<@\nx\n@", `echo $GATEWAY_VALUE_0_ @`, `for ((i=@;;)); do :; done`,
+		`echo >&@`, `declare "@"`, `declare -i n=@`, `f() { local -ra n=@; }`, `typeset -n n=@`,
 	} {
 		if s, err := scriptOf(text, sample()); err == nil {
 			t.Errorf("%s became %s", text, s.render(expansion))

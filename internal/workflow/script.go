@@ -117,7 +117,14 @@ func quotingAt(path []syntax.Node) quoting {
 			if path[i+1] != node.Value {
 				return evaluated
 			}
+		case *syntax.DeclClause:
+			if node.Variant.Value != "export" && slices.ContainsFunc(node.Args, declaresByValue) {
+				return evaluated
+			}
 		case *syntax.Redirect:
+			if node.Op == syntax.DplOut { // bash expands the word after >& twice
+				return evaluated
+			}
 			if node.Op != syntax.Hdoc && node.Op != syntax.DashHdoc {
 				continue
 			}
@@ -136,6 +143,16 @@ func quotingAt(path []syntax.Node) quoting {
 		}
 	}
 	return q
+}
+
+// declaresByValue reports whether an argument of declare, or its kin, has the
+// shell read a value as a number, an array or a name. Each can hold a command.
+func declaresByValue(a *syntax.Assign) bool {
+	if !a.Naked || a.Value == nil {
+		return false
+	}
+	options, ok := strings.CutPrefix(a.Value.Lit(), "-")
+	return !ok || strings.ContainsAny(options, "iaAn")
 }
 
 func expansion(i int) string { return `"${` + variable(i) + `}"` }
