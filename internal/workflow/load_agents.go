@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -51,14 +50,6 @@ func LoadAgents(path, topic string) (*Plan, config.Findings) {
 	return loaded(c.plan, findings)
 }
 
-func newPlan(path string, findings *config.Findings) *Plan {
-	dir, err := realPath(filepath.Dir(path))
-	if err != nil {
-		findings.Errorf(config.Pos{File: path}, "cannot tell the file's folder: %v", err)
-	}
-	return &Plan{Dir: dir, values: values{}}
-}
-
 // crew is an agent file being read.
 type crew struct {
 	plan  *Plan
@@ -78,45 +69,6 @@ func (c *crew) fill(v *config.Value) string {
 		return text
 	}
 	return strings.NewReplacer("{topic}", c.topic, "{input}", c.topic).Replace(text)
-}
-
-// readAgent reads a role, which may have the given further keys.
-func readAgent(v *config.Value, key string, text func(*config.Value) string, further ...string) Agent {
-	const inConfig = "set it under agent in the config"
-	only(v, slices.Concat(further, ignore(v, "memory", "verbose", "allow_delegation", "reflection", "self_reflect", "knowledge", "cache",
-		"max_rpm", "max_execution_time", "function_calling_llm", "planning", "stream", "markdown"),
-		[]string{"name", "role", "goal", "backstory", "instructions", "llm", "model", "temperature", "tools", "max_iter", "max_steps",
-			lack(v, "base_url", inConfig), lack(v, "api_key", inConfig), lack(v, "approval", "use permissions in the config, or --dangerously-skip-approval")})...)
-	a := Agent{Key: key, Tools: toolNames(v.Get("tools"))}
-	var lines []string
-	for _, part := range [][2]string{{"role", "Your role: "}, {"goal", "Your goal: "}, {"backstory"}, {"instructions"}} {
-		if words := text(v.Get(part[0])); words != "" {
-			lines = append(lines, part[1]+words)
-		}
-	}
-	a.Instructions = strings.Join(lines, "\n\n")
-
-	model, temperature := either(v, "model", "llm"), v.Get("temperature")
-	if model.IsMapping() {
-		only(model, "model", "temperature", lack(model, "base_url", inConfig), lack(model, "api_key", inConfig))
-		if !temperature.Present() {
-			temperature = model.Get("temperature")
-		}
-		model = model.Get("model")
-	}
-	a.Model = strings.TrimSpace(model.Text())
-	if temperature.Present() {
-		a.Temperature = new(temperature.Float(0, 2))
-	}
-	if limit := either(v, "max_steps", "max_iter"); limit.Present() {
-		a.MaxSteps = limit.Int(1, 10_000)
-	}
-	return a
-}
-
-// toolNames drops the empty entry that generated files have for "none".
-func toolNames(v *config.Value) []string {
-	return slices.DeleteFunc(v.Strings(), func(name string) bool { return strings.TrimSpace(name) == "" })
 }
 
 // readTasks takes a mapping by name, or a list.

@@ -2,12 +2,10 @@ package workflow
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"gateway/config"
-	"gateway/shell"
 )
 
 // LoadJob reads a job or hybrid workflow. Arguments set its flags (--name) and
@@ -42,8 +40,6 @@ type job struct {
 	plan   *Plan
 	agents []string
 }
-
-func numbered(noun string, index int) string { return fmt.Sprint(noun, " ", index+1) }
 
 // readInputs sets the flags and vars. The command line goes first, since one var may be made from another.
 func (j *job) readInputs(root *config.Value, arguments []string) {
@@ -141,160 +137,4 @@ func (j *job) fixed(v *config.Value) string {
 		v.Errorf("%s: %v", v.Key, err)
 	}
 	return filled
-}
-
-func (j *job) readSteps(list *config.Value) {
-	for _, v := range list.Items() {
-		if group := v.Get("parallel"); group.Present() {
-			only(v, "name", "parallel")
-			j.readSteps(group)
-		} else {
-			j.readStep(v)
-		}
-	}
-}
-
-func (j *job) readStep(v *config.Value) {
-	s := &step{
-		name: cmp.Or(v.Get("name").Text(), numbered("step", len(j.plan.steps))), pos: v.Pos,
-		timeout: v.Get("timeout").Or("300").Duration(), tolerant: v.Get("continue_on_error").Bool(), outputFile: j.template(v.Get("output_file")),
-	}
-	if _, taken := j.plan.values[outputOf(s.name)]; taken {
-		v.Errorf("there is already a step named %q; rename one", s.name)
-	}
-	if condition := v.Get("if"); condition.Present() {
-		var err error
-		if s.condition, err = parseCondition(text(condition), j.plan.values); err != nil && !condition.IsMapping() {
-			condition.Errorf("if: %v", err)
-		}
-	}
-
-	kinds := []string{"shell", "run", "python", "script", "agent", "workflow", "approve",
-		lack(v, "action", "write it as a shell or python step"), lack(v, "judge", "use an agent step, and test its output with if")}
-	keys := append([]string{"name", "description", "if", "timeout", "continue_on_error", "output_file"}, kinds...)
-	switch given := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "" || !v.Get(kind).Present() }); {
-	case len(given) != 1:
-		v.Errorf("step %q needs exactly one of %s", s.name, strings.Join(kinds[:7], ", "))
-		only(v, append(keys, "cwd", "env", "args")...)
-	case given[0] == "action", given[0] == "judge":
-	case given[0] == "approve":
-		s.action = j.gate(only(v, keys...).Get("approve"), s)
-	case given[0] == "agent":
-		s.action = j.ownAgent(only(v, keys...).Get("agent"), s)
-	case given[0] == "workflow":
-		s.action = j.namedAgent(only(v, keys...).Get("workflow"))
-	default:
-		s.action = j.command(only(v, append(keys, "cwd", "env", "args")...), v.Get(given[0]))
-	}
-	j.plan.steps = append(j.plan.steps, s)
-	j.plan.values.record(s.name, "", false)
-}
-
-func (j *job) gate(v *config.Value, s *step) *gate {
-	g := &gate{description: literal(s.name), risk: "medium"}
-	if v.IsMapping() {
-		only(v, "description", "risk_level", "auto_approve")
-		g.risk, g.automatic = v.Get("risk_level").Or(g.risk).Enum("low", "medium", "high", "critical"), v.Get("auto_approve").Bool()
-		v = v.Get("description")
-	}
-	if text(v) != "" {
-		g.description = j.template(v)
-	}
-	return g
-}
-
-// ownAgent reads a step that defines its agent, or is just a prompt.
-func (j *job) ownAgent(v *config.Value, s *step) *consultation {
-	a, prompt := Agent{Key: "step/" + s.name}, v
-	if v.IsMapping() {
-		a, prompt = readAgent(v, a.Key, j.fixed, "prompt", "output_file"), either(v, "prompt", "goal", "instructions")
-		if s.outputFile == nil {
-			s.outputFile = j.template(v.Get("output_file"))
-		}
-	} else if slices.Contains(j.agents, v.Text()) {
-		v.Errorf("to give agent %s a task, write workflow: {agent: %[1]s, action: …}", v.Text())
-	}
-	j.plan.Agents = append(j.plan.Agents, a)
-	return j.consult(a.Key, prompt)
-}
-
-func (j *job) namedAgent(v *config.Value) *consultation {
-	name := only(v, "agent", "action").Get("agent")
-	if !slices.Contains(j.agents, name.Text()) {
-		name.Errorf("the step needs an agent that is under agents; %s", config.Suggest(name.Text(), j.agents))
-	}
-	return j.consult(name.Text(), v.Get("action"))
-}
-
-func (j *job) consult(agent string, prompt *config.Value) *consultation {
-	if strings.TrimSpace(text(prompt)) == "" {
-		prompt.Errorf("%s is empty; say what the agent is to do", prompt.Key)
-	}
-	return &consultation{agent: agent, prompt: j.template(prompt)}
-}
-
-func (j *job) command(v, body *config.Value) *command {
-	c := &command{cwd: j.template(v.Get("cwd"))}
-	for _, entry := range v.Get("env").Entries() {
-		if !isVariableName(entry.Key) || strings.HasPrefix(entry.Key, valuePrefix) {
-			entry.Errorf("a variable's name is letters, digits and underscores, and does not start with %s", valuePrefix)
-		}
-		c.env = append(c.env, assignment{entry.Key, j.template(entry)})
-	}
-	source := strings.TrimSpace(text(body))
-	switch args := v.Get("args"); {
-	case source == "" && !body.IsMapping():
-		body.Errorf("%s is empty; write what is to run", body.Key)
-	case body.Key == "shell", body.Key == "run":
-		s, err := parseScript(j.template(body))
-		if err != nil {
-			body.Errorf("%s: %v", body.Key, err)
-		}
-		if c.program = shellProgram(s); args.Present() {
-			args.Errorf("args is for python and script steps; write the arguments in the command")
-		}
-	case strings.HasSuffix(source, ".py") && !strings.ContainsAny(source, "\n#"):
-		c.program = pythonFile(j.parse(body, source), j.arguments(args))
-	default:
-		c.program = pythonCode(j.code(body), j.arguments(args), body.Key == "script")
-	}
-	return c
-}
-
-func (j *job) code(v *config.Value) template {
-	if len(text(v)) > maxScript {
-		v.Errorf("%s is over the limit of 16 KiB; put it in a file, and name that under python", v.Key)
-	}
-	t := j.template(v)
-	for _, p := range t {
-		if p.reference != "" && !strings.HasPrefix(p.reference, "flags.") {
-			v.Errorf(`%s would be read as Python; use vars["NAME"], or pass it under env and use env["NAME"]`, p.reference)
-		}
-	}
-	return t
-}
-
-// arguments takes a list, or words as a shell would split them. A value never adds a word.
-func (j *job) arguments(v *config.Value) []template {
-	var args []template
-	if v.IsList() {
-		for _, item := range v.Items() {
-			args = append(args, j.template(item))
-		}
-		return args
-	}
-	var tight strings.Builder
-	for _, p := range j.template(v) {
-		if tight.WriteString(p.text); p.reference != "" {
-			tight.WriteString("{{" + p.reference + "}}")
-		}
-	}
-	words, err := shell.Split(tight.String())
-	if err != nil {
-		v.Errorf("args: %v", err)
-	}
-	for _, word := range words {
-		args = append(args, j.parse(v, word))
-	}
-	return args
 }

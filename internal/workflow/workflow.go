@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"gateway/config"
@@ -76,61 +75,4 @@ type step struct {
 // An action returns the step's output.
 type action interface {
 	do(ctx context.Context, r *run, s *step) (string, error)
-}
-
-// loaded returns p, unless a finding is an error.
-func loaded(p *Plan, findings config.Findings) (*Plan, config.Findings) {
-	if findings = findings.Sorted(); findings.Err() != nil {
-		return nil, findings
-	}
-	return p, findings
-}
-
-// readMapping reads a file that must hold a mapping, and returns nil if it does not.
-func readMapping(path string, findings *config.Findings) *config.Value {
-	root := config.ReadYAML(path, findings)
-	if root.IsMapping() {
-		return root
-	}
-	if findings.Err() == nil {
-		findings.Errorf(config.Pos{File: path, Line: 1, Col: 1}, "the file must hold keys with values, such as roles: or steps:")
-	}
-	return nil
-}
-
-// either returns the first of the keys that v has.
-func either(v *config.Value, keys ...string) *config.Value {
-	for _, key := range keys {
-		if entry := v.Get(key); entry.Present() {
-			return entry
-		}
-	}
-	return v.Get(keys[0])
-}
-
-// only refuses the entries of v that are not among keys, which may come from ignore and lack.
-func only(v *config.Value, keys ...string) *config.Value {
-	return v.Only(slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "" })...)
-}
-
-// ignore warns of those of keys that v has, which change nothing here, and
-// returns them. The others are never suggested.
-func ignore(v *config.Value, keys ...string) (present []string) {
-	for _, key := range keys {
-		if entry := v.Get(key); entry.Present() {
-			entry.Warnf("%s has no counterpart here, and is ignored", key)
-			present = append(present, key)
-		}
-	}
-	return present
-}
-
-// lack refuses a key that it would be wrong to ignore, and returns it if v has it.
-func lack(v *config.Value, key, remedy string) string {
-	entry := v.Get(key)
-	if !entry.Present() {
-		return ""
-	}
-	entry.Errorf("%s is not supported; %s", key, remedy)
-	return key
 }
