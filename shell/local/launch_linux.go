@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -24,6 +25,7 @@ func Unsupported() error { return unsupported() }
 
 // child is a job that a keeper has started.
 type child struct {
+	pipes
 	launcher *launcher
 	keeper   *link
 	pid      int
@@ -35,20 +37,14 @@ func (l *launcher) launch(j job) (*child, error) {
 	if err != nil {
 		return nil, err
 	}
-	var fds []int
-	for _, i := range []int{1, 2, 0} {
-		if j.stdio[i] != nil {
-			fds = append(fds, int(j.stdio[i].Fd())) // Fd also makes it blocking, as programs expect
-		}
-	}
-	k, err := l.send(packet, syscall.UnixRights(fds...))
+	k, err := l.send(packet)
 	if err != nil {
 		return nil, err
 	}
 
 	var started keeper.Started
 	_ = k.conn.SetReadDeadline(time.Now().Add(replyLimit))
-	err = k.receive(&started)
+	files, err := k.receive(&started)
 	_ = k.conn.SetReadDeadline(time.Time{})
 	switch {
 	case errors.Is(err, syscall.ECONNRESET): // the keeper went with the request unread
@@ -61,11 +57,14 @@ func (l *launcher) launch(j job) (*child, error) {
 		l.put(k)
 		return nil, errors.New(started.Error)
 	}
-	return &child{launcher: l, keeper: k, pid: started.PID}, nil
+	return &child{pipes: pipes{errors: files[0], input: files[1], output: files[2]}, launcher: l, keeper: k, pid: started.PID}, nil
 }
 
 func encode(j job) ([]byte, error) {
-	request := keeper.Request{Path: []byte(j.path), Dir: []byte(j.dir), Argv: raw(j.argv), Env: raw(j.env), Detach: j.detach}
+	request := keeper.Request{
+		Path: []byte(j.path), Dir: []byte(j.dir), Argv: raw(j.argv), Env: raw(j.env),
+		Detach: j.detach, Duplex: j.duplex, Line: asLine(j),
+	}
 	if j.policy != nil {
 		var err error
 		if request.Policy, err = json.Marshal(j.policy); err != nil {
@@ -88,30 +87,41 @@ func raw(list []string) [][]byte {
 }
 
 // send hands a request to an idle keeper, passing over any that have died, or to a new one.
-func (l *launcher) send(packet, rights []byte) (*link, error) {
+func (l *launcher) send(packet []byte) (*link, error) {
 	for k := l.take(); k != nil; k = l.take() {
-		if _, _, err := k.conn.WriteMsgUnix(packet, rights, nil); err == nil {
+		if _, err := k.conn.Write(packet); err == nil {
 			return k, nil
 		}
-		k.kill()
+		k.retire()
 	}
 	k, err := startKeeper()
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := k.conn.WriteMsgUnix(packet, rights, nil); err != nil {
-		k.kill()
+	if _, err := k.conn.Write(packet); err != nil {
+		k.retire()
 		return nil, fmt.Errorf("reach the command's keeper: %w", err)
 	}
 	return k, nil
 }
 
-func (k *link) receive(message any) error {
-	n, err := k.conn.Read(k.packet)
+// receive reads one reply, and the files that travel with it.
+func (k *link) receive(message any) (files [3]*os.File, err error) {
+	control := make([]byte, syscall.CmsgSpace(4*len(files)))
+	n, size, flags, _, err := k.conn.ReadMsgUnix(k.packet, control)
 	if err != nil {
-		return err
+		return files, err
 	}
-	return json.Unmarshal(k.packet[:n], message)
+	if messages, _ := syscall.ParseSocketControlMessage(control[:size]); len(messages) > 0 {
+		fds, _ := syscall.ParseUnixRights(&messages[0])
+		for i, fd := range fds {
+			files[i] = os.NewFile(uintptr(fd), "pipe")
+		}
+	}
+	if flags&syscall.MSG_CTRUNC != 0 {
+		return files, syscall.EMFILE
+	}
+	return files, json.Unmarshal(k.packet[:n], message)
 }
 
 // wait returns when the child has ended, which the end of ctx brings about.
@@ -122,7 +132,7 @@ func (c *child) wait(ctx context.Context) (shell.Exit, error) {
 		_ = conn.SetReadDeadline(time.Now().Add(replyLimit))
 	})
 	var ended keeper.Ended
-	err := c.keeper.receive(&ended)
+	_, err := c.keeper.receive(&ended)
 	c.reusable = undisturbed() && ended.Reusable
 	if err != nil {
 		// Without its keeper, the command's own group is all that can be found.

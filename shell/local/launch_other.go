@@ -3,7 +3,9 @@
 package local
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -24,28 +26,40 @@ func Unsupported() error {
 type launcher struct{}
 
 type child struct {
+	pipes
 	process *os.Process
 	detach  bool
 }
 
 func (*launcher) close() {}
 
-func (*launcher) launch(j job) (*child, error) {
-	if j.stdio[0] == nil {
-		null, err := os.Open(os.DevNull)
+func (*launcher) launch(j job) (c *child, err error) {
+	var ours pipes
+	var in, out, errs *os.File
+	defer func() { // closing a nil file is harmless
+		_ = errors.Join(in.Close(), out.Close(), errs.Close())
 		if err != nil {
-			return nil, err
+			_ = errors.Join(ours.errors.Close(), ours.input.Close(), ours.output.Close())
 		}
-		defer null.Close()
-		j.stdio[0] = null
+	}()
+	var failed [3]error
+	ours.errors, errs, failed[0] = os.Pipe()
+	if j.duplex {
+		in, ours.input, failed[1] = os.Pipe()
+		ours.output, out, failed[2] = os.Pipe()
+	} else {
+		in, failed[1] = os.Open(os.DevNull)
+	}
+	if err := errors.Join(failed[:]...); err != nil {
+		return nil, fmt.Errorf("open pipes for %s: %w", j.path, err)
 	}
 	process, err := os.StartProcess(j.path, j.argv, &os.ProcAttr{
-		Dir: j.dir, Env: j.env, Files: j.stdio[:], Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: j.dir, Env: j.env, Files: []*os.File{in, cmp.Or(out, errs), errs}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &child{process: process, detach: j.detach}, nil
+	return &child{pipes: ours, process: process, detach: j.detach}, nil
 }
 
 func (c *child) wait(ctx context.Context) (shell.Exit, error) {

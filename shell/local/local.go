@@ -47,10 +47,14 @@ type job struct {
 	path      string
 	argv, env []string
 	dir       string
-	stdio     [3]*os.File   // a nil input reads as empty
+	script    string        // what argv has a shell run, if that is all that it does
 	policy    *fence.Policy // nil: unconfined
 	detach    bool
+	duplex    bool // false: its input is empty, and its output joins its errors
 }
+
+// pipes are our ends of a job's streams. Only a duplex job has more than the first.
+type pipes struct{ errors, input, output *os.File }
 
 // Run implements [shell.Runner]. With the sandbox off, a confined command runs
 // unconfined; a look-only one, which nobody was asked about, never does.
@@ -62,20 +66,14 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	if err != nil {
 		return shell.Exit{}, err
 	}
-	j.path, j.detach = shellPath(), c.Detach
+	j.path, j.script, j.detach = shellPath(), c.Script, c.Detach
 	name := filepath.Base(j.path)
 	j.argv = slices.Concat([]string{name, "-c", "--", c.Script, name}, c.Args)
-
-	out, err := newOutput(c.Output)
-	if err != nil {
-		return shell.Exit{}, err
-	}
-	j.stdio[1], j.stdio[2] = out.sink, out.sink
 	child, err := r.launcher.launch(j)
 	if err != nil {
-		out.finish()
 		return shell.Exit{}, err
 	}
+	out := relay(child.errors, c.Output)
 
 	limited := ctx
 	if c.Timeout > 0 {

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -14,23 +13,19 @@ const maxPipeSize = 1 << 20
 
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// output carries what a child writes to sink on to a writer.
+// output carries what a child writes on to a writer.
 type output struct {
-	source, sink *os.File
-	done         chan struct{}
+	source *os.File
+	done   chan struct{}
 }
 
-func newOutput(w io.Writer) (*output, error) {
-	source, sink, err := os.Pipe()
-	if err != nil {
-		return nil, fmt.Errorf("open a pipe for output: %w", err)
-	}
+func relay(source *os.File, w io.Writer) *output {
 	if w == nil {
 		w = io.Discard
 	}
-	o := &output{source: source, sink: sink, done: make(chan struct{})}
+	o := &output{source: source, done: make(chan struct{})}
 	go o.copy(w)
-	return o, nil
+	return o
 }
 
 // copy ignores the writer's errors: the child must not block on a full pipe.
@@ -66,7 +61,6 @@ func (o *output) copy(w io.Writer) {
 
 // finish returns once all that has been written so far is delivered.
 func (o *output) finish() {
-	o.sink.Close()
 	_ = o.source.SetReadDeadline(time.Unix(0, 1))
 	<-o.done
 	o.source.Close()

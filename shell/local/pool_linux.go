@@ -63,7 +63,7 @@ func (l *launcher) put(k *link) {
 	}
 	l.mu.Unlock()
 	if !keep {
-		k.kill()
+		k.retire()
 	}
 }
 
@@ -72,7 +72,7 @@ func (l *launcher) expire(k *link) {
 	idle := l.remove(k)
 	l.mu.Unlock()
 	if idle {
-		k.kill()
+		k.retire()
 	}
 }
 
@@ -81,7 +81,7 @@ func (l *launcher) close() {
 	l.closed = true
 	l.mu.Unlock()
 	for k := l.take(); k != nil; k = l.take() {
-		k.kill()
+		k.retire()
 	}
 }
 
@@ -112,10 +112,10 @@ func startKeeper() (*link, error) {
 	return &link{cmd: cmd, conn: conn.(*net.UnixConn), packet: make([]byte, keeper.MaxReply)}, nil
 }
 
-// kill ends a keeper that has nothing to clean up.
-func (k *link) kill() {
+// retire ends an idle keeper, which first gets a moment to collect its spare shell.
+func (k *link) retire() {
 	k.conn.Close()
-	_ = k.cmd.Process.Kill()
+	defer time.AfterFunc(time.Second, func() { _ = k.cmd.Process.Kill() }).Stop()
 	_ = k.cmd.Wait()
 }
 

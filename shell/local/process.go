@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -43,7 +42,7 @@ func (r *Runner) Start(ctx context.Context, p Program) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.argv = p.Argv
+	j.argv, j.duplex = p.Argv, true
 	if j.path, err = lookPath(p.Argv[0], j.env); err != nil {
 		return nil, err
 	}
@@ -51,33 +50,14 @@ func (r *Runner) Start(ctx context.Context, p Program) (*Process, error) {
 		j.policy.Read = slices.Concat(j.policy.Read, absolute(p.Read...))
 	}
 
-	childIn, stdin, inErr := os.Pipe()
-	stdout, childOut, outErr := os.Pipe()
-	defer func() { // closing a nil file is harmless
-		childIn.Close()
-		childOut.Close()
-	}()
-	fail := func(err error) (*Process, error) {
-		stdin.Close()
-		stdout.Close()
-		return nil, err
-	}
-	if err := errors.Join(inErr, outErr); err != nil {
-		return fail(fmt.Errorf("open pipes for %s: %w", p.Argv[0], err))
-	}
-	stderr, err := newOutput(p.Stderr)
-	if err != nil {
-		return fail(err)
-	}
-	j.stdio = [3]*os.File{childIn, childOut, stderr.sink}
 	child, err := r.launcher.launch(j)
 	if err != nil {
-		stderr.finish()
-		return fail(err)
+		return nil, err
 	}
+	stderr := relay(child.errors, p.Stderr)
 
 	ctx, stop := context.WithCancel(ctx)
-	process := &Process{Stdin: stdin, Stdout: stdout, stop: stop, done: make(chan struct{})}
+	process := &Process{Stdin: child.input, Stdout: child.output, stop: stop, done: make(chan struct{})}
 	go func() {
 		defer close(process.done)
 		defer stop()

@@ -129,7 +129,10 @@ func (f *family) describe(members []proctree.Process, note string) []string {
 			continue
 		}
 		name := p.Name
-		if line, _ := os.ReadFile(proctree.Path(p.ID, "cmdline")); len(line) > 0 && !bytes.Equal(line, own) {
+		line, _ := os.ReadFile(proctree.Path(p.ID, "cmdline"))
+		if bytes.Equal(line, own) && p.ID == f.leader && note == "" {
+			continue // the shell is the command itself
+		} else if len(line) > 0 && !bytes.Equal(line, own) {
 			name = strings.Join(strings.FieldsFunc(string(line), func(r rune) bool { return r <= ' ' }), " ")
 		}
 		names = append(names, fmt.Sprintf("%.*s%s", maxNameRunes, name, note))

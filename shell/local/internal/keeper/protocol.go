@@ -21,6 +21,8 @@ const (
 	MaxRequest = 192 << 10
 	// MaxReply bounds a packet from one.
 	MaxReply = 32 << 10
+	// MaxLine bounds [Request.Line] to what a pipe takes whole or not at all.
+	MaxLine = 4096
 
 	// Grace is the time between TERM and KILL.
 	Grace = 2 * time.Second
@@ -28,15 +30,22 @@ const (
 	StopLimit = Grace + 3*time.Second
 )
 
-// Request travels with descriptors for output, errors and, optionally, input.
+// Request is a program to start.
 type Request struct {
 	Path, Dir []byte // bytes, as JSON would alter strings that are not UTF-8
 	Argv, Env [][]byte
 	Policy    json.RawMessage `json:",omitempty"` // a fence.Policy; none: unconfined
 	Detach    bool
+	// Duplex gives the program an input, and an output apart from its errors.
+	Duplex bool
+	// Line, if set, says that the program is a shell, and that one which is
+	// running already does the same as Argv in Dir when it reads this.
+	Line []byte `json:",omitempty"`
 }
 
-// Started gives the command's process id, or why it did not start.
+// Started gives the command's process id, or why it did not start. It travels
+// with the far ends of the command's pipes: for errors and, under
+// [Request.Duplex], for input and output.
 type Started struct {
 	PID   int
 	Error string

@@ -1,0 +1,109 @@
+package keeper
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"gateway/shell/local/internal/fence"
+)
+
+// process is a program that has started.
+type process struct {
+	pid   int
+	argv  [][]byte
+	pipes []int // their far ends, in the order of [Started]
+}
+
+func (k *keeper) start(r Request) (process, error) {
+	if p, ok := k.useSpare(r); ok {
+		return p, nil
+	}
+	k.dropSpare()
+	if r.Duplex {
+		return k.spawn(r, unix.Stdin, unix.Stdout)
+	}
+	return k.spawn(r)
+}
+
+// spawn starts a program with a pipe for its errors, and one for each of the
+// given streams. Without one, input is empty and output joins the errors.
+func (k *keeper) spawn(r Request, streams ...int) (p process, err error) {
+	p.argv = r.Argv
+	files := []uintptr{0, 0, 0} // our own input is /dev/null
+	defer func() {
+		if err != nil {
+			closeAll(p.pipes)
+		}
+	}()
+	for _, stream := range append([]int{unix.Stderr}, streams...) {
+		var ends [2]int
+		if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+			return p, fmt.Errorf("open a pipe for %s: %w", r.Path, err)
+		}
+		far, near := ends[0], ends[1]
+		if stream == unix.Stdin {
+			far, near = near, far
+		}
+		defer unix.Close(near)
+		_ = unix.SetNonblock(far, true) // it cannot fail on a new pipe
+		p.pipes, files[stream] = append(p.pipes, far), uintptr(near)
+		if stream == unix.Stderr {
+			files[unix.Stdout] = uintptr(near)
+		}
+	}
+
+	fork := func() {
+		p.pid, err = syscall.ForkExec(string(r.Path), texts(r.Argv), &syscall.ProcAttr{
+			Dir: string(r.Dir), Env: texts(r.Env), Files: files,
+			Sys: &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL},
+		})
+	}
+	if r.Policy == nil {
+		fork()
+	} else if err := k.refreshFence(r.Policy); err != nil {
+		return p, fmt.Errorf("cannot confine the command: %w", err)
+	} else {
+		k.fence.Do(fork)
+	}
+	if err != nil {
+		return p, fmt.Errorf("start %s in %s: %w", r.Path, r.Dir, err)
+	}
+	return p, nil
+}
+
+// refreshFence keeps the last fence while it fits. Commands that share one
+// never meet, as each has ended entirely before the next starts.
+func (k *keeper) refreshFence(encoded []byte) (err error) {
+	if k.fence != nil {
+		if bytes.Equal(encoded, k.policy) && !k.fence.Stale() {
+			return nil
+		}
+		k.fence.Close()
+		k.fence = nil
+	}
+	var policy fence.Policy
+	if err := json.Unmarshal(encoded, &policy); err != nil {
+		return err
+	}
+	k.policy = encoded
+	k.fence, err = fence.New(policy)
+	return err
+}
+
+func closeAll(fds []int) {
+	for _, fd := range fds {
+		unix.Close(fd)
+	}
+}
+
+func texts(list [][]byte) []string {
+	out := make([]string, len(list))
+	for i, b := range list {
+		out[i] = string(b)
+	}
+	return out
+}

@@ -1,0 +1,33 @@
+package local
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"gateway/shell"
+	"gateway/shell/local/internal/keeper"
+)
+
+// asLine returns input that has a waiting bash do what `bash -c` would do with
+// the job's script. It returns nil where the script could tell the difference:
+// by a syntax error's text, by reading a later line or the shell's variables,
+// or through start-up settings, which a waiting shell has acted on too early.
+func asLine(j job) []byte {
+	early := func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return name == "BASH_ENV" || name == "SHELLOPTS" || name == "PWD" || name == "OLDPWD"
+	}
+	if j.script == "" || j.argv[0] != "bash" || slices.ContainsFunc(j.env, early) ||
+		strings.Contains(j.script, "$") || strings.HasSuffix(j.script, `\`) || strings.ContainsFunc(j.script+j.dir, unicode.IsControl) {
+		return nil
+	}
+	line := "{ cd -P " + shell.Quote(j.dir) + " || exit; unset OLDPWD; " + j.script + "\n} </dev/null\n"
+	if len(line) > keeper.MaxLine {
+		return nil
+	}
+	if _, err := shell.Parse(j.script); err != nil {
+		return nil
+	}
+	return []byte(line)
+}

@@ -1,0 +1,116 @@
+package local
+
+import (
+	"context"
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"gateway/shell"
+	"gateway/shell/local/internal/proctree"
+)
+
+// spare runs a command, and returns the shell that its keeper then holds ready.
+func (h *host) spare(mode shell.Mode) (pid int) {
+	h.Helper()
+	h.works(mode, "true")
+	keeper := h.runner.launcher.idle[0].cmd.Process.Pid
+	h.eventually("a shell is waiting", func() bool {
+		all := proctree.Descendants()
+		i := slices.IndexFunc(all, func(p proctree.Process) bool { return p.Parent == keeper && p.Name == "bash" })
+		if i >= 0 {
+			pid = all[i].ID
+		}
+		return i >= 0
+	})
+	return pid
+}
+
+// usesSpare reports whether the next command runs in the given shell.
+func (h *host) usesSpare(mode shell.Mode, pid int) bool {
+	h.Helper()
+	return h.works(mode, "cut -d' ' -f6 /proc/self/stat") == strconv.Itoa(pid) // its session
+}
+
+func TestAWaitingShellDoesWhatANewOneWould(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.write("work/it's here/commands", "echo leaked\n")
+	h.must(os.Symlink("it's here", h.path("work/link")))
+	for _, script := range []string{
+		"echo 42", "pwd", "ls *", "false", "exit 3", "true; false && true", "no-such-program", "-x", "# nothing", "echo a # }",
+		"cat; echo after", "read line", "cd -", "ls /proc/self/fd", "ls missing 2>&1 | wc -l", "echo é `echo b`", "sleep 0 & wait",
+		"set -x; echo traced", "set -e; false; echo not", "trap 'echo failed' ERR; false", "trap 'echo bye' EXIT; exit 4",
+		"exec <commands", "exec 10<commands", "exec echo replaced", "return", "break", "echo a;", "f() { echo in; }; f", "cat <<<text",
+		"env | grep -v -e ^SHLVL= -e ^_= | sort", "touch ../../outside",
+	} {
+		if asLine(job{argv: []string{"bash"}, script: script}) == nil {
+			t.Errorf("%s: no waiting shell may run it", script)
+		}
+		c := shell.Command{Script: script, Dir: "link"}
+		h.works(shell.Confined, "true $0") // which leaves none waiting
+		wantExit, want := h.run(c)
+		h.spare(shell.Confined)
+		if exit, got := h.run(c); got != want || !reflect.DeepEqual(exit, wantExit) {
+			t.Errorf("%s\ngot  %+v, %q\nwant %+v, %q", script, exit, got, wantExit, want)
+		}
+	}
+}
+
+func TestScriptsThatCouldTellGetANewShell(t *testing.T) {
+	for _, script := range []string{"echo $-", "echo a\necho b", `echo \`, "echo (", "echo 'a", "cat <<E", "true; } ; { true", "echo \r", strings.Repeat("a", 5000)} {
+		if line := asLine(job{argv: []string{"bash"}, script: script}); line != nil {
+			t.Errorf("%.40q became %.80q", script, line)
+		}
+	}
+	if asLine(job{argv: []string{"bash"}, script: "true", env: []string{"BASH_ENV=rc"}}) != nil || asLine(job{argv: []string{"sh"}, script: "true"}) != nil {
+		t.Error("a shell with a start-up file, or other than bash, is held ready")
+	}
+}
+
+func TestAWaitingShellServesOnlyItsOwnConfinement(t *testing.T) {
+	onEachABI(t, func(h *host) {
+		// Other tests change the temporary folder, which outdates a fence.
+		h.eventually("a waiting shell is used", func() bool { return h.usesSpare(shell.Confined, h.spare(shell.Confined)) })
+		h.spare(shell.Unconfined)
+		h.refuses(shell.Confined, "cat ../etc/gateway.yaml")
+		h.spare(shell.Confined)
+		h.refuses(shell.LookOnly, "touch file")
+
+		h.spare(shell.Confined)
+		h.must(os.RemoveAll(h.path("work")))
+		h.works(shell.Confined, "touch file")
+		h.spare(shell.Confined)
+		if _, out := h.run(shell.Command{Script: "printenv A", Env: []string{"A=a"}}); out != "a\n" {
+			h.Errorf("with another environment, got %q", out)
+		}
+	})
+}
+
+func TestAWaitingShellCanDieOrBeStopped(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	pid := h.spare(shell.Unconfined)
+	h.must(syscall.Kill(pid, syscall.SIGKILL))
+	h.eventually("it has died", func() bool { p, _ := proctree.Read(pid); return p.Zombie })
+	if h.usesSpare(shell.Unconfined, pid) || !gone(pid) {
+		t.Error("the dead shell was not replaced and collected")
+	}
+
+	h.spare(shell.Unconfined)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	exit, err := h.runner.Run(ctx, shell.Command{Script: "sh -c 'echo ready; exec sleep 300'", Mode: shell.Unconfined, Output: writerFunc(func([]byte) { stop() })})
+	if err != nil || !exit.Stopped || exit.Code != 143 || len(exit.Killed) != 1 {
+		t.Errorf("got %+v, %v", exit, err)
+	}
+
+	pid = h.spare(shell.Confined)
+	if h.must(h.runner.Close()); !gone(pid) {
+		t.Error("Close left a shell behind")
+	}
+}
