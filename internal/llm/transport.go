@@ -118,8 +118,8 @@ func (e *endpoint) post(ctx context.Context, r Request, omit feature) (*body, er
 // body bounds a response, and leaves its connection fit for the next request.
 type body struct {
 	io.ReadCloser
-	left  int
-	err   error // why it ended, once it has
+	left int
+	err  error // why it ended, once it has
 }
 
 func (b *body) Read(p []byte) (n int, _ error) {
