@@ -83,6 +83,18 @@ func (a *API) Poke(ctx context.Context, path string, in any) error {
 	return a.do(ctx, true, http.MethodPost, path, in, nil)
 }
 
+// Delete removes what is at path, if anything. It waits out a conflict, which
+// means that the thing is still being made, or is being removed already.
+func (a *API) Delete(ctx context.Context, path string) error {
+	return Await(ctx, a.Name+" to allow the removal", func() (bool, error) {
+		err := a.Do(ctx, http.MethodDelete, path, nil, nil)
+		if Status(err) == http.StatusConflict {
+			return false, nil
+		}
+		return true, IgnoreNotFound(err)
+	})
+}
+
 func (a *API) do(ctx context.Context, repeatable bool, method, path string, in, out any) error {
 	var body []byte
 	if in != nil {

@@ -34,14 +34,14 @@ func GoneIfNotFound(err error) error {
 	return err
 }
 
-// AwaitStart asks, less and less often, until a sandbox has started or failed.
-func AwaitStart(ctx context.Context, started func() (bool, error)) error {
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		if ok, err := started(); ok || err != nil {
+// Await asks, less and less often, until something is done or has failed.
+func Await(ctx context.Context, what string, done func() (bool, error)) error {
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		if ok, err := done(); ok || err != nil {
 			return err
 		}
 		if err := Sleep(ctx, pause); err != nil {
-			return fmt.Errorf("the sandbox had not started yet: %w", err)
+			return fmt.Errorf("waiting for %s: %w", what, err)
 		}
 	}
 }

@@ -8,6 +8,7 @@ package daytona
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -21,7 +22,10 @@ import (
 	"gateway/shell/backend"
 )
 
-const maxAllowed = 10 // names, and as many ranges
+const (
+	hostedURL  = "https://app.daytona.io/api"
+	maxAllowed = 10
+)
 
 // Check refuses what Daytona cannot give.
 func Check(s backend.Spec, r *backend.Refusals) {
@@ -29,6 +33,10 @@ func Check(s backend.Spec, r *backend.Refusals) {
 	r.If(s.MemoryMB%1024 != 0, "give part of a GB", "set resources.memory_mb to a multiple of 1024")
 	names, ranges := s.Allowlist()
 	r.If(max(len(names), len(ranges)) > maxAllowed, fmt.Sprintf("allow more than %d hosts", maxAllowed), "shorten sandbox.hosts, perhaps with *.example.com")
+	r.If(len(names) > 0 && len(ranges) > 0, "allow both names and addresses", "keep one kind in sandbox.hosts")
+	for _, h := range s.Hosts() {
+		r.If(h.Range.Addr().Is6(), "allow the IPv6 range "+h.String(), "remove it from sandbox.hosts")
+	}
 	r.RefusePorts(s)
 }
 
@@ -46,7 +54,7 @@ func Open() (backend.Provider, error) {
 	return &provider{
 		target: cmp.Or(os.Getenv("DAYTONA_TARGET"), "us"),
 		api: backend.API{
-			Name: "Daytona", URL: cmp.Or(os.Getenv("DAYTONA_API_URL"), "https://app.daytona.io/api"),
+			Name: "Daytona", URL: cmp.Or(os.Getenv("DAYTONA_API_URL"), hostedURL),
 			Header: http.Header{"Authorization": {"Bearer " + key}}, Key: config.NewSecret(key), KeyName: "DAYTONA_API_KEY",
 		},
 	}, nil
@@ -76,6 +84,10 @@ type sandbox struct {
 
 func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, error) {
 	names, ranges := s.Allowlist()
+	// The open-source server takes a list of names, and then leaves the network open.
+	if len(names) > 0 && strings.TrimRight(p.api.URL, "/") != hostedURL {
+		return nil, backend.NothingMade(errors.New("only Daytona's own service enforces names in an allowlist; list addresses in sandbox.hosts, or unset DAYTONA_API_URL"))
+	}
 	req := newSandbox{
 		Name: s.Name, Labels: s.Labels(), Target: p.target, CPU: int(s.CPU), MemoryGB: s.MemoryMB / 1024,
 		BlockAll: s.Network == backend.NetworkOff, Ranges: strings.Join(ranges, ","), Domains: strings.Join(names, ","),
@@ -83,14 +95,14 @@ func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, err
 	}
 	req.Build.Dockerfile = "FROM " + s.Image
 	if s.GPU != "" {
-		req.GPUs, req.GPUTypes = 1, []string{s.GPU}
+		req.GPUs, req.GPUTypes = 1, []string{strings.ToUpper(s.GPU)}
 	}
 	var made sandbox
 	if err := p.api.Do(ctx, http.MethodPost, "/sandbox", req, &made); err != nil {
 		return nil, backend.CreateFailed(err)
 	}
 	b := &box{api: &p.api, path: "/sandbox/" + url.PathEscape(made.ID), toolbox: p.api}
-	err := backend.AwaitStart(ctx, func() (bool, error) {
+	err := backend.Await(ctx, "the sandbox to start", func() (bool, error) {
 		if err := p.api.Do(ctx, http.MethodGet, b.path, nil, &made); err != nil {
 			return false, err
 		}
@@ -108,7 +120,7 @@ func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, err
 }
 
 func (p *provider) Destroy(ctx context.Context, name string) error {
-	return backend.IgnoreNotFound(p.api.Do(ctx, http.MethodDelete, "/sandbox/"+name, nil, nil))
+	return p.api.Delete(ctx, "/sandbox/"+name)
 }
 
 type box struct {

@@ -102,7 +102,7 @@ func (p *provider) Destroy(ctx context.Context, name string) error {
 		errs = append(errs, e.remove(ctx, c.ID))
 	}
 	for _, n := range networks {
-		errs = append(errs, backend.IgnoreNotFound(e.Do(ctx, http.MethodDelete, "/networks/"+n.ID, nil, nil)))
+		errs = append(errs, e.Delete(ctx, "/networks/"+n.ID))
 	}
 	return errors.Join(errs...)
 }

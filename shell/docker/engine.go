@@ -165,13 +165,7 @@ const greeting = "up"
 
 // remove returns once the container is gone.
 func (e *engine) remove(ctx context.Context, id string) error {
-	for {
-		err := e.Do(ctx, http.MethodDelete, "/containers/"+id+"?force=1&v=1", nil, nil)
-		// A conflict means that the engine is removing it already.
-		if backend.Status(err) != http.StatusConflict || backend.Sleep(ctx, 50*time.Millisecond) != nil {
-			return backend.IgnoreNotFound(err)
-		}
-	}
+	return e.Delete(ctx, "/containers/"+id+"?force=1&v=1")
 }
 
 // readFrame copies one frame of a multiplexed stream. It returns io.EOF between frames.

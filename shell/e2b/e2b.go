@@ -125,7 +125,7 @@ func (p *provider) Destroy(ctx context.Context, name string) error {
 	errs := []error{p.api.Do(ctx, http.MethodGet, "/v2/sandboxes?"+query.Encode(), nil, &found)}
 	for _, s := range found {
 		if s.Metadata[backend.NameLabel] == name {
-			errs = append(errs, backend.IgnoreNotFound(p.api.Do(ctx, http.MethodDelete, s.path(), nil, nil)))
+			errs = append(errs, p.api.Delete(ctx, s.path()))
 		}
 	}
 	return errors.Join(errs...)

@@ -96,7 +96,7 @@ func TestCommandIsNotSentAgainWhenItsAnswerIsLost(t *testing.T) {
 func TestDefinitionAndLifetimeReachTheVendor(t *testing.T) {
 	want := map[string][]string{
 		"e2b":     {`"templateID":"base"`, `"timeout":900`, `"secure":true`, `"allowOut":["*.example.com","192.0.2.7/32"]`, `"denyOut":["0.0.0.0/0"]`},
-		"daytona": {`"FROM python:3.12-slim"`, `"cpu":2`, `"memory":1`, `"autoStopInterval":15`, `"autoDeleteInterval":0`, `"domainAllowList":"*.example.com"`, `"networkAllowList":"192.0.2.7/32"`},
+		"daytona": {`"FROM python:3.12-slim"`, `"cpu":2`, `"memory":1`, `"autoStopInterval":15`, `"autoDeleteInterval":0`, `"networkAllowList":"192.0.2.7/32"`},
 		"flyio":   {`"image":"python:3.12-slim"`, `"cpus":2`, `"memory_mb":1024`, `"auto_destroy":true`, `"policy":"no"`, `-le 15`},
 		"modal":   {`"image":"python:3.12-slim"`, `"cpu":[2,2]`, `"memory":[1024,1024]`, `"timeout":86400`, `-le 15`, `"domains":["*.example.com"]`, `"cidrs":["192.0.2.7/32"]`},
 	}
@@ -122,6 +122,9 @@ func TestDefinitionAndLifetimeReachTheVendor(t *testing.T) {
 			check(closed)
 			r.env.Network, r.target.Channel.Sandbox.Hosts = "allowlist", []string{"*.example.com", "192.0.2.7"}
 		}
+		if r.env.Backend == "daytona" { // which takes names only at its own address
+			r.target.Channel.Sandbox.Hosts = []string{"192.0.2.7"}
+		}
 		check(want[r.env.Backend]...)
 	})
 }
@@ -134,6 +137,27 @@ func TestE2BRefusesWhatItsTemplateLacks(t *testing.T) {
 		r.env.Image = "python:3.12-slim"
 		r.wantError(r.try(shell.Command{Script: "true"}).err, "image names a template")
 	})
+}
+
+func TestDaytonaSandboxIsRemovedOnceItsStateHasSettled(t *testing.T) {
+	each(t, []string{"daytona"}, func(_ *testing.T, r *rig) {
+		r.sh("true")
+		r.vendor.Misbehave(boxsim.Faults{SlowStart: 2})
+		r.restart()
+		r.wantNothingLeft()
+	})
+}
+
+func TestFlyAppWithSecretsIsRefused(t *testing.T) {
+	if !apart(t) {
+		return
+	}
+	r := newRig(t, "flyio", nil)
+	r.vendor = vendors["flyio"](t)
+	r.vendor.Use(t)
+	t.Setenv("FLY_APP_NAME", "shop")
+	r.wantError(r.try(shell.Command{Script: "true"}).err, "DATABASE_URL", "FLY_APP_NAME")
+	r.wantNothingLeft()
 }
 
 func TestModalSaysHowToInstallItsClient(t *testing.T) {

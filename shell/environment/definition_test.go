@@ -27,6 +27,11 @@ func TestValidate(t *testing.T) {
 		{env{Backend: "e2b", GPU: "T4", Mounts: mounts, Pip: []string{"x"}, Network: "off"}, "", "mount|network off|GPU"},
 		{env{Backend: "daytona", CPU: 0.5, MemoryMB: 1500}, "", "CPU|1024"},
 		{env{Backend: "flyio", Network: "off", MemoryMB: 1000}, "", "network: off|256"},
+		{env{Backend: "flyio", CPU: 2, MemoryMB: 6144}, "", ""},
+		{env{Backend: "flyio", CPU: 3}, "", "even number"},
+		{env{Backend: "flyio", CPU: 8}, "", "256 from 2048 to 16384"},
+		{env{Backend: "flyio", MemoryMB: 3072}, "", "2048 from 2048 to 8192"},
+		{env{Backend: "daytona", Network: "allowlist"}, "example.com 2001:db8::/32", "both names and addresses|IPv6"},
 		{env{Backend: "modal", GPU: "T4", CPU: 0.5, Network: "allowlist"}, "example.com:22", "one port"},
 		{env{Backend: "podman"}, "", "unknown back end"},
 	} {

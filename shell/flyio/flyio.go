@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"net/url"
 	"os"
@@ -20,17 +19,40 @@ import (
 	"gateway/shell/backend"
 )
 
-const maxMBPerSharedCPU = 2048
+// cpuKind is a class of Machine, and the memory in MB that it comes with.
+type cpuKind struct {
+	name                          string
+	leastPerCPU, mostPerCPU, step int
+}
+
+var (
+	shared      = cpuKind{"shared", 256, 2048, 256}
+	performance = cpuKind{"performance", 2048, 8192, 2048}
+)
+
+// kindFor picks shared CPUs, which are cheaper, unless they cannot have what s asks for.
+func kindFor(s backend.Spec) cpuKind {
+	if s.GPU != "" || s.CPU > 8 || s.MemoryMB > int(s.CPU)*shared.mostPerCPU {
+		return performance
+	}
+	return shared
+}
 
 // Check refuses what Fly.io cannot give.
 func Check(s backend.Spec, r *backend.Refusals) {
 	r.If(s.Network != backend.NetworkFull, "enforce `network: "+s.Network+"`", "set it to full, or use docker, e2b, daytona or modal")
-	r.If(s.CPU != math.Trunc(s.CPU), "give part of a CPU", "set resources.cpu to a whole number")
-	r.If(s.MemoryMB%256 != 0, fmt.Sprintf("give %d MB", s.MemoryMB), "set resources.memory_mb to a multiple of 256")
+	cpus, k := int(s.CPU), kindFor(s)
+	if s.CPU != float64(cpus) || cpus != 1 && cpus%2 != 0 || cpus > 16 {
+		r.If(true, fmt.Sprintf("give %g CPUs", s.CPU), "set resources.cpu to 1, or an even number up to 16")
+		return
+	}
+	least, most := cpus*k.leastPerCPU, cpus*k.mostPerCPU
+	r.If(s.MemoryMB%k.step != 0 || s.MemoryMB < least || s.MemoryMB > most, fmt.Sprintf("give %d MB to %s-%dx", s.MemoryMB, k.name, cpus),
+		fmt.Sprintf("set resources.memory_mb to a multiple of %d from %d to %d", k.step, least, most))
 }
 
 type provider struct {
-	api    backend.API // at the app's machines
+	api    backend.API // at the app
 	region string
 }
 
@@ -50,7 +72,7 @@ func Open() (backend.Provider, error) {
 	return &provider{
 		region: os.Getenv("FLY_REGION"),
 		api: backend.API{
-			Name: "Fly.io", URL: base + "/v1/apps/" + url.PathEscape(app) + "/machines",
+			Name: "Fly.io", URL: base + "/v1/apps/" + url.PathEscape(app),
 			Header: http.Header{"Authorization": {scheme + token}}, Key: config.NewSecret(token), KeyName: "FLY_API_TOKEN and FLY_APP_NAME",
 		},
 	}, nil
@@ -83,28 +105,40 @@ type guest struct {
 
 type machine struct{ ID, Name, State string }
 
+func (m machine) path() string { return "/machines/" + url.PathEscape(m.ID) }
+
 func guestFor(s backend.Spec) guest {
-	g := guest{CPUKind: "shared", CPUs: int(s.CPU), MemoryMB: s.MemoryMB}
+	g := guest{CPUKind: kindFor(s).name, CPUs: int(s.CPU), MemoryMB: s.MemoryMB}
 	if s.GPU != "" {
 		g.GPUs, g.GPUKind = 1, strings.ToLower(s.GPU)
-	}
-	if g.GPUs > 0 || g.MemoryMB > g.CPUs*maxMBPerSharedCPU {
-		g.CPUKind = "performance"
 	}
 	return g
 }
 
+// refuseSecrets keeps commands out of an app that has secrets, since each of its Machines gets them.
+func (p *provider) refuseSecrets(ctx context.Context) error {
+	var app struct{ Secrets []struct{ Name string } }
+	err := p.api.Do(ctx, http.MethodGet, "/secrets", nil, &app)
+	if err == nil && len(app.Secrets) > 0 {
+		err = fmt.Errorf("commands could read the app's secrets, such as %s; set FLY_APP_NAME to an app that has none", app.Secrets[0].Name)
+	}
+	return err
+}
+
 func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, error) {
+	if err := p.refuseSecrets(ctx); err != nil {
+		return nil, backend.NothingMade(err)
+	}
 	req := newMachine{Name: s.Name, Region: p.region}
 	req.Config.Image, req.Config.Guest, req.Config.Metadata = s.Image, guestFor(s), s.Labels()
 	req.Config.Init.Exec = backend.LeaseHolder(s.Name)
 	req.Config.AutoDestroy, req.Config.Restart.Policy = true, "no"
 	var made machine
-	if err := p.api.Do(ctx, http.MethodPost, "", req, &made); err != nil {
+	if err := p.api.Do(ctx, http.MethodPost, "/machines", req, &made); err != nil {
 		return nil, backend.CreateFailed(err)
 	}
-	b := &box{api: &p.api, name: s.Name, path: "/" + url.PathEscape(made.ID)}
-	return b, backend.AwaitStart(ctx, func() (bool, error) {
+	b := &box{api: &p.api, name: s.Name, path: made.path()}
+	return b, backend.Await(ctx, "the sandbox to start", func() (bool, error) {
 		state, err := b.state(ctx)
 		if err == nil && state != "created" && state != "starting" && state != "started" {
 			err = fmt.Errorf("the Machine did not start (it is %s); check that %s exists and has /bin/sh", state, s.Image)
@@ -115,10 +149,10 @@ func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, err
 
 func (p *provider) Destroy(ctx context.Context, name string) error {
 	var all []machine
-	errs := []error{backend.IgnoreNotFound(p.api.Do(ctx, http.MethodGet, "?summary=true", nil, &all))}
+	errs := []error{backend.IgnoreNotFound(p.api.Do(ctx, http.MethodGet, "/machines?summary=true", nil, &all))}
 	for _, m := range all {
 		if m.Name == name {
-			errs = append(errs, backend.IgnoreNotFound(p.api.Do(ctx, http.MethodDelete, "/"+url.PathEscape(m.ID)+"?force=true", nil, nil)))
+			errs = append(errs, p.api.Delete(ctx, m.path()+"?force=true"))
 		}
 	}
 	return errors.Join(errs...)

@@ -21,6 +21,10 @@ func New(t testing.TB) *boxsim.Vendor {
 		s.describe(w, b, s.State("building_snapshot", "started", "build_failed"))
 	}))
 	route("DELETE /api/sandbox/{box}", s.With(func(w http.ResponseWriter, _ *http.Request, b boxsim.Box) {
+		if s.State("starting", "", "") != "" {
+			boxsim.Fail(w, http.StatusConflict, "Sandbox state change in progress")
+			return
+		}
 		s.Remove(b)
 		s.describe(w, b, "destroying")
 	}))
@@ -54,6 +58,10 @@ func (s server) create(w http.ResponseWriter, r *http.Request) {
 		boxsim.Fail(w, http.StatusBadRequest, "resources cannot be set on a snapshot")
 	case req.NetworkAllowList != "" && !strings.Contains(req.NetworkAllowList, "/"):
 		boxsim.Fail(w, http.StatusBadRequest, "a network needs a prefix length")
+	case strings.Contains(req.NetworkAllowList, ":"):
+		boxsim.Fail(w, http.StatusBadRequest, "a network must be IPv4")
+	case req.NetworkAllowList != "" && req.DomainAllowList != "":
+		boxsim.Fail(w, http.StatusBadRequest, "only one of the two lists may be given")
 	default:
 		s.describe(w, s.Add(req.Name, raw), "pending_build")
 	}

@@ -17,12 +17,19 @@ type machine struct {
 	State string `json:"state"`
 }
 
-// New starts the stand-in. Its one app is "sandboxes".
+// New starts the stand-in. Machines are made in the app "sandboxes"; the app "shop" has a secret.
 func New(t testing.TB) *boxsim.Vendor {
 	s := server{boxsim.New(t)}
 	s.KeyName, s.Variables = "FLY_API_TOKEN", map[string]string{"FLY_FLAPS_BASE_URL": s.URL, "FLY_APP_NAME": "sandboxes"}
 	const machines = " /v1/apps/sandboxes/machines"
 	route := s.Guarded("Authorization", "Bearer "+boxsim.Key)
+	route("GET /v1/apps/{app}/secrets", func(w http.ResponseWriter, r *http.Request) {
+		secrets := []map[string]string{}
+		if r.PathValue("app") == "shop" {
+			secrets = append(secrets, map[string]string{"name": "DATABASE_URL", "digest": "0123"})
+		}
+		boxsim.Reply(w, http.StatusOK, map[string]any{"secrets": secrets})
+	})
 	route("POST"+machines, s.create)
 	route("GET"+machines, func(w http.ResponseWriter, _ *http.Request) {
 		all := []machine{}
@@ -66,7 +73,8 @@ func (s server) create(w http.ResponseWriter, r *http.Request) {
 	raw := boxsim.Decode(w, r.Body, &req)
 	switch g := req.Config.Guest; {
 	case raw == nil:
-	case g.MemoryMB%256 != 0 || g.CPUKind == "shared" && g.MemoryMB > 2048*g.CPUs:
+	case g.CPUKind == "shared" && (g.MemoryMB%256 != 0 || g.MemoryMB < 256*g.CPUs || g.MemoryMB > 2048*g.CPUs),
+		g.CPUKind != "shared" && (g.MemoryMB%2048 != 0 || g.MemoryMB < 2048*g.CPUs || g.MemoryMB > 8192*g.CPUs):
 		boxsim.Fail(w, http.StatusBadRequest, "invalid config.guest.memory_mb")
 	default:
 		b := s.Add(req.Name, raw)
