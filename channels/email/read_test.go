@@ -150,6 +150,27 @@ func TestASignedMailToSomeoneElseCannotBeReplayed(t *testing.T) {
 	}
 }
 
+func TestAnUnsignedToCountsOnlyInMailThatCameStraight(t *testing.T) {
+	const toBot, signed, unsigned = "To: bot@example.net\n", "DKIM-Signature: h=from:to\n", "DKIM-Signature: h=from:subject\n"
+	for _, tt := range []struct {
+		spf, header string
+		taken       bool
+	}{
+		{"pass smtp.mailfrom=ada@example.com", toBot + unsigned, true},
+		{"pass smtp.mailfrom=example.com", toBot + unsigned, true},
+		{"pass smtp.mailfrom=eve@example.org", toBot + signed, true},
+		{"pass smtp.mailfrom=eve@example.org", toBot + unsigned, false},
+		{"pass smtp.mailfrom=eve@example.org", toBot + signed + unsigned, false},
+		{"pass smtp.mailfrom=eve@example.org", signed, false}, // Eve had it by Bcc
+		{"fail smtp.mailfrom=ada@example.com", toBot + unsigned, false},
+	} {
+		_, err := read("Authentication-Results: mx.example.net; spf=" + tt.spf + "; dmarc=pass header.from=example.com\nFrom: " + ada + "\n" + tt.header + "\nhello")
+		if tt.taken != (err == nil) || err != nil && !strings.Contains(err.Error(), "not signed") {
+			t.Errorf("%+v gave %v", tt, err)
+		}
+	}
+}
+
 func TestMailFromProgramsIsRefused(t *testing.T) {
 	headers := []string{mailsim.Verified("MAILER-DAEMON@example.com"), mailsim.Verified("Bot@example.net")}
 	for _, mark := range []string{

@@ -37,34 +37,53 @@ func (a *Adapter) vet(header io.Reader) (e envelope, refusal error) {
 	if sign := automatic(h, local); sign != "" {
 		return e, fmt.Errorf("it is automatic, by its %s", sign)
 	}
-	if err := checkDMARC(h.Get("Authentication-Results"), a.conn.AuthservID, domain); err != nil {
-		return e, err
+	results, err := readResults(h.Get("Authentication-Results"), a.conn.AuthservID)
+	if err == nil {
+		err = results.checkDMARC(domain)
 	}
-	if !addressedTo(h, a.conn.EmailAddress) {
-		return e, errors.New("it was written to someone else; the bot's address must be in To")
+	if err == nil {
+		err = checkMeantFor(a.conn.EmailAddress, h, results.cameStraightFrom(e.sender.ID))
+	}
+	if err != nil {
+		return e, err
 	}
 	e.readThread(h)
 	return e, nil
 }
 
-// addressedTo reports whether the sender meant the mail for the bot. Whoever has
-// had a signed mail from them can send it on unchanged, and it passes DMARC
-// again. They can also add headers, but not alter those that are signed.
-func addressedTo(h mail.Header, bot string) bool {
-	lacksBot := func(header string) bool {
-		list, _ := mail.ParseAddressList(header) // what cannot be read names nobody
-		return !slices.ContainsFunc(list, func(a *mail.Address) bool { return mailbox(a.Address) == mailbox(bot) })
+// checkMeantFor returns nil if the sender meant the mail for the bot. Whoever has had
+// a signed mail from them can send it on, and it passes DMARC again. They can
+// also add headers, and alter those that are not signed.
+func checkMeantFor(bot string, h mail.Header, cameStraight bool) error {
+	namesBot := func(field string) bool {
+		return !slices.ContainsFunc(h.Values(field), func(value string) bool {
+			list, _ := mail.ParseAddressList(value) // what cannot be read names nobody
+			return !slices.ContainsFunc(list, func(a *mail.Address) bool { return mailbox(a.Address) == mailbox(bot) })
+		})
 	}
-	omitsCc := func(signature string) bool {
-		for tag := range strings.SplitSeq(strings.ToLower(strings.Join(strings.Fields(signature), "")), ";") {
-			if signed, ok := strings.CutPrefix(tag, "h="); ok {
-				return !slices.Contains(strings.Split(signed, ":"), "cc")
-			}
+	// A mail with no signature has passed DMARC by SPF, and so was not sent on.
+	signatures := h.Values("DKIM-Signature")
+	sealed := func(field string) bool {
+		return len(signatures) == 0 || h.Has(field) && !slices.ContainsFunc(signatures, func(s string) bool { return !covers(s, field) })
+	}
+	switch {
+	case h.Has("Cc") && namesBot("Cc") && sealed("Cc"):
+	case !namesBot("To"):
+		return errors.New("it was written to someone else; the bot's address must be in To")
+	case !sealed("To") && !cameStraight:
+		return errors.New("it may have been written to someone else: its To is not signed, and SPF has not passed for its sender")
+	}
+	return nil
+}
+
+// covers reports whether a DKIM signature includes a header field.
+func covers(signature, field string) bool {
+	for tag := range strings.SplitSeq(strings.ToLower(strings.Join(strings.Fields(signature), "")), ";") {
+		if signed, ok := strings.CutPrefix(tag, "h="); ok {
+			return slices.Contains(strings.Split(signed, ":"), strings.ToLower(field))
 		}
-		return true
 	}
-	return !slices.ContainsFunc(h.Values("To"), lacksBot) ||
-		h.Has("Cc") && !slices.ContainsFunc(h.Values("Cc"), lacksBot) && !slices.ContainsFunc(h.Values("DKIM-Signature"), omitsCc)
+	return false
 }
 
 // mailbox returns an address in lower case, and without its +tag.
@@ -117,64 +136,4 @@ func automatic(h mail.Header, localPart string) string {
 		}
 	}
 	return ""
-}
-
-// checkDMARC returns nil if results, an Authentication-Results header (RFC 8601),
-// is by authserv and holds one DMARC verdict: a pass for domain.
-func checkDMARC(results, authserv, domain string) error {
-	clauses, ok := splitResults(strings.ToLower(results))
-	switch {
-	case results == "":
-		return errors.New("it has no Authentication-Results header, so its sender is unproven")
-	case !ok || len(clauses[0]) == 0:
-		return errors.New("its top Authentication-Results header is malformed")
-	case clauses[0][0] != strings.ToLower(authserv):
-		return fmt.Errorf("its top Authentication-Results header is by %q, and authserv_id is %q", clauses[0][0], authserv)
-	}
-	verdicts := slices.DeleteFunc(clauses[1:], func(words []string) bool { return len(words) == 0 || !strings.HasPrefix(words[0], "dmarc=") })
-	switch {
-	case len(verdicts) == 0:
-		return fmt.Errorf("it has no DMARC verdict; %s must publish a DMARC record", domain)
-	case len(verdicts) > 1:
-		return errors.New("it has more than one DMARC verdict")
-	case verdicts[0][0] != "dmarc=pass":
-		return fmt.Errorf("its verdict is %s", verdicts[0][0])
-	case !slices.Contains(verdicts[0], "header.from="+domain):
-		return fmt.Errorf("its DMARC pass is not for %s", domain)
-	}
-	return nil
-}
-
-// splitResults returns the words of each clause, without comments. The server
-// repeats the sender's own words in comments and quotes, so nothing in either
-// may start a clause, and a quoted bracket that could end a comment is refused.
-func splitResults(header string) (clauses [][]string, ok bool) {
-	var clause strings.Builder
-	depth, quoted, escaped := 0, false, false
-	for _, r := range header + ";" {
-		switch {
-		case escaped:
-			escaped = false
-		case r == '\\':
-			escaped = true
-		case r == '"':
-			quoted = !quoted
-		case quoted && depth > 0 && (r == '(' || r == ')'), !quoted && depth == 0 && r == ')':
-			return nil, false
-		case !quoted && r == '(':
-			depth++
-		case !quoted && r == ')':
-			depth--
-			clause.WriteByte(' ')
-		case depth > 0:
-		case quoted && (r == ';' || r == '=' || r <= ' ' || r > '~'):
-			clause.WriteByte('?')
-		case r == ';':
-			clauses = append(clauses, strings.Fields(clause.String()))
-			clause.Reset()
-		default:
-			clause.WriteRune(r)
-		}
-	}
-	return clauses, depth == 0 && !quoted && clause.Len() == 0 && len(clauses) > 0
 }
