@@ -1,6 +1,8 @@
 package whatsapp
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,13 +29,14 @@ const (
 type refusal struct {
 	Code    int    `json:"code"`
 	Message string `json:"message"`
+	Title   string `json:"title"` // of a delivery report, which may have no message
 	Data    struct {
 		Details string `json:"details"`
 	} `json:"error_data"`
 }
 
 func (r *refusal) Error() string {
-	text := fmt.Sprintf("%s (%d)", r.Message, r.Code)
+	text := fmt.Sprintf("%s (%d)", cmp.Or(r.Message, r.Title), r.Code)
 	if advice := r.advice(); advice != "" {
 		return text + "; " + advice
 	}
@@ -81,6 +84,17 @@ func (a *Adapter) get(ctx context.Context, path string, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, channels.CallTimeout)
 	defer cancel()
 	return a.request(ctx, http.MethodGet, path, "", nil, result)
+}
+
+// postMessage sends a message, or a receipt for one.
+func (a *Adapter) postMessage(ctx context.Context, message, result any) error {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, channels.CallTimeout)
+	defer cancel()
+	return a.request(ctx, http.MethodPost, a.number+"/messages", "application/json", bytes.NewReader(body), result)
 }
 
 func (a *Adapter) request(ctx context.Context, method, path, contentType string, body io.Reader, result any) error {

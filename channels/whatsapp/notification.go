@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -67,7 +68,7 @@ func (a *Adapter) read(n notification) (messages []channels.Message) {
 			if c.Field != "messages" || c.Value.Metadata.NumberID != a.conn.PhoneNumberID {
 				continue
 			}
-			messages = append(messages, c.Value.messages()...)
+			messages = append(messages, a.messages(c.Value)...)
 			for _, status := range c.Value.Statuses {
 				for _, cause := range status.Errors {
 					a.log.Error("a message was accepted but not delivered",
@@ -80,16 +81,21 @@ func (a *Adapter) read(n notification) (messages []channels.Message) {
 }
 
 // messages returns those that have text or a file, oldest first.
-func (c change) messages() (messages []channels.Message) {
+func (a *Adapter) messages(c change) (messages []channels.Message) {
 	names := map[string]string{}
 	for _, contact := range c.Contacts {
 		names[contact.Phone], names[contact.UserID] = contact.Profile.Name, contact.Profile.Name
 	}
-	slices.SortStableFunc(c.Messages, func(a, b incoming) int { return cmp.Compare(a.Time, b.Time) })
+	slices.SortStableFunc(c.Messages, func(x, y incoming) int { return cmp.Compare(x.Time, y.Time) })
 	for _, in := range c.Messages {
 		m := in.toMessage(c.Metadata.Number)
 		m.Sender.Name = names[m.Sender.ID]
-		if m.Key != "" && m.Sender.ID != "" && (m.Text != "" || m.Addressed || m.Attachments != nil) {
+		switch sent, err := in.Time.Int64(); {
+		case m.Key == "" || m.Sender.ID == "" || m.Text == "" && !m.Addressed && m.Attachments == nil:
+		case err == nil && time.Since(time.Unix(sent, 0)) > replyWindow:
+			// Meta repeats a delivery for a week. A command would run days late, with nobody told.
+			a.log.Warn("a message is ignored: it is over 24 hours old, and WhatsApp would refuse the answer", zap.String("sender", m.Sender.ID))
+		default:
 			messages = append(messages, m)
 		}
 	}

@@ -1,12 +1,9 @@
 package whatsapp
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"gateway/channels"
@@ -48,15 +45,8 @@ func (a *Adapter) Send(ctx context.Context, m channels.Outgoing) (channels.Poste
 	default:
 		return channels.Posted{}, &channels.Error{Err: errors.New("only text and files can be sent on WhatsApp"), Final: true}
 	}
-	body, err := json.Marshal(out)
-	if err != nil {
-		return channels.Posted{}, err
-	}
-
-	ctx, cancel := context.WithTimeout(ctx, channels.CallTimeout)
-	defer cancel()
 	var sent struct{ Messages [1]struct{ ID string } }
-	if err := a.request(ctx, http.MethodPost, a.number+"/messages", "application/json", bytes.NewReader(body), &sent); err != nil {
+	if err := a.postMessage(ctx, out, &sent); err != nil {
 		return channels.Posted{}, fmt.Errorf("sending a message: %w", err)
 	}
 	return channels.Posted{Chat: m.To.Chat, ID: sent.Messages[0].ID}, nil

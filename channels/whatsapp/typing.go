@@ -1,17 +1,11 @@
 package whatsapp
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"net/http"
 	"time"
 
 	"gateway/channels"
 )
-
-// replyWindow is how long after a person's message the bot may write to them.
-const replyWindow = 24 * time.Hour
 
 func (a *Adapter) noteNewest(messages []channels.Message) {
 	for _, m := range messages {
@@ -31,16 +25,10 @@ func (a *Adapter) Typing(ctx context.Context, to channels.Address) error {
 	type indicator struct {
 		Type string `json:"type"`
 	}
-	body, err := json.Marshal(struct {
+	return a.postMessage(ctx, struct {
 		Product   string    `json:"messaging_product"`
 		Status    string    `json:"status"`
 		MessageID string    `json:"message_id"`
 		Indicator indicator `json:"typing_indicator"`
-	}{"whatsapp", "read", id, indicator{"text"}})
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, channels.CallTimeout)
-	defer cancel()
-	return a.request(ctx, http.MethodPost, a.number+"/messages", "application/json", bytes.NewReader(body), &struct{}{})
+	}{"whatsapp", "read", id, indicator{"text"}}, &struct{}{})
 }

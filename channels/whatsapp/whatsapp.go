@@ -24,6 +24,8 @@ import (
 const (
 	defaultOrigin = "https://graph.facebook.com"
 	apiVersion    = "v25.0"
+	// replyWindow is how long after a person's message the bot may write to them.
+	replyWindow = 24 * time.Hour
 )
 
 // Adapter is one business phone number.

@@ -3,11 +3,13 @@ package whatsapp
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest"
@@ -118,16 +120,29 @@ func TestEmptyAppSecretOpensNoWebhook(t *testing.T) {
 
 func TestABatchIsReadInOrderOfWriting(t *testing.T) {
 	f := start(t)
-	f.post(whatsappsim.Envelope(`"contacts":[{"wa_id":"1","profile":{"name":"One"}}],"messages":[
-		{"id":"c","from":"1","timestamp":"1700000003","type":"text","text":{"body":"/run reboot"},"context":{"forwarded":true}},
-		{"id":"b","from":"1","timestamp":"1700000002","type":"reaction","reaction":{"emoji":"👍"}},
-		{"id":"a","from":"1","timestamp":"1700000001","type":"audio","audio":{"id":"9","mime_type":"audio/ogg; codecs=opus"}}]`))
+	now := time.Now().Unix()
+	f.post(whatsappsim.Envelope(fmt.Sprintf(`"contacts":[{"wa_id":"1","profile":{"name":"One"}}],"messages":[
+		{"id":"c","from":"1","timestamp":"%d","type":"text","text":{"body":"/run reboot"},"context":{"forwarded":true}},
+		{"id":"b","from":"1","timestamp":"%d","type":"reaction","reaction":{"emoji":"👍"}},
+		{"id":"a","from":"1","timestamp":"%d","type":"audio","audio":{"id":"9","mime_type":"audio/ogg; codecs=opus"}}]`, now, now-1, now-2)))
 	base := channels.Message{Address: channels.Address{Chat: "1"}, Kind: channels.DM, Sender: channels.Sender{ID: "1", Name: "One"}}
 	voice, forwarded := base, base
 	voice.Key, voice.ID, voice.Attachments = "a", "a", []channels.Attachment{{Name: "audio.ogg", MIME: "audio/ogg", Ref: "9"}}
 	forwarded.Key, forwarded.ID, forwarded.Text, forwarded.Quote = "c", "c", "(forwarded message)", "/run reboot"
 	if got := channeltest.Next(f.Bot, f.Batches); !reflect.DeepEqual(got, []channels.Message{voice, forwarded}) {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAMessageTooOldToAnswerIsNotActedOn(t *testing.T) {
+	f := start(t)
+	status := f.post(whatsappsim.Envelope(fmt.Sprintf(`"messages":[
+		{"id":"a","from":"1","timestamp":"%d","type":"text","text":{"body":"/run reboot"}},
+		{"id":"b","from":"1","timestamp":"%d","type":"text","text":{"body":"still there?"}}]`,
+		time.Now().Add(-25*time.Hour).Unix(), time.Now().Add(-23*time.Hour).Unix())))
+	got := channeltest.Next(f.Bot, f.Batches)
+	if status != http.StatusOK || len(got) != 1 || got[0].Key != "b" || f.logs.FilterMessageSnippet("24 hours old").Len() != 1 {
+		t.Errorf("status %d, messages %+v, log %v", status, got, f.logs.All())
 	}
 }
 
