@@ -59,6 +59,7 @@ linters:
           list-mode: lax
           deny:
             - { pkg: gateway/internal/supervisor, desc: only cmd starts the supervisor }
+            - { pkg: gateway/internal/standalone, desc: only cmd runs the gateway without one }
         stand-ins:
           files: ["!**/internal/sim/**", "!**/channels/channeltest/**", "!$test"]
           list-mode: lax

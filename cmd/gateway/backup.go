@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/config"
-	"gateway/internal/supervisor"
+	"gateway/internal/state"
 	"gateway/internal/web"
 )
 
@@ -25,13 +25,13 @@ the config, its secrets or the workspace.`,
 		Example: "  gateway backup /var/backups/gateway-$(date +%F).db",
 		Args:    argsAsInUse,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			err := supervisor.WriteNew(args[0], func(w io.Writer) error {
+			err := state.WriteNew(args[0], func(w io.Writer) error {
 				if daemon, err := connect(); err == nil {
 					return daemon.Backup(cmd.Context(), w)
 				} else if !errors.Is(err, web.ErrNoDaemon) {
 					return err
 				}
-				return withStore(func(g config.Gateway) error { return supervisor.Backup(cmd.Context(), g, w) })
+				return withStore(func(g config.Gateway) error { return state.Backup(cmd.Context(), g, w) })
 			})
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Backed up to %s.\n", args[0])

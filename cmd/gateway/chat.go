@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gateway/internal/supervisor"
+	"gateway/internal/standalone"
 	"gateway/internal/workflow"
 )
 
@@ -49,7 +49,7 @@ func (f *foreground) chat(ctx context.Context) error {
 	if typed {
 		signal.Notify(interrupts, os.Interrupt)
 	}
-	var local *supervisor.Local
+	var local *standalone.Host
 	if err := untilSignal(ctx, interrupts, func(ctx context.Context) (err error) {
 		local, err = f.open(ctx)
 		return err

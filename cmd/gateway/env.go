@@ -14,7 +14,7 @@ import (
 
 	"gateway/approval"
 	"gateway/config"
-	"gateway/internal/supervisor"
+	"gateway/internal/standalone"
 	"gateway/shell"
 	"gateway/shell/environment"
 	"gateway/shell/local"
@@ -62,7 +62,7 @@ func (f *foreground) checkEnvironment(ctx context.Context, channel string) error
 	if err != nil {
 		return err
 	}
-	scratch, err := supervisor.NewScratch(ctx, ch, f.log)
+	scratch, err := standalone.NewScratch(ctx, ch, f.log)
 	if err != nil {
 		return err
 	}

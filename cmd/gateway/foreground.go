@@ -16,7 +16,7 @@ import (
 	"gateway/channels/terminal"
 	"gateway/config"
 	"gateway/internal/logging"
-	"gateway/internal/supervisor"
+	"gateway/internal/standalone"
 	"gateway/internal/workflow"
 	"gateway/shell/environment"
 )
@@ -29,7 +29,7 @@ const (
 // foreground is what the commands that work without the daemon share.
 type foreground struct {
 	options config.Options
-	cast    supervisor.Cast
+	cast    standalone.Cast
 	level   zapcore.Level
 
 	// These are set by load.
@@ -132,12 +132,12 @@ func (f *foreground) validateEnvironment(ch *config.Channel) error {
 	return f.report(findings, "the environment")
 }
 
-func (f *foreground) open(ctx context.Context) (*supervisor.Local, error) {
+func (f *foreground) open(ctx context.Context) (*standalone.Host, error) {
 	if err := f.validateEnvironment(f.config.Terminal); err != nil {
 		return nil, err
 	}
 	f.cast.Models = f.models
-	return supervisor.OpenLocal(ctx, supervisor.LocalOptions{Config: f.config, Terminal: f.terminal, Log: f.log, Mask: &f.mask, Cast: f.cast})
+	return standalone.Open(ctx, standalone.Options{Config: f.config, Terminal: f.terminal, Log: f.log, Mask: &f.mask, Cast: f.cast})
 }
 
 // models resolves a model that a file names as --model would be. The flag and GATEWAY_MODEL outrank it.
@@ -182,7 +182,7 @@ func (f *foreground) exit(ctx context.Context, err error) error {
 }
 
 // borrowWorkspace stands in for a workspace that the daemon has yet to make, perhaps as another user.
-func (f *foreground) borrowWorkspace(scratch *supervisor.Scratch) {
+func (f *foreground) borrowWorkspace(scratch *standalone.Scratch) {
 	if _, err := os.Stat(f.config.Gateway.Workspace); err == nil {
 		return
 	}

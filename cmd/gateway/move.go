@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/config"
-	"gateway/internal/supervisor"
+	"gateway/internal/state"
 )
 
 func init() {
@@ -20,7 +20,7 @@ goes on as after any restart.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withStore(func(g config.Gateway) error {
-				kept, err := supervisor.Move(cmd.Context(), g)
+				kept, err := state.Move(cmd.Context(), g)
 				if err == nil {
 					fmt.Fprintf(cmd.OutOrStdout(), "Moved to PostgreSQL. The SQLite store is kept as %s.\n", kept)
 				}

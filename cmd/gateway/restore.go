@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/config"
+	"gateway/internal/state"
 	"gateway/internal/store"
-	"gateway/internal/supervisor"
 )
 
 func init() {
@@ -28,7 +28,7 @@ stay pending. Grants and console logins end.`,
 	acceptBroken := cmd.Flags().Bool("accept-broken-audit", false, "restore even if the backup's audit log does not verify")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withStore(func(g config.Gateway) error {
-			done, err := supervisor.Restore(cmd.Context(), g, args[0], *acceptBroken)
+			done, err := state.Restore(cmd.Context(), g, args[0], *acceptBroken)
 			if _, broken := errors.AsType[*store.BrokenChainError](err); broken {
 				return fmt.Errorf("%w; use another backup, or --accept-broken-audit", err)
 			}
@@ -44,7 +44,7 @@ stay pending. Grants and console logins end.`,
 	root.AddCommand(cmd)
 }
 
-func printRestored(w io.Writer, file string, done supervisor.Restored) {
+func printRestored(w io.Writer, file string, done state.Restored) {
 	fmt.Fprintf(w, "Restored %s: %s halted, %s still pending, %s ended.\n", file,
 		count(int(done.Halted), "turn"), count(done.Pending, "request"), count(int(done.Grants), "grant"))
 	if done.Unchecked > 0 {

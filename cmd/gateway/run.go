@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/config"
-	"gateway/internal/supervisor"
+	"gateway/internal/standalone"
 	"gateway/internal/workflow"
 )
 
@@ -110,7 +110,7 @@ func (r *runCommand) loadPlan(topic string, args []string) error {
 	return r.report(findings, "the file")
 }
 
-func (r *runCommand) answer(ctx context.Context, local *supervisor.Local, prompt string) (string, error) {
+func (r *runCommand) answer(ctx context.Context, local *standalone.Host, prompt string) (string, error) {
 	if r.cast.Plan == nil {
 		return local.Ask(ctx, workflow.Question{Prompt: prompt})
 	}

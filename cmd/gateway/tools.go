@@ -15,6 +15,7 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/agent"
+	"gateway/internal/standalone"
 	"gateway/internal/supervisor"
 	"gateway/internal/tools"
 )
@@ -64,7 +65,7 @@ func (f *foreground) listTools(ctx context.Context, channel string) ([]toolRow, 
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := supervisor.NewScratch(ctx, ch, f.log)
+	scratch, err := standalone.NewScratch(ctx, ch, f.log)
 	if err != nil {
 		return nil, err
 	}

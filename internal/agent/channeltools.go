@@ -65,7 +65,7 @@ func ChannelTools(ch *config.Channel, listed []string, uploads bool) []tools.Too
 			risk = tools.Safe
 		}
 		add(SendFile, "Upload a file from the workspace to this chat.",
-			`"required":["filepath"],"properties":{"filepath":{"type":"string","minLength":1}}`, risk)
+			`"required":["filepath"],"properties":{"filepath":{"type":"string","minLength":1}}`, risk).ShowsFile = true
 	}
 	for _, c := range ch.Commands {
 		add(c.Name, cmp.Or(c.Description, "Run the operator's command "+c.Name+"."),

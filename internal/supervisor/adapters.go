@@ -14,6 +14,7 @@ import (
 	"gateway/channels/telegram"
 	"gateway/channels/whatsapp"
 	"gateway/config"
+	"gateway/internal/core"
 	"gateway/internal/store"
 )
 
@@ -34,8 +35,8 @@ func NewAdapter(conn config.Connection, log *zap.Logger) channels.Adapter {
 	return nil
 }
 
-// adapter builds the adapter of one of the daemon's channels.
-func (c core) adapter(ch *config.Channel) channels.Adapter {
+// channelAdapter builds the adapter of one of the daemon's channels.
+func channelAdapter(c core.Core, ch *config.Channel) channels.Adapter {
 	if ch.Connection.Platform == config.Console {
 		return console.New(consoleHistory{c.Store})
 	}

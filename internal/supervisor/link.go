@@ -13,6 +13,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/internal/core"
 )
 
 // The states of a channel's connection.
@@ -39,7 +40,7 @@ type LinkState struct {
 
 // link keeps one adapter connected, and its outbox served.
 type link struct {
-	core       core
+	core       core.Core
 	name       string
 	connection config.Connection
 	disabled   string
@@ -52,7 +53,7 @@ type link struct {
 	current LinkState
 }
 
-func newLink(c core, ch *config.Channel, adapter channels.Adapter) *link {
+func newLink(c core.Core, ch *config.Channel, adapter channels.Adapter) *link {
 	return &link{
 		core: c, name: ch.Name, connection: ch.Connection, disabled: ch.Disabled, adapter: adapter,
 		log: c.Log.With(zap.String("channel", ch.Name)), menus: make(chan []channels.MenuItem, 1),

@@ -8,12 +8,13 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/internal/core"
 	"gateway/internal/turn"
 )
 
 // links is every channel's connection.
 type links struct {
-	core               core
+	core               core.Core
 	listening, sending context.Context
 
 	changing sync.Mutex // held while links are stopped and started
@@ -21,7 +22,7 @@ type links struct {
 	byName   map[string]*link
 }
 
-func newLinks(listening, sending context.Context, c core) *links {
+func newLinks(listening, sending context.Context, c core.Core) *links {
 	return &links{core: c, listening: listening, sending: sending, byName: map[string]*link{}}
 }
 
@@ -38,7 +39,7 @@ func (ls *links) adaptersFor(cfg *config.Config) map[string]channels.Adapter {
 	for _, ch := range cfg.Channels {
 		if l := current[ch.Name]; l != nil && l.connection == ch.Connection && l.disabled == ch.Disabled {
 			adapters[ch.Name] = l.adapter
-		} else if adapter := ls.core.adapter(ch); adapter != nil {
+		} else if adapter := channelAdapter(ls.core, ch); adapter != nil {
 			adapters[ch.Name] = adapter
 		}
 	}
@@ -68,7 +69,7 @@ func (ls *links) follow(cfg *config.Config, adapters map[string]channels.Adapter
 			continue
 		}
 		l.offerMenu(turn.Menu(ch))
-		if state := l.state().State; state == "" || state == Failed {
+		if now := l.state().State; now == "" || now == Failed {
 			l.start(ls.listening, ls.sending)
 		}
 	}

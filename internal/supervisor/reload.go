@@ -14,23 +14,12 @@ import (
 
 	"gateway/config"
 	"gateway/internal/lint"
+	"gateway/internal/state"
 	"gateway/internal/store"
 	"gateway/internal/tools"
+	"gateway/internal/web"
 	"gateway/routing"
 )
-
-// Reload is the outcome of a reload.
-type Reload struct {
-	At    time.Time `json:"at"`
-	Error string    `json:"error,omitempty"` // set if the old config is still serving
-	// NeedsRestart lists the changed settings that are not in force yet.
-	NeedsRestart []string `json:"needs_restart,omitempty"`
-}
-
-type reloadState struct {
-	mu   sync.Mutex
-	last *Reload // nil before the first
-}
 
 // prepare does all that a config needs and that can fail, before it takes effect.
 func prepare(cfg *config.Config) error {
@@ -42,9 +31,9 @@ func prepare(cfg *config.Config) error {
 
 // apply puts a prepared config in force.
 func (s *supervisor) apply(ctx context.Context, cfg *config.Config) {
-	box := tools.Open(cfg, tools.Options{Home: filepath.Join(cfg.Gateway.StateDir, "commands", "tools"), Log: s.Log})
+	box := tools.Open(cfg, tools.Options{Home: filepath.Join(state.CommandsDir(cfg.Gateway), "tools"), Log: s.Log})
 	adapters := s.links.adaptersFor(cfg)
-	s.core.use(cfg, s.host, adapters, box)
+	s.core.Use(cfg, s.host, adapters, box)
 	s.links.follow(cfg, adapters)
 	s.listeners.follow(cfg)
 
@@ -97,7 +86,7 @@ func (s *supervisor) watch(ctx context.Context, loaded config.Snapshot) {
 func (s *supervisor) reload(ctx context.Context) {
 	s.notify(daemon.SdNotifyReloading + "\n" + daemon.SdNotifyMonotonicUsec())
 	defer s.notify(daemon.SdNotifyReady)
-	outcome := &Reload{At: time.Now()}
+	outcome := &web.Reload{At: time.Now()}
 	cfg, err := s.load(outcome)
 	if err != nil {
 		outcome.Error = s.Mask.Mask(err.Error())
@@ -105,11 +94,9 @@ func (s *supervisor) reload(ctx context.Context) {
 		s.apply(ctx, cfg)
 	}
 
-	s.reloads.mu.Lock()
-	s.reloads.last = outcome
-	s.reloads.mu.Unlock()
+	s.reloaded.Store(outcome)
 	detail := struct {
-		*Reload
+		*web.Reload
 		Fingerprint string `json:"fingerprint"` // of the config that serves from now on
 	}{outcome, s.config().Fingerprint}
 	if err := s.core.Store.Write(ctx, func(tx *store.Tx) error { return tx.Audit(store.AuditEntry{Kind: "reload"}, detail) }); err != nil {
@@ -126,7 +113,7 @@ func (s *supervisor) reload(ctx context.Context) {
 }
 
 // load builds and validates the next config, and changes nothing that is live.
-func (s *supervisor) load(outcome *Reload) (*config.Config, error) {
+func (s *supervisor) load(outcome *web.Reload) (*config.Config, error) {
 	old := s.config()
 	cfg, findings := old.Reload()
 	if cfg != nil {
@@ -169,11 +156,4 @@ func keep[T comparable](keys *[]string, key string, next *T, running T) {
 	if *next != running {
 		*keys, *next = append(*keys, key), running
 	}
-}
-
-// lastReload returns nil before the first reload.
-func (s *supervisor) lastReload() *Reload {
-	s.reloads.mu.Lock()
-	defer s.reloads.mu.Unlock()
-	return s.reloads.last
 }

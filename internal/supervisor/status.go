@@ -42,7 +42,7 @@ func (c controls) Status(ctx context.Context) web.Status {
 	status := web.Status{
 		Version: s.Version, PID: os.Getpid(), Started: s.listeners.web.Started,
 		Config: router.Config.Path, StateDir: router.Config.Gateway.StateDir, Console: c.ConsoleURL(),
-		Problems: []string{}, Backlog: backlog, Channels: []web.ChannelStatus{}, Reload: (*web.Reload)(s.lastReload()),
+		Problems: []string{}, Backlog: backlog, Channels: []web.ChannelStatus{}, Reload: s.reloaded.Load(),
 	}
 	links := s.links.states()
 	for _, ch := range router.Config.Channels {

@@ -9,12 +9,16 @@ import (
 	"context"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 	"go.uber.org/zap"
 
 	"gateway/approval"
 	"gateway/config"
+	"gateway/internal/core"
+	"gateway/internal/state"
+	"gateway/internal/web"
 	"gateway/shell/environment"
 	"gateway/shell/local"
 )
@@ -34,12 +38,12 @@ type Options struct {
 // supervisor holds the running parts together.
 type supervisor struct {
 	Options
-	core      core
+	core      core.Core
 	host      approval.Host
 	links     *links
 	listeners *listeners
 	schedules group
-	reloads   reloadState
+	reloaded  atomic.Pointer[web.Reload] // how the last reload ended; nil before the first
 }
 
 // Run serves until ctx ends, and returns once all that it started has stopped.
@@ -49,13 +53,13 @@ func Run(ctx context.Context, o Options) error {
 	if err := prepare(cfg); err != nil {
 		return err
 	}
-	st, err := openState(ctx, cfg.Gateway, o.Log)
+	st, err := state.Open(ctx, cfg.Gateway, o.Log)
 	if err != nil {
 		return err
 	}
-	defer st.close()
+	defer st.Close()
 
-	s := &supervisor{Options: o, core: newCore(st.store, environment.Options{Dir: st.commandsDir(), Instance: st.instance, Log: o.Log}, o.Mask, o.Log)}
+	s := &supervisor{Options: o, core: core.New(st.Store, environment.Options{Dir: state.CommandsDir(cfg.Gateway), Instance: st.Instance, Log: o.Log}, o.Mask, o.Log)}
 	// Adapters stop listening when ctx ends, and go on sending until the turns have drained.
 	sending, stopSending := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopSending()
@@ -79,13 +83,13 @@ func Run(ctx context.Context, o Options) error {
 		s.notify(daemon.SdNotifyStopping)
 	})()
 
-	s.core.run(ctx)
+	s.core.Serve(ctx)
 
 	stopSending()
 	wg.Wait()
 	s.schedules.stop()
 	s.links.wait()
-	s.core.close()
+	s.core.Close()
 	s.logAuditHead(context.WithoutCancel(ctx))
 	o.Log.Info("gateway has stopped")
 	return nil

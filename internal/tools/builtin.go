@@ -22,7 +22,7 @@ func Builtin(name string) bool {
 }
 
 func builtins(cfg *config.Config) []Tool {
-	workspace := &files.Workspace{Dir: cfg.Gateway.Workspace, Private: hidden(cfg), Home: userHome(cfg), MaxResult: maxResult}
+	workspace := Workspace(cfg)
 	internet := web.New(web.Options{AllowLocal: cfg.Switches.AllowLocalCrawl, SearXNGHosts: cfg.Switches.SearXNGAllowlist, MaxResult: maxResult})
 	const (
 		path     = `"filepath":{"type":"string","minLength":1,"description":"Path in the workspace."}`
@@ -119,4 +119,9 @@ func decoded[A any](run func(context.Context, A) (string, error)) runFunc {
 		}
 		return run(ctx, arguments)
 	}
+}
+
+// Workspace returns the workspace as the file tools see it.
+func Workspace(cfg *config.Config) *files.Workspace {
+	return &files.Workspace{Dir: cfg.Gateway.Workspace, Private: hidden(cfg), Home: userHome(cfg), MaxResult: maxResult}
 }

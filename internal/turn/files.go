@@ -10,10 +10,8 @@ import (
 	"net/http"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"unicode"
 
 	"go.uber.org/zap"
@@ -21,6 +19,7 @@ import (
 	"gateway/channels"
 	"gateway/internal/agent"
 	"gateway/internal/llm"
+	"gateway/internal/tools"
 )
 
 const (
@@ -122,7 +121,7 @@ func (t *turn) download(ctx context.Context, a channels.Attachment, name string)
 func (t *turn) images(files []file) []llm.Image {
 	var images []llm.Image
 	for _, f := range files {
-		data, err := t.readWorkspace(f.Path, maxImage)
+		data, err := tools.Workspace(t.router.Config).Load(f.Path, maxImage)
 		if kind := http.DetectContentType(data); err == nil && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
 			images = append(images, llm.Image{MIME: kind, Data: data})
 		}
@@ -136,10 +135,7 @@ func (t *turn) sendFile(_ context.Context, arguments json.RawMessage) (string, e
 	if err := json.Unmarshal(arguments, &args); err != nil {
 		return "", err
 	}
-	if rel, err := filepath.Rel(t.router.Config.Gateway.Workspace, args.Path); err == nil {
-		args.Path = rel
-	}
-	data, err := t.readWorkspace(args.Path, min(t.Outbox.UploadLimit(t.row.Channel), maxAttachment))
+	data, err := tools.Workspace(t.router.Config).Load(args.Path, min(t.Outbox.UploadLimit(t.row.Channel), maxAttachment))
 	if err != nil {
 		return "", err
 	}
@@ -150,27 +146,4 @@ func (t *turn) sendFile(_ context.Context, arguments json.RawMessage) (string, e
 	}
 	t.upload(channels.File{Name: safeName(args.Path), Data: clean.Bytes()})
 	return "The file goes to the chat.", nil
-}
-
-func (t *turn) readWorkspace(name string, limit int64) ([]byte, error) {
-	root, err := os.OpenRoot(t.router.Config.Gateway.Workspace)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not hold the turn
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a file", name)
-	case info.Size() > limit:
-		return nil, fmt.Errorf("%s has %d bytes, over the limit of %d here", name, info.Size(), limit)
-	}
-	return io.ReadAll(io.LimitReader(f, limit))
 }

@@ -68,5 +68,5 @@ func (t *turn) judge(ctx context.Context, tool agent.Tool, action *store.Action)
 		return err != nil || !policy.StillGranted(g, approver)
 	})
 	t.judged = policy
-	return policy, policy.Review(asker, tool.Names(), tool.Risk != tools.Safe, action, grants, now), nil
+	return policy, policy.Review(asker, tool.Names(), tool.RiskOf(action.Arguments) != tools.Safe, action, grants, now), nil
 }

@@ -1,4 +1,4 @@
-package supervisor
+package standalone
 
 import (
 	"cmp"
@@ -22,7 +22,7 @@ func (denial) Is(target error) bool { return target == workflow.ErrDenied }
 
 // exchange is one question, and all that is sent until it has been answered.
 type exchange struct {
-	*Local
+	*Host
 	question workflow.Question
 	lasting  context.Context // outlives an interruption
 
@@ -33,31 +33,31 @@ type exchange struct {
 }
 
 // Ask has an agent answer, and shows the answer. The end of ctx is /stop.
-func (l *Local) Ask(ctx context.Context, q workflow.Question) (string, error) {
+func (h *Host) Ask(ctx context.Context, q workflow.Question) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	x := &exchange{Local: l, question: q, lasting: context.WithoutCancel(ctx), ends: make(chan turn.Ended, 2)}
-	l.terminal.Begin(q.Prompt)
+	x := &exchange{Host: h, question: q, lasting: context.WithoutCancel(ctx), ends: make(chan turn.Ended, 2)}
+	h.terminal.Begin(q.Prompt)
 	end, err := x.converse(ctx)
 	if err != nil {
 		return "", err
 	}
-	reply := l.core.Mask.Mask(end.Reply)
+	reply := h.core.Mask.Mask(end.Reply)
 	if n := len(x.late); n > 0 && x.late[n-1] == reply {
 		x.late = x.late[:n-1]
 	}
 	for _, text := range x.late {
-		l.terminal.Aside(text)
+		h.terminal.Aside(text)
 	}
 
 	switch end.Outcome {
 	case turn.Answered:
-		return l.terminal.Answer(reply, q.Intermediate), l.terminal.Err()
+		return h.terminal.Answer(reply, q.Intermediate), h.terminal.Err()
 	case turn.Denied:
 		return "", denial(terminal.Plain(reply) + x.remedy)
 	case turn.Stopped:
-		l.terminal.Aside(reply)
+		h.terminal.Aside(reply)
 		return "", context.Canceled
 	}
 	return "", errors.New(terminal.Plain(reply))
@@ -87,7 +87,7 @@ func (x *exchange) converse(ctx context.Context) (end turn.Ended, err error) {
 				end, interrupted = e, nil
 			}
 			if x.pending--; x.pending == 0 {
-				x.running.wg.Go(func() { x.flush(flushed) })
+				x.running.Go(func() { x.flush(flushed) })
 			}
 		case <-flushed:
 			return end, nil

@@ -1,4 +1,4 @@
-package supervisor
+package state
 
 import (
 	"context"
@@ -8,9 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"go.uber.org/zap"
 
 	"gateway/config"
@@ -31,6 +31,22 @@ func whileStopped(g config.Gateway, fn func() error) error {
 	defer lock.Close()
 	defer store.ClearScratch(g.StateDir)
 	return fn()
+}
+
+// actAsOwner has root act as the daemon's user until back is called, so that
+// it leaves no file in the state folder that the daemon could not use.
+func actAsOwner(dir string) (back func(), err error) {
+	info, absent := os.Stat(filepath.Join(dir, "lock"))
+	if absent != nil {
+		info, absent = os.Stat(dir)
+	}
+	if absent == nil && os.Geteuid() == 0 {
+		if owner, group := info.Sys().(*syscall.Stat_t), os.Getegid(); owner.Uid != 0 {
+			back = func() { _, _ = syscall.Seteuid(0), syscall.Setegid(group) } // without them, what follows is refused
+			return back, errors.Join(syscall.Setegid(int(owner.Gid)), syscall.Seteuid(int(owner.Uid)))
+		}
+	}
+	return func() {}, nil
 }
 
 // Backup writes a copy of the store of a daemon that has stopped. If it is running, the error is [ErrRunning].
@@ -155,33 +171,4 @@ func renameStore(from, to string) error {
 		}
 	}
 	return nil
-}
-
-// WriteNew creates a file that only its owner can read. It appears whole or not at all, and replaces nothing.
-func WriteNew(path string, write func(io.Writer) error) error {
-	taken := fmt.Errorf("%s exists already, and is never overwritten; choose another name", path)
-	if _, err := os.Lstat(path); err == nil {
-		return taken
-	}
-	draft, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return fmt.Errorf("cannot create %s: %w", path, err)
-	}
-	defer func() { _ = draft.Cleanup() }() // the link, if it was made, keeps the content
-	if err := errors.Join(write(draft), draft.Sync()); err != nil {
-		return err
-	}
-	if err := os.Link(draft.Name(), path); errors.Is(err, fs.ErrExist) {
-		return taken
-	} else if err != nil { // a file system without links, as most network shares are
-		if _, err := os.Lstat(path); err == nil {
-			return taken
-		}
-		return draft.CloseAtomicallyReplace()
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -1,4 +1,8 @@
-package supervisor
+// Package state owns the state folder: its lock, and the store that belongs to it.
+//
+// Start at [Open], which is how the daemon takes it. [Backup], [Restore] and
+// [Move] take the same lock, so only one process ever writes there.
+package state
 
 import (
 	"context"
@@ -9,7 +13,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/gofrs/flock"
 	"go.uber.org/zap"
@@ -21,12 +24,11 @@ import (
 // ErrRunning reports that another process has the state folder's lock.
 var ErrRunning = errors.New("another gateway is already running")
 
-// state is the state folder, locked, and the store.
-type state struct {
-	dir      string
-	instance string // tells this gateway's containers from another's
+// Folder is the state folder, locked, and its store.
+type Folder struct {
+	Store    *store.Store
+	Instance string // tells this gateway's containers from another's
 	lock     *flock.Flock
-	store    *store.Store
 	log      *zap.Logger
 }
 
@@ -44,7 +46,8 @@ func lockState(dir string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func openState(ctx context.Context, g config.Gateway, log *zap.Logger) (*state, error) {
+// Open locks the state folder, which it creates if need be, and opens the store.
+func Open(ctx context.Context, g config.Gateway, log *zap.Logger) (*Folder, error) {
 	lock, err := lockState(g.StateDir)
 	if errors.Is(err, ErrRunning) {
 		return nil, fmt.Errorf("%w, or give this one its own gateway.state_dir", err)
@@ -61,8 +64,18 @@ func openState(ctx context.Context, g config.Gateway, log *zap.Logger) (*state, 
 	}
 	name, _ := os.Hostname() // it only adds to the folder's path
 	sum := sha256.Sum256([]byte(name + ":" + g.StateDir))
-	return &state{dir: g.StateDir, instance: hex.EncodeToString(sum[:6]), lock: lock, store: s, log: log}, nil
+	return &Folder{Store: s, Instance: hex.EncodeToString(sum[:6]), lock: lock, log: log}, nil
 }
+
+// Close closes the store and lets go of the lock.
+func (f *Folder) Close() {
+	if err := errors.Join(f.Store.Close(), f.lock.Unlock()); err != nil {
+		f.log.Error("the store did not close cleanly", zap.Error(err))
+	}
+}
+
+// CommandsDir returns the folder for the homes and environments of commands and tools.
+func CommandsDir(g config.Gateway) string { return filepath.Join(g.StateDir, "commands") }
 
 func storeFile(g config.Gateway) string { return filepath.Join(g.StateDir, "gateway.db") }
 
@@ -92,28 +105,4 @@ func checkMoved(ctx context.Context, g config.Gateway, s *store.Store) error {
 	}
 	return fmt.Errorf("gateway.database_url names an empty database, and %s holds an earlier store; "+
 		"run `gateway move` to bring it along, or rename that file to start afresh", storeFile(g))
-}
-
-// actAsOwner has root act as the daemon's user until back is called, so that
-// it leaves no file in the state folder that the daemon could not use.
-func actAsOwner(dir string) (back func(), err error) {
-	info, absent := os.Stat(filepath.Join(dir, "lock"))
-	if absent != nil {
-		info, absent = os.Stat(dir)
-	}
-	if absent == nil && os.Geteuid() == 0 {
-		if owner, group := info.Sys().(*syscall.Stat_t), os.Getegid(); owner.Uid != 0 {
-			back = func() { _, _ = syscall.Seteuid(0), syscall.Setegid(group) } // without them, what follows is refused
-			return back, errors.Join(syscall.Setegid(int(owner.Gid)), syscall.Seteuid(int(owner.Uid)))
-		}
-	}
-	return func() {}, nil
-}
-
-func (s *state) commandsDir() string { return filepath.Join(s.dir, "commands") }
-
-func (s *state) close() {
-	if err := errors.Join(s.store.Close(), s.lock.Unlock()); err != nil {
-		s.log.Error("the store did not close cleanly", zap.Error(err))
-	}
 }

@@ -1,4 +1,4 @@
-package supervisor
+package standalone
 
 import (
 	"context"
@@ -17,46 +17,46 @@ import (
 )
 
 // Output is where a workflow's commands print.
-func (l *Local) Output() io.WriteCloser { return l.terminal.Output() }
+func (h *Host) Output() io.WriteCloser { return h.terminal.Output() }
 
 // Run runs a workflow's own command. The opt-in stands for its approval, so it
 // meets policy as under auto-approval: rules, plugins and the safe preset still hold.
-func (l *Local) Run(ctx context.Context, c shell.Command, spelt string) (shell.Exit, error) {
-	if err := l.veto(ctx, spelt, c.Dir); err != nil {
+func (h *Host) Run(ctx context.Context, c shell.Command, spelt string) (shell.Exit, error) {
+	if err := h.veto(ctx, spelt, c.Dir); err != nil {
 		return shell.Exit{}, err
 	}
-	cfg := l.core.Routers.Newest().Config
+	cfg := h.core.Routers.Newest().Config
 	consented := *cfg
 	if consented.Switches.ToolSafety != config.SafetyBlock {
 		consented.Switches.ToolSafety = config.SafetyOff
 	}
-	policy := approval.Policy{Config: &consented, Channel: l.channel, Host: l.host}
+	policy := approval.Policy{Config: &consented, Channel: h.channel, Host: h.machine}
 	operator := approval.Asker{Person: approval.Person{ID: config.Operator, Standing: approval.Admitted}, Direct: true}
 	verdict := policy.Judge(operator, approval.Call{Names: []string{agent.ExecuteCommand}, Dangerous: true, Script: spelt, Dir: c.Dir}, nil, time.Now())
 	switch verdict.Outcome {
 	case approval.Deny:
 		return shell.Exit{}, denial("not allowed: " + verdict.Why)
 	case approval.Ask:
-		if err := l.confirm(ctx, "Run this command?", spelt,
+		if err := h.confirm(ctx, "Run this command?", spelt,
 			channels.Field{Label: "Asked since", Value: verdict.Why}, channels.Field{Label: "Confinement", Value: policy.Confinement(verdict.Mode)}); err != nil {
 			return shell.Exit{}, err
 		}
 	}
 
-	masked := l.core.Mask.Writer(c.Output)
+	masked := h.core.Mask.Writer(c.Output)
 	defer masked.Close()
 	c.Mode, c.Output = verdict.Mode, masked
-	return l.core.Places.Run(ctx, environment.Target{Config: cfg, Channel: l.channel, Agent: l.agent}, c, l.Note)
+	return h.core.Places.Run(ctx, environment.Target{Config: cfg, Channel: h.channel, Agent: h.agent}, c, h.Note)
 }
 
 // veto shows a command to the plugins, as a call of the shell tool.
-func (l *Local) veto(ctx context.Context, script, dir string) error {
+func (h *Host) veto(ctx context.Context, script, dir string) error {
 	arguments, err := json.Marshal(agent.CommandArguments{Command: script, Cwd: dir})
 	if err != nil {
 		return err
 	}
-	err = l.core.Routers.Newest().Tools.Hook(ctx, tools.Event{
-		Kind: tools.BeforeTool, Channel: l.channel.Name, User: config.Operator, Tool: agent.ExecuteCommand, Arguments: arguments,
+	err = h.core.Routers.Newest().Tools.Hook(ctx, tools.Event{
+		Kind: tools.BeforeTool, Channel: h.channel.Name, User: config.Operator, Tool: agent.ExecuteCommand, Arguments: arguments,
 	})
 	if err != nil && ctx.Err() == nil {
 		return denial(err.Error())
@@ -65,12 +65,12 @@ func (l *Local) veto(ctx context.Context, script, dir string) error {
 }
 
 // Confirm asks about a workflow's approve step.
-func (l *Local) Confirm(ctx context.Context, description, risk string) error {
-	return l.confirm(ctx, "Go on with the workflow?", description, channels.Field{Label: "Risk", Value: risk})
+func (h *Host) Confirm(ctx context.Context, description, risk string) error {
+	return h.confirm(ctx, "Go on with the workflow?", description, channels.Field{Label: "Risk", Value: risk})
 }
 
-func (l *Local) confirm(ctx context.Context, title, subject string, fields ...channels.Field) error {
-	choice, err := l.terminal.Ask(ctx, channels.Card{Title: title, Command: channels.Visible(l.core.Mask.Mask(subject)), Fields: fields})
+func (h *Host) confirm(ctx context.Context, title, subject string, fields ...channels.Field) error {
+	choice, err := h.terminal.Ask(ctx, channels.Card{Title: title, Command: channels.Visible(h.core.Mask.Mask(subject)), Fields: fields})
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return denial("nobody approved it in time")
