@@ -61,6 +61,9 @@ def numpy(limit: float = None, note: Annotated[bool, "Say so."] = False):
 
 def typed(n: int, /, node: Node, at: Point, day: datetime.date, path: pathlib.Path, pair: tuple[int, str], ids: dict[int, set[int]]):
     return repr((n, node, at, day, path.name, pair, ids))
+
+def measured(a: float, b: Optional[float], c: Optional[int], at: datetime.datetime):
+    return f"{a} {b} {c} {at}"
 `})
 	for name, want := range map[string][2]string{
 		"google": {"Forecast the weather.\n\nUses: a model.", `{"type":"object","additionalProperties":false,"required":["city"],"properties":{
@@ -81,6 +84,7 @@ def typed(n: int, /, node: Node, at: Point, day: datetime.date, path: pathlib.Pa
 	}
 	s.returns("typed", `{"n":2.0,"node":{"size":"s","next":{"size":"s"}},"at":{"x":1},"day":"2030-01-02","path":"a/b","pair":[1,"x"],"ids":{"7":[8]}}`,
 		"(2, Node(size=<Size.SMALL: 's'>, next=Node(size=<Size.SMALL: 's'>, next=None)), {'x': 1}, datetime.date(2030, 1, 2), 'b', (1, 'x'), {7: {8}})")
+	s.returns("measured", `{"a":1,"b":2,"c":3.0,"at":"2030-01-02T03:04:05Z"}`, "1.0 2.0 3 2030-01-02 03:04:05+00:00")
 	s.fails("google", `{"city":"Oslo","unit":"k"}`, `argument "unit"`)
 }
 

@@ -43,7 +43,7 @@ def shape_of(hint: Any, within: tuple[Any, ...]) -> Shape:
     if not isinstance(origin, type):
         return Shape({})
     if origin in PLAIN:
-        return Shape({"type": PLAIN[origin]}, lambda value: int(value) if origin is int else value)
+        return Shape({"type": PLAIN[origin]}, lambda value: origin(value) if origin in (int, float) else value)
     if issubclass(origin, enum.Enum):
         return choice({member.value: member for member in origin})
     if origin.__name__ in FROM_TEXT and origin.__module__.partition(".")[0] in ("pathlib", "decimal", "uuid", "datetime"):
@@ -65,12 +65,19 @@ def choice(members: dict[Any, Any]) -> Shape:
 
 def from_text(kind: Any) -> Shape:
     form = FROM_TEXT[kind.__name__]
-    return Shape({"type": "string", **({"format": form} if form else {})}, getattr(kind, "fromisoformat", kind))
+    schema = {"type": "string", **({"format": form} if form else {})}
+    if hasattr(kind, "fromisoformat"):  # which takes a Z only from Python 3.11
+        return Shape(schema, lambda text: kind.fromisoformat(re.sub("[Zz]$", "+00:00", text)))
+    return Shape(schema, kind)
 
 
 def union(shapes: list[Shape]) -> Shape:
+    kinds = {shape.schema.get("type") for shape in shapes}
+
     def build(value: Any) -> Any:
         kind = PLAIN.get(type(value)) or ("array" if isinstance(value, list) else "object")
+        if kind not in kinds and None not in kinds:  # to a schema, 2 is a number and 2.0 an integer
+            kind = {"integer": "number", "number": "integer"}.get(kind, kind)
         failure = None
         for shape in shapes:
             if shape.schema.get("type", kind) == kind:
