@@ -39,6 +39,21 @@ func TestFileToolsDoTheirWork(t *testing.T) {
 	s.fails("read_file", `{"filepath":"pipe"}`, "not an ordinary file")
 }
 
+func TestAnEditKeepsTheFilesOwnerAndMode(t *testing.T) {
+	t.Parallel()
+	s := newBareSite(t, nil)
+	path := s.path("work/notes.txt")
+	if err := os.Chown(path, 1234, 5678); err != nil {
+		t.Skip("only root can give a file away")
+	}
+	s.must(os.Chmod(path, 0o660))
+	s.returns("edit_file", `{"filepath":"notes.txt","old_string":"notes","new_string":"news"}`, "Replaced 1 occurrence(s) in notes.txt.")
+	var after syscall.Stat_t
+	if s.must(syscall.Stat(path, &after)); after.Uid != 1234 || after.Gid != 5678 || after.Mode&0o777 != 0o660 {
+		t.Errorf("it is now %d:%d, mode %o", after.Uid, after.Gid, after.Mode)
+	}
+}
+
 func TestALongFileIsReadWholeInParts(t *testing.T) {
 	t.Parallel()
 	var whole, got strings.Builder

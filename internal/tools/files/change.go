@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 const (
@@ -34,7 +35,7 @@ func (w *Workspace) Write(_ context.Context, a WriteArgs) (string, error) {
 }
 
 // replace puts content at path in one step, so that a failure leaves the old
-// file whole. A new file gets mode, less the umask; an old one keeps its own.
+// file whole. A new file gets mode, less the umask; an old one keeps its mode and owner.
 func (t tree) replace(path string, content io.Reader, mode fs.FileMode) error {
 	inside, err := t.target(path)
 	if err != nil {
@@ -60,6 +61,9 @@ func (t tree) replace(path string, content io.Reader, mode fs.FileMode) error {
 	defer func() { _ = t.Remove(draft) }() // gone already, unless something failed
 	_, err = io.Copy(file, content)
 	if old != nil {
+		if owner, ok := old.Sys().(*syscall.Stat_t); ok {
+			_ = file.Chown(int(owner.Uid), int(owner.Gid)) // as far as this user may
+		}
 		err = errors.Join(err, file.Chmod(mode))
 	}
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
