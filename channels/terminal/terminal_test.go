@@ -3,6 +3,7 @@ package terminal
 import (
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"gateway/channels"
 )
@@ -21,6 +22,26 @@ func TestAScreenShowsTheSameHoweverTextIsSplit(t *testing.T) {
 			t.Errorf("cut at %d: got %q, want %q", cut, got.String(), want)
 		}
 	}
+}
+
+func FuzzScreen(f *testing.F) {
+	f.Add("é\x1b[2J\r", "\n\xe2\x80\xae\xc2")
+	show := func(pieces ...string) string {
+		var shown strings.Builder
+		s := screen{to: &shown}
+		for _, piece := range pieces {
+			s.write(piece)
+		}
+		s.endLine()
+		return shown.String()
+	}
+	f.Fuzz(func(t *testing.T, first, second string) {
+		got := show(first, second)
+		obeyed := strings.ContainsFunc(got, func(r rune) bool { return steers(r) && r != '\n' && r != '\t' })
+		if whole := show(first + second); got != whole || obeyed || !utf8.ValidString(got) {
+			t.Errorf("shown as %q, and in one piece as %q", got, whole)
+		}
+	})
 }
 
 func TestStreamedWordsAreNotShownAgain(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 )
 
@@ -64,6 +65,21 @@ func TestSchemasThatCannotBeAppliedSafelyAreRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantError(t, tree.Check(`{"next":{"next":1}}`), `argument "next"`)
+}
+
+// FuzzValidator holds that no schema can crash a check, and that what passes is one object in strict JSON.
+func FuzzValidator(f *testing.F) {
+	f.Add(`{"properties":{"a":{"anyOf":[{"$ref":"#/$defs/b"},{"items":{"$ref":"#"}}]}},"$defs":{"b":{"not":{"enum":[{"$ref":"#"}]}}},"required":["a"]}`, `{"a":[{"a":1}]}`)
+	f.Add(`{"$schema":"http://json-schema.org/draft-07/schema#","dependencies":{"a":{"if":{"$ref":"#/definitions/c"}}},"definitions":{"c":{"$anchor":"c","$id":""}}}`, `{"a":"\u00e9"}`)
+	f.Fuzz(func(t *testing.T, schema, arguments string) {
+		v, err := NewValidator(json.RawMessage(schema))
+		if err != nil || v.Check(arguments) != nil {
+			return
+		}
+		if passed := jsontext.Value(orEmptyObject([]byte(arguments))); !passed.IsValid() || passed.Kind() != '{' {
+			t.Errorf("%q passed", arguments)
+		}
+	})
 }
 
 func TestModelNamesAreValidAndDistinct(t *testing.T) {
