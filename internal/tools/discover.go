@@ -173,9 +173,7 @@ func (f *findings) addFolder(dot, dir string, paths []string, plugins bool) {
 	for _, path := range slices.Backward(paths) {
 		f.add(&script{path: path, folder: folder, plugin: plugins}, root)
 	}
-	// A link could make the folder stand for a private one.
-	same := func(private string) bool { return files.Resolve(private) == files.Resolve(dir) }
-	if len(f.scripts) > before && folder != "" && !slices.ContainsFunc(f.cfg.Private, same) {
+	if len(f.scripts) > before && folder != "" && !private(f.cfg, dir) {
 		f.readable = append(f.readable, dir)
 	}
 }
@@ -228,29 +226,4 @@ func (f *findings) shown(dir string) string {
 		return relative
 	}
 	return dir
-}
-
-// writable reports whether the commands of any channel can change what path leads to.
-func writable(cfg *config.Config, path string) bool {
-	dirs := slices.Concat([]string{cfg.Gateway.Workspace}, sandbox(cfg).Write)
-	for _, channel := range cfg.Channels {
-		dirs = append(dirs, channel.Sandbox.Write...)
-	}
-	return slices.ContainsFunc(dirs, func(dir string) bool { return inside(dir, path) || inside(dir, filepath.Dir(path)) })
-}
-
-func inside(dir, path string) bool {
-	return config.Within(files.Resolve(dir), files.Resolve(path)) && dir != ""
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-func absolute(path string) string {
-	if full, err := filepath.Abs(path); err == nil && path != "" {
-		return full
-	}
-	return path
 }

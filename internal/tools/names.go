@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 const maxModelName = 64
@@ -49,15 +47,4 @@ func riskOf(name string) Risk {
 		return Medium
 	}
 	return Safe
-}
-
-// closest returns the known name that name is likely a slip for, or "".
-func closest(name string, known []string) string {
-	best, least := "", len(name)/3+2
-	for _, candidate := range known {
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
-			best, least = candidate, d
-		}
-	}
-	return best
 }

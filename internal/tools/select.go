@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"gateway/config"
 )
 
 // Select returns the named tools, each once, and an error for each name that
@@ -93,9 +95,6 @@ func (b *Box) unknown(name string, known []Tool) error {
 	for _, s := range b.sources() {
 		names = append(names, s.groups...)
 	}
-	remedy := "`gateway tools list` shows the tools there are."
-	if guess := closest(name, names); guess != "" {
-		remedy = fmt.Sprintf("did you mean %q?", guess)
-	}
-	return fmt.Errorf("unknown tool %q; %s", name, strings.Join(append([]string{remedy}, b.Notices()...), " "))
+	problem := fmt.Sprintf("unknown tool %q; %s", name, config.Suggest(name, names))
+	return errors.New(strings.Join(append([]string{problem}, b.Notices()...), "\n"))
 }

@@ -3,12 +3,10 @@ package tools
 import (
 	"context"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"gateway/config"
-	"gateway/internal/tools/files"
 	"gateway/internal/tools/mcp"
 )
 
@@ -69,9 +67,7 @@ func (b *Box) namedFiles(server config.MCPServer) []string {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(server.Dir, path)
 		}
-		info, err := os.Stat(path)
-		same := func(private string) bool { return files.Resolve(private) == files.Resolve(path) }
-		if err == nil && info.Mode().IsRegular() && !slices.ContainsFunc(b.cfg.Private, same) {
+		if isFile(path) && !private(b.cfg, path) {
 			paths = append(paths, path)
 		}
 	}

@@ -1,0 +1,41 @@
+package tools
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"gateway/config"
+	"gateway/internal/tools/files"
+)
+
+// writable reports whether the commands of any channel can change what path leads to.
+func writable(cfg *config.Config, path string) bool {
+	dirs := slices.Concat([]string{cfg.Gateway.Workspace}, sandbox(cfg).Write)
+	for _, channel := range cfg.Channels {
+		dirs = append(dirs, channel.Sandbox.Write...)
+	}
+	return slices.ContainsFunc(dirs, func(dir string) bool { return inside(dir, path) || inside(dir, filepath.Dir(path)) })
+}
+
+// private reports whether path is itself one of the private ones, perhaps by a link.
+func private(cfg *config.Config, path string) bool {
+	target := files.Resolve(path)
+	return slices.ContainsFunc(cfg.Private, func(p string) bool { return files.Resolve(p) == target })
+}
+
+func inside(dir, path string) bool {
+	return config.Within(files.Resolve(dir), files.Resolve(path)) && dir != ""
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil && path != "" {
+		return full
+	}
+	return path
+}
