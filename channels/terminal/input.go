@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxPrompt is the most that one message may hold.
@@ -99,7 +101,8 @@ func (t *Terminal) Typed() bool { return t.stdin.typed }
 // ReadAll returns all of standard input.
 func (t *Terminal) ReadAll(ctx context.Context) (string, error) {
 	return t.stdin.await(ctx, func() (string, error) {
-		text, err := io.ReadAll(io.LimitReader(t.stdin.reader, MaxPrompt+1))
+		decoded := transform.NewReader(t.stdin.reader, unicode.BOMOverride(transform.Nop)) // PowerShell writes UTF-16
+		text, err := io.ReadAll(io.LimitReader(decoded, MaxPrompt+1))
 		if len(text) > MaxPrompt {
 			return "", errTooLong
 		}

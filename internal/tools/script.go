@@ -15,6 +15,8 @@ import (
 	"sync"
 
 	"go.uber.org/zap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"gateway/internal/python"
 )
@@ -31,10 +33,10 @@ type script struct {
 
 var (
 	declaration = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)^\x{FEFF}?(?:async\s+)?def\s+(\w+)|\btool\(\s*(?:[^()]*?\bname\s*=\s*)?["']([^"'\n]+)["']`)
+		return regexp.MustCompile(`(?m)^(?:async\s+)?def\s+(\w+)|\btool\(\s*(?:[^()]*?\bname\s*=\s*)?["']([^"'\n]+)["']`)
 	})
 	pluginHeader = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?im)^\x{FEFF}?[ \t]*(?:r?(?:"""|'''))?[ \t]*Plugin Name:[ \t]*([^\r\n]*?)[ \t]*(?:"""|''')?[ \t]*\r?$`)
+		return regexp.MustCompile(`(?im)^[ \t]*(?:r?(?:"""|'''))?[ \t]*Plugin Name:[ \t]*([^\r\n]*?)[ \t]*(?:"""|''')?[ \t]*\r?$`)
 	})
 )
 
@@ -48,7 +50,12 @@ func (s *script) text() ([]byte, error) {
 	case !info.Mode().IsRegular() || info.Size() > maxScript:
 		return nil, fmt.Errorf("%s: a tool file must be an ordinary file of at most %d MiB", s.path, maxScript>>20)
 	}
-	return os.ReadFile(s.path)
+	text, err := os.ReadFile(s.path)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // PowerShell writes UTF-16
+	return text, err
 }
 
 func (s *script) pluginName() string {

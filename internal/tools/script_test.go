@@ -11,6 +11,9 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 func TestSchemasComeFromHintsAndDocstrings(t *testing.T) {
@@ -86,6 +89,18 @@ def measured(a: float, b: Optional[float], c: Optional[int], at: datetime.dateti
 		"(2, Node(size=<Size.SMALL: 's'>, next=Node(size=<Size.SMALL: 's'>, next=None)), {'x': 1}, datetime.date(2030, 1, 2), 'b', (1, 'x'), {7: {8}})")
 	s.returns("measured", `{"a":1,"b":2,"c":3.0,"at":"2030-01-02T03:04:05Z"}`, "1.0 2.0 3 2030-01-02 03:04:05+00:00")
 	s.fails("google", `{"city":"Oslo","unit":"k"}`, `argument "unit"`)
+}
+
+func TestAPluginLoadsAsWindowsSavesIt(t *testing.T) {
+	t.Parallel()
+	const source = "'''Plugin Name: Café'''\r\nfrom praisonaiagents import tool\r\n@tool\r\ndef order():\r\n    return 'thé'\r\n"
+	for _, form := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		text, err := form.NewEncoder().String(source)
+		s := newSite(t, map[string]string{plugins + "cafe.py": text})
+		s.must(err)
+		s.cfg.Switches.Plugins = true
+		s.returns("Café", "", "thé")
+	}
 }
 
 // anyCode lets a test choose what a tool does.
