@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,7 +22,6 @@ const credentialsFile = "credentials.json"
 type Credential struct {
 	APIKey      Secret
 	BaseURL     string
-	Model       string
 	AuthMethod  string // apikey or oauth
 	AccessToken Secret
 	ExpiresAt   time.Time // of AccessToken; zero if it is not known
@@ -42,7 +40,6 @@ func (c Credential) Key() Secret {
 type storedCredential struct {
 	APIKey       string  `json:"api_key,omitempty"`
 	BaseURL      string  `json:"base_url,omitempty"`
-	Model        string  `json:"model,omitempty"`
 	AuthMethod   string  `json:"auth_method,omitempty"`
 	AccessToken  string  `json:"access_token,omitempty"`
 	RefreshToken string  `json:"refresh_token,omitempty"`
@@ -130,20 +127,16 @@ func (c *Credentials) stored(provider string) (s storedCredential, ok bool) {
 // Get returns the credential of a provider.
 func (c *Credentials) Get(provider string) (Credential, bool) {
 	s, ok := c.stored(provider)
-	cred := Credential{APIKey: NewSecret(s.APIKey), BaseURL: s.BaseURL, Model: s.Model, AuthMethod: s.AuthMethod, AccessToken: NewSecret(s.AccessToken)}
+	cred := Credential{APIKey: NewSecret(s.APIKey), BaseURL: s.BaseURL, AuthMethod: s.AuthMethod, AccessToken: NewSecret(s.AccessToken)}
 	if s.ExpiresAt > 0 {
 		cred.ExpiresAt = time.Unix(int64(s.ExpiresAt), 0)
 	}
 	return cred, ok
 }
 
-// Set stores the credential of a provider, and leaves the others as they are.
-func (c *Credentials) Set(provider string, cred Credential) error {
-	s := storedCredential{APIKey: cred.APIKey.value, BaseURL: cred.BaseURL, Model: cred.Model, AuthMethod: cmp.Or(cred.AuthMethod, "apikey"), AccessToken: cred.AccessToken.value}
-	if !cred.ExpiresAt.IsZero() {
-		s.ExpiresAt = float64(cred.ExpiresAt.Unix())
-	}
-	raw, err := json.Marshal(s)
+// Set stores a provider's key, with any endpoint that it is for, and leaves the others as they are.
+func (c *Credentials) Set(provider string, key Secret, baseURL string) error {
+	raw, err := json.Marshal(storedCredential{APIKey: key.value, BaseURL: baseURL, AuthMethod: "apikey"})
 	if err != nil {
 		return err
 	}
@@ -194,25 +187,4 @@ func (c *Credentials) update(change func(map[string]json.RawMessage)) error {
 	}
 	*c = *fresh
 	return nil
-}
-
-// credentials reads the store for a Load.
-func (l *loader) credentials() map[string]Credential {
-	store, err := openCredentials(l.vars, l.home, l.read)
-	if err != nil {
-		l.findings.Errorf(Pos{}, "%v", err)
-		return nil
-	}
-	if info, err := os.Stat(store.path); err == nil && info.Mode().Perm()&0o077 != 0 {
-		l.findings.Warnf(Pos{File: store.path}, "the file holds keys and is open to other users; run: chmod 600 %s", store.path)
-	}
-	all := map[string]Credential{}
-	for _, provider := range store.List() {
-		all[provider], _ = store.Get(provider)
-		s, _ := store.stored(provider)
-		for _, secret := range []string{s.APIKey, s.AccessToken, s.RefreshToken} {
-			l.addSecret(secret)
-		}
-	}
-	return all
 }

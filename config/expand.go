@@ -160,23 +160,6 @@ func (l *loader) expandFile(v *Value, body string, depth int) string {
 	return text
 }
 
-// isSecretFile tells a credential from a piece of script, by its folder or its name.
-func (l *loader) isSecretFile(path string) bool {
-	dir := filepath.Dir(path)
-	return dir == "/run/secrets" || dir == filepath.Clean(l.vars.get("CREDENTIALS_DIRECTORY")) ||
-		looksSecret(strings.ReplaceAll(strings.TrimSuffix(filepath.Base(path), ".txt"), ".", "_"))
-}
-
-func (v *Value) holdsSecret() bool { return v.key.kind == kindSecret || v.key.kind == kindSecrets }
-
-// plainVariables are no secret, even when handed to an MCP server.
-var plainVariables = []string{"HOME", "PATH", "PWD", "USER", "LANG", "TZ", "TMPDIR"}
-
-func looksSecret(name string) bool {
-	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r == '_' || r == '-' })
-	return len(words) > 0 && slices.Contains([]string{"TOKEN", "SECRET", "PASSWORD", "KEY", "APIKEY", "AUTHORIZATION"}, words[len(words)-1])
-}
-
 func isVariableName(name string) bool {
 	return name != "" && (name[0] < '0' || name[0] > '9') && onlyOf(name, lower+upper+digits+"_")
 }

@@ -11,7 +11,7 @@ import (
 // isolate gives a test an empty home, no variables and a current folder of its own.
 func isolate(t testing.TB) (dir string) {
 	t.Helper()
-	root := resolve(t.TempDir())
+	root := Resolve(t.TempDir())
 	for _, entry := range os.Environ() {
 		if name, _, _ := strings.Cut(entry, "="); name != "" && name != "TMPDIR" {
 			t.Setenv(name, "")

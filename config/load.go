@@ -7,7 +7,6 @@ import (
 	"hash"
 	"os"
 	"slices"
-	"strings"
 )
 
 // Options are the flags that bear on the config.
@@ -116,13 +115,6 @@ func (l *loader) present(path string) bool {
 	return exists(path)
 }
 
-func (l *loader) addSecret(value string) {
-	// Ollama's own docs have people write its name where a key is required.
-	if value = strings.TrimSpace(value); value != "" && value != string(Ollama) {
-		l.secrets = append(l.secrets, value)
-	}
-}
-
 // build resolves the merged layers. It reads on past errors, to find them all.
 func (l *loader) build(root *Value) *Config {
 	vars := l.vars
@@ -151,12 +143,6 @@ func (l *loader) build(root *Value) *Config {
 	cfg.Fingerprint = hex.EncodeToString(l.digest.Sum(nil))
 	cfg.settings = func() []Setting { return append(settings("", root), switches...) }
 	return cfg
-}
-
-// secretVariables are masked whether or not the config uses them.
-var secretVariables = []string{
-	"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_API_KEY", "GATEWAY_AUTH_TOKEN", "PRAISONAI_AUTH_TOKEN",
-	"E2B_API_KEY", "DAYTONA_API_KEY", "FLY_API_TOKEN", "MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET",
 }
 
 func unique(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 )
@@ -169,4 +170,25 @@ func ollamaURL(host string) string {
 	}
 	u.Host = net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), cmp.Or(u.Port(), "11434"))
 	return u.String()
+}
+
+// credentials reads the store for a Load.
+func (l *loader) credentials() map[string]Credential {
+	store, err := openCredentials(l.vars, l.home, l.read)
+	if err != nil {
+		l.findings.Errorf(Pos{}, "%v", err)
+		return nil
+	}
+	if info, err := os.Stat(store.path); err == nil && info.Mode().Perm()&0o077 != 0 {
+		l.findings.Warnf(Pos{File: store.path}, "the file holds keys and is open to other users; run: chmod 600 %s", store.path)
+	}
+	all := map[string]Credential{}
+	for _, provider := range store.List() {
+		all[provider], _ = store.Get(provider)
+		s, _ := store.stored(provider)
+		for _, secret := range []string{s.APIKey, s.AccessToken, s.RefreshToken} {
+			l.addSecret(secret)
+		}
+	}
+	return all
 }

@@ -1,11 +1,8 @@
 package config
 
 import (
-	"errors"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 )
 
 // policy is what every channel inherits, both as written and resolved.
@@ -74,72 +71,6 @@ func rules(inherited []Rule, v *Value) []Rule {
 		all = append(all, Rule{Text: item.text, Words: words, Pos: item.Pos})
 	}
 	return all
-}
-
-// splitWords returns the words of one simple command, unquoted and not expanded.
-func splitWords(text string) ([]string, error) {
-	if len(text) > 16<<10 {
-		return nil, errors.New("is longer than 16 KiB")
-	}
-	if strings.ContainsAny(text, "\u00a0\u202f\u200b“”‘’–—") { // a deny rule with one would never match
-		return nil, errors.New("holds a no-break space, a curly quote or a long dash")
-	}
-	var words []string
-	var end uint
-	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
-		if err != nil {
-			return nil, errors.New("holds an operator or an open quote")
-		}
-		if word.Pos().Line() > 1 {
-			return nil, errors.New("spans lines")
-		}
-		literal, ok := unquoteWord(word.Parts, false)
-		if !ok {
-			return nil, errors.New("holds an expansion or a substitution")
-		}
-		if name, _, assigns := strings.Cut(literal, "="); assigns && len(words) == 0 && isVariableName(name) {
-			return nil, errors.New("starts with an assignment")
-		}
-		words, end = append(words, literal), word.End().Offset()
-	}
-	if strings.TrimSpace(text[min(int(end), len(text)):]) != "" {
-		return nil, errors.New("holds a comment")
-	}
-	if len(words) == 0 {
-		return nil, errors.New("has no words")
-	}
-	return words, nil
-}
-
-func unquoteWord(parts []syntax.WordPart, quoted bool) (string, bool) {
-	var word strings.Builder
-	for _, part := range parts {
-		text, ok := "", false
-		switch part := part.(type) {
-		case *syntax.Lit:
-			text, ok = unescape(part.Value, quoted), true
-		case *syntax.SglQuoted:
-			text, ok = part.Value, !part.Dollar
-		case *syntax.DblQuoted:
-			text, ok = unquoteWord(part.Parts, true)
-		}
-		if !ok {
-			return "", false
-		}
-		word.WriteString(text)
-	}
-	return word.String(), true
-}
-
-func unescape(text string, quoted bool) string {
-	var out []byte
-	for i := 0; i < len(text); i++ {
-		if text[i] == '\\' && i+1 < len(text) && (!quoted || strings.IndexByte("$`\"\\", text[i+1]) >= 0) {
-			i++
-		}
-		out = append(out, text[i])
-	}
-	return string(out)
 }
 
 func (l *loader) sandbox(v *Value) Sandbox {
@@ -216,16 +147,5 @@ func (l *loader) command(v *Value) Command {
 		Unconfined:  v.Get("unconfined").Bool(),
 		Detach:      v.Get("detach").Bool(),
 		Pos:         v.keyPos,
-	}
-}
-
-// maskCommands sets each [Command.Shown], once all of cfg's secrets are known.
-func maskCommands(cfg *Config) {
-	var masker Masker
-	masker.Add(cfg.Secrets...)
-	for _, ch := range append(slices.Clone(cfg.Channels), cfg.Terminal) {
-		for i := range ch.Commands {
-			ch.Commands[i].Shown = masker.Mask(ch.Commands[i].Run)
-		}
 	}
 }

@@ -61,24 +61,3 @@ func (v *Value) clone() *Value {
 	c.children = slices.Clone(v.children)
 	return &c
 }
-
-// origin records where each entry of a block was written, nested ones by dotted name.
-func (v *Value) origin() Origin {
-	o := Origin{Keys: map[string]Pos{}}
-	if v.Present() {
-		o.Block = v.keyPos
-	}
-	o.add("", v)
-	return o
-}
-
-func (o Origin) add(prefix string, v *Value) {
-	for _, child := range v.children {
-		if child.keyPos.File != "" {
-			o.Keys[prefix+child.Key] = child.keyPos
-		}
-		if child.shape == mapping && child.key.kind == kindBlock {
-			o.add(prefix+child.Key+".", child)
-		}
-	}
-}

@@ -131,7 +131,7 @@ func (l *loader) guardPaths(cfg *Config) {
 			continue
 		}
 		seen[w.by] = true
-		target := resolve(w.path)
+		target := Resolve(w.path)
 		if i := slices.IndexFunc(guarded, func(g hint) bool { return Within(w.path, g.name) || Within(target, g.name) }); i >= 0 {
 			w.by.Errorf("%s lets commands write %s, which holds %s (%s); choose a folder apart from it", w.by.name(), w.path, guarded[i].text, guarded[i].name)
 		}
@@ -144,7 +144,7 @@ func (l *loader) guarded(cfg *Config, files []string) []hint {
 	add := func(what string, paths ...string) {
 		for _, path := range paths {
 			if path != "" {
-				guarded = append(guarded, hint{path, what}, hint{resolve(path), what})
+				guarded = append(guarded, hint{path, what}, hint{Resolve(path), what})
 			}
 		}
 	}
@@ -180,13 +180,13 @@ func Relative(dir, path string) (string, bool) {
 	return rel, err == nil && filepath.IsLocal(rel)
 }
 
-// resolve follows the links in as much of path as exists.
-func resolve(path string) string {
+// Resolve follows the links in as much of path as exists.
+func Resolve(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}
 	if parent := filepath.Dir(path); parent != path && len(path) < 4096 {
-		return filepath.Join(resolve(parent), filepath.Base(path))
+		return filepath.Join(Resolve(parent), filepath.Base(path))
 	}
 	return path
 }

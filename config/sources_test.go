@@ -224,8 +224,8 @@ func TestCredentialStoreIsPrivateAndKeepsOtherEntries(t *testing.T) {
 	must(t, err)
 	second, err := OpenCredentials()
 	must(t, err)
-	must(t, first.Set("openai", Credential{APIKey: NewSecret("sk-stored")}))
-	must(t, second.Set("ollama", Credential{BaseURL: "http://box"}))
+	must(t, first.Set("openai", NewSecret("sk-stored"), ""))
+	must(t, second.Set("ollama", Secret{}, "http://box"))
 	equal(t, second.List(), []string{"anthropic", "ollama", "openai"})
 	equal(t, mustLoad(t, Options{}).Agents[0].Models[0].APIKey.Reveal(), "sk-stored")
 	expired, _ := second.Get("anthropic")
@@ -245,6 +245,6 @@ func TestCredentialsFromAVariableTouchNoDisk(t *testing.T) {
 	t.Setenv("PRAISONAI_AUTH_CONTENT", "{}")
 	store, err := OpenCredentials()
 	must(t, err)
-	must(t, store.Set("openai", Credential{APIKey: NewSecret("k")}))
+	must(t, store.Set("openai", NewSecret("k"), ""))
 	equal(t, []any{store.InMemory(), store.List(), exists(inHome(""))}, []any{true, []string{"openai"}, false})
 }

@@ -31,47 +31,44 @@ const (
 
 // A toggle is one variable behind [Switches].
 type toggle struct {
-	name   string   // GATEWAY_X is also read as PRAISONAI_X
-	values []string // those that have an effect; none: set decides
-	exact  bool     // case and spaces matter
-	doc    string
-	set    func(s *Switches, value string) (ok bool)
+	name     string   // GATEWAY_X is also read as PRAISONAI_X
+	values   []string // those that have an effect; none: any
+	duration bool     // the value is one
+	exact    bool     // case and spaces matter
+	doc      string
+	set      func(s *Switches, value string)
 }
 
-func turnsOn(field func(*Switches) *bool) func(*Switches, string) bool {
-	return func(s *Switches, _ string) bool {
-		*field(s) = true
-		return true
-	}
-}
+// isGate reports whether the variable is simply on or off.
+func (t toggle) isGate() bool { return slices.Contains(t.values, "true") }
 
 func toggles() []toggle {
 	onlyTrue, noOn := trueWords[:1], trueWords[:3]
 	return []toggle{
 		{name: "GATEWAY_TOOL_SAFETY", values: []string{"default", "safe", "read_only", "off", "full", "none", "0", "false"}, set: setToolSafety,
 			doc: "`safe` and `read_only` block dangerous tools everywhere. `off` and the values after it let `run` and `chat` use them unasked; channels still ask."},
-		{name: "GATEWAY_ALLOW_LOCAL_TOOLS", values: onlyTrue, set: turnsOn(func(s *Switches) *bool { return &s.AllowLocalTools }),
+		{name: "GATEWAY_ALLOW_LOCAL_TOOLS", values: onlyTrue, set: func(s *Switches, _ string) { s.AllowLocalTools = true },
 			doc: "Loads Python tools, and trusts a config that `run` or `chat` found."},
-		{name: "GATEWAY_ALLOW_TEMPLATE_TOOLS", values: trueWords, set: turnsOn(func(s *Switches) *bool { return &s.AllowTemplateTools }),
+		{name: "GATEWAY_ALLOW_TEMPLATE_TOOLS", values: trueWords, set: func(s *Switches, _ string) { s.AllowTemplateTools = true },
 			doc: "Loads the `tools.py` beside a workflow or agent file."},
-		{name: "GATEWAY_ALLOW_PLUGIN_DISCOVERY", values: noOn, set: turnsOn(func(s *Switches) *bool { return &s.Plugins }),
+		{name: "GATEWAY_ALLOW_PLUGIN_DISCOVERY", values: noOn, set: func(s *Switches, _ string) { s.Plugins = true },
 			doc: "Loads plugins."},
-		{name: "GATEWAY_NO_PLUGINS", values: noOn, set: func(s *Switches, _ string) bool { s.Plugins = false; return true },
+		{name: "GATEWAY_NO_PLUGINS", values: noOn, set: func(s *Switches, _ string) { s.Plugins = false },
 			doc: "Loads none, whatever the variable above says."},
-		{name: "GATEWAY_ALLOW_JOB_WORKFLOWS", values: onlyTrue, set: turnsOn(func(s *Switches) *bool { return &s.AllowJobWorkflows }),
+		{name: "GATEWAY_ALLOW_JOB_WORKFLOWS", values: onlyTrue, set: func(s *Switches, _ string) { s.AllowJobWorkflows = true },
 			doc: "Runs job and hybrid workflows."},
-		{name: "GATEWAY_BROWSER_ALLOW_REMOTE", values: onlyTrue, set: turnsOn(func(s *Switches) *bool { return &s.BrowserAllowRemote }),
+		{name: "GATEWAY_BROWSER_ALLOW_REMOTE", values: onlyTrue, set: func(s *Switches, _ string) { s.BrowserAllowRemote = true },
 			doc: "Serves the console's chat to other hosts."},
-		{name: "ALLOW_LOCAL_CRAWL", values: onlyTrue, exact: true, set: turnsOn(func(s *Switches) *bool { return &s.AllowLocalCrawl }),
+		{name: "ALLOW_LOCAL_CRAWL", values: onlyTrue, exact: true, set: func(s *Switches, _ string) { s.AllowLocalCrawl = true },
 			doc: "Lets web tools reach loopback and private addresses. Lower case only."},
-		{name: "SEARXNG_URL_ALLOWLIST", set: func(s *Switches, hosts string) bool { s.SearXNGAllowlist = splitCommas(hosts); return true },
+		{name: "SEARXNG_URL_ALLOWLIST", set: func(s *Switches, hosts string) { s.SearXNGAllowlist = splitCommas(hosts) },
 			doc: "Host names, between commas, under which SearXNG may be reached on loopback."},
-		{name: "GATEWAY_RUN_SYNC_TIMEOUT", set: setCallTimeout,
+		{name: "GATEWAY_RUN_SYNC_TIMEOUT", duration: true, set: func(s *Switches, value string) { s.CallTimeout, _ = parseDuration(value) },
 			doc: "A duration that bounds each model call, and each tool call but a command. Default: 300 seconds."},
 	}
 }
 
-func setToolSafety(s *Switches, value string) bool {
+func setToolSafety(s *Switches, value string) {
 	switch value {
 	case "default":
 	case "safe", "read_only":
@@ -79,15 +76,6 @@ func setToolSafety(s *Switches, value string) bool {
 	default:
 		s.ToolSafety = SafetyOff
 	}
-	return true
-}
-
-func setCallTimeout(s *Switches, value string) bool {
-	d, _ := parseDuration(value)
-	if d > 0 {
-		s.CallTimeout = d
-	}
-	return d > 0
 }
 
 // readSwitches also returns the variables that took effect.
@@ -103,13 +91,15 @@ func readSwitches(vars variables, opts Options, findings *Findings) (s Switches,
 			value = strings.ToLower(strings.TrimSpace(value))
 		}
 		pos := Pos{File: "$" + name}
-		switch {
+		switch d, _ := parseDuration(value); {
 		case value == "":
-		case (t.values == nil || slices.Contains(t.values, value)) && t.set(&s, value):
-			used = append(used, Setting{Key: t.name, Value: value, Layer: layerEnv, Source: "env:" + name})
-		case t.values == nil:
+		case t.duration && d == 0:
 			findings.Warnf(pos, "the value is ignored; write a number of seconds above zero")
-		case len(t.values) > len(trueWords) || !slices.Contains(falseWords, strings.ToLower(value)):
+		case t.values == nil || slices.Contains(t.values, value):
+			t.set(&s, value)
+			used = append(used, Setting{Key: t.name, Value: value, Layer: layerEnv, Source: "env:" + name})
+		case t.isGate() && slices.Contains(falseWords, strings.ToLower(value)):
+		default:
 			findings.Warnf(pos, "the value %q is ignored; use one of: %s", clip(value), strings.Join(t.values, ", "))
 		}
 	}

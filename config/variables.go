@@ -3,14 +3,9 @@ package config
 import (
 	"errors"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 )
-
-// EnvFileName is the file beside a config that holds its variables.
-const EnvFileName = "gateway.env"
 
 // Getenv returns the variable GATEWAY_name, or PRAISONAI_name where that is unset.
 func Getenv(name string) string {
@@ -82,75 +77,6 @@ func (vs variables) ours(name string) string {
 		}
 	}
 	return "GATEWAY_" + name
-}
-
-// readEnvFile adds the variables of the gateway.env in dir that are still unset.
-// A copy that systemd hands over stands in for one that only root can read.
-func (l *loader) readEnvFile(dir string) {
-	path := filepath.Join(dir, EnvFileName)
-	credentials := os.Getenv("CREDENTIALS_DIRECTORY")
-	handed := credentials != "" && exists(filepath.Join(credentials, EnvFileName))
-	if handed {
-		l.private = append(l.private, path)
-		path = filepath.Join(credentials, EnvFileName)
-	}
-	if !l.present(path) {
-		return
-	}
-	data, err := l.read(path)
-	if err != nil {
-		l.findings.Errorf(Pos{File: path}, "cannot read the file: %v", cause(err))
-	}
-	if info, err := os.Stat(path); err == nil && !handed && info.Mode().Perm()&0o077 != 0 {
-		l.findings.Errorf(Pos{File: path}, "the file holds secrets and is open to other users; run: chmod 600 %s", path)
-	}
-	for name, value := range parseEnvFile(path, string(data), l.findings) {
-		if _, ok := l.vars[name]; !ok {
-			l.vars[name] = value
-		}
-		if looksSecret(name) {
-			l.addSecret(value)
-		}
-	}
-}
-
-func parseEnvFile(path, text string, findings *Findings) map[string]string {
-	values := map[string]string{}
-	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
-		}
-		name, written, assigns := strings.Cut(strings.TrimPrefix(line, "export "), "=")
-		name = strings.TrimSpace(name)
-		value, ok := unquote(strings.TrimSpace(written))
-		if !assigns || !ok || !isVariableName(name) {
-			findings.Errorf(Pos{path, i + 1, 1}, "expected NAME=value, with any quotes closed on the same line")
-			continue
-		}
-		values[name] = value
-	}
-	return values
-}
-
-// unquote takes the quotes, and any comment, off a value. Nothing is expanded.
-func unquote(text string) (value string, ok bool) {
-	var rest string
-	switch {
-	case strings.HasPrefix(text, `"`):
-		quoted, err := strconv.QuotedPrefix(text)
-		if err != nil {
-			return "", false
-		}
-		value, err = strconv.Unquote(quoted)
-		rest, ok = text[len(quoted):], err == nil
-	case strings.HasPrefix(text, "'"):
-		value, rest, ok = strings.Cut(text[1:], "'")
-	default:
-		value, _, _ = strings.Cut(text, " #")
-		return strings.TrimSpace(value), true
-	}
-	rest = strings.TrimSpace(rest)
-	return value, ok && (rest == "" || rest[0] == '#')
 }
 
 // outside returns a checked value for an entry of b that comes from no file.

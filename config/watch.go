@@ -89,11 +89,11 @@ func follow(notifier *fsnotify.Watcher, paths []string) {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			wanted[path] = true
 		}
-		for _, dir := range []string{filepath.Dir(path), filepath.Dir(resolve(path))} {
+		for _, dir := range []string{filepath.Dir(path), filepath.Dir(Resolve(path))} {
 			for !exists(dir) && dir != filepath.Dir(dir) {
 				dir = filepath.Dir(dir)
 			}
-			wanted[resolve(dir)] = true
+			wanted[Resolve(dir)] = true
 		}
 	}
 	for _, dir := range notifier.WatchList() {
