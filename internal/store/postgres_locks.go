@@ -77,6 +77,12 @@ func (s *lockSession) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.doubt.Stop()
+	if errors.Is(context.Cause(s.sure), context.Canceled) {
+		// The server notices a closed socket in its own time, and a restore may follow at once.
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_, _ = s.conn.Exec(ctx, `SELECT pg_advisory_unlock_all()`)
+	}
 	hangUp(s.conn)
 }
 
