@@ -118,8 +118,11 @@ func (tx *Tx) SaveTurn(t *Turn, used Tokens) (err error) {
 			return err
 		}
 	}
-	t.Halt, err = value[Halt](tx.Reader, `UPDATE inbox SET state = $3, transcript = $4 WHERE id = $2 AND owner = $1 AND state = 'running'`+tx.leased+` RETURNING halt`,
-		t.Owner, t.ID, string(t.State), t.Transcript)
+	set, args := `transcript = $3`, []any{t.Owner, t.ID, t.Transcript}
+	if t.State != Running { // to name the column is to rewrite its indexes
+		set, args = set+`, state = $4`, append(args, string(t.State))
+	}
+	t.Halt, err = value[Halt](tx.Reader, `UPDATE inbox SET `+set+` WHERE id = $2 AND owner = $1 AND state = 'running'`+tx.leased+` RETURNING halt`, args...)
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return ErrNotOwner

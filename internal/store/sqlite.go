@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -11,7 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // registers the driver
+	driver "modernc.org/sqlite"
 )
 
 const (
@@ -19,15 +20,16 @@ const (
 	maxReaders = 4
 )
 
-// sqlite has one writer, which commits whatever has queued up in one transaction.
+// sqlite has one connection for writes. Whoever gets it also commits the writes
+// that have queued up, in the same transaction.
 type sqlite struct {
 	pool    *sql.DB
 	reads   *statements
 	conn    *sql.Conn
 	writes  *statements
-	jobs    chan *job
+	writing chan struct{} // full while conn is in use
+	jobs    chan *job     // unbuffered: its senders are the queue
 	closing chan struct{}
-	closed  chan struct{}
 }
 
 type job struct {
@@ -48,6 +50,8 @@ func OpenFile(ctx context.Context, path string) (*Store, error) {
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
+	// As durable as fsync, without a journal write for the file's times. Where there is none, fsync stays.
+	_, _ = driver.Fdatasync(true)
 	s, err := openSQLite(ctx, path, url.Values{"_pragma": {"busy_timeout(2000)", "journal_mode(WAL)", "synchronous(FULL)", "cache_size(-1024)", "journal_size_limit(8388608)"}})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -84,11 +88,10 @@ func openSQLite(ctx context.Context, path string, options url.Values) (*Store, e
 		reads:   &statements{prepare: pool.PrepareContext},
 		conn:    conn,
 		writes:  &statements{prepare: conn.PrepareContext},
+		writing: make(chan struct{}, 1),
 		jobs:    make(chan *job),
 		closing: make(chan struct{}),
-		closed:  make(chan struct{}),
 	}
-	go db.serveWrites()
 	return &Store{db: db, signals: &signals{}}, nil
 }
 
@@ -107,6 +110,8 @@ func (db *sqlite) snapshot(ctx context.Context, fn func(Reader) error) error {
 func (db *sqlite) write(ctx context.Context, fn func(*Tx) error) (*Tx, error) {
 	j := &job{fn: fn, tx: newTx(db.writes), done: make(chan struct{})}
 	select {
+	case db.writing <- struct{}{}:
+		db.lead(db.gather(j))
 	case db.jobs <- j:
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
@@ -122,25 +127,20 @@ func (db *sqlite) writeAll(ctx context.Context, fn func(*Tx) error) error {
 	return err
 }
 
-func (db *sqlite) serveWrites() {
-	defer close(db.closed)
-	for {
-		select {
-		case first := <-db.jobs:
-			batch := db.gather(first)
-			if err := db.commit(batch); err != nil {
-				_, _ = db.writes.exec("ROLLBACK") // SQLite may have rolled back already
-				for _, j := range batch {
-					j.err = err
-				}
-			}
-			for _, j := range batch {
-				close(j.done)
-			}
-		case <-db.closing:
-			return
+// lead commits a batch, tells each job how it went, and frees the connection, also after a panic.
+func (db *sqlite) lead(batch []*job) {
+	err := unavailable(errors.New("another write in the same transaction panicked"))
+	defer func() {
+		if err != nil {
+			_, _ = db.writes.exec("ROLLBACK") // SQLite may have rolled back already
 		}
-	}
+		for _, j := range batch {
+			j.err = cmp.Or(err, j.err)
+			close(j.done)
+		}
+		<-db.writing
+	}()
+	err = db.commit(batch)
 }
 
 func (db *sqlite) gather(first *job) []*job {
@@ -195,6 +195,6 @@ func (db *sqlite) alone(ctx context.Context, fn func(context.Context) error) err
 
 func (db *sqlite) close() error {
 	close(db.closing)
-	<-db.closed
+	db.writing <- struct{}{}
 	return errors.Join(db.writes.close(), db.conn.Close(), db.reads.close(), db.pool.Close())
 }

@@ -45,6 +45,20 @@ func TestAFailureThatIsIgnoredStillFailsTheWrite(t *testing.T) {
 	})
 }
 
+func TestAWriteThatPanicsIsUndoneAndBlocksNoOther(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		func() {
+			defer func() { same(t, "panic", recover(), "bug") }()
+			_ = f.Write(f.ctx, func(tx *Tx) error {
+				_ = tx.SetNote("s", "undone", "v")
+				panic("bug")
+			})
+		}()
+		f.do(func(tx *Tx) error { return tx.SetNote("s", "kept", "v") })
+		same(t, "notes", got(values[string](f.Reader, `SELECT name FROM notes`)), []string{"kept"})
+	})
+}
+
 func TestAReaderThatWasInterruptedCanStillRead(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		ctx, cancel := context.WithCancel(f.ctx)
@@ -257,31 +271,4 @@ func TestPruningKeepsOpenWorkAndTheKeysOfRecentMessages(t *testing.T) {
 		same(t, "open turn", f.turn(waiting.ID).State, Waiting)
 		same(t, "its request", got(f.Request(pending.ID)).State, Pending)
 	})
-}
-
-// BenchmarkTurn is the store's share of a plain turn: accept, answer and deliver.
-func BenchmarkTurn(b *testing.B) {
-	for name, newPlace := range kinds {
-		b.Run(name, func(b *testing.B) {
-			f := newPlace(b).open(b)
-			owner := f.owner()
-			b.SetParallelism(16)
-			b.ResetTimer()
-			b.RunParallel(func(pb *testing.PB) {
-				for chat := rand.Text(); pb.Next(); {
-					t := Turn{Channel: "c", Key: rand.Text(), State: Running, Owner: owner}
-					f.do(func(tx *Tx) error {
-						t.Conversation = got(tx.Enter(Place{Chat: chat}, time.Now())).ID
-						return tx.Accept(&t)
-					})
-					t.State = Done
-					f.do(func(tx *Tx) error {
-						return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.AddDelivery(Delivery{Channel: "c", Chat: chat}))
-					})
-					d := got(f.NextDelivery("c", chat))
-					f.do(func(tx *Tx) error { return tx.RemoveDelivery(d.ID) })
-				}
-			})
-		})
-	}
 }
