@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/emersion/go-imap/v2"
 	"go.uber.org/zap"
 
 	"gateway/channels"
@@ -124,7 +125,8 @@ func (a *Adapter) connect(ctx context.Context, s server) (net.Conn, error) {
 // loginFailure words a failure to connect and log in. It is final if the credentials were refused.
 func (a *Adapter) loginFailure(ctx context.Context, s server, err error, refused bool) error {
 	remedy := fmt.Sprintf("check the network, %[1]s_server and %[1]s_port; the server must offer TLS unless it is on loopback", s.protocol)
-	if refused {
+	// Many IMAP servers say NO without saying whether they are busy or the password is wrong.
+	if answer, ok := errors.AsType[*imap.Error](err); refused || ok && answer.Type == imap.StatusResponseTypeNo && answer.Code == "" {
 		remedy = "check email_address and token; Gmail and iCloud need an app password"
 	} else if ctx.Err() != nil {
 		err = context.Cause(ctx)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/emersion/go-imap/v2"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
@@ -144,5 +145,13 @@ func TestWhatCannotWorkIsFinal(t *testing.T) {
 	}
 	if _, err := b.Adapter.(*Adapter).Download(b.Ctx, channels.Attachment{Ref: "1/1/2"}); !channels.IsFinal(err) {
 		t.Errorf("a mail that is gone gave %v", err)
+	}
+}
+
+func TestALoginRefusedWithoutACodeNamesThePasswordAndIsTriedAgain(t *testing.T) {
+	bare := &imap.Error{Type: imap.StatusResponseTypeNo, Text: "LOGIN failed."}
+	err := new(Adapter).loginFailure(t.Context(), server{"imap", "example.com", 993}, bare, refusesLogin(bare))
+	if channels.IsFinal(err) || !strings.Contains(err.Error(), "check email_address and token") {
+		t.Errorf("got %v", err)
 	}
 }

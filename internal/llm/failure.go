@@ -61,7 +61,7 @@ func (k kind) remedy() string {
 	case rateLimited:
 		return "try again later, or raise the account's rate limit"
 	case timedOut:
-		return "try again, or raise RUN_SYNC_TIMEOUT"
+		return "try again, or raise GATEWAY_RUN_SYNC_TIMEOUT"
 	case badKey:
 		return "check the API key, and that it may use this model"
 	case noCredit:

@@ -99,7 +99,7 @@ func TestAFullContextIsLeftToTheCaller(t *testing.T) {
 func TestASilentModelTimesOutOrIsCancelled(t *testing.T) {
 	inEachMode(t, func(t *testing.T, m mode) {
 		sim, c := m.start(t, script(modelsim.Reply{Chunks: []modelsim.Chunk{{Gate: make(chan struct{})}}}))
-		failsWith(t, llm.New(models(m, sim), 50*time.Millisecond, zap.NewNop()), m.ask("hi"), "within 50ms", "RUN_SYNC_TIMEOUT")
+		failsWith(t, llm.New(models(m, sim), 50*time.Millisecond, zap.NewNop()), m.ask("hi"), "within 50ms", "GATEWAY_RUN_SYNC_TIMEOUT")
 
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() {
