@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"gateway/config"
 	"gateway/shell/backend"
@@ -103,6 +104,7 @@ func refusals(s backend.Spec) []error {
 	r := &backend.Refusals{Backend: s.Backend}
 	r.If(s.Backend != localBackend && !strings.HasPrefix(s.WorkingDir, "/"),
 		"start in a relative working_dir", "give an absolute path, such as /workspace")
+	r.If(strings.ContainsFunc(s.Image, unicode.IsSpace), fmt.Sprintf("run the image %q", s.Image), "give one name, such as "+backend.DefaultImage)
 	if s.Network == backend.NetworkAllowlist {
 		r.If(len(s.Sandbox.Hosts) == 0, "apply an empty allowlist", "list the hosts under sandbox.hosts, or use `network: off`")
 		for _, entry := range s.Sandbox.Hosts {

@@ -2,10 +2,14 @@ package environment_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"gateway/config"
+	"gateway/shell/backend"
 	"gateway/shell/environment"
 )
 
@@ -33,6 +37,7 @@ func TestValidate(t *testing.T) {
 		{env{Backend: "flyio", MemoryMB: 3072}, "", "2048 from 2048 to 8192"},
 		{env{Backend: "daytona", Network: "allowlist"}, "example.com 2001:db8::/32", "both names and addresses|IPv6"},
 		{env{Backend: "modal", GPU: "T4", CPU: 0.5, Network: "allowlist"}, "example.com:22", "one port"},
+		{env{Backend: "daytona", Image: "python\nRUN make"}, "", "one name"},
 		{env{Backend: "podman"}, "", "unknown back end"},
 	} {
 		tt.env.Pos = config.Pos{File: "environment.yaml", Line: 1, Col: 1}
@@ -65,4 +70,42 @@ func TestDescribe(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
+}
+
+func FuzzEnvironmentFile(f *testing.F) {
+	f.Add("image: a:1\npackages: {apt: [git], pip: pytest}\nsetup: make\nenv: {A: 1}\nmount_paths: ['/usr:/u:ro']\nnetwork: allowlist", "*.example.com:443")
+	f.Add("backend: flyio\nresources: {cpu: 2, memory_mb: 4096, gpu: a10}\nworking_dir: /w", "")
+	f.Add("backend: daytona\nnetwork: allowlist", "192.0.2.0/24")
+	dir := f.TempDir()
+	f.Setenv("HOME", f.TempDir())
+	main := filepath.Join(dir, "gateway.yaml")
+	if err := errors.Join(os.Mkdir(filepath.Join(dir, ".gateway"), 0o700), os.WriteFile(main, []byte("channels: {telegram: {token: '1:a'}}"), 0o600)); err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, text, host string) {
+		if h, ok := backend.ParseHost(host); ok {
+			if again, _ := backend.ParseHost(h.String()); again.Name != h.Name || again.Range != h.Range || strings.ContainsAny(h.String(), ", \n") {
+				t.Errorf("%q would reach a vendor as %q", host, h)
+			}
+		}
+		if strings.Contains(text, "file") { // keeps the fuzzer off the machine's own files
+			t.Skip()
+		}
+		if err := os.WriteFile(filepath.Join(dir, ".gateway", "environment.yaml"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		cfg, _ := config.Load(config.Options{File: main})
+		if cfg == nil || cfg.Channels[0].Environment == nil {
+			return
+		}
+		ch := cfg.Channels[0]
+		ch.Sandbox.Hosts = []string{host}
+		if e := ch.Environment; environment.Validate(ch) == nil {
+			isOption := func(name string) bool { return name == "" || name[0] == '-' }
+			if !(e.CPU >= 0) || e.MemoryMB < 0 || slices.ContainsFunc(slices.Concat(e.Pip, e.Apt), isOption) || !strings.HasPrefix(environment.Describe(ch), e.Backend) {
+				t.Errorf("accepted %+v", e)
+			}
+			backend.Hash(e) // panics unless it is plain data
+		}
+	})
 }

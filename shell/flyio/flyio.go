@@ -59,7 +59,7 @@ type provider struct {
 // Open reads FLY_API_TOKEN, FLY_APP_NAME, FLY_REGION and FLY_FLAPS_BASE_URL.
 func Open() (backend.Provider, error) {
 	token, tokenErr := backend.Require("FLY_API_TOKEN", "the output of `fly tokens create deploy`")
-	app, appErr := backend.Require("FLY_APP_NAME", "an app made for this with `fly apps create`")
+	app, appErr := backend.Require("FLY_APP_NAME", "an app made for this with `fly apps create NAME --network NAME`")
 	if err := errors.Join(tokenErr, appErr); err != nil {
 		return nil, err
 	}
