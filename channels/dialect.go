@@ -30,6 +30,8 @@ type Dialect struct {
 	Link func(markup, url string) string
 	// Quote is given whole lines. The default starts each with "> ".
 	Quote func(markup string) string
+	// Finish is given a whole message, for what no one stretch of it can decide.
+	Finish func(markup string) string
 }
 
 // PlainText returns the dialect that has no markup. A limit of zero means none.
@@ -54,6 +56,9 @@ func (d *Dialect) Format(markdown string) []Part {
 // render returns runs as one message, and its size.
 func (d *Dialect) render(runs []run) (Part, int) {
 	part := Part{Markup: d.quotes(runs), Plain: plainText(runs)}
+	if d.Finish != nil {
+		part.Markup = d.Finish(part.Markup)
+	}
 	size := Units(part.Markup)
 	if d.Measure != nil {
 		size = d.Measure(part.Markup, visibleText(runs))

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
@@ -115,43 +114,13 @@ func awkward() *rapid.Generator[string] {
 }
 
 func TestPartsFitAndLoseNothing(t *testing.T) {
-	squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
 	rapid.Check(t, func(t *rapid.T) {
-		markdown, d := awkward().Draw(t, "markdown"), tagged(rapid.IntRange(60, 120).Draw(t, "limit"))
-		d.Link = nil // a label that is cut repeats its address
-		var joined strings.Builder
-		for _, p := range d.Format(markdown) {
-			if Units(p.Markup) > d.Limit || Units(p.Plain) > d.Limit || !utf8.ValidString(p.Markup) {
-				t.Fatalf("bad part %q", p)
-			}
-			joined.WriteString(p.Text())
-		}
-		if want := plainText(parse(markdown)); squeeze(joined.String()) != squeeze(want) {
-			t.Fatalf("parts join to %q, want %q", joined.String(), want)
-		}
-		for _, p := range tagged(d.Limit).Format(markdown) {
-			if Units(p.Markup) > d.Limit {
-				t.Fatalf("part with links is too long: %q", p)
-			}
-		}
+		checkParts(t, awkward().Draw(t, "markdown"), rapid.IntRange(60, 120).Draw(t, "limit"))
 	})
 }
 
 func TestQuotedTextIsShownAsItIs(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		text := awkward().Draw(t, "text")
-		for markdown, want := range map[string]string{
-			Code(text):                  text,
-			Span(text):                  text,
-			Escape(text):                text,
-			"(" + Span(text) + ")":      "(" + text + ")",
-			"**a** " + Escape(text+"."): "a " + text + ".",
-		} {
-			if got := visibleText(parse(markdown)); got != want {
-				t.Fatalf("%q shows %q, want %q", markdown, got, want)
-			}
-		}
-	})
+	rapid.Check(t, func(t *rapid.T) { checkQuoted(t, awkward().Draw(t, "text")) })
 }
 
 func TestMarksPastTheBoundsStayText(t *testing.T) {

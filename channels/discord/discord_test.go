@@ -15,6 +15,8 @@ import (
 	"gateway/internal/sim/discordsim"
 )
 
+func FuzzFormat(f *testing.F) { channeltest.FuzzFormat(f, new(Adapter), discordsim.Read) }
+
 func TestContract(t *testing.T) {
 	t.Parallel()
 	channeltest.Run(t, func(*testing.T) (sim.Platform, channels.Adapter) {

@@ -21,6 +21,8 @@ import (
 	"gateway/internal/sim/slacksim"
 )
 
+func FuzzFormat(f *testing.F) { channeltest.FuzzFormat(f, new(Adapter), slacksim.Read) }
+
 func TestContract(t *testing.T) {
 	t.Parallel()
 	channeltest.Run(t, func(*testing.T) (sim.Platform, channels.Adapter) {

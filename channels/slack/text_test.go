@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"gateway/channels"
 )
 
 func TestMain(m *testing.M) {
@@ -50,10 +52,28 @@ func TestEscapingIsUndoneExactly(t *testing.T) {
 
 func TestProseThatFormsNoPairIsUntouched(t *testing.T) {
 	for _, text := range []string{"rm *.a *.b", "snake_case_name", "~/a ~/b", "2 * 3 * 4", "*a\nb*"} {
-		if got := prose(text); got != text {
+		if got := new(Adapter).Format(channels.Escape(text))[0].Markup; got != text {
 			t.Errorf("%q became %q", text, got)
 		}
 	}
+}
+
+func TestAStyleDoesNotBreakUpCodeThatHoldsABacktick(t *testing.T) {
+	if got, want := new(Adapter).Format("**run ``a`b``**")[0].Markup, "*run ```a`b```*"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func FuzzReadText(f *testing.F) {
+	f.Add("<@UBOT> !run curl <http://x|x> &amp;&amp; <!here> <#C1|ops> <|> <")
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := readText(text, "UBOT"); got.mentionsBot && !strings.Contains(text, "<@UBOT") || len(got.text) > len(text) {
+			t.Errorf("as Slack's markup it gives %+v", got)
+		}
+		if got := readText(escape(text), "UBOT"); got != (typed{text: strings.TrimSpace(text)}) {
+			t.Errorf("escaped, it gives %+v", got)
+		}
+	})
 }
 
 func TestEachPartFitsAnEditInBytes(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	tgbotapi "github.com/go-telegram-bot-api/telegram-bot-api/v5"
 	"go.uber.org/zap/zaptest"
 
 	"gateway/channels"
@@ -16,6 +17,8 @@ import (
 	"gateway/internal/sim"
 	"gateway/internal/sim/telegramsim"
 )
+
+func FuzzFormat(f *testing.F) { channeltest.FuzzFormat(f, new(Adapter), telegramsim.Read) }
 
 func TestContract(t *testing.T) {
 	channeltest.Run(t, func(t *testing.T) (sim.Platform, channels.Adapter) {
@@ -83,6 +86,9 @@ func TestUnusualUpdates(t *testing.T) {
 		}},
 		"a command whose underscores became italics": {`"text":"/run rm -r pycache","entities":[{"type":"italic","offset":11,"length":7}]`, func(m *channels.Message) {
 			m.Text, m.Restyled = "/run rm -r pycache", true
+		}},
+		"a command whose brackets became a link": {`"text":"/run echo a","entities":[{"type":"text_link","offset":10,"length":1,"url":"http://example.com/"}]`, func(m *channels.Message) {
+			m.Text, m.Restyled = "/run echo a", true
 		}},
 		"a command whose backticks became code": {`"text":"/run echo date","entities":[{"type":"code","offset":10,"length":4}]`, func(m *channels.Message) {
 			m.Text, m.Restyled = "/run echo date", true
@@ -183,4 +189,21 @@ func TestAConflictNamesItsRemedyAndIsRetried(t *testing.T) {
 	if err := channeltest.Next(f.Bot, f.Failures); channels.IsFinal(err) || !strings.Contains(err.Error(), "stop the other program") {
 		t.Errorf("with a second poller: %v", err)
 	}
+}
+
+func FuzzUpdate(f *testing.F) {
+	f.Add("/run@gatewaybot cat __a__", "pre", 16, 9)
+	f.Add("🙂 @GatewayBot, hi @other", "code", 3, 11)
+	f.Add("!run echo @gatewaybot", "code", -1, 1<<40)
+	f.Fuzz(func(t *testing.T, text, style string, offset, length int) {
+		const bot = "gatewaybot"
+		in := &message{From: &tgbotapi.User{ID: 5}, Text: text, Entities: []tgbotapi.MessageEntity{{Type: style, Offset: offset, Length: length}}}
+		m, ours := update{Message: in}.toMessage(tgbotapi.User{UserName: bot})
+		if m.Addressed && !strings.Contains(strings.ToLower(text), "@"+bot) {
+			t.Errorf("%+v is addressed", m)
+		}
+		if ours && !m.Addressed && m.Text != text {
+			t.Errorf("the text became %q", m.Text)
+		}
+	})
 }

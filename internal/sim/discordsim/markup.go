@@ -2,8 +2,11 @@ package discordsim
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"strings"
+
+	"gateway/internal/sim"
 )
 
 // inner is text in which any mark is escaped.
@@ -13,6 +16,16 @@ var markup = regexp.MustCompile(`(?s)\\([^0-9A-Za-z\s])` +
 	"|```(?:[\\w+#-]*\n)?(.+?)\n?```|`` ?(.+?) ?``|`([^`]+)`" +
 	`|<((?:https?|mailto):[^\s>]+)>` +
 	`|\[` + inner + `\]\(<[^\s>]+>\)|\*\*\*` + inner + `\*\*\*|\*\*` + inner + `\*\*|\*` + inner + `\*|~~` + inner + `~~|__` + inner + `__`)
+
+// Read returns the post that Markdown makes, or why it is refused. Whether it
+// pings is not for its text to say.
+func Read(markdown string) (sim.Post, error) {
+	post, fits := (&body{Content: markdown}).show(sim.Post{})
+	if !fits {
+		return post, errors.New(invalidForm.Message)
+	}
+	return sim.Post{Text: post.Text}, nil
+}
 
 // visible returns what a reader sees of Discord's Markdown.
 func visible(markdown string) string {

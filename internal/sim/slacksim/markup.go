@@ -23,6 +23,9 @@ var (
 // typed returns text as Slack passes on what a person typed.
 func typed(text string) string { return address.ReplaceAllString(escape(text), "<$0>") }
 
+// Read returns the post that mrkdwn makes, or why it is refused.
+func Read(mrkdwn string) (sim.Post, error) { return show(url.Values{"text": {mrkdwn}}, sim.Post{}) }
+
 // visible returns what a reader sees of mrkdwn.
 func visible(mrkdwn string) string { return unescape(stripMarks(mrkdwn)) }
 

@@ -3,6 +3,7 @@ package telegramsim
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -87,6 +88,14 @@ func (s *Server) checkChat(id string) (failed *failure) {
 		}
 	})
 	return failed
+}
+
+// Read returns the post that HTML makes, or why it is refused.
+func Read(markup string) (post sim.Post, err error) {
+	if failed := readContent(&post, request{params: map[string]string{"text": markup, "parse_mode": "HTML"}}); failed != nil {
+		err = errors.New(failed.Description)
+	}
+	return post, err
 }
 
 // readContent fills in what a post shows.

@@ -1,0 +1,44 @@
+package channeltest
+
+import (
+	"strings"
+	"testing"
+
+	"gateway/channels"
+	"gateway/internal/sim"
+)
+
+// FuzzFormat checks an adapter's Format against read, its stand-in's reader of
+// markup: any Markdown is accepted and pings nobody, and quoted text is shown as it is.
+func FuzzFormat(f *testing.F, a channels.Adapter, read func(markup string) (sim.Post, error)) {
+	for _, seed := range []string{
+		hostile,
+		"# a `b` [c\nd](https://example.com/@e_f)\n> - ~~g~~ ``h`i``\n```sh\n` `` ```\n```",
+		"*see https://example.com now* _a https://example.com/b c_",
+	} {
+		f.Add(seed, byte(0))
+		f.Add(seed, byte(100))
+	}
+	f.Fuzz(func(t *testing.T, text string, repeats byte) {
+		show := func(markdown string) string {
+			var all strings.Builder
+			for _, part := range a.Format(markdown) {
+				post, err := read(part.Markup)
+				if err != nil || post.Pings {
+					t.Fatalf("%.300q is refused (%v), or pings", part.Markup, err)
+				}
+				all.WriteString(post.Text)
+			}
+			return all.String()
+		}
+		const enoughForSeveralParts = 10_000
+		text = strings.Repeat(text, 1+min(int(repeats), enoughForSeveralParts/(len(text)+1)))
+		show(text)
+		text = channels.Visible(text) // platforms alter the rest
+		for _, markdown := range []string{channels.Escape(text), channels.Span(text), channels.Code(text)} {
+			if got := show(markdown); withoutSpace(got) != withoutSpace(text) {
+				t.Fatalf("%.300q shows %.300q, sent as %.300q", markdown, got, a.Format(markdown))
+			}
+		}
+	})
+}
