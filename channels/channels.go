@@ -40,6 +40,13 @@ type Receiver interface {
 	Remember(ctx context.Context, key, value string) error
 }
 
+// A Roster is a [Receiver] that can name who is admitted, for a platform that
+// shows a direct chat only to a bot that asks for that person's.
+type Roster interface {
+	// Admitted returns users' ids, the owner's first. Entries that are no id are to be skipped.
+	Admitted(ctx context.Context) ([]string, error)
+}
+
 // Limits are the platform's bounds on what is sent.
 type Limits struct {
 	Overall, PerDM, PerGroup Pace

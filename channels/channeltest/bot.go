@@ -3,6 +3,7 @@ package channeltest
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -19,6 +20,9 @@ type Bot struct {
 	Adapter  channels.Adapter
 	// Ctx ends with the test, or once the test has plainly hung.
 	Ctx context.Context
+
+	// People are those whom it admits by name. Set them before it runs.
+	People []string
 
 	// Broken makes Receive and Press fail, and Refusals counts the times.
 	Broken   atomic.Bool
@@ -208,6 +212,9 @@ func (b *Bot) Press(_ context.Context, p channels.Press) (channels.PressResult, 
 	}
 	return channels.PressResult{Text: PressAnswer, Refused: true}, err
 }
+
+// Admitted implements [channels.Roster].
+func (b *Bot) Admitted(context.Context) ([]string, error) { return slices.Clone(b.People), nil }
 
 // Recall implements [channels.Receiver].
 func (b *Bot) Recall(_ context.Context, key string) (string, error) {

@@ -80,7 +80,7 @@ func (a *Adapter) reach(ctx context.Context, bot, id string) (string, error) {
 	if err != nil || c.Guild == "" {
 		return "direct messages", err
 	}
-	if c.Type == discordgo.ChannelTypeGuildCategory || c.Type == discordgo.ChannelTypeGuildForum {
+	if !c.holdsMessages() {
 		return "", fault.WithRemedy(fmt.Errorf("%s is a category or a forum, which holds no messages", c.Name), "name a text channel or a thread")
 	}
 	if c.isThread() {

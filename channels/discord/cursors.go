@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 
 	"gateway/channels"
 )
@@ -19,26 +20,34 @@ const (
 	cursorsKey = "cursors"
 	maxCursors = 500
 	saveEvery  = 5 * time.Second
+	// restKey is saved among the chats' ids.
+	restKey = "rest"
+	// disorder is how much later than a newer event an older one may arrive.
+	disorder = uint64(time.Minute/time.Millisecond) << timeShift
 )
 
 // cursors know how far each chat has been stored. They are saved off the path
 // of messages, so after a crash they lag a little and the inbox drops the repeats.
 type cursors struct {
-	store   channels.Receiver
-	log     *zap.Logger
-	newChat chan struct{}
-	newGap  chan struct{}
+	store                      channels.Receiver
+	log                        *zap.Logger
+	newChat, newGap, newSearch chan struct{}
 
 	mu      sync.Mutex
 	last    map[string]uint64
 	gaps    map[string]bool // chats that may have unseen messages after their cursor
 	unsaved bool
+
+	// rest is the cursor of all chats that have none of their own. After a gap it
+	// stands still, at restAtGap, until those that were written in have been searched for.
+	rest, restAtGap        uint64
+	gapsSeen, gapsSearched int
 }
 
 func loadCursors(ctx context.Context, store channels.Receiver, log *zap.Logger) (*cursors, error) {
 	c := &cursors{
 		store: store, log: log, last: map[string]uint64{}, gaps: map[string]bool{},
-		newChat: make(chan struct{}, 1), newGap: make(chan struct{}, 1),
+		newChat: make(chan struct{}, 1), newGap: make(chan struct{}, 1), newSearch: make(chan struct{}, 1),
 	}
 	saved, err := store.Recall(ctx, cursorsKey)
 	if err != nil {
@@ -46,6 +55,12 @@ func loadCursors(ctx context.Context, store channels.Receiver, log *zap.Logger) 
 	}
 	if err := json.Unmarshal([]byte(cmp.Or(saved, "{}")), &c.last); err != nil {
 		log.Warn("cannot tell how far Discord's chats were read, so missed messages are not fetched", zap.Error(err))
+	}
+	c.rest = c.last[restKey]
+	delete(c.last, restKey)
+	if c.rest == 0 { // what was written before the very first start was not written to us
+		c.rest, c.unsaved = ordinalAt(time.Now()), true
+		c.save(ctx)
 	}
 	return c, nil
 }
@@ -57,14 +72,48 @@ func signal(c chan struct{}) {
 	}
 }
 
-// begin gives a chat that has no cursor one just before its first message.
-func (c *cursors) begin(chat string, first uint64) {
+// heard gives a chat that has no cursor one just before its first message, or
+// treats it as found if the search has yet to reach it.
+func (c *cursors) heard(chat string, id uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, known := c.last[chat]; !known && first > 0 {
-		c.last[chat], c.unsaved = first-1, true
-		signal(c.newChat)
+	searching := c.gapsSearched < c.gapsSeen
+	if !searching && id > c.rest+disorder {
+		c.rest = id - disorder
 	}
+	if _, known := c.last[chat]; known || id == 0 {
+		return
+	}
+	c.last[chat], c.unsaved = id-1, true
+	if searching && c.restAtGap < id {
+		c.last[chat], c.gaps[chat] = c.restAtGap, true
+	}
+	signal(c.newChat)
+}
+
+// found gives a chat that has no cursor a gap, if its newest message came
+// after both the rest was read and the bot had joined.
+func (c *cursors) found(chat string, newest, joined uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	from := max(c.restAtGap, joined)
+	if _, known := c.last[chat]; !known && newest > from {
+		c.last[chat], c.gaps[chat], c.unsaved = from, true, true
+		signal(c.newGap)
+	}
+}
+
+func (c *cursors) gapCount() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.gapsSeen
+}
+
+// searched ends the search that began at that [cursors.gapCount].
+func (c *cursors) searched(gaps int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gapsSearched = gaps
 }
 
 // advance moves a cursor forward, but never over a gap.
@@ -83,7 +132,10 @@ func (c *cursors) markGap() {
 	for chat := range c.last {
 		c.gaps[chat] = true
 	}
+	c.restAtGap = c.rest
+	c.gapsSeen++
 	signal(c.newGap)
+	signal(c.newSearch)
 }
 
 // takeGap returns where a chat's gap begins. The caller must fill it or call keepGap.
@@ -120,9 +172,10 @@ func (c *cursors) newestFirst() []string {
 }
 
 // keepSaved saves now and then, and at once for a new chat: a cursor that lags
-// costs repeats, but one that is missing loses messages.
+// costs repeats, but the search may not find a chat that has none.
 func (c *cursors) keepSaved(ctx context.Context) {
-	for {
+	pace := rate.NewLimiter(rate.Every(50*time.Millisecond), 1) // so that a burst of new chats shares its saves
+	for pace.Wait(ctx) == nil {
 		select {
 		case <-ctx.Done():
 			return
@@ -130,7 +183,6 @@ func (c *cursors) keepSaved(ctx context.Context) {
 		case <-time.After(saveEvery):
 		}
 		c.save(ctx)
-		sleep(ctx, 50*time.Millisecond) // so that a burst of new chats shares its saves
 	}
 }
 
@@ -165,10 +217,13 @@ func (c *cursors) takeUnsaved() []byte {
 	c.unsaved = false
 	if len(c.last) > maxCursors {
 		for _, quiet := range c.newestFirst()[maxCursors:] {
-			delete(c.last, quiet)
-			delete(c.gaps, quiet)
+			if !c.gaps[quiet] {
+				delete(c.last, quiet)
+			}
 		}
 	}
-	snapshot, _ := json.Marshal(c.last) // a map of numbers always encodes
+	all := maps.Clone(c.last)
+	all[restKey] = c.rest
+	snapshot, _ := json.Marshal(all) // a map of numbers always encodes
 	return snapshot
 }

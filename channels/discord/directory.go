@@ -2,6 +2,7 @@ package discord
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -106,6 +107,18 @@ func (a *Adapter) chat(ctx context.Context, id string) (chat, error) {
 	return a.chats.Load(ctx, id, layoutAge, func(ctx context.Context, id string) (chat, error) {
 		return get[chat](ctx, a, discordgo.EndpointChannel(id))
 	})
+}
+
+// openDM returns a user's direct chat, which Discord makes if there is none. The user sees nothing of that.
+func (a *Adapter) openDM(ctx context.Context, user string) (dm chat, err error) {
+	err = a.call(ctx, http.MethodPost, discordgo.EndpointUserChannels("@me"), struct {
+		Recipient string `json:"recipient_id"`
+	}{user}, &dm)
+	if err == nil {
+		a.dms.Put(user, dm.ID, time.Now())
+		a.chats.Put(dm.ID, dm, time.Now())
+	}
+	return dm, err
 }
 
 func (a *Adapter) learnGuild(g guild) {

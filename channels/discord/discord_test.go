@@ -11,6 +11,7 @@ import (
 
 	"gateway/channels"
 	"gateway/channels/channeltest"
+	"gateway/config"
 	"gateway/internal/sim"
 	"gateway/internal/sim/discordsim"
 )
@@ -23,6 +24,10 @@ func TestContract(t *testing.T) {
 		s := discordsim.New()
 		return s, New(s.Connection(), zap.NewNop())
 	})
+}
+
+func TestAProxysRefusalIsNotFinal(t *testing.T) {
+	channeltest.SurvivesAProxy(t, "1", func(c config.Connection) channels.Adapter { return New(c, zap.NewNop()) })
 }
 
 func setUp(t *testing.T) (*discordsim.Server, *Adapter, *channeltest.Bot) {

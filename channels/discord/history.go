@@ -9,6 +9,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 
 	"gateway/channels"
 )
@@ -24,6 +25,7 @@ const (
 
 // sweep has each chat with a gap catch up, without waiting for someone to write there.
 func (l *listener) sweep(ctx context.Context) {
+	pace := rate.NewLimiter(rate.Every(sweepPace), 10)
 	for {
 		select {
 		case <-ctx.Done():
@@ -31,42 +33,44 @@ func (l *listener) sweep(ctx context.Context) {
 		case <-l.cursors.newGap:
 		case <-time.After(sweepAgain):
 		}
-		for i, chat := range l.cursors.withGaps() {
-			if i >= 10 {
-				sleep(ctx, sweepPace)
+		for _, chat := range l.cursors.withGaps() {
+			if pace.Wait(ctx) != nil {
+				return
 			}
 			l.arrivals.Add(ctx, chat, arrival{})
 		}
 	}
 }
 
-// catchUp stores what was written during a chat's gap, if it has one. It runs in that chat's lane.
-func (l *listener) catchUp(ctx context.Context, chat string) {
+// catchUp stores and returns what was written during a chat's gap, if it has one. It runs in that chat's lane.
+func (l *listener) catchUp(ctx context.Context, chat string) (stored []arrival) {
 	after, ok := l.cursors.takeGap(chat)
 	if !ok {
-		return
+		return nil
 	}
-	missed, err := l.history(ctx, chat, after)
+	missed, err := l.history(ctx, chat, max(after, ordinalAt(time.Now().Add(-oldestKept))))
 	if channels.IsFinal(err) && !unauthorized(err) {
 		l.log.Info("cannot read what a chat may have missed", zap.String("chat", chat), zap.Error(err))
 		l.cursors.forget(chat)
-		return
-	}
-	var batch []arrival
-	for _, m := range missed {
-		if m.fromPerson() && time.Since(m.Time) < oldestKept {
-			m.Chat = chat
-			batch = append(batch, arrival{message: m})
-		}
+		return nil
 	}
 	if err != nil && ctx.Err() == nil {
 		l.log.Warn("missed messages not fetched yet", zap.String("chat", chat), zap.Error(err))
 	}
-	if err != nil || !l.store(ctx, batch) {
+	for _, m := range missed {
+		if m.fromPerson() {
+			m.Chat = chat
+			stored = append(stored, arrival{message: m})
+		}
+	}
+	if err != nil || !l.store(ctx, stored) {
 		l.cursors.keepGap(chat)
-	} else if len(missed) > 0 {
+		return nil
+	}
+	if len(missed) > 0 {
 		l.cursors.advance(chat, ordinal(missed[len(missed)-1].ID))
 	}
+	return stored
 }
 
 // history returns a chat's messages after a cursor, oldest first.

@@ -49,6 +49,7 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	defer stop()
 	background.Go(func() { cursors.keepSaved(ctx) })
 	background.Go(func() { l.sweep(ctx) })
+	background.Go(func() { l.keepSearching(ctx) })
 	return l.stayConnected(ctx)
 }
 
@@ -68,7 +69,10 @@ func (l *listener) handle(ctx context.Context, event *discordgo.Event) {
 	case eventResumed:
 		l.receiver.Connected(l.self().Username)
 	case "GUILD_CREATE":
-		err = with(event, l.learnGuild)
+		err = with(event, func(g guild) {
+			l.learnGuild(g)
+			l.searchGuild(g)
+		})
 	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
 		err = with(event, func(c chat) { l.chats.Put(c.ID, c, time.Now()) })
 	case "MESSAGE_CREATE":

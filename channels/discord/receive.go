@@ -2,7 +2,6 @@ package discord
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/channels/internal/retry"
 )
 
 // arrival waits in a chat's lane. The zero value only has the chat catch up.
@@ -32,14 +32,16 @@ func (l *listener) hear(ctx context.Context, m *message) {
 }
 
 func (l *listener) queue(ctx context.Context, a arrival) {
-	l.cursors.begin(a.message.Chat, ordinal(a.message.ID))
+	l.cursors.heard(a.message.Chat, ordinal(a.message.ID))
 	l.arrivals.Add(ctx, a.message.Chat, a)
 }
 
 // receive stores what one chat missed, then what has just arrived there.
 func (l *listener) receive(ctx context.Context, chat string, batch []arrival) {
-	l.catchUp(ctx, chat)
-	batch = slices.DeleteFunc(slices.Clone(batch), func(a arrival) bool { return a.message == nil })
+	missed := l.catchUp(ctx, chat)
+	batch = slices.DeleteFunc(slices.Clone(batch), func(a arrival) bool {
+		return a.message == nil || slices.ContainsFunc(missed, func(m arrival) bool { return m.message.ID == a.message.ID })
+	})
 	if len(batch) == 0 || !l.store(ctx, batch) {
 		return
 	}
@@ -53,25 +55,8 @@ func (l *listener) receive(ctx context.Context, chat string, batch []arrival) {
 
 // store tries until it succeeds or ctx ends, because Discord sends nothing twice.
 func (l *listener) store(ctx context.Context, batch []arrival) bool {
-	for pause := 100 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, 10*time.Second) {
-		err := l.tryStore(ctx, batch)
-		if err == nil || ctx.Err() != nil {
-			return err == nil
-		}
-		l.log.Warn("message not stored yet", zap.Error(err))
-		if known, ok := errors.AsType[*channels.Error](err); ok {
-			pause = max(pause, known.RetryAfter)
-		}
-		sleep(ctx, pause)
-	}
-	return false
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
+	failed := func(err error) { l.log.Warn("message not stored yet", zap.Error(err)) }
+	return ctx.Err() == nil && retry.Do(ctx, func() error { return l.tryStore(ctx, batch) }, failed) == nil
 }
 
 func (l *listener) tryStore(ctx context.Context, batch []arrival) error {

@@ -17,7 +17,7 @@ import (
 	"gateway/channels/internal/fault"
 )
 
-// refusal is an error status, with Discord's explanation if it gave one.
+// refusal is Discord saying no.
 type refusal struct {
 	status     int
 	Code       int     `json:"code"`
@@ -98,7 +98,9 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	defer response.Body.Close()
 	r := &refusal{status: response.StatusCode}
-	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(r) // a proxy answers in HTML
+	if json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(r) != nil || r.Message == "" {
+		return nil, channels.ProxyError(r.status, response.Header)
+	}
 	failure := channels.StatusError(fault.WithRemedy(r, r.remedy()), r.status, response.Header)
 	if r.RetryAfter > 0 {
 		failure.RetryAfter = time.Duration(r.RetryAfter * float64(time.Second))

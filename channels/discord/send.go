@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -106,16 +105,12 @@ func (a *Adapter) inChat(ctx context.Context, to channels.Address, do func(chat 
 	if !refused(asChannel, discordgo.ErrCodeUnknownChannel) {
 		return asChannel
 	}
-	var dm chat
-	err := a.call(ctx, http.MethodPost, discordgo.EndpointUserChannels("@me"), struct {
-		Recipient string `json:"recipient_id"`
-	}{id}, &dm)
+	dm, err := a.openDM(ctx, id)
 	switch {
 	case channels.IsFinal(err) && !refused(err, discordgo.ErrCodeCannotSendMessagesToThisUser):
 		return asChannel
 	case err != nil:
 		return err
 	}
-	a.dms.Put(id, dm.ID, time.Now())
 	return do(dm.ID)
 }

@@ -1,14 +1,10 @@
 package discord
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"go.uber.org/zap"
 
 	"gateway/channels"
 	"gateway/channels/channeltest"
@@ -32,7 +28,7 @@ func TestResumeBringsWhatWasMissed(t *testing.T) {
 			s, _, b := setUp(t)
 			b.Start()
 			interrupt(s)
-			b.Hear(sim.Message{From: s.User(0), Text: "in a new chat, so not from history"})
+			b.Hear(sim.Message{From: s.User(0), Text: "meanwhile"})
 			if got := s.Counts(); got != (discordsim.Counts{Identifies: 1, Resumes: 1}) || len(b.Failures) > 0 {
 				t.Errorf("%+v, and %d failures", got, len(b.Failures))
 			}
@@ -138,85 +134,5 @@ func TestWorksWithoutTheContentIntent(t *testing.T) {
 				t.Errorf("got %+v after %d failures", m, len(b.Failures))
 			}
 		})
-	}
-}
-
-// dying loses what is saved once its run is ending, as kill -9 would.
-type dying struct {
-	*channeltest.Bot
-	life  context.Context
-	saves chan string
-}
-
-func (d dying) Remember(ctx context.Context, key, value string) error {
-	if d.life.Err() != nil {
-		return d.life.Err()
-	}
-	defer func() { d.saves <- key }()
-	return d.Bot.Remember(ctx, key, value)
-}
-
-func TestMessagesMissedAfterAKillArriveInOrder(t *testing.T) {
-	s, a, b := setUp(t)
-	life, kill := context.WithCancel(b.Ctx)
-	d, ended := dying{b, life, make(chan string, 100)}, make(chan error)
-	go func() { ended <- a.Run(life, d) }()
-	_, err := s.AwaitConnected(b.Ctx, 1)
-	b.Must(err)
-	say := sim.Message{From: s.User(0), In: s.Thread(s.Group(0)), Text: "before"}
-	for range 50 {
-		b.Hear(say)
-	}
-	for channeltest.Next(b, d.saves) != cursorsKey {
-		continue
-	}
-	kill()
-	if err := <-ended; !errors.Is(err, context.Canceled) || len(d.saves) > 10 {
-		t.Errorf("%d saves for 50 messages, then %v", len(d.saves), err)
-	}
-
-	say.Text = "too old to act on"
-	s.Age(s.Say(say), oldestKept)
-	for i := range 250 {
-		say.Text = fmt.Sprint(i)
-		s.Say(say)
-	}
-	b.Adapter = New(s.Connection(), zap.NewNop())
-	b.Start()
-	say.Text = "250"
-	s.Say(say)
-	for i := range 251 {
-		if m := b.Message(); m.Text != fmt.Sprint(i) || m.Parent != s.Group(0) || m.Kind != channels.Channel {
-			t.Fatalf("message %d is %+v", i, m)
-		}
-	}
-}
-
-func TestCatchingUpIsBoundedAndKeepsTheNewest(t *testing.T) {
-	s, a, b := setUp(t)
-	var last string
-	for range 2 * maxPages * pageSize {
-		last = s.Say(sim.Message{From: s.User(0), Text: "x"})
-	}
-	missed, err := a.history(b.Ctx, s.DM(s.User(0)), 1)
-	if err != nil || len(missed) != maxPages*pageSize || missed[len(missed)-1].ID != last {
-		t.Errorf("got %d messages, %v", len(missed), err)
-	}
-}
-
-func TestAGapOutlivesAFailureToReadHistory(t *testing.T) {
-	s, _, b := setUp(t)
-	stop := b.Start()
-	b.Hear(sim.Message{From: s.User(0), Text: "before"})
-	stop()
-	s.Say(sim.Message{From: s.User(0), Text: "missed"})
-	s.Behave(discordsim.Behaviour{FailHistory: true})
-	stop = b.Start()
-	b.Hear(sim.Message{From: s.User(0), Text: "live"})
-	stop()
-	s.Behave(discordsim.Behaviour{})
-	b.Start()
-	if m := b.Message(); m.Text != "missed" {
-		t.Errorf("got %+v", m)
 	}
 }

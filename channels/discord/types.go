@@ -49,11 +49,12 @@ type role struct {
 }
 
 type guild struct {
-	ID       string `json:"id"`
-	Name     string `json:"name"`
-	Roles    []role `json:"roles"`
-	Channels []chat `json:"channels"`
-	Threads  []chat `json:"threads"`
+	ID       string    `json:"id"`
+	Name     string    `json:"name"`
+	Roles    []role    `json:"roles"`
+	Channels []chat    `json:"channels"`
+	Threads  []chat    `json:"threads"`
+	Joined   time.Time `json:"joined_at"` // by the bot
 }
 
 type chat struct {
@@ -62,9 +63,16 @@ type chat struct {
 	Name   string                `json:"name"`
 	Guild  string                `json:"guild_id"`
 	Parent string                `json:"parent_id"` // of a plain channel, its category
+
+	LastMessage string `json:"last_message_id"`
 }
 
 func (c chat) isThread() bool { return (&discordgo.Channel{Type: c.Type}).IsThread() }
+
+func (c chat) holdsMessages() bool {
+	const media = 16 // a forum of pictures
+	return c.Type != discordgo.ChannelTypeGuildCategory && c.Type != discordgo.ChannelTypeGuildForum && c.Type != media
+}
 
 func (c chat) kind() channels.ChatKind {
 	switch c.Type {
@@ -86,7 +94,6 @@ type message struct {
 	Author       user                      `json:"author"`
 	Member       *member                   `json:"member"`
 	Webhook      string                    `json:"webhook_id"`
-	Time         time.Time                 `json:"timestamp"`
 	Content      string                    `json:"content"`
 	Mentions     []user                    `json:"mentions"`
 	MentionRoles []string                  `json:"mention_roles"`
@@ -125,3 +132,12 @@ func ordinal(id string) uint64 {
 	}
 	return n
 }
+
+// ordinalAt returns the lowest id that could be given at t.
+func ordinalAt(t time.Time) uint64 {
+	const epoch = 1420070400000
+	return uint64(max(t.UnixMilli()-epoch, 0)) << timeShift
+}
+
+// timeShift is how far up in an id its milliseconds lie.
+const timeShift = 22

@@ -10,7 +10,10 @@ import (
 	"gateway/channels/internal/fault"
 )
 
-const openSocket = "apps.connections.open"
+const (
+	openSocket = "apps.connections.open"
+	fetchFile  = "download"
+)
 
 // classify says whether a failed call to method is worth repeating.
 func classify(method string, err error) error {
@@ -22,7 +25,10 @@ func classify(method string, err error) error {
 		return &channels.Error{Err: named, RetryAfter: limited.RetryAfter}
 	}
 	if status, ok := errors.AsType[slack.StatusCodeError](err); ok {
-		return channels.StatusError(named, status.Code, nil)
+		if method == fetchFile {
+			return channels.StatusError(named, status.Code, nil)
+		}
+		return fmt.Errorf("slack %s: %w", method, channels.ProxyError(status.Code, nil)) // Slack's own refusals come with 200
 	}
 	refusal, ok := errors.AsType[slack.SlackErrorResponse](err)
 	if !ok {

@@ -19,7 +19,7 @@ import (
 func (a *Adapter) Download(ctx context.Context, file channels.Attachment) (io.ReadCloser, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	pipe, w := io.Pipe()
-	go func() { w.CloseWithError(classify("download", a.files.GetFileContext(ctx, file.Ref, w))) }()
+	go func() { w.CloseWithError(classify(fetchFile, a.files.GetFileContext(ctx, file.Ref, w))) }()
 	d := &download{Reader: bufio.NewReader(pipe), pipe: pipe, cancel: cancel}
 	if _, err := d.Peek(1); err != nil && !errors.Is(err, io.EOF) {
 		cancel()

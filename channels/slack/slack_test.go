@@ -31,6 +31,10 @@ func TestContract(t *testing.T) {
 	})
 }
 
+func TestAProxysRefusalIsNotFinal(t *testing.T) {
+	channeltest.SurvivesAProxy(t, "C1", func(c config.Connection) channels.Adapter { return New(c, zap.NewNop()) })
+}
+
 func setUp(t *testing.T) (*slacksim.Server, *Adapter, *channeltest.Bot) {
 	t.Parallel()
 	s := slacksim.New()

@@ -89,7 +89,8 @@ type Traits struct {
 	Bots            bool // programs can write, and are marked
 	RetryAfter      bool // a throttled send is told how long to wait
 	// NoAcks is set where the bot acknowledges nothing. Acked then means only that
-	// the message was handed over, and a chat's first one is lost if the bot dies then.
+	// the message was handed over, and the first direct message of someone whom the config
+	// does not name is lost if the bot dies then.
 	NoAcks bool
 }
 

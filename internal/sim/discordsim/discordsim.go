@@ -71,7 +71,11 @@ type Behaviour struct {
 	RefuseIdentify  bool  // an identify is answered by "invalid session"
 	FailMembers     bool  // asking about a member gives a server error
 	FailHistory     bool  // and so does asking for history
+	FailOpenDM      bool  // or for a direct chat
 	Denied          int64 // permissions that the bot lacks
+
+	Joined time.Time     // when the bot came to the guild
+	Clock  time.Duration // added to the time in new ids, which still never fall
 }
 
 // Counts are how often the bot has tried to begin a session.
@@ -151,6 +155,6 @@ func (s *Server) Counts() (c Counts) {
 // nextID returns a snowflake for this moment. The lock must be held.
 func (s *Server) nextID() string {
 	const epoch = 1420070400000
-	s.lastID = max(s.lastID+1, uint64(time.Now().UnixMilli()-epoch)<<22)
+	s.lastID = max(s.lastID+1, uint64(time.Now().Add(s.behaviour.Clock).UnixMilli()-epoch)<<22)
 	return strconv.FormatUint(s.lastID, 10)
 }

@@ -181,7 +181,7 @@ func (s *Server) identify(sock *socket, g greeting) bool {
 			"session_id": s.session.id, "resume_gateway_url": s.socketURL(), "user": account(Bot),
 			"application": object{"id": Application}, "guilds": []object{{"id": Guild, "unavailable": true}},
 		}, "")
-		s.session.dispatch("GUILD_CREATE", s.guild(), "")
+		s.session.dispatch("GUILD_CREATE", s.arrivingGuild(), "")
 		return true
 	}
 	return false

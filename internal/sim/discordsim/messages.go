@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"time"
 
 	"gateway/internal/sim"
 )
@@ -25,18 +24,17 @@ func account(id string) user {
 }
 
 type message struct {
-	ID           string    `json:"id"`
-	Type         int       `json:"type"`
-	Chat         string    `json:"channel_id"`
-	Author       user      `json:"author"`
-	Time         time.Time `json:"timestamp"`
-	Content      string    `json:"content"`
-	Mentions     []user    `json:"mentions"`
-	MentionRoles []string  `json:"mention_roles"`
-	Embeds       []embed   `json:"embeds"`
-	Attachments  []object  `json:"attachments"`
-	Components   []object  `json:"components,omitempty"`
-	RepliesTo    *message  `json:"referenced_message,omitempty"`
+	ID           string   `json:"id"`
+	Type         int      `json:"type"`
+	Chat         string   `json:"channel_id"`
+	Author       user     `json:"author"`
+	Content      string   `json:"content"`
+	Mentions     []user   `json:"mentions"`
+	MentionRoles []string `json:"mention_roles"`
+	Embeds       []embed  `json:"embeds"`
+	Attachments  []object `json:"attachments"`
+	Components   []object `json:"components,omitempty"`
+	RepliesTo    *message `json:"referenced_message,omitempty"`
 
 	// Only events have these.
 	ChatType *int   `json:"channel_type,omitempty"`
@@ -87,15 +85,10 @@ func (s *Server) Redeliver(id string) {
 	s.Update(func() { s.announce(s.messages[id]) })
 }
 
-// Age makes a message in the history look older.
-func (s *Server) Age(id string, by time.Duration) {
-	s.Update(func() { s.messages[id].Time = s.messages[id].Time.Add(-by) })
-}
-
 // What follows needs the lock held.
 
 func (s *Server) file(m *message) {
-	m.ID, m.Time = s.nextID(), time.Now()
+	m.ID = s.nextID()
 	s.messages[m.ID] = m
 	s.history[m.Chat] = append(s.history[m.Chat], m)
 }
@@ -148,6 +141,9 @@ func (s *Server) chatType(id string) int {
 
 func (s *Server) chat(id string) object {
 	c := object{"id": id, "type": s.chatType(id)}
+	if all := s.history[id]; len(all) > 0 {
+		c["last_message_id"] = all[len(all)-1].ID
+	}
 	if !is(dmID, id) {
 		const category = "900000000000000005"
 		c["guild_id"], c["name"], c["parent_id"] = Guild, "chat"+id, cmp.Or(s.threads[id], category)
@@ -165,4 +161,19 @@ func (s *Server) guild() object {
 		roles = append(roles, object{"id": id, "permissions": "0"})
 	}
 	return object{"id": Guild, "name": "Example", "roles": roles}
+}
+
+// arrivingGuild is the guild as a session first gets it, with the chats that have been written in.
+func (s *Server) arrivingGuild() object {
+	var channels, threads []object
+	for id := range s.history {
+		if is(groupID, id) {
+			channels = append(channels, s.chat(id))
+		} else if s.threads[id] != "" {
+			threads = append(threads, s.chat(id))
+		}
+	}
+	g := s.guild()
+	g["channels"], g["threads"], g["joined_at"] = channels, threads, s.behaviour.Joined
+	return g
 }

@@ -116,7 +116,12 @@ func (s *Server) openDM(r *http.Request) any {
 	if json.NewDecoder(r.Body).Decode(&body) != nil || !is(userID, body.Recipient) {
 		return failure{status: 400, Code: 50033, Message: "Invalid Recipient(s)"}
 	}
-	return object{"id": s.DM(body.Recipient), "type": 1}
+	return s.locked(func(*http.Request) any {
+		if s.behaviour.FailOpenDM {
+			return badGateway
+		}
+		return s.chat(s.DM(body.Recipient))
+	})(r)
 }
 
 func (s *Server) getMember(r *http.Request) any {
