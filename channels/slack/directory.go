@@ -116,13 +116,20 @@ func (a *Adapter) chatOf(ctx context.Context, id, channelType string) (chat, err
 
 func (a *Adapter) fetchChat(ctx context.Context, id string) (chat, error) {
 	info, err := a.conversation(ctx, id)
-	switch {
-	case err != nil:
+	if err != nil {
 		return chat{}, err
-	case info.IsMpIM:
-		return chat{kind: channels.Group}, nil
 	}
-	return chat{channels.Channel, "#" + info.Name}, nil
+	return describe(info), nil
+}
+
+func describe(c *slack.Channel) chat {
+	switch {
+	case c.IsIM:
+		return chat{kind: channels.DM}
+	case c.IsMpIM:
+		return chat{kind: channels.Group}
+	}
+	return chat{channels.Channel, "#" + c.Name}
 }
 
 func (a *Adapter) conversation(ctx context.Context, id string) (*slack.Channel, error) {

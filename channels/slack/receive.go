@@ -17,28 +17,32 @@ const lookupWithin = time.Second
 // event is a message or an app_mention. One mention raises both, in either
 // order, so nothing here may depend on which it is.
 type event struct {
-	Type        string    `json:"type"`
-	Subtype     string    `json:"subtype"`
-	Channel     string    `json:"channel"`
-	ChannelType string    `json:"channel_type"` // absent from app_mention
-	User        string    `json:"user"`
-	BotID       string    `json:"bot_id"`
-	Text        string    `json:"text"`
-	TS          string    `json:"ts"`
-	ThreadTS    string    `json:"thread_ts"`
-	RootAuthor  string    `json:"parent_user_id"`
-	Edited      *struct{} `json:"edited"`
-	Files       []struct {
-		Name string `json:"name"`
-		MIME string `json:"mimetype"`
-		Size int64  `json:"size"`
-		URL  string `json:"url_private"`
-	} `json:"files"`
-	Attachments []struct {
-		IsMessage bool   `json:"is_msg_unfurl"`
-		IsShare   bool   `json:"is_share"`
-		Text      string `json:"text"`
-	} `json:"attachments"`
+	Type        string       `json:"type"`
+	Subtype     string       `json:"subtype"`
+	Channel     string       `json:"channel"`
+	ChannelType string       `json:"channel_type"` // absent from app_mention
+	User        string       `json:"user"`
+	BotID       string       `json:"bot_id"`
+	Text        string       `json:"text"`
+	TS          string       `json:"ts"`
+	ThreadTS    string       `json:"thread_ts"`
+	RootAuthor  string       `json:"parent_user_id"`
+	Edited      *struct{}    `json:"edited"`
+	Files       []file       `json:"files"`
+	Attachments []attachment `json:"attachments"`
+}
+
+type file struct {
+	Name string `json:"name"`
+	MIME string `json:"mimetype"`
+	Size int64  `json:"size"`
+	URL  string `json:"url_private"`
+}
+
+type attachment struct {
+	IsMessage bool   `json:"is_msg_unfurl"`
+	IsShare   bool   `json:"is_share"`
+	Text      string `json:"text"`
 }
 
 // delivery is an event and the id that acknowledges it.
@@ -62,16 +66,14 @@ func (l *listener) receive(ctx context.Context, batch []delivery) {
 	lookups, cancel := context.WithTimeout(ctx, lookupWithin)
 	defer cancel()
 	var messages []channels.Message
-	var envelopes []string
+	var taken []delivery
 	for _, d := range batch {
 		where, err := l.chatOf(lookups, d.event.Channel, d.event.ChannelType)
 		if err != nil {
 			l.log.Warn("cannot tell what kind of chat a mention is in; leaving it for Slack to send again", zap.Error(err))
 			continue
 		}
-		m := d.event.message(l.bot.UserID, where)
-		m.Sender.Name = l.nameOf(lookups, m.Sender.ID)
-		messages, envelopes = append(messages, m), append(envelopes, d.envelope)
+		messages, taken = append(messages, l.translate(lookups, d.event, where)), append(taken, d)
 	}
 	if len(messages) == 0 {
 		return
@@ -82,12 +84,14 @@ func (l *listener) receive(ctx context.Context, batch []delivery) {
 		}
 		return
 	}
-	for _, envelope := range envelopes {
-		l.ack(ctx, envelope)
+	for _, d := range taken {
+		l.bookmark.pass(momentOf(d.event.TS))
+		l.ack(ctx, d.envelope)
 	}
 }
 
-func (e *event) message(bot string, where chat) channels.Message {
+func (l *listener) translate(ctx context.Context, e event, where chat) channels.Message {
+	bot := l.bot.UserID
 	typed := readText(e.Text, bot)
 	inThread := e.ThreadTS != "" && e.ThreadTS != e.TS
 	m := channels.Message{
@@ -96,7 +100,7 @@ func (e *event) message(bot string, where chat) channels.Message {
 		Address:  channels.Address{Chat: e.Channel, Thread: e.ThreadTS},
 		Kind:     where.kind,
 		ChatName: where.name,
-		Sender:   channels.Sender{ID: e.User},
+		Sender:   channels.Sender{ID: e.User, Name: l.nameOf(ctx, e.User)},
 		Text:     typed.text,
 		FollowUp: inThread && !typed.mentionsOthers,
 	}

@@ -1,8 +1,8 @@
 // Package slack connects a bot to Slack through Socket Mode.
 //
 // Start at [Adapter.Run]. An event is acknowledged only once it is stored, so
-// Slack sends again what a crash interrupts. [Manifest] describes the app that
-// this package expects.
+// Slack sends again what a crash interrupts; what it has given up on is read from
+// history. [Manifest] describes the app that this package expects.
 package slack
 
 import (

@@ -30,6 +30,9 @@ type listener struct {
 	socket   *socketmode.Client
 	messages *lanes.Lanes[delivery] // by chat
 	presses  *lanes.Lanes[action]   // by envelope, so that none waits for another
+	bookmark *bookmark
+	greeted  <-chan struct{} // closed at the first hello
+	greet    func()
 	// The library replaces a closed socket at once, however often it closes.
 	reconnects *rate.Limiter
 }
@@ -41,9 +44,16 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	if err != nil {
 		return err
 	}
+	mark, missedAfter, err := loadBookmark(ctx, r, a.log)
+	if err != nil {
+		return err
+	}
+	defer mark.save(ctx)
 	ctx, stop := context.WithCancelCause(ctx)
+	greeted := make(chan struct{})
 	l := &listener{
-		Adapter: a, receiver: r, bot: bot,
+		Adapter: a, receiver: r, bot: bot, bookmark: mark,
+		greeted: greeted, greet: sync.OnceFunc(func() { close(greeted) }),
 		socket:     socketmode.New(a.api, socketmode.OptionReadLimit(maxFrame)),
 		reconnects: rate.NewLimiter(rate.Every(5*time.Second), 5),
 	}
@@ -52,9 +62,14 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	defer l.messages.Close()
 	defer l.presses.Close()
 
-	var socket sync.WaitGroup
-	defer socket.Wait()
-	socket.Go(func() { stop(classify(openSocket, l.socket.RunContext(ctx))) })
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop(nil)
+	background.Go(func() { stop(classify(openSocket, l.socket.RunContext(ctx))) })
+	background.Go(func() { mark.keepSaved(ctx) })
+	if missedAfter > 0 {
+		background.Go(func() { l.catchUp(ctx, missedAfter) })
+	}
 	for {
 		select {
 		case <-ctx.Done():
@@ -99,10 +114,12 @@ func (l *listener) dispatch(ctx context.Context, request *socketmode.Request) {
 				zap.Int("sockets", request.NumConnections))
 		}
 		l.receiver.Connected(l.bot.User)
+		l.greet()
 		return
 	case socketmode.RequestTypeEventsAPI:
 		var callback struct{ Event event }
 		if l.decode(request, &callback) && callback.Event.fromPerson(l.bot.UserID) {
+			l.bookmark.hold(momentOf(callback.Event.TS))
 			l.messages.Add(ctx, callback.Event.Channel, delivery{request.EnvelopeID, callback.Event})
 			return
 		}

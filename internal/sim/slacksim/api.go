@@ -38,12 +38,14 @@ var methods = map[string]struct {
 	"chat.postMessage":             {"chat:write", (*Server).postMessage},
 	"chat.update":                  {"chat:write", (*Server).updateMessage},
 	"chat.postEphemeral":           {"chat:write", (*Server).postEphemeral},
+	"conversations.history":        {"channels:history", (*Server).chatHistory},
 	"conversations.info":           {"channels:read", (*Server).chatInfo},
 	"conversations.open":           {"im:write", (*Server).openDM},
 	"conversations.replies":        {"channels:history", (*Server).replies},
 	"files.getUploadURLExternal":   {"files:write", (*Server).beginUpload},
 	"files.completeUploadExternal": {"files:write", (*Server).completeUpload},
 	"usergroups.users.list":        {"usergroups:read", (*Server).groupMembers},
+	"users.conversations":          {"channels:read", (*Server).listChats},
 	"users.info":                   {"users:read", (*Server).userInfo},
 }
 
@@ -166,14 +168,4 @@ func (s *Server) openDM(form url.Values) (answer, error) {
 		return nil, refusal("user_not_found")
 	}
 	return answer{"channel": answer{"id": s.DM(form.Get("users"))}}, nil
-}
-
-// replies returns the root alone.
-func (s *Server) replies(form url.Values) (answer, error) {
-	var root *event
-	s.Update(func() { root = s.messages[form.Get("ts")] })
-	if root == nil || root.Channel != form.Get("channel") {
-		return nil, refusal("thread_not_found")
-	}
-	return answer{"messages": []*event{root}}, nil
 }

@@ -24,6 +24,7 @@ type event struct {
 	TS          string       `json:"ts"`
 	ThreadTS    string       `json:"thread_ts,omitempty"`
 	RootAuthor  string       `json:"parent_user_id,omitempty"`
+	LatestReply string       `json:"latest_reply,omitempty"`
 	Files       []file       `json:"files,omitempty"`
 	Attachments []attachment `json:"attachments,omitempty"`
 	Message     *event       `json:"message,omitempty"`
@@ -78,9 +79,10 @@ func (s *Server) file(e *event) {
 			e.ChannelType = "channel"
 		}
 		if root := s.messages[e.ThreadTS]; root != nil {
-			e.RootAuthor = root.User
+			e.RootAuthor, root.LatestReply = root.User, e.TS
 		}
-		s.messages[e.TS] = e
+		kept := *e // a reply will change it
+		s.messages[e.TS], s.history[e.Channel] = &kept, append(s.history[e.Channel], &kept)
 	})
 }
 

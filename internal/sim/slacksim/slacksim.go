@@ -28,14 +28,15 @@ const (
 // Server is the stand-in. Its state lies under the recorder's lock.
 type Server struct {
 	sim.Recorder
-	url   string
-	epoch int64
+	url string
 
 	serial     int
+	lastTS     int64       // in microseconds
 	queue      []*envelope // waiting for a socket
 	unacked    map[string]*envelope
 	sockets    map[*socket]bool
-	messages   map[string]*event // by ts
+	messages   map[string]*event   // by ts
+	history    map[string][]*event // by chat
 	files      map[string]*sim.File
 	accounts   map[string]Account
 	groups     map[string][]string
@@ -61,8 +62,7 @@ type Chat struct {
 // New starts a stand-in, which must be closed.
 func New() *Server {
 	s := &Server{
-		epoch:   time.Now().Unix(),
-		unacked: map[string]*envelope{}, sockets: map[*socket]bool{}, messages: map[string]*event{},
+		unacked: map[string]*envelope{}, sockets: map[*socket]bool{}, messages: map[string]*event{}, history: map[string][]*event{},
 		files: map[string]*sim.File{}, accounts: map[string]Account{}, groups: map[string][]string{},
 		chats: map[string]Chat{}, withheld: map[string]bool{}, broken: map[string]string{},
 	}
@@ -107,7 +107,7 @@ func (s *Server) Thread(group string) channels.Address {
 // ThreadUnder opens a thread under a program's alert, which has its text in an attachment.
 func (s *Server) ThreadUnder(group, alert string) channels.Address {
 	root := &event{Type: "message", Channel: group, TS: s.nextTS(), BotID: "BALERTS", Attachments: []attachment{{Text: escape(alert)}}}
-	s.Update(func() { s.messages[root.TS] = root })
+	s.file(root)
 	return channels.Address{Chat: group, Thread: root.TS}
 }
 
@@ -133,10 +133,11 @@ func (s *Server) next() (n int) {
 	return n
 }
 
-// nextTS ends in zeros, which a bot that takes it for a number would lose.
+// nextTS is this moment. One in ten ends in a zero, which a bot that takes it for a number would lose.
 func (s *Server) nextTS() string {
-	n := s.next()
-	return fmt.Sprintf("%d.%04d00", s.epoch+int64(n/10000), n%10000)
+	var now int64
+	s.Update(func() { s.lastTS = max(s.lastTS+1, time.Now().UnixMicro()); now = s.lastTS })
+	return fmt.Sprintf("%d.%06d", now/1e6, now%1e6)
 }
 
 // exists reports whether id is one of those that start with a letter in kinds.

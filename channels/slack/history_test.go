@@ -1,0 +1,111 @@
+package slack
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"testing"
+	"time"
+
+	"gateway/channels"
+	"gateway/channels/channeltest"
+	"gateway/internal/sim"
+	"gateway/internal/sim/slacksim"
+)
+
+func TestMessagesThatSlackGaveUpOnAreFetched(t *testing.T) {
+	s, _, b := setUp(t)
+	thread := s.ThreadUnder(s.Group(0), "disk is full")
+	stop := b.Start()
+	say := sim.Message{From: s.User(0), In: thread, Text: "why & how?", Quote: "df", File: &sim.File{Name: "a.txt", MIME: "text/plain"}}
+	want := b.Hear(say)
+	stop()
+
+	id := s.Say(say)
+	for i := range 2 * pageSize {
+		s.Say(sim.Message{From: s.User(1), Text: fmt.Sprint(i)})
+	}
+	s.Expire()
+	b.Start()
+	got := b.Delivery()
+	want.ID, want.Key, want.Attachments[0].Ref = id, thread.Chat+":"+id, got.Attachments[0].Ref
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got\n%+v, want\n%+v", got, want)
+	}
+	for i := range 2 * pageSize {
+		if m := b.Delivery(); m.Text != fmt.Sprint(i) || m.Kind != channels.DM || m.Thread != "" {
+			t.Fatalf("message %d is %+v", i, m)
+		}
+	}
+}
+
+func TestWhatWasNotWrittenToTheBotIsNotFetched(t *testing.T) {
+	s, _, b := setUp(t)
+	say := func(group int, text string) {
+		s.Say(sim.Message{From: s.User(0), In: channels.Address{Chat: s.Group(group)}, Text: text})
+		s.Expire()
+	}
+	say(0, "before the first start")
+	b.Start()()
+	say(1, "before it was invited")
+	s.Join(s.Group(1))
+	say(1, "fresh")
+	b.Start()
+	if m := b.Delivery(); m.Text != "fresh" {
+		t.Errorf("got %+v", m)
+	}
+}
+
+func TestTheBookmarkSkipsNothing(t *testing.T) {
+	for name, miss := range map[string]func(*slacksim.Server, *channeltest.Bot, sim.Message) (stop func()){
+		"that the store refused": func(s *slacksim.Server, b *channeltest.Bot, m sim.Message) func() {
+			stop := b.Start()
+			b.Broken.Store(true)
+			s.Say(m)
+			channeltest.Next(b, b.Refusals)
+			s.Expire()
+			b.Broken.Store(false)
+			return stop
+		},
+		"while history was down": func(s *slacksim.Server, b *channeltest.Bot, m sim.Message) func() {
+			b.Start()()
+			s.Say(m)
+			s.Expire()
+			s.Break("conversations.history", "internal_error")
+			return b.Start()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, _, b := setUp(t)
+			stop := miss(s, b, sim.Message{From: s.User(0), Text: "missed"})
+			b.Hear(sim.Message{From: s.User(1), Text: "later"})
+			stop()
+			s.Break("conversations.history", "")
+			b.Start()
+			if m := b.Message(); m.Text != "missed" {
+				t.Errorf("got %+v", m)
+			}
+		})
+	}
+}
+
+func TestTheBookmarkMovesOnOnceTheGapIsRead(t *testing.T) {
+	s, a, b := setUp(t)
+	s.Say(sim.Message{From: s.User(0), Text: "missed"})
+	b.Must(b.Remember(b.Ctx, bookmarkKey, momentAt(time.Now().Add(-10*oldestKept)).ts()))
+	mark, after, err := loadBookmark(b.Ctx, b, a.log)
+	b.Must(err)
+	bot, err := a.identify(b.Ctx)
+	b.Must(err)
+	greeted, greet := context.WithCancel(b.Ctx)
+	greet()
+	now := momentAt(time.Now())
+	mark.pass(now)
+	if at := mark.position(); at != after || time.Since(time.UnixMicro(int64(at))).Round(time.Hour) != oldestKept {
+		t.Errorf("with the gap unread, it lies at %s", at.ts())
+	}
+	(&listener{Adapter: a, receiver: b, bot: bot, bookmark: mark, greeted: greeted.Done()}).catchUp(b.Ctx, after)
+	if at, m := mark.position(), b.Delivery(); at < now || m.Text != "missed" {
+		t.Errorf("after %+v, it lies at %s", m, at.ts())
+	}
+}
