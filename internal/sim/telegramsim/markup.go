@@ -95,7 +95,7 @@ func (s styled) visible() string {
 
 var mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\B@\w{2,32}\b`) })
 
-// pings reports whether the text, once altered, has a mention that no code overlaps.
+// pings reports whether the text, once altered, has a mention that starts outside code.
 func (s styled) pings() bool {
 	units := utf16.Encode([]rune(s.text))
 	for _, e := range s.entities[:min(len(s.entities), maxEntities)] {
@@ -104,7 +104,9 @@ func (s styled) pings() bool {
 			return true
 		case "code", "pre":
 			for i := max(e.Offset, 0); i < min(e.Offset+e.Length, len(units)); i++ {
-				units[i] = ' '
+				if units[i] == '@' {
+					units[i] = ' '
+				}
 			}
 		}
 	}
