@@ -48,8 +48,8 @@ func parseEnvFile(path, text string, findings *Findings) map[string]string {
 		}
 		name, written, assigns := strings.Cut(strings.TrimPrefix(line, "export "), "=")
 		name = strings.TrimSpace(name)
-		value, ok := unquote(strings.TrimSpace(written))
-		if !assigns || !ok || !isVariableName(name) {
+		value, ok := unquote(written)
+		if !assigns || !ok || !isVariableName(name) || strings.Contains(value, "\x00") {
 			findings.Errorf(Pos{path, i + 1, 1}, "expected NAME=value, with any quotes closed on the same line")
 			continue
 		}
@@ -59,9 +59,9 @@ func parseEnvFile(path, text string, findings *Findings) map[string]string {
 }
 
 // unquote takes the quotes, and any comment, off a value. Nothing is expanded.
-func unquote(text string) (value string, ok bool) {
+func unquote(written string) (value string, ok bool) {
 	var rest string
-	switch {
+	switch text := strings.TrimSpace(written); {
 	case strings.HasPrefix(text, `"`):
 		quoted, err := strconv.QuotedPrefix(text)
 		if err != nil {
@@ -72,7 +72,8 @@ func unquote(text string) (value string, ok bool) {
 	case strings.HasPrefix(text, "'"):
 		value, rest, ok = strings.Cut(text[1:], "'")
 	default:
-		value, _, _ = strings.Cut(text, " #")
+		value, _, _ = strings.Cut(written, " #")
+		value, _, _ = strings.Cut(value, "\t#")
 		return strings.TrimSpace(value), true
 	}
 	rest = strings.TrimSpace(rest)

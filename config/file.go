@@ -48,7 +48,8 @@ func readText(r io.Reader) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), err
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n")), err
 }
 
 // cause strips the path from err, for a message that names the file already.
