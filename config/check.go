@@ -259,13 +259,7 @@ func (l *loader) checkURL(v *Value, secure bool) {
 	case secure && u.Scheme != "https" && !isLoopback(u.Hostname()):
 		v.Errorf("%s must start with https://; plain HTTP is for loopback only", v.name())
 	}
-	password, _ := u.User.Password()
-	l.addSecret(password)
-	for name, values := range u.Query() {
-		if looksSecret(name) {
-			l.addSecret(values[0])
-		}
-	}
+	l.addURL(u)
 }
 
 func isLoopback(host string) bool {

@@ -34,9 +34,7 @@ func (l *loader) readEnvFile(dir string) {
 		if _, ok := l.vars[name]; !ok {
 			l.vars[name] = value
 		}
-		if looksSecret(name) {
-			l.addSecret(value)
-		}
+		l.addVariable(name, value)
 	}
 }
 

@@ -19,8 +19,8 @@ func (l *loader) expand(v *Value) {
 	if v.shape == scalar && (!v.src.environment || v.key.kind != kindScript) {
 		v.text = l.expandText(v, v.written, 0)
 	}
-	if v.key.kind == kindSecrets && looksSecret(v.Key) {
-		l.addSecret(v.text)
+	if v.key.kind == kindSecrets || v.key.kind == kindTexts && v.text != v.written {
+		l.addVariable(v.Key, v.text)
 	}
 }
 
@@ -117,8 +117,12 @@ func (l *loader) expandVariable(v *Value, body string, depth int) (string, bool)
 	value, set := l.vars.lookup(name)
 	switch {
 	case value != "":
-		if looksSecret(name) || v.holdsSecret() && depth == 0 && !slices.Contains(plainVariables, name) {
+		l.addVariable(name, value)
+		if v.holdsSecret() && depth == 0 && !slices.Contains(plainVariables, name) {
 			l.addSecret(value)
+		}
+		if v.key.kind == kindScript && l.vars[name] == value {
+			l.unshown = append(l.unshown, NewSecret(value))
 		}
 	case script && !set:
 		if !hasFallback {

@@ -32,15 +32,14 @@ func Load(opts Options) (*Config, Findings) {
 	l := newLoader(opts)
 	cfg := l.build(l.readLayers())
 
-	var masker Masker
-	if len(*l.findings) > 0 {
-		masker.Add(cfg.Secrets...)
+	findings := *l.findings
+	if len(findings) > 0 {
+		masker := NewMasker(cfg.Secrets...)
+		for i, f := range findings {
+			findings[i].Message = masker.Mask(f.Message)
+		}
 	}
-	for i := range *l.findings {
-		f := &(*l.findings)[i]
-		f.Message = masker.Mask(f.Message)
-	}
-	findings := l.findings.Sorted()
+	findings = findings.Sorted()
 	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Error }) {
 		return nil, findings
 	}
@@ -75,7 +74,8 @@ type loader struct {
 	watched  []string
 	private  []string
 	secrets  []string
-	expanded int // bytes that references have added
+	unshown  []Secret // what scripts take from gateway.env: maybe secret, so kept off cards
+	expanded int      // bytes that references have added
 	writable []writablePath
 }
 
@@ -132,13 +132,7 @@ func (l *loader) build(root *Value) *Config {
 	cfg.Schedules = schedules(cfg, root.Get("schedules"))
 	l.guardPaths(cfg)
 
-	for _, name := range secretVariables {
-		l.addSecret(l.vars.get(name))
-	}
-	for _, value := range unique(l.secrets) {
-		cfg.Secrets = append(cfg.Secrets, NewSecret(value))
-	}
-	maskCommands(cfg)
+	l.listSecrets(cfg)
 	cfg.Watched = unique(l.watched)
 	cfg.Fingerprint = hex.EncodeToString(l.digest.Sum(nil))
 	cfg.settings = func() []Setting { return append(settings("", root), switches...) }

@@ -71,9 +71,7 @@ func (l *loader) databaseURL(v *Value) Secret {
 	case err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql":
 		v.Errorf("database_url must be like postgres://user:password@host/name, with special characters percent-encoded")
 	default:
-		password, _ := u.User.Password()
-		l.addSecret(password)
-		l.addSecret(u.Query().Get("password"))
+		l.addURL(u)
 	}
 	return v.secret()
 }

@@ -81,6 +81,7 @@ func (l *loader) sandbox(v *Value) Sandbox {
 		if !isVariableName(item.text) { // not quoted, since it may be NAME=secret
 			item.Errorf("an entry of sandbox.env must be the bare name of a variable, such as KUBECONFIG")
 		}
+		l.addVariable(item.text, l.vars.get(item.text))
 	}
 	for _, item := range v.Get("hosts").Items() {
 		if strings.ContainsAny(item.text, "/@ ") {

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 func (l *loader) addSecret(value string) {
@@ -22,11 +24,6 @@ var secretVariables = []string{
 // plainVariables are no secret, even when handed to an MCP server.
 var plainVariables = []string{"HOME", "PATH", "PWD", "USER", "LANG", "TZ", "TMPDIR"}
 
-func looksSecret(name string) bool {
-	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r == '_' || r == '-' })
-	return len(words) > 0 && slices.Contains([]string{"TOKEN", "SECRET", "PASSWORD", "KEY", "APIKEY", "AUTHORIZATION"}, words[len(words)-1])
-}
-
 // isSecretFile tells a credential from a piece of script, by its folder or its name.
 func (l *loader) isSecretFile(path string) bool {
 	dir := filepath.Dir(path)
@@ -36,13 +33,45 @@ func (l *loader) isSecretFile(path string) bool {
 
 func (v *Value) holdsSecret() bool { return v.key.kind == kindSecret || v.key.kind == kindSecrets }
 
-// maskCommands sets each [Command.Shown], once all of cfg's secrets are known.
-func maskCommands(cfg *Config) {
-	var masker Masker
-	masker.Add(cfg.Secrets...)
+// looksSecret judges by how a name ends: DB_PASS, PGPASSWORD and TOKEN_2 do, and MONKEY does not.
+func looksSecret(name string) bool {
+	name = "_" + strings.ReplaceAll(strings.ToUpper(strings.TrimRight(name, digits+"_-")), "-", "_")
+	endings := []string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "AUTHORIZATION", "_KEY", "_PASS", "_PAT"}
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+// addVariable keeps a variable's value secret if its name says so, and otherwise any password in it.
+func (l *loader) addVariable(name, value string) {
+	if looksSecret(name) {
+		l.addSecret(value)
+	} else if u, err := url.Parse(value); err == nil && u.Host != "" {
+		l.addURL(u)
+	}
+}
+
+// addURL keeps secret the password in u, and what its query holds of the kind.
+func (l *loader) addURL(u *url.URL) {
+	password, _ := u.User.Password()
+	l.addSecret(password)
+	for name, values := range u.Query() {
+		if looksSecret(name) {
+			l.addSecret(values[0])
+		}
+	}
+}
+
+// listSecrets sets [Config.Secrets] and each [Command.Shown], once all else is read.
+func (l *loader) listSecrets(cfg *Config) {
+	for _, name := range secretVariables {
+		l.addSecret(l.vars.get(name))
+	}
+	for _, value := range unique(l.secrets) {
+		cfg.Secrets = append(cfg.Secrets, NewSecret(value))
+	}
+	masker := sync.OnceValue(func() *Masker { return NewMasker(slices.Concat(cfg.Secrets, l.unshown)...) })
 	for _, ch := range append(slices.Clone(cfg.Channels), cfg.Terminal) {
 		for i := range ch.Commands {
-			ch.Commands[i].Shown = masker.Mask(ch.Commands[i].Run)
+			ch.Commands[i].Shown = masker().Mask(ch.Commands[i].Run)
 		}
 	}
 }

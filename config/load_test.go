@@ -168,6 +168,21 @@ func TestANamedCommandIsShownWithoutItsSecrets(t *testing.T) {
 	equal(t, c.Shown, "./d production "+masked+" "+masked+" --verbose")
 }
 
+func TestACardShowsNothingFromTheEnvFile(t *testing.T) {
+	isolate(t)
+	write(t, EnvFileName, "HOOK=https://example.com/T0/B0/xyz\nUNUSED=--silent")
+	c := loadText(t, "commands: {ping: {run: 'curl --silent ${HOOK}'}}").Terminal.Commands[0]
+	equal(t, []string{c.Run, c.Shown}, []string{"curl --silent https://example.com/T0/B0/xyz", "curl --silent " + masked})
+}
+
+func TestWhatCommandsAreHandedIsMasked(t *testing.T) {
+	isolate(t)
+	setenv(t, "GH_TOKEN=hidden-1 PGPASSWORD=hidden-2 DB_PASS=hidden-3 API_KEY_2=hidden-4 DSN=postgres://u:hidden-5@db/x V=hidden-6 MONKEY=shown-1 TOKEN_FILE=shown-2")
+	cfg := loadText(t, "sandbox: {env: 'GH_TOKEN, PGPASSWORD, DB_PASS, API_KEY_2, DSN, MONKEY, TOKEN_FILE'}\nenvironment: {env: {NPM_TOKEN: '${V}'}}")
+	got := NewMasker(cfg.Secrets...).Mask("hidden-1 hidden-2 hidden-3 hidden-4 hidden-5 hidden-6 shown-1 shown-2")
+	equal(t, got, strings.Repeat(masked+" ", 6)+"shown-1 shown-2")
+}
+
 func TestChannelsFallBackToVariables(t *testing.T) {
 	isolate(t)
 	setenv(t, "TELEGRAM_BOT_TOKEN=1:a TELEGRAM_CHAT_ID=5 TELEGRAM_APPROVERS=1,2 SLACK_APPROVERS= SLACK_APP_TOKEN=x DISCORD_APPROVERS=9 APPROVAL_WEBHOOK_URL=http://[::1]/a")

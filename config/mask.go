@@ -21,6 +21,13 @@ type Masker struct {
 	set    atomic.Pointer[secretSet]
 }
 
+// NewMasker returns a Masker that starts with secrets.
+func NewMasker(secrets ...Secret) *Masker {
+	m := new(Masker)
+	m.Add(secrets...)
+	return m
+}
+
 // Add masks secrets from now on, also as they appear inside a URL or JSON.
 // Nothing is ever removed: a token that a reload replaced may still be valid.
 func (m *Masker) Add(secrets ...Secret) {

@@ -22,9 +22,7 @@ func (c *Config) Provenance() []Setting {
 	if c.settings == nil {
 		return nil
 	}
-	var masker Masker
-	masker.Add(c.Secrets...)
-	all := c.settings()
+	masker, all := NewMasker(c.Secrets...), c.settings()
 	for i := range all {
 		all[i].Value = masker.Mask(all[i].Value)
 	}

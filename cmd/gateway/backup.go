@@ -49,9 +49,7 @@ func withStore(fn func(config.Gateway) error) error {
 		return exitError{exitConfig, errors.New("the config is invalid, so the store was not touched")}
 	}
 	if err := fn(cfg.Gateway); err != nil {
-		var mask config.Masker
-		mask.Add(cfg.Secrets...)
-		return errors.New(mask.Mask(err.Error()))
+		return errors.New(config.NewMasker(cfg.Secrets...).Mask(err.Error()))
 	}
 	return nil
 }

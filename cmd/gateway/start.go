@@ -38,11 +38,10 @@ turns finish, for up to gateway.drain_timeout. An invalid config exits with 78.`
 			return exitError{exitConfig, errors.New("the config is invalid, so nothing was started")}
 		}
 
-		level, mask := zap.InfoLevel, &config.Masker{}
+		level, mask := zap.InfoLevel, config.NewMasker(cfg.Secrets...)
 		if *verbose {
 			level = zap.DebugLevel
 		}
-		mask.Add(cfg.Secrets...)
 		o := supervisor.Options{Config: cfg, Version: version(), Log: logging.New(os.Stderr, level, mask), Mask: mask, Hangup: hangup}
 		for _, warning := range findings {
 			o.Log.Warn(warning.String())

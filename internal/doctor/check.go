@@ -51,9 +51,7 @@ func (cs Checks) Count(status Status) int {
 
 // Masked returns the checks without the secrets that a server may have quoted.
 func (cs Checks) Masked(secrets ...config.Secret) Checks {
-	var masker config.Masker
-	masker.Add(secrets...)
-	masked := slices.Clone(cs)
+	masker, masked := config.NewMasker(secrets...), slices.Clone(cs)
 	for i, c := range masked {
 		masked[i].Detail, masked[i].Remedy = masker.Mask(c.Detail), masker.Mask(c.Remedy)
 	}

@@ -47,8 +47,7 @@ func (w *wizard) pair(ctx context.Context) error {
 		}
 	}
 	if err != nil {
-		var mask config.Masker
-		mask.Add(w.conn.Token, w.conn.AppToken)
+		mask := config.NewMasker(w.conn.Token, w.conn.AppToken)
 		return fmt.Errorf("the config is written, but has no owner yet: %s", mask.Mask(err.Error()))
 	}
 	return nil
