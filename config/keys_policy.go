@@ -15,7 +15,7 @@ var sandboxBlock = block{
 	keys: []key{
 		{name: "write", kind: kindPath, list: true, doc: "Writable, besides the workspace."},
 		{name: "read", kind: kindPath, list: true, doc: "Readable, though hidden by default."},
-		{name: "hide", kind: kindPath, list: true, filled: true, doc: "Not readable."},
+		{name: "hide", kind: kindPath, list: true, filled: true, adds: true, doc: "Not readable. A channel or a higher layer adds to it."},
 		{name: "sockets", kind: kindPath, list: true, doc: "Unix sockets that may be reached."},
 		{name: "hosts", kind: kindWord, list: true, doc: "Reachable under an environment's `network: allowlist`."},
 		{name: "env", kind: kindWord, list: true, doc: "Names of the daemon's variables to pass on."},

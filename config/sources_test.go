@@ -88,6 +88,12 @@ func TestManagedDenialsCannotBeRemoved(t *testing.T) {
 	refused(t, Options{}, "302")
 }
 
+func TestHidingMoreUncoversNothing(t *testing.T) {
+	isolate(t)
+	write(t, inHome(".gateway/config.yaml"), "sandbox: {hide: [/a]}")
+	equal(t, loadText(t, "sandbox: {hide: [/b]}\n"+bot+"sandbox: {hide: [/c]}}}").Channels[0].Sandbox.Hide, []string{"/a", "/b", "/c"})
+}
+
 func TestTheTerminalWalksUpToTheGitRoot(t *testing.T) {
 	dir := isolate(t)
 	write(t, "../gateway.yaml", "agent: {model: outside}")
