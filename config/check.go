@@ -82,7 +82,7 @@ func checkUnknown(v *Value, b *block) {
 // trusts reports whether the source of v may set what, and complains if not.
 func (l *loader) trusts(v *Value, what string) bool {
 	if v.src.found {
-		l.findings.Errorf(v.keyPos, "%s is refused in a file that was only found in this folder or above; if you trust the file, pass --allow-local-tools", what)
+		l.findings.Errorf(v.keyPos, "%s is refused in a file that was only found in this folder or above; %s", what, v.src.howToTrust())
 	}
 	return !v.src.found
 }

@@ -111,7 +111,9 @@ func (l *loader) expandVariable(v *Value, body string, depth int) (string, bool)
 		}
 		return "", false
 	}
-	if v.src.found && v.src.environment && !l.trusts(v, "a variable of yours") {
+	// What a model reads, it can be told to pass on.
+	prompt := v.key.kind == kindText || v.key.kind == kindSchemas
+	if (v.src.environment || prompt) && !l.trusts(v, "a variable of yours") {
 		return "", true
 	}
 	value, set := l.vars.lookup(name)
@@ -134,6 +136,9 @@ func (l *loader) expandVariable(v *Value, body string, depth int) (string, bool)
 	case set:
 		v.unset = name
 		v.Warnf("$%s is empty", name)
+	case v.src.found && exists(filepath.Join(v.src.dir, EnvFileName)):
+		v.unset = name
+		v.Warnf("$%s is not set, and %s is not read beside a file that was only found; %s", name, EnvFileName, v.src.howToTrust())
 	default:
 		v.unset = name
 		v.Warnf("$%s is not set", name)

@@ -38,6 +38,13 @@ type source struct {
 	findings    *Findings
 }
 
+func (s *source) howToTrust() string {
+	if s.environment {
+		return "if you trust the file, pass --allow-local-tools"
+	}
+	return "if you trust the file, pass --config " + s.name + " or --allow-local-tools"
+}
+
 func (l *loader) fileSource(name, layer string) *source {
 	path := l.absolute(l.cwd, name)
 	return &source{name: name, path: path, origin: path, dir: filepath.Dir(path), layer: layer, findings: l.findings}
@@ -107,6 +114,11 @@ func (l *loader) findProjectFile() *source {
 		src := l.fileSource(name, layerProject)
 		src.found = l.opts.Interactive && !l.optedIn && dir != systemDir
 		return src
+	}
+	for _, name := range []string{"channels.yml", "gateway.yml"} {
+		if exists(name) {
+			l.findings.Warnf(Pos{File: name}, "the file is not read; end its name in .yaml, or pass --config %s", name)
+		}
 	}
 	if _, err := os.Stat(filepath.Join(systemDir, "gateway.yaml")); errors.Is(err, os.ErrPermission) && !l.opts.Interactive {
 		l.findings.Warnf(Pos{File: systemDir}, "this user cannot read the folder, so no config in it is used")
