@@ -173,6 +173,19 @@ func TestExpansionIsBounded(t *testing.T) {
 	refused(t, Options{}, "more than 16 MiB")
 }
 
+func TestInheritanceIsBounded(t *testing.T) {
+	isolate(t)
+	var heirs string
+	for i := range 100 {
+		heirs += fmt.Sprintf("  x%d: {}\n", i)
+	}
+	names := strings.Repeat("a,", 10_000)
+	write(t, "gateway.yaml", "agent: {tools: '"+names+"'}\nagents:\n"+heirs)
+	refused(t, Options{}, "gateway.yaml:3:3: 100 agents each inherit too much")
+	write(t, "gateway.yaml", "sandbox: {env: '"+names+"'}\nchannels:\n"+heirs)
+	refused(t, Options{}, "gateway.yaml:3:3: 100 channels each inherit too much")
+}
+
 func TestValuesServeOtherLoaders(t *testing.T) {
 	var findings Findings
 	v := ParseYAML("job.yaml", []byte("name: 007\nstpes: []\nretries: many\nenv: {A: '${B}'}"), &findings).Only("name", "steps", "retries", "env", "timeout")

@@ -18,6 +18,7 @@ func (l *loader) agents(root *Value) []*Agent {
 	flags := l.agentFlags()
 	defaults := root.Get("agent")
 	named := root.Get("agents").clone()
+	limitHeirs(named, defaults)
 	if len(named.children) == 0 {
 		v := overlay(defaults, flags).clone()
 		v.Key, v.keyPos = "agent", defaults.keyPos

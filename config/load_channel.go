@@ -26,8 +26,10 @@ func (l *loader) channels(cfg *Config, root *Value) {
 	cfg.Terminal = c.channel(blank(Terminal), Terminal)
 	cfg.Terminal.Shell.Allow, cfg.Terminal.Shell.AutoApprove = true, false
 
+	named := root.Get("channels")
+	limitHeirs(named, root.Get("permissions"), root.Get("sandbox"), root.Get("commands"), c.inherited.written)
 	bots := map[Connection]string{}
-	for _, v := range root.Get("channels").Entries() {
+	for _, v := range named.Entries() {
 		platform := platformOf(v)
 		if platform == Console && !cfg.Gateway.ControlPlane {
 			l.findings.Warnf(v.keyPos, "the console is not served while gateway.control_plane is false")

@@ -61,3 +61,27 @@ func (v *Value) clone() *Value {
 	c.children = slices.Clone(v.children)
 	return &c
 }
+
+// maxInherited bounds the copies of shared settings, in the units of [Value.weight].
+const maxInherited = 500_000
+
+// weight is what a copy of v costs: one for each node, and one more for each 256 bytes.
+func (v *Value) weight() int {
+	weight := 1 + len(v.text)/256
+	for _, child := range v.children {
+		weight += child.weight()
+	}
+	return weight
+}
+
+// limitHeirs refuses more entries than can each be given a copy of the shared values.
+func limitHeirs(named *Value, shared ...*Value) {
+	weight := 0
+	for _, v := range shared {
+		weight += v.weight()
+	}
+	if n := len(named.children); n > 1 && n*weight > maxInherited {
+		named.Errorf("%d %s each inherit too much from the top level; move the long lists and texts to those that need them", n, named.Key)
+		named.children = named.children[:1]
+	}
+}
