@@ -98,6 +98,8 @@ func (l *loader) sandbox(v *Value) Sandbox {
 		Env:      v.Get("env").Strings(),
 		Network:  v.Get("network").Bool(),
 		Escalate: v.Get("escalate").Bool(),
+
+		LooseAttributes: !v.Get("guard_attributes").Bool(),
 	}
 }
 

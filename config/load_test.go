@@ -39,7 +39,7 @@ channels:
     routes: {dm: other}
     bindings: [{agent: ops, role: S1, trust: untrusted, allow_tools: [], deny_tools: "a,b", priority: -1}]
     permissions: {allow: [uptime]}
-    sandbox: {network: false}
+    sandbox: {network: false, guard_attributes: no}
     commands: {deploy: {run: other}}
   whatsapp: {token: t, phone_number_id: 1, verify_token: v, app_secret: s, owner_user_id: +15551234567, allowed_channels: [+1 555-1, 12-34], sandbox: off}
   email: {token: t, email_address: bot@example.com, allowed_users: Ada@Example.com}
@@ -78,7 +78,8 @@ func TestEverySettingIsResolved(t *testing.T) {
 	equal(t, ruleTexts(team.Permissions.Allow), []string{"df *", "uptime"})
 	equal(t, team.Permissions.Deny[1].Words, []string{"echo", "a b", "c d"})
 	equal(t, team.Permissions.DenyByDefault, true)
-	equal(t, team.Sandbox, Sandbox{Read: []string{inHome(".kube")}, Env: []string{"KUBECONFIG"}})
+	equal(t, team.Sandbox, Sandbox{Read: []string{inHome(".kube")}, Env: []string{"KUBECONFIG"}, LooseAttributes: true})
+	equal(t, cfg.Terminal.Sandbox.LooseAttributes, false)
 	equal(t, []int{team.Origin.Of("sandbox.escalate").Line, team.Origin.Of("sandbox.network").Line, team.Origin.Of("allow_shell").Line}, []int{14, 29, 0})
 	equal(t, team.Commands[0], Command{Name: "deploy", Run: "other", Shown: "other", Ask: true, Pos: team.Commands[0].Pos})
 	equal(t, team.Commands[1].Name, "disk")

@@ -27,6 +27,8 @@ type Sandbox struct {
 	Env      []string // names passed through from the daemon
 	Network  bool
 	Escalate bool // whether a call may ask to run unconfined
+
+	LooseAttributes bool // guard_attributes, inverted so that the zero value is safe
 }
 
 // Command is a script that the operator has named.
