@@ -47,7 +47,7 @@ func parseEnvFile(path, text string, findings *Findings) map[string]string {
 		name, written, assigns := strings.Cut(strings.TrimPrefix(line, "export "), "=")
 		name = strings.TrimSpace(name)
 		value, ok := unquote(written)
-		if !assigns || !ok || !isVariableName(name) || strings.Contains(value, "\x00") {
+		if !assigns || !ok || !IsVariableName(name) || strings.Contains(value, "\x00") {
 			findings.Errorf(Pos{path, i + 1, 1}, "expected NAME=value, with any quotes closed on the same line")
 			continue
 		}

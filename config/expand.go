@@ -105,7 +105,7 @@ func (l *loader) expandVariable(v *Value, body string, depth int) (string, bool)
 	name, fallback, hasFallback := strings.Cut(body, ":-")
 	name = strings.TrimSpace(name)
 	script := v.key.kind == kindScript && depth == 0
-	if !isVariableName(name) {
+	if !IsVariableName(name) {
 		if v.key.kind != kindText && !script {
 			v.Errorf("%s has a reference that is not ${NAME} or ${NAME:-default}; write $${ for a plain ${", v.name())
 		}
@@ -169,7 +169,8 @@ func (l *loader) expandFile(v *Value, body string, depth int) string {
 	return text
 }
 
-func isVariableName(name string) bool {
+// IsVariableName reports whether a shell would take name for a variable's.
+func IsVariableName(name string) bool {
 	return name != "" && (name[0] < '0' || name[0] > '9') && onlyOf(name, lower+upper+digits+"_")
 }
 

@@ -112,7 +112,7 @@ func (l *loader) distrustEnvironment(v *Value, backend string) {
 }
 
 func checkVariableName(v *Value) {
-	if !isVariableName(v.Key) {
+	if !IsVariableName(v.Key) {
 		v.src.findings.Errorf(v.keyPos, "a variable's name is letters, digits and underscores; write NAME: value")
 	}
 }

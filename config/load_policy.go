@@ -78,7 +78,7 @@ func (l *loader) sandbox(v *Value) Sandbox {
 		l.writable = append(l.writable, writablePath{l.path(item), item})
 	}
 	for _, item := range v.Get("env").Items() {
-		if !isVariableName(item.text) { // not quoted, since it may be NAME=secret
+		if !IsVariableName(item.text) { // not quoted, since it may be NAME=secret
 			item.Errorf("an entry of sandbox.env must be the bare name of a variable, such as KUBECONFIG")
 		}
 		l.addVariable(item.text, l.vars.get(item.text))

@@ -28,7 +28,7 @@ func splitWords(text string) ([]string, error) {
 		if !ok {
 			return nil, errors.New("holds an expansion or a substitution")
 		}
-		if name, _, assigns := strings.Cut(literal, "="); assigns && len(words) == 0 && isVariableName(name) {
+		if name, _, assigns := strings.Cut(literal, "="); assigns && len(words) == 0 && IsVariableName(name) {
 			return nil, errors.New("starts with an assignment")
 		}
 		words, end = append(words, literal), word.End().Offset()
