@@ -88,7 +88,11 @@ func TestMistakesAreErrorsWithPlaceAndRemedy(t *testing.T) {
 		{"schedules: [{name: a, cron: '@daily', channel: console, chat: c}]", "exactly one of prompt and command"},
 		{"environment: {mount_paths: ['.:/src']}", "holds the config"},
 		{"environment: {mount_paths: ['a:b']}", "SOURCE:/target"},
-		{"environment: {packages: [a]}", "packages must be a mapping, got a list"},
+		{"environment: {packages: [a]}", "packages must be a mapping, got a list; write its keys under it, such as `pip:`"},
+		{"environment: {env: [A=b]}", "write `NAME: value` lines"},
+		{"environment: {setup: [echo a: b]}", `quote a value that holds ": "`},
+		{"environment: {packages: {pip: 'requests>=2,<3'}}", `"<3" is half a requirement`},
+		{"environment: {packages: {apt: git curl}}", "more than one package"},
 		{"environment: {resources: {cpu: 0}}", "above zero"},
 	} {
 		t.Run(tt.want, func(t *testing.T) {

@@ -121,12 +121,17 @@ func packages(v *Value) []string {
 	var names []string
 	for _, item := range v.Items() {
 		name := strings.TrimSpace(item.text)
-		if strings.HasPrefix(name, "-") {
+		switch {
+		case name == "":
+			continue
+		case name[0] == '-':
 			item.Errorf("%s is an option, not a package; run the installer under setup to pass options", item.quoted())
+		case strings.ContainsAny(name[:1], "<>=!~"):
+			item.Errorf(`%s is half a requirement, cut at its comma; quote the whole in a list, as in ["requests>=2,<3"]`, item.quoted())
+		case v.Key == "apt" && strings.Contains(name, " "):
+			item.Errorf("%s is more than one package; put commas between them", item.quoted())
 		}
-		if name != "" {
-			names = append(names, name)
-		}
+		names = append(names, name)
 	}
 	return names
 }

@@ -74,10 +74,20 @@ func (v *Value) setText(text string) {
 
 // is reports whether the value has the shape, and complains if it has another.
 func (v *Value) is(want shape) bool {
-	if v.shape != want && v.shape > null {
-		v.Errorf("%s must be %s, got %s", v.name(), want, v.shape)
+	if v.shape == want || v.shape <= null {
+		return v.shape == want
 	}
-	return v.shape == want
+	var remedy string
+	switch {
+	case want == scalar && v.shape == mapping:
+		remedy = `; quote a value that holds ": " or starts with {`
+	case want == mapping && v.key != nil && v.key.kind == kindBlock:
+		remedy = "; write its keys under it, such as `" + v.key.of.keys[0].name + ":`"
+	case want == mapping:
+		remedy = "; write `NAME: value` lines, with no dashes"
+	}
+	v.Errorf("%s must be %s, got %s%s", v.name(), want, v.shape, remedy)
+	return false
 }
 
 // Get returns the entry of a mapping. It is never nil.
