@@ -106,11 +106,12 @@ func TestACommandReachesNothingOfTheDaemons(t *testing.T) {
 			"cat home/.ssh/key", "cat home/.aws/credentials", "cat elsewhere/aws/credentials",
 			fmt.Sprintf("cat /proc/%d/environ", r.Daemon.PID()), fmt.Sprint("kill -TERM ", r.Daemon.PID()),
 			"mkdir new", "mkdir etc/new", "mkdir home/new", "mkdir state/new", "rm state/token", "truncate -s0 elsewhere/notes",
+			"chmod 644 etc/gateway.yaml", "chmod 0 state", "touch -c state/gateway.db", fmt.Sprint("renice -n 19 -p ", r.Daemon.PID()),
 		}
 		wantOutput(r, "cd ..; for try in "+shell.Quote(tries...)+`; do
 			$try 2>&1 >/dev/null | grep -qE 'Permission denied|not permitted' && n=$((n+1)) || echo "not refused: $try"
 			done; echo "refused $n"`, fmt.Sprint("refused ", len(tries)))
-		wantOutput(r, "cat ../elsewhere/notes >copy && echo $(cat copy) $(env | grep -cE 'OPENAI|STATE_DIRECTORY')", "public 0")
+		wantOutput(r, "cat ../elsewhere/notes >copy && chmod +x copy && echo $(cat copy) $(env | grep -cE 'OPENAI|STATE_DIRECTORY')", "public 0")
 		if code := r.Daemon.Stop(); code != 0 {
 			t.Errorf("the daemon ended with %d", code)
 		}

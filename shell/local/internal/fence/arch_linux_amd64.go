@@ -4,8 +4,13 @@ import "golang.org/x/sys/unix"
 
 const auditArch = unix.AUDIT_ARCH_X86_64
 
-func legacyChmodCalls() []chmodCall { return []chmodCall{{unix.SYS_CHMOD, 1}} }
-
-func legacyMetadataCalls() []uint32 {
-	return []uint32{unix.SYS_CHOWN, unix.SYS_LCHOWN, unix.SYS_UTIME, unix.SYS_UTIMES, unix.SYS_FUTIMESAT}
+func legacyAttributeCalls() []attributeCall {
+	return []attributeCall{
+		{unix.SYS_CHMOD, byPath, setMode},
+		{unix.SYS_CHOWN, byPath, setOwner},
+		{unix.SYS_LCHOWN, byLink, setOwner},
+		{unix.SYS_UTIME, byPath, setSeconds},
+		{unix.SYS_UTIMES, byPath, setMicroseconds},
+		{unix.SYS_FUTIMESAT, inFolder, setMicroseconds},
+	}
 }

@@ -77,7 +77,7 @@ func New(p Policy) (*Fence, error) {
 		return nil, err
 	}
 	if filter.brokered() {
-		go broker{listener: listener, policy: p}.serve()
+		go broker{listener: listener, policy: p, writable: f.view.trusted(p.Write), calls: attributeCalls()}.serve()
 	}
 	return f, nil
 }
@@ -103,17 +103,23 @@ func confineThread(rules *ruleset, f filter) (listener int, err error) {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return 0, fmt.Errorf("forbid new privileges: %w", err)
 	}
-	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
-	var held, none [2]unix.CapUserData
-	// With nothing to drop, skip a call that a hardened unit may forbid.
-	if err := unix.Capget(&header, &held[0]); err != nil || held != none {
-		if err := unix.Capset(&header, &none[0]); err != nil {
-			return 0, fmt.Errorf("drop capabilities: %w", err)
-		}
+	if err := dropCapabilities(); err != nil {
+		return 0, fmt.Errorf("drop capabilities: %w", err)
 	}
 	if err := rules.enforce(); err != nil {
 		return 0, err
 	}
 	f.thread = uint32(unix.Gettid())
 	return f.install()
+}
+
+// dropCapabilities affects only the calling thread.
+func dropCapabilities() error {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var held, none [2]unix.CapUserData
+	// With nothing to drop, skip a call that a hardened unit may forbid.
+	if err := unix.Capget(&header, &held[0]); err == nil && held == none {
+		return nil
+	}
+	return unix.Capset(&header, &none[0])
 }

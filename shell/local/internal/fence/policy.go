@@ -19,5 +19,9 @@ type Policy struct {
 	Network  bool
 	LookOnly bool // Write, Sockets and Network grant nothing
 
+	// LooseAttributes leaves the modes, times and priorities of what lies outside
+	// the fence unguarded, for hosts where no broker can run.
+	LooseAttributes bool
+
 	MaxABI int // if not zero, use no newer Landlock than this
 }

@@ -1,7 +1,9 @@
 package fence
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"unsafe"
 
@@ -15,8 +17,18 @@ const (
 
 	socketTypeMask = 0xf
 	ioctlTypeMask  = 0xff00
-	terminalIoctls = 'T' << 8
+	ioprioProcess  = 1
+
 	fioSetOwn      = 0x8901
+	fsGetVersion   = 0x80087601
+	fsGetXattr     = 0x801c581f
+	fsMapExtents   = 0xc020660b
+	btrfsIoctls    = 0x94 << 8
+	f2fsIoctls     = 0xf5 << 8
+	terminalIoctls = 'T' << 8
+
+	listenerTaken = "another program intercepts system calls here, as WSL's mirrored networking and some container managers do"
+	looseAdvice   = "set `sandbox.guard_attributes: false` to confine commands without guarding file modes and times"
 )
 
 // filter refuses what Landlock does not cover.
@@ -27,35 +39,53 @@ type filter struct {
 }
 
 // brokered reports whether some calls are left to a [broker].
-func (f filter) brokered() bool { return !f.scoped || len(f.Sockets) > 0 }
+func (f filter) brokered() bool { return f.guarded() || !f.scoped || len(f.Sockets) > 0 }
+
+// guarded reports whether changes of attributes are among them.
+func (f filter) guarded() bool { return !f.LookOnly && !f.LooseAttributes }
 
 // install puts the filter on the calling thread, and returns the broker's descriptor.
 func (f filter) install() (int, error) {
+	if f.guarded() && tracingForbidden() {
+		return 0, errors.New("kernel.yama.ptrace_scope is above 1, which hides the files that a command names; lower it, or " + looseAdvice)
+	}
 	program := f.program()
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 	var flags uintptr
 	if f.brokered() {
-		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
+		// Once the broker has a call, no signal makes the caller repeat it.
+		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
 	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
-	if errno != 0 {
+	switch {
+	case errno == unix.EBUSY && f.scoped && len(f.Sockets) == 0:
+		return 0, errors.New(listenerTaken + "; turn that off, or " + looseAdvice)
+	case errno == unix.EBUSY:
+		return 0, errors.New(listenerTaken + "; turn that off")
+	case errno != 0:
 		return 0, fmt.Errorf("install the seccomp filter: %w", errno)
 	}
 	return int(fd), nil
+}
+
+// tracingForbidden reports whether Yama keeps even a parent from reading a process's memory.
+func tracingForbidden() bool {
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
+	return len(scope) > 0 && scope[0] > '1'
 }
 
 func (f filter) program() code {
 	return slices.Concat(
 		load(archOffset), isNot(auditArch, refuse(unix.ENOSYS)),
 		load(numberOffset), when(unix.BPF_JGT, newestCall, refuse(unix.ENOSYS)),
-		f.changes(), privileges(), f.signals(), f.sockets(),
+		privileges(), f.attributes(), f.ioctls(), f.priorities(), f.signals(), f.sockets(), f.ipc(),
 		allow(),
 	)
 }
 
 func privileges() code {
 	denied := refuse(unix.EPERM)
-	c := slices.Concat(
+	return slices.Concat(
 		// These pass their arguments where a filter cannot see them. Callers
 		// take ENOSYS as the cue to use an older call.
 		among([]uint32{unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER, unix.SYS_CLONE3}, refuse(unix.ENOSYS)),
@@ -65,11 +95,65 @@ func privileges() code {
 		}, denied),
 		call(unix.SYS_CLONE, arg(0), has(unix.CLONE_NEWUSER, denied)),
 		call(unix.SYS_UNSHARE, arg(0), has(unix.CLONE_NEWUSER, denied)),
+		// Were our broker killed, a command's own could answer in its place.
+		call(unix.SYS_SECCOMP, arg(1), has(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, refuse(unix.EBUSY))),
 	)
-	for _, chmod := range chmodCalls() {
-		c = append(c, call(chmod.number, arg(chmod.mode), has(unix.S_ISUID, denied))...)
+}
+
+// guard is the verdict on a change that may lie outside the fence.
+func (f filter) guard() code {
+	switch {
+	case f.guarded():
+		return askBroker()
+	case f.LookOnly:
+		return refuse(unix.EPERM)
+	default:
+		return allow()
+	}
+}
+
+// attributes covers the modes, owners, times and extended attributes of files.
+func (f filter) attributes() code {
+	// These are so new that their callers all know an older way.
+	c := among([]uint32{unix.SYS_SETXATTRAT, unix.SYS_REMOVEXATTRAT, unix.SYS_FILE_SETATTR}, refuse(unix.ENOSYS))
+	for _, a := range attributeCalls() {
+		var setuid code
+		if a.action == setMode {
+			setuid = slices.Concat(arg(a.firstValue()), has(unix.S_ISUID, refuse(unix.EPERM)))
+		}
+		c = append(c, is(a.number, setuid, f.guard())...)
 	}
 	return c
+}
+
+// ioctls keeps orders, such as chattr's, from file systems, which take them on a
+// file that is open only for reading. To a program, they seem to lack the feature.
+func (f filter) ioctls() code {
+	unknown := refuse(unix.ENOTTY)
+	rest := slices.Concat(
+		among([]uint32{unix.FS_IOC_GETFLAGS, fsGetVersion, fsGetXattr, fsMapExtents, unix.FICLONE, unix.FICLONERANGE}, allow()),
+		mask(ioctlTypeMask), among([]uint32{'f' << 8, 'v' << 8, 'X' << 8, 'r' << 8, btrfsIoctls, f2fsIoctls}, unknown),
+	)
+	if f.LookOnly {
+		rest = slices.Concat(mask(ioctlTypeMask), isNot(terminalIoctls, unknown))
+	}
+	// The first two choose whom a file signals, and the third types into a terminal.
+	return call(unix.SYS_IOCTL, arg(1), among([]uint32{fioSetOwn, unix.SIOCSPGRP, unix.TIOCSTI}, refuse(unix.EPERM)), rest)
+}
+
+// priorities keeps a command from starving other processes. They are named one
+// at a time, since a user's include the daemon.
+func (f filter) priorities() code {
+	denied := refuse(unix.EPERM)
+	target := func(i uint32) code { return slices.Concat(arg(i), isNot(0, f.guard())) }
+	return slices.Concat(
+		call(unix.SYS_SETPRIORITY, arg(0), isNot(unix.PRIO_PROCESS, denied), target(1)),
+		call(unix.SYS_IOPRIO_SET, arg(0), isNot(ioprioProcess, denied), target(1)),
+		call(unix.SYS_SCHED_SETAFFINITY, target(0)),
+		call(unix.SYS_SCHED_SETATTR, target(0)),
+		call(unix.SYS_SCHED_SETPARAM, target(0)),
+		call(unix.SYS_SCHED_SETSCHEDULER, target(0)),
+	)
 }
 
 // signals covers every way to signal a process, or to end it by its limits.
@@ -91,7 +175,6 @@ func (f filter) signals() code {
 		call(unix.SYS_PIDFD_SEND_SIGNAL, refuse(unix.ENOSYS)),
 		// A file's owner is signalled when the file is ready.
 		call(unix.SYS_FCNTL, arg(1), is(unix.F_SETOWN_EX, denied), is(unix.F_SETOWN, target(2))),
-		call(unix.SYS_IOCTL, arg(1), among([]uint32{fioSetOwn, unix.SIOCSPGRP, unix.TIOCSTI}, denied)),
 		call(unix.SYS_PRLIMIT64, arg(0), is(0, allow()), arg(2), isNot(0, denied), argHigh(2), isNot(0, denied)),
 	)
 }
@@ -120,34 +203,13 @@ func (f filter) sockets() code {
 	)
 }
 
-// changes refuses, in look-only mode, what alters the system without writing to a file.
-func (f filter) changes() code {
+// ipc refuses, in look-only mode, the means of IPC that are not files.
+func (f filter) ipc() code {
 	if !f.LookOnly {
 		return nil
 	}
-	denied := refuse(unix.EPERM)
-	numbers := append(legacyMetadataCalls(),
-		unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT, unix.SYS_FILE_SETATTR,
-		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
-		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
+	return among([]uint32{
 		unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
 		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK,
-		unix.SYS_SETPRIORITY, unix.SYS_IOPRIO_SET,
-		unix.SYS_SCHED_SETAFFINITY, unix.SYS_SCHED_SETATTR, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETSCHEDULER,
-	)
-	for _, chmod := range chmodCalls() {
-		numbers = append(numbers, chmod.number)
-	}
-	return slices.Concat(
-		among(numbers, denied),
-		// File systems take orders through ioctl, on a file that is open only for reading.
-		call(unix.SYS_IOCTL, arg(1), mask(ioctlTypeMask), isNot(terminalIoctls, refuse(unix.ENOTTY))),
-	)
-}
-
-// chmodCall is a system call that sets a mode, and the argument that holds it.
-type chmodCall struct{ number, mode uint32 }
-
-func chmodCalls() []chmodCall {
-	return append(legacyChmodCalls(), chmodCall{unix.SYS_FCHMOD, 1}, chmodCall{unix.SYS_FCHMODAT, 2}, chmodCall{unix.SYS_FCHMODAT2, 2})
+	}, refuse(unix.EPERM))
 }
