@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -130,9 +131,16 @@ func (b *Box) offered(ctx context.Context, wanted func(*source) bool) ([]Tool, [
 	return found, errs
 }
 
-// All returns the built-in tools, then the discovered ones.
+// All returns the built-in tools, then those discovered that an agent could use.
 func (b *Box) All(ctx context.Context) ([]Tool, []error) {
 	found, errs := b.Discovered(ctx)
+	found = slices.DeleteFunc(found, func(t Tool) bool {
+		_, err := NewValidator(t.Schema)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s is left out: %w", t.Name, err))
+		}
+		return err != nil
+	})
 	return slices.Concat(b.builtins(), found), errs
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"gateway/config"
@@ -35,7 +36,7 @@ func serverOffer(ctx context.Context, server *mcp.Server, settings config.MCPSer
 	for _, remote := range listed {
 		t := Tool{
 			Name: settings.Name + "." + remote.Name, Aliases: []string{remote.Name},
-			Description: clip(remote.Description, maxDescription), Schema: remote.Schema,
+			Description: clip(remote.Description, maxDescription), Schema: checkable(remote.Schema),
 			Source: "mcp:" + settings.Name, Risk: High, // whatever the server says of itself
 			Run: func(ctx context.Context, arguments json.RawMessage) (string, error) {
 				return server.Call(ctx, remote.Name, arguments)
@@ -47,6 +48,30 @@ func serverOffer(ctx context.Context, server *mcp.Server, settings config.MCPSer
 		got.tools = append(got.tools, t)
 	}
 	return got, err
+}
+
+// checkable takes out of a server's schema the rules that cannot be checked here,
+// and would cost the whole tool. The server still applies them.
+func checkable(raw json.RawMessage) json.RawMessage {
+	var schema any
+	if json.Unmarshal(raw, &schema) != nil {
+		return raw
+	}
+	for queue := []any{schema}; len(queue) > 0; queue = queue[1:] {
+		node, _ := queue[0].(map[string]any)
+		pattern, _ := node["pattern"].(string)
+		if _, err := regexp.Compile(pattern); err != nil { // JavaScript's look-ahead, say
+			delete(node, "pattern")
+		}
+		for _, bound := range []string{"exclusiveMinimum", "exclusiveMaximum"} {
+			if _, draft4 := node[bound].(bool); draft4 {
+				delete(node, bound)
+			}
+		}
+		queue = append(queue, slices.Concat(subschemas(node))...)
+	}
+	raw, _ = json.Marshal(schema) // it came from JSON
+	return raw
 }
 
 // serverDir is where a server starts, and so where `python -m` or `npx` finds

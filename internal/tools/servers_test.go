@@ -151,6 +151,33 @@ func TestAServerOverHTTPIsTriedAgainAndOutlivesARestart(t *testing.T) {
 	s.returns("far.echo", `{"text":"new session"}`, "new session")
 }
 
+func TestASchemaInAnotherDialectIsCheckedAsFarAsItCanBe(t *testing.T) {
+	t.Parallel()
+	server := sdk.NewServer(&sdk.Implementation{Name: "scratch", Version: "1"}, nil)
+	for name, properties := range map[string]string{
+		"invite": `"to":{"type":"array","items":{"type":"string","pattern":"^(?!x).+@.+$"}},"pattern":{"pattern":"^a"},
+			"seats":{"minimum":0,"exclusiveMinimum":true}`,
+		"circle": `"a":{"$ref":"#/properties/a"}`,
+	} {
+		server.AddTool(&sdk.Tool{Name: name, InputSchema: object(properties)}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: "sent"}}}, nil
+		})
+	}
+	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
+	t.Cleanup(web.Close)
+	s := newSite(t, nil)
+	s.cfg.MCP = []config.MCPServer{{Name: "far", URL: web.URL}}
+
+	s.returns("invite", `{"to":["ada@example.com"],"pattern":"a","seats":1}`, "sent")
+	s.fails("invite", `{"to":[1]}`, `argument "to"`)
+	s.fails("invite", `{"pattern":"b"}`, `argument "pattern"`)
+	s.fails("invite", `{"seats":-1}`, `argument "seats"`)
+	all, errs := s.box().All(t.Context())
+	if wantError(t, errors.Join(errs...), "far.circle is left out"); named(all, "circle") != nil {
+		t.Error("a tool that no agent gets is listed")
+	}
+}
+
 func TestAServersHeadersAndURLStaySecret(t *testing.T) {
 	t.Parallel()
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
