@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"gateway/config"
-	"gateway/internal/tools/files"
 )
 
 const (
@@ -53,9 +52,9 @@ func (f *findings) noticef(format string, args ...any) {
 
 // add admits s, unless it leads out of root (if given) or to where the daemon's commands write.
 func (f *findings) add(s *script, root string) {
-	target := files.Resolve(s.path)
+	target := config.Resolve(s.path)
 	switch {
-	case slices.ContainsFunc(f.scripts, func(known *script) bool { return files.Resolve(known.path) == target }):
+	case slices.ContainsFunc(f.scripts, func(known *script) bool { return config.Resolve(known.path) == target }):
 	case root != "" && !inside(root, target):
 		f.noticef("Refusing to exec %s: outside working directory.", s.path)
 	case !f.options.Interactive && writable(f.cfg, s.path):

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gateway/config"
-	"gateway/internal/tools/files"
 )
 
 // writable reports whether the commands of any channel can change what path leads to.
@@ -20,12 +19,12 @@ func writable(cfg *config.Config, path string) bool {
 
 // private reports whether path is itself one of the private ones, perhaps by a link.
 func private(cfg *config.Config, path string) bool {
-	target := files.Resolve(path)
-	return slices.ContainsFunc(cfg.Private, func(p string) bool { return files.Resolve(p) == target })
+	target := config.Resolve(path)
+	return slices.ContainsFunc(cfg.Private, func(p string) bool { return config.Resolve(p) == target })
 }
 
 func inside(dir, path string) bool {
-	return config.Within(files.Resolve(dir), files.Resolve(path)) && dir != ""
+	return config.Within(config.Resolve(dir), config.Resolve(path)) && dir != ""
 }
 
 func isFile(path string) bool {

@@ -46,7 +46,7 @@ type private struct {
 
 // with runs do on the open workspace, and words its error for the model.
 func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
-	root, err := os.OpenRoot(Resolve(w.Dir))
+	root, err := os.OpenRoot(config.Resolve(w.Dir))
 	if err != nil {
 		return "", fmt.Errorf("cannot open the workspace: %w", err)
 	}
@@ -55,7 +55,7 @@ func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
 	for _, path := range slices.Concat(w.Private, w.dotFiles(root.Name())) {
 		info, _ := os.Stat(path)
 		// Both the name and, if that is a link, what it leads to.
-		for _, form := range []string{resolveParent(path), Resolve(path)} {
+		for _, form := range []string{resolveParent(path), config.Resolve(path)} {
 			if inside, ok := config.Relative(root.Name(), form); ok {
 				t.private = append(t.private, private{inside, info})
 			}
@@ -72,7 +72,7 @@ func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
 // dotFiles lists where programs keep their keys in the home, if that lies
 // within dir. A command there could read them too, but only once approved.
 func (w *Workspace) dotFiles(dir string) []string {
-	if w.Home == "" || !config.Within(dir, Resolve(w.Home)) {
+	if w.Home == "" || !config.Within(dir, config.Resolve(w.Home)) {
 		return nil
 	}
 	entries, _ := os.ReadDir(w.Home) // a home that cannot be listed is not this user's
@@ -85,23 +85,13 @@ func (w *Workspace) dotFiles(dir string) []string {
 	return paths
 }
 
-// Resolve follows the links in as much of an absolute path as exists.
-func Resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return resolveParent(path)
-}
-
+// resolveParent follows the links above path, but not path itself.
 func resolveParent(path string) string {
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(Resolve(parent), filepath.Base(path))
-	}
-	return path
+	return filepath.Join(config.Resolve(filepath.Dir(path)), filepath.Base(path))
 }
 
 // target returns the place in the workspace that path leads to.
-func (t tree) target(path string) (string, error) { return t.locate(path, Resolve) }
+func (t tree) target(path string) (string, error) { return t.locate(path, config.Resolve) }
 
 // entry is like target, but a link at the end of path stands for itself.
 func (t tree) entry(path string) (string, error) { return t.locate(path, resolveParent) }
