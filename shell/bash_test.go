@@ -129,3 +129,16 @@ func FuzzMatch(f *testing.F) {
 		}
 	})
 }
+
+func FuzzSplit(f *testing.F) {
+	f.Add(`a "b \" c" 'd e' \f ""`)
+	f.Fuzz(func(t *testing.T, text string) {
+		words, err := Split(text)
+		if err != nil {
+			return
+		}
+		if again, err := Split(Quote(words...)); err != nil || !slices.Equal(again, words) {
+			t.Fatalf("%q became %q, %v", words, again, err)
+		}
+	})
+}

@@ -1,8 +1,12 @@
 package local
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"math/rand/v2"
 	"os"
+	"os/exec"
 	"reflect"
 	"slices"
 	"strconv"
@@ -45,7 +49,7 @@ func TestAWaitingShellDoesWhatANewOneWould(t *testing.T) {
 		"echo 42", "pwd", "ls *", "false", "exit 3", "true; false && true", "no-such-program", "-x", "# nothing", "echo a # }",
 		"cat; echo after", "read line", "cd -", "ls /proc/self/fd", "ls missing 2>&1 | wc -l", "echo é `echo b`", "sleep 0 & wait",
 		"set -x; echo traced", "set -e; false; echo not", "trap 'echo failed' ERR; false", "trap 'echo bye' EXIT; exit 4",
-		"exec <commands", "exec 10<commands", "exec echo replaced", "return", "break", "echo a;", "f() { echo in; }; f", "cat <<<text",
+		"exec <commands", "exec 10<commands", "exec echo replaced", "return", "break", "echo a;", "function f { echo in; }; f", "cat <<<text",
 		"env | grep -v -e ^SHLVL= -e ^_= | sort", "touch ../../outside",
 	} {
 		if asLine(job{argv: []string{"bash"}, script: script}) == nil {
@@ -62,7 +66,7 @@ func TestAWaitingShellDoesWhatANewOneWould(t *testing.T) {
 }
 
 func TestScriptsThatCouldTellGetANewShell(t *testing.T) {
-	for _, script := range []string{"echo $-", "echo a\necho b", `echo \`, "echo (", "echo 'a", "cat <<E", "true; } ; { true", "echo \r", strings.Repeat("a", 5000)} {
+	for _, script := range []string{"echo $-", "echo a\necho b", `echo \`, "f() true", "echo )", "echo 'a", "cat <<E", "true; } ; { true", "echo \r", strings.Repeat("a", 5000)} {
 		if line := asLine(job{argv: []string{"bash"}, script: script}); line != nil {
 			t.Errorf("%.40q became %.80q", script, line)
 		}
@@ -112,5 +116,34 @@ func TestAWaitingShellCanDieOrBeStopped(t *testing.T) {
 	pid = h.spare(shell.Confined)
 	if h.must(h.runner.Close()); !gone(pid) {
 		t.Error("Close left a shell behind")
+	}
+}
+
+func TestBashReadsALineAsItsScript(t *testing.T) {
+	t.Parallel()
+	// Nothing here runs side by side or names a program, so each run prints the same.
+	pieces := []string{"echo", "echo a", "false", "exit 2", " ", " ", " ", ";", "; ", "&&", "||", "!", "{ ", "; }", "}", ")", "'", `"`, "`", `\x`, `\"`, "#",
+		"<<", "<<<", ">&2", "*", "=", "x", "if true; then ", "; fi", "for x in 1 2; do ", "; done", "[[ a ]]"}
+	random, dir := rand.New(rand.NewPCG(2027, 1)), t.TempDir()
+	run := func(cmd *exec.Cmd) string {
+		cmd.Args[0], cmd.Env = "bash", []string{"PATH=/nonexistent"}
+		out, err := cmd.CombinedOutput()
+		return fmt.Sprintf("%q, %v", out, err)
+	}
+	for compared := 0; compared < 300; {
+		script := "echo "
+		for range 1 + random.IntN(7) {
+			script += pieces[random.IntN(len(pieces))]
+		}
+		line := asLine(job{argv: []string{"bash"}, script: script, dir: dir})
+		if line == nil {
+			continue
+		}
+		compared++
+		fresh, waiting := exec.Command(shellPath(), "-c", script), exec.Command(shellPath(), "-s")
+		fresh.Dir, waiting.Stdin = dir, bytes.NewReader(line)
+		if got, want := run(waiting), run(fresh); got != want {
+			t.Errorf("%s\ngot  %s\nwant %s", script, got, want)
+		}
 	}
 }
