@@ -228,6 +228,15 @@ func TestOnlyItsOwnProcessesCanBeSlowed(t *testing.T) {
 	})
 }
 
+func TestTheGuardOnAttributesCanBeTurnedOff(t *testing.T) {
+	onEachABI(t, func(h *host) {
+		h.options.Sandbox.LooseAttributes = true
+		h.works(shell.Confined, "chmod 600 $ROOT/public/notes")
+		h.refuses(shell.Confined, "chmod u+s $ROOT/public/notes", "rm $ROOT/public/notes", "cat $ROOT/etc/gateway.yaml")
+		h.refuses(shell.LookOnly, "chmod 700 .")
+	})
+}
+
 // A fence is itself such a host for a daemon that runs inside it.
 func TestAHostThatInterceptsCallsRunsNothingUnguarded(t *testing.T) {
 	t.Parallel()
@@ -264,8 +273,7 @@ func BenchmarkAttributes(b *testing.B) {
 		for _, loose := range []bool{true, false} {
 			b.Run(fmt.Sprintf("%s/guarded=%t", work[0], !loose), func(b *testing.B) {
 				h := newHost(b)
-				s, _ := h.started().setting()
-				s.policy.LooseAttributes = loose
+				h.options.Sandbox.LooseAttributes = loose
 				h.write("work/hello/go.mod", "module hello")
 				h.write("work/hello/main.go", `package main; import "fmt"; func main() { fmt.Println() }`)
 				h.works(shell.Confined, "cp -r "+shell.Quote(strings.TrimSpace(string(goroot)))+`/src/crypto src && chmod -R u+w src &&

@@ -58,6 +58,8 @@ func newSetting(o Options) (*setting, error) {
 		Hide:    absolute(o.Sandbox.Hide...),
 		Sockets: absolute(o.Sandbox.Sockets...),
 		Network: o.Sandbox.Network,
+
+		LooseAttributes: o.Sandbox.LooseAttributes,
 	}
 	return s, nil
 }
