@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -170,6 +171,13 @@ func TestReadingAFileOfSecretsIsDangerous(t *testing.T) {
 	s.fails("read_file", `{"filepath":"harmless"}`, "leads to .env")
 	s.fails("read_file", `{"filepath":"door/db"}`, "leads to secrets/db")
 	s.fails("copy_file", `{"src":"harmless","dst":"loot"}`, "leads to .env")
+
+	root, err := os.OpenRoot(s.path("work"))
+	s.must(err)
+	defer root.Close()
+	deep := strings.Repeat(strings.Repeat("d", 254)+"/", 16) // with the workspace's, longer than a path may be
+	s.must(errors.Join(root.MkdirAll(deep, 0o755), root.Symlink(strings.Repeat("../", 16)+".env", deep+"harmless")))
+	s.fails("read_file", `{"filepath":"`+deep+`harmless"}`, "secrets")
 }
 
 func TestFileToolsStartedAtTheRootCannotReadThisProcess(t *testing.T) {

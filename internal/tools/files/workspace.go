@@ -169,7 +169,8 @@ func (t tree) openRegular(path string) (*os.File, fs.FileInfo, error) {
 	if err == nil {
 		err = requireRegular(path, info)
 	}
-	if err == nil && t.isPrivate(inside, info) { // swapped since it was located
+	// It may have been swapped since it was located, or lie too deep for its link to be followed then.
+	if entry, _ := t.Lstat(inside); err == nil && (isLink(entry) || t.isPrivate(inside, info)) {
 		err = fmt.Errorf("%s: %w", path, errPrivate)
 	}
 	if err != nil {
