@@ -17,6 +17,14 @@ func newPlan(path string, findings *config.Findings) *Plan {
 	return &Plan{Dir: dir, values: values{}}
 }
 
+// addAgent refuses a key that is taken, as a step could then get the wrong agent.
+func (p *Plan) addAgent(v *config.Value, a Agent) {
+	if slices.ContainsFunc(p.Agents, func(known Agent) bool { return known.Key == a.Key }) {
+		v.Errorf("there is already an agent named %q; rename one", a.Key)
+	}
+	p.Agents = append(p.Agents, a)
+}
+
 // loaded returns p, unless a finding is an error.
 func loaded(p *Plan, findings config.Findings) (*Plan, config.Findings) {
 	if findings = findings.Sorted(); findings.Err() != nil {

@@ -32,13 +32,10 @@ func LoadAgents(path, topic string) (*Plan, config.Findings) {
 	c := &crew{plan: newPlan(path, &findings), topic: cmp.Or(topic, either(root, "input", "topic").Text()), tasks: map[string]bool{}}
 	roles := slices.Concat(root.Get("roles").Entries(), root.Get("agents").Entries())
 	for _, role := range roles {
-		if slices.Contains(c.roles, role.Key) {
-			role.Errorf("%q is under both roles and agents; keep one", role.Key)
-		}
 		c.roles = append(c.roles, role.Key)
 	}
 	for _, role := range roles {
-		c.plan.Agents = append(c.plan.Agents, readAgent(role, role.Key, c.fill, "tasks"))
+		c.plan.addAgent(role, readAgent(role, role.Key, c.fill, "tasks"))
 		c.readTasks(role.Get("tasks"), role.Key)
 	}
 	c.readTasks(root.Get("tasks"), "")
@@ -122,7 +119,7 @@ func (c *crew) agentFor(task *config.Value, name, role string) string {
 	}
 	own := c.plan.Agents[i]
 	own.Key, own.Tools = role+"/"+name, slices.Concat(own.Tools, tools)
-	c.plan.Agents = append(c.plan.Agents, own)
+	c.plan.addAgent(task, own)
 	return own.Key
 }
 

@@ -27,7 +27,8 @@ func LoadJob(path string, arguments []string) (*Plan, config.Findings) {
 	j.plan.outputs = j.plan.Dir
 	j.readInputs(root, arguments)
 	for _, v := range root.Get("agents").Entries() {
-		j.plan.Agents, j.agents = append(j.plan.Agents, readAgent(v, v.Key, j.fixed)), append(j.agents, v.Key)
+		j.plan.addAgent(v, readAgent(v, v.Key, j.fixed))
+		j.agents = append(j.agents, v.Key)
 	}
 	if j.readSteps(root.Get("steps")); len(j.plan.steps) == 0 && findings.Err() == nil {
 		root.Get("steps").Errorf("there is nothing to do; list the steps under steps")

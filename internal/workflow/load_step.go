@@ -89,7 +89,7 @@ func (j *job) ownAgent(v *config.Value, s *step) *consultation {
 	} else if slices.Contains(j.agents, v.Text()) {
 		v.Errorf("to give agent %s a task, write workflow: {agent: %[1]s, action: …}", v.Text())
 	}
-	j.plan.Agents = append(j.plan.Agents, a)
+	j.plan.addAgent(v, a)
 	return j.consult(a.Key, prompt)
 }
 
@@ -111,7 +111,7 @@ func (j *job) consult(agent string, prompt *config.Value) *consultation {
 func (j *job) command(v, body *config.Value) *command {
 	c := &command{cwd: j.template(v.Get("cwd"))}
 	for _, entry := range v.Get("env").Entries() {
-		if !isVariableName(entry.Key) || strings.HasPrefix(entry.Key, valuePrefix) {
+		if !config.IsVariableName(entry.Key) || strings.HasPrefix(entry.Key, valuePrefix) {
 			entry.Errorf("a variable's name is letters, digits and underscores, and does not start with %s", valuePrefix)
 		}
 		c.env = append(c.env, assignment{entry.Key, j.template(entry)})

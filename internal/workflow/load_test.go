@@ -28,6 +28,8 @@ roles:
   b: {<<: *a, tasks: [{name: two, description: d, context: [one], output_file: o}]}
 tasks: [{agent: b, description: d}]
 `)
+	f.Add("{type: job, agents: {step/a: {role: r}}, steps: [{name: a, agent: p}]}")
+	f.Add("{roles: {a: {tasks: [{description: d}]}}, agents: {a: {role: r}}}")
 	path := filepath.Join(f.TempDir(), "file.yaml")
 	f.Fuzz(func(t *testing.T, text string) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

@@ -62,7 +62,7 @@ func (vs values) need(reference string) (string, error) {
 
 // resolve checks a reference as written, and returns it as values has it.
 func (vs values) resolve(written string) (string, error) {
-	if name, ok := strings.CutPrefix(written, "env."); ok && isVariableName(name) {
+	if name, ok := strings.CutPrefix(written, "env."); ok && config.IsVariableName(name) {
 		return written, nil
 	}
 	if _, ok := vs[key(written)]; ok {
@@ -70,12 +70,6 @@ func (vs values) resolve(written string) (string, error) {
 	}
 	known := append(slices.Sorted(maps.Keys(vs)), "env.NAME")
 	return "", fmt.Errorf("%.60q names no flag, var, earlier step or variable; %s", written, config.Suggest(written, known))
-}
-
-func isVariableName(name string) bool {
-	return name != "" && (name[0] < '0' || name[0] > '9') && !strings.ContainsFunc(name, func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
-	})
 }
 
 // A template is text, in pieces that may each end in a reference.
