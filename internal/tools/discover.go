@@ -121,7 +121,7 @@ func (f *findings) toolFolders() {
 		paths := f.pythonFiles(dir)
 		if f.cfg.Switches.AllowLocalTools {
 			f.addFolder(dot, dir, paths, false)
-		} else if len(paths) > 0 {
+		} else if paths = slices.DeleteFunc(paths, untouchedExample); len(paths) > 0 {
 			count, places = count+len(paths), append(places, f.shown(dir)+"/")
 		}
 	}

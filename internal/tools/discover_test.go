@@ -122,7 +122,7 @@ func TestAShutGateStartsNothingAndSaysWhatItFound(t *testing.T) {
 
 func TestWithoutToolFilesThereIsNoHint(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, map[string]string{projectTools + "_helpers.py": ""})
+	s := newSite(t, map[string]string{projectTools + "_helpers.py": "", projectTools + "example.py": Example})
 	s.cfg.Switches.AllowLocalTools = false
 	s.notices()
 }
