@@ -182,8 +182,10 @@ func Relative(dir, path string) (string, bool) {
 
 // Resolve follows the links in as much of path as exists.
 func Resolve(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
+	if exists(path) { // one system call, where the walk takes one for each folder
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return target
+		}
 	}
 	if parent := filepath.Dir(path); parent != path && len(path) < 4096 {
 		return filepath.Join(Resolve(parent), filepath.Base(path))
