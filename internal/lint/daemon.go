@@ -2,7 +2,7 @@ package lint
 
 import (
 	"net"
-	"strconv"
+	"slices"
 
 	"gateway/config"
 	"gateway/internal/agent"
@@ -35,24 +35,14 @@ func checkSchedules(cfg *config.Config, findings *config.Findings) {
 
 // checkPorts finds listeners that could not both be bound.
 func checkPorts(cfg *config.Config, findings *config.Findings) {
-	const pages = "the approval pages" // channels may share these
-	users := map[string]string{}
-	claim := func(host string, port int, user string, pos config.Pos, key string) {
-		address := net.JoinHostPort(host, strconv.Itoa(port))
-		if other, taken := users[address]; taken && port != 0 && (other != pages || user != pages) {
-			findings.Errorf(pos, "%s is wanted by both %s and %s; change %s", address, other, user, key)
+	everywhere := func(l config.Listener) bool { return net.ParseIP(l.Host).IsUnspecified() }
+	listeners := cfg.Listeners()
+	for i, l := range listeners {
+		clashes := func(o config.Listener) bool {
+			return o.Port == l.Port && (o.Host == l.Host || everywhere(o) || everywhere(l))
 		}
-		users[address] = user
-	}
-	if g := cfg.Gateway; g.ControlPlane {
-		claim(g.BindHost, g.Port, "the control listener", config.Pos{}, "")
-	}
-	for _, ch := range cfg.Channels {
-		if c := ch.Connection; c.Platform == config.WhatsApp && ch.Disabled == "" {
-			claim(c.WebhookHost, c.WebhookPort, "the webhook of channel "+ch.Name, ch.Origin.Block, "webhook_port")
-		}
-		if a := ch.Approval; a.Mode == config.ModeHTTP {
-			claim(a.HTTPHost, a.HTTPPort, pages, ch.Origin.Block, "approval_http_port")
+		if other := slices.IndexFunc(listeners[:i], clashes); other >= 0 {
+			findings.Errorf(l.Pos, "%s is wanted by both %s and %s; change %s", l.Address(), listeners[other].What, l.What, l.Key)
 		}
 	}
 }
