@@ -8,6 +8,7 @@ package lint
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,10 +49,13 @@ func Refusal(cfg *config.Config, findings config.Findings) config.Findings {
 // Check returns the findings that need the config and policy together.
 func Check(cfg *config.Config, host approval.Host, pairings []store.Pairing) config.Findings {
 	var findings config.Findings
+	judged := map[config.Pos]bool{}
 	for _, ch := range cfg.Channels {
 		policy, _ := routing.PolicyOf(cfg, ch, host, pairings)
 		c := checker{policy, &findings}
 		c.runners()
+		c.unconfinedFolders(judged)
+		c.hiddenPaths()
 		if asks(ch) {
 			c.ladder()
 			c.approvers()
@@ -92,23 +96,41 @@ func (c checker) runners() {
 			c.findings.Errorf(ch.Environment.Pos, "%s", strings.TrimPrefix(err.Error(), ch.Environment.Pos.String()+": "))
 		}
 	}
-	for _, command := range ch.Commands {
-		if dir := cmp.Or(command.Dir, c.Config.Gateway.Workspace); command.Unconfined && c.ConfinedCanWrite(dir) {
-			c.findings.Errorf(command.Pos, "command %q is unconfined and would start in %s, where confined commands could plant files for it; give it a cwd that they cannot write", command.Name, dir)
-		}
-	}
-	for _, hidden := range ch.Sandbox.Hide {
-		for _, writable := range append([]string{c.Config.Gateway.Workspace}, ch.Sandbox.Write...) {
-			if config.Within(writable, hidden) {
-				c.findings.Errorf(c.at("sandbox.hide"), "%s cannot be hidden, since commands may write to %s; move it, or narrow what they write", hidden, writable)
-			}
-		}
-	}
 	if ch.Shell.Allow && c.CannotConfine() {
 		c.findings.Warnf(c.at("allow_shell"), "this host cannot confine commands (%v), so each will need a person; set `sandbox: off` or name a Docker or cloud environment", c.Host.Unconfinable)
 	}
 	if _, err := approval.Signer(ch.Approval.WebhookSecret); !ch.Approval.WebhookSecret.Empty() && err != nil {
 		c.findings.Errorf(c.at("approval_webhook_secret"), "approval_webhook_secret starts with whsec_, but the rest is not base64; copy it again")
+	}
+}
+
+// unconfinedFolders skips the commands in judged, since every channel inherits the top-level ones.
+func (c checker) unconfinedFolders(judged map[config.Pos]bool) {
+	if !environment.OnHost(c.Channel) || c.Channel.Sandbox.Off {
+		return
+	}
+	for _, command := range c.Channel.Commands {
+		dir := cmp.Or(command.Dir, c.Config.Gateway.Workspace)
+		if command.Unconfined && !judged[command.Pos] && c.ConfinedCanWrite(dir) {
+			c.findings.Errorf(command.Pos, "command %q is unconfined and would start in %s, where confined commands could plant files for it; give it a cwd that they cannot write", command.Name, dir)
+		}
+		judged[command.Pos] = true
+	}
+}
+
+func (c checker) hiddenPaths() {
+	writable := map[string]bool{c.Config.Gateway.Workspace: true}
+	for _, dir := range c.Channel.Sandbox.Write {
+		writable[dir] = true
+	}
+	for _, hidden := range c.Channel.Sandbox.Hide {
+		dir := hidden
+		for !writable[dir] && dir != filepath.Dir(dir) {
+			dir = filepath.Dir(dir)
+		}
+		if writable[dir] {
+			c.findings.Errorf(c.at("sandbox.hide"), "%s cannot be hidden, since commands may write to %s; move it, or narrow what they write", hidden, dir)
+		}
 	}
 }
 
