@@ -7,6 +7,7 @@
 package config
 
 import (
+	"fmt"
 	"slices"
 	"time"
 )
@@ -72,6 +73,18 @@ func (c *Config) Channel(name string) *Channel {
 		return c.Channels[i]
 	}
 	return nil
+}
+
+// FindChannel is [Config.Channel] for a name that a person typed.
+func (c *Config) FindChannel(name string) (*Channel, error) {
+	if ch := c.Channel(name); ch != nil {
+		return ch, nil
+	}
+	var names []string
+	for _, ch := range c.Channels {
+		names = append(names, ch.Name)
+	}
+	return nil, fmt.Errorf("the config has no channel %q; %s", name, Suggest(name, names))
 }
 
 // Schedule is a prompt or a command that is sent to a chat at set times.

@@ -111,14 +111,7 @@ func (f *foreground) channel(name string) (*config.Channel, error) {
 	if name == "" {
 		return f.config.Terminal, nil
 	}
-	if ch := f.config.Channel(name); ch != nil {
-		return ch, nil
-	}
-	var names []string
-	for _, ch := range f.config.Channels {
-		names = append(names, ch.Name)
-	}
-	return nil, fmt.Errorf("--channel: the config has no channel %q; %s", name, config.Suggest(name, names))
+	return f.config.FindChannel(name)
 }
 
 func (f *foreground) validateEnvironment(ch *config.Channel) error {

@@ -2,7 +2,6 @@ package lint
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -46,13 +45,9 @@ type Step struct {
 
 // Explain takes a case through the daemon's own admission, routing and policy.
 func Explain(cfg *config.Config, host approval.Host, c Case, now time.Time) (Explanation, error) {
-	ch := cfg.Channel(c.Channel)
-	if ch == nil {
-		var names []string
-		for _, ch := range cfg.Channels {
-			names = append(names, ch.Name)
-		}
-		return Explanation{}, fmt.Errorf("there is no channel %q; %s", c.Channel, config.Suggest(c.Channel, names))
+	ch, err := cfg.FindChannel(c.Channel)
+	if err != nil {
+		return Explanation{}, err
 	}
 	p, paired := routing.PolicyOf(cfg, ch, host, c.Pairings)
 	m := channels.Message{Address: channels.Address{Chat: c.Chat}, Kind: channels.DM}
