@@ -17,24 +17,6 @@ type Agent struct {
 	Origin       Origin
 }
 
-// Provider names a model API.
-type Provider string
-
-// The model APIs that can be spoken.
-const (
-	OpenAI    Provider = "openai"
-	Anthropic Provider = "anthropic"
-	Ollama    Provider = "ollama"
-)
-
-// Model is one model at one endpoint.
-type Model struct {
-	Provider Provider
-	Name     string // without the provider's prefix
-	BaseURL  string // empty: the provider's own
-	APIKey   Secret
-}
-
 // MCPServer is a program to start, or an address to call, for more tools.
 type MCPServer struct {
 	Name    string

@@ -3,8 +3,6 @@ package config
 import (
 	"cmp"
 	"encoding/json"
-	"net"
-	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -99,15 +97,6 @@ func checkModelName(v *Value) {
 	}
 }
 
-// ParseModel reads a model's name, with any provider before it. It sets no endpoint or key.
-func ParseModel(text string) Model {
-	switch prefix, name, _ := strings.Cut(text, "/"); Provider(strings.ToLower(prefix)) {
-	case OpenAI, Anthropic, Ollama:
-		return Model{Provider: Provider(strings.ToLower(prefix)), Name: name}
-	}
-	return Model{Provider: OpenAI, Name: text}
-}
-
 // model resolves the model, base_url and api_key of v. What is not written
 // comes from the provider's variables, then from the credential store.
 func (l *loader) model(v *Value, credentials map[string]Credential) Model {
@@ -116,14 +105,9 @@ func (l *loader) model(v *Value, credentials map[string]Credential) Model {
 	if name.text == "" && name.key.def != "" {
 		m = ParseModel(name.key.def)
 	}
-	prefix := strings.ToUpper(string(m.Provider))
-	l.fallBack(v, "api_key", prefix+"_API_KEY")
-	l.fallBack(v, "base_url", prefix+"_BASE_URL")
-	if m.Provider == OpenAI {
-		l.fallBack(v, "base_url", "OPENAI_API_BASE")
-	}
-	if host := l.vars.get("OLLAMA_HOST"); m.Provider == Ollama && host != "" && !v.Get("base_url").Present() {
-		v.set(l.outside(v.block, "base_url", ollamaURL(host), layerEnv, "$OLLAMA_HOST"))
+	l.fallBack(v, "api_key", m.Provider.KeyVariable())
+	if variable, address := m.Provider.baseURL(l.vars); address != "" && !v.Get("base_url").Present() {
+		v.set(l.outside(v.block, "base_url", address, layerEnv, "$"+variable))
 	}
 	endpoint := v.Get("base_url")
 	m.BaseURL, m.APIKey = strings.TrimRight(endpoint.text, "/"), v.Get("api_key").secret()
@@ -158,19 +142,6 @@ func (l *loader) fallback(v *Value, first Model, credentials map[string]Credenti
 		m = l.model(v, credentials)
 	}
 	return m
-}
-
-// ollamaURL reads OLLAMA_HOST, which may leave out the scheme and the port.
-func ollamaURL(host string) string {
-	if strings.Contains(host, "://") {
-		return host
-	}
-	u, err := url.Parse("http://" + host)
-	if err != nil {
-		return host
-	}
-	u.Host = net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), cmp.Or(u.Port(), "11434"))
-	return u.String()
 }
 
 // credentials reads the store for a Load.

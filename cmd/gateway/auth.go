@@ -85,7 +85,7 @@ func authLogin(ctx context.Context, args []string, baseURL string) error {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "The key for %s is stored in %s.\n", provider, store.Path())
-	if variable := keyVariable(provider); os.Getenv(variable) != "" {
+	if variable := config.Provider(provider).KeyVariable(); os.Getenv(variable) != "" {
 		fmt.Fprintf(os.Stderr, "$%s is set, and is used in its place until you unset it.\n", variable)
 	}
 	return nil
@@ -113,8 +113,6 @@ func authLogout(args []string, all bool) error {
 	}
 	return nil
 }
-
-func keyVariable(provider string) string { return strings.ToUpper(provider) + "_API_KEY" }
 
 type credentialRow struct {
 	Provider string `json:"provider"`
@@ -178,7 +176,7 @@ func storedCredentials(store *config.Credentials, _ []string) ([]credentialRow, 
 
 func effectiveCredentials(store *config.Credentials, args []string) (rows []credentialRow, err error) {
 	for _, provider := range modelProviders {
-		switch variable := keyVariable(provider); {
+		switch variable := config.Provider(provider).KeyVariable(); {
 		case len(args) > 0 && !strings.EqualFold(args[0], provider):
 		case os.Getenv(variable) != "":
 			rows = append(rows, credentialRow{Provider: provider, State: "set", Method: "apikey", Source: "env:" + variable})

@@ -37,11 +37,6 @@ func platforms() []platform {
 
 const appTokenVariable = "SLACK_APP_TOKEN"
 
-// modelVariable names a variable of the model's provider, such as OPENAI_API_KEY.
-func (w *wizard) modelVariable(suffix string) string {
-	return strings.ToUpper(string(w.model.Provider)) + "_" + suffix
-}
-
 // insist repeats a step until it works, if there is someone to ask again.
 func (w *wizard) insist(ctx context.Context, step func() error) error {
 	for {
@@ -113,7 +108,7 @@ func (w *wizard) chooseModel(ctx context.Context) error {
 			return err
 		}
 		w.model = config.ParseModel(w.Model)
-		if w.BaseURL, err = w.answer(ctx, "Its address, if not the provider's own", cmp.Or(baseURL, os.Getenv(w.modelVariable("BASE_URL")))); err != nil {
+		if w.BaseURL, err = w.answer(ctx, "Its address, if not the provider's own", cmp.Or(baseURL, w.model.Provider.BaseURL())); err != nil {
 			return err
 		}
 		if err := checkURL("the model's address", w.BaseURL); err != nil {
@@ -121,7 +116,7 @@ func (w *wizard) chooseModel(ctx context.Context) error {
 		}
 		w.model.BaseURL = w.BaseURL
 		required := w.BaseURL == "" && w.model.Provider != config.Ollama
-		if w.model.APIKey, err = w.secret(ctx, need{"API key", w.modelVariable("API_KEY"), "--key-file", w.KeyFile, required}); err != nil {
+		if w.model.APIKey, err = w.secret(ctx, need{"API key", w.model.Provider.KeyVariable(), "--key-file", w.KeyFile, required}); err != nil {
 			return err
 		}
 		return w.verify(func() doctor.Checks { return doctor.Checks{doctor.Model(ctx, w.model)} })

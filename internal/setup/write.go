@@ -49,7 +49,7 @@ func (w *wizard) envFile() string {
 	}
 	add(w.platform.variable, w.conn.Token)
 	add(appTokenVariable, w.conn.AppToken)
-	add(w.modelVariable("API_KEY"), w.model.APIKey)
+	add(w.model.Provider.KeyVariable(), w.model.APIKey)
 	return text
 }
 
@@ -69,7 +69,7 @@ func (w *wizard) configFile() string {
 		line("    base_url: %s", scalar(w.BaseURL))
 	}
 	if !w.model.APIKey.Empty() {
-		line("    api_key: ${%s}", w.modelVariable("API_KEY"))
+		line("    api_key: ${%s}", w.model.Provider.KeyVariable())
 	}
 	line("    instructions: You help look after this server. Be brief, and say what you ran.")
 	line("    tools: [] # more than the shell; see `gateway tools list`\n")

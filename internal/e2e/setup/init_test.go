@@ -58,6 +58,14 @@ func TestSecretsComeFromFilesAsEditorsSaveThem(t *testing.T) {
 	wantContains(t, read(t, filepath.Join(r.Dir, "new folder", "gateway.env")), "="+telegramsim.Token+"\nANTHROPIC_API_KEY=sk-ant-from-a-file\n")
 }
 
+func TestInitTakesTheEndpointFromWhereTheDaemonWould(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, telegramsim.New())
+	r.Env = append(without(r.Env, "OPENAI_BASE_URL="), "OPENAI_API_BASE="+r.Model.URL())
+	run(r, 0, initFlags(r, "--skip-checks")...)
+	wantContains(t, read(t, r.Config), `base_url: "`+r.Model.URL())
+}
+
 func TestInitOverwritesNothing(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"gateway.yaml", "channels.yaml", "gateway.env"} {
