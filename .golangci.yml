@@ -82,6 +82,8 @@ linters:
             - { pkg: github.com/bwmarrin/discordgo, desc: only its adapter imports a platform's library }
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - { path: internal/web/html_, text: should not use dot imports }
 
 formatters:
   enable: [gofmt, goimports]

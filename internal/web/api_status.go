@@ -56,7 +56,7 @@ func (r *Reload) Outcome() string {
 	if r == nil {
 		return "none since the start"
 	}
-	at := r.At.UTC().Format(timeLayout)
+	at := utc(r.At)
 	switch {
 	case r.Error != "":
 		return "failed at " + at + ", and the old config is still serving:\n" + r.Error
@@ -65,8 +65,6 @@ func (r *Reload) Outcome() string {
 	}
 	return "applied at " + at
 }
-
-const timeLayout = "2006-01-02 15:04:05 UTC"
 
 func (a api) uptime() float64 { return time.Since(a.Started).Round(time.Millisecond).Seconds() }
 

@@ -3,14 +3,12 @@ package web
 import (
 	"context"
 	"encoding/json"
-	"html/template"
 	"math"
 	"mime"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"gateway/channels"
 	"gateway/channels/console"
@@ -47,20 +45,6 @@ func (p pages) isRemote(r *http.Request) bool {
 	return proxied || p.site.Kind != Socket && !peer(r).IsLoopback()
 }
 
-type chatView struct {
-	Messages []messageView
-	Older    int64 // the message before which there are more
-	Shell    bool
-}
-
-type messageView struct {
-	console.Entry
-	ID      int64
-	Created time.Time
-	Markup  template.HTML
-	Card    *cardView
-}
-
 func (p pages) chat(r *http.Request) (view, error) {
 	if _, err := p.chatFor(r); err != nil {
 		return view{}, err
@@ -69,24 +53,20 @@ func (p pages) chat(r *http.Request) (view, error) {
 	if err != nil {
 		before = math.MaxInt64
 	}
-	messages, err := p.Store.Read(r.Context()).ConsoleMessages(before, messagesPerPage+1)
-	ch := p.Daemon.Config().Channel(string(config.Console))
-	body := chatView{Shell: ch != nil && ch.Shell.Allow}
-	if len(messages) > messagesPerPage {
-		messages, body.Older = messages[1:], messages[1].ID
+	stored, err := p.Store.Read(r.Context()).ConsoleMessages(before, messagesPerPage+1)
+	var older int64
+	if len(stored) > messagesPerPage {
+		stored, older = stored[1:], stored[1].ID
 	}
-	for _, m := range messages {
-		v := messageView{ID: m.ID, Created: m.Created}
-		if err := json.Unmarshal([]byte(m.Body), &v.Entry); err != nil {
+	messages := make([]chatMessage, len(stored))
+	for i, m := range stored {
+		messages[i] = chatMessage{id: m.ID, created: m.Created}
+		if err := json.Unmarshal([]byte(m.Body), &messages[i].Entry); err != nil {
 			return view{}, err
 		}
-		v.Markup = template.HTML(v.HTML) // the adapter has escaped all text in it
-		if card := v.Entry.Card; card != nil {
-			v.Card = &cardView{Card: *card, Action: "/chat/press/" + card.RequestID, Warn: strings.HasPrefix(card.Title, "⚠")}
-		}
-		body.Messages = append(body.Messages, v)
 	}
-	return view{"chat", "Chat", body}, err
+	ch := p.Daemon.Config().Channel(string(config.Console))
+	return chatView(messages, older, ch != nil && ch.Shell.Allow), err
 }
 
 func (p pages) post(r *http.Request) (any, error) {

@@ -10,22 +10,20 @@ import (
 	"gateway/internal/store"
 )
 
-type loginView struct{ Next, Problem string }
-
 // askLogin answers a browser that was refused with the login form.
 func askLogin(w http.ResponseWriter, refusal *Error, next string) error {
-	body := loginView{Next: next}
+	problem := ""
 	if refusal != errNoToken {
-		body.Problem = refusal.Message
+		problem = refusal.Message
 	}
-	return render(w, refusal.Status, frame{view: view{"login", "Log in", body}})
+	return render(w, refusal.Status, frame{view: loginView(next, problem)})
 }
 
 // loginPage shows the form, or takes the code of a login link.
 func (p pages) loginPage(w http.ResponseWriter, r *http.Request) error {
 	code, next := r.URL.Query().Get("code"), r.URL.Query().Get("next")
 	if code == "" || r.Method == http.MethodHead {
-		return render(w, http.StatusOK, frame{view: view{"login", "Log in", loginView{Next: next}}})
+		return render(w, http.StatusOK, frame{view: loginView(next, "")})
 	}
 	err := p.spend(r.Context(), forLink, code)
 	switch {

@@ -5,34 +5,18 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
-	"html/template"
-	"io/fs"
 	"net/http"
-	"strings"
-	"sync"
-	"time"
 
-	"gateway/channels"
+	"maragu.dev/gomponents"
 )
 
-//go:embed templates static
+//go:embed static
 var files embed.FS
 
-// templates are parsed at the first visit, which keeps them out of the daemon's start.
-var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"asset":   assetURL,
-		"visible": channels.Visible,
-		"join":    strings.Join,
-		"utc":     func(t time.Time) string { return t.UTC().Format(timeLayout) },
-		"iso":     func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-	}).ParseFS(files, "templates/*.html"))
-})
-
-// assetURL changes with the file, so that browsers may keep it for good.
-func assetURL(name string) (string, error) {
-	data, err := fs.ReadFile(files, "static/"+name)
-	return fmt.Sprintf("/static/%s?v=%.6x", name, sha256.Sum256(data)), err
+// asset returns an address that changes with the file, so that browsers may keep it for good.
+func asset(name string) string {
+	data, _ := files.ReadFile("static/" + name) // one that is missing is a 404 in the browser
+	return fmt.Sprintf("/static/%s?v=%.6x", name, sha256.Sum256(data))
 }
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {
@@ -43,19 +27,18 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 // pages holds the routes that answer browsers.
 type pages struct{ *gate }
 
-// view is a page: the template of that name, filled with Body.
+// view is a page. Its script and its styles know it by name.
 type view struct {
-	Name, Title string
-	Body        any
+	name, title string
+	body        gomponents.Node
 }
 
 // frame is a view with what surrounds it.
 type frame struct {
 	view
-	LoggedIn bool
-	Whole    bool // the site has more than the approval pages
-	Pending  int
-	Now      int64 // in Unix milliseconds, since the browser's clock may be off
+	loggedIn bool
+	whole    bool // the site has more than the approval pages
+	pending  int
 }
 
 // show serves the view that build returns, or a page that says why not.
@@ -65,16 +48,16 @@ func (p pages) show(build func(*http.Request) (view, error)) http.HandlerFunc {
 		v, err := build(r)
 		if err != nil {
 			problem := p.explain(r, err)
-			status, v = problem.Status, view{"problem", http.StatusText(problem.Status), problem.Message}
+			status, v = problem.Status, problemView(problem)
 		}
 		backlog, _ := p.Store.Read(r.Context()).Backlog() // the count is an ornament
-		return render(w, status, frame{v, true, p.site.Kind != ApprovalPages, backlog.Pending, time.Now().UnixMilli()})
+		return render(w, status, frame{v, true, p.site.Kind != ApprovalPages, backlog.Pending})
 	})
 }
 
 func render(w http.ResponseWriter, status int, f frame) error {
 	var page bytes.Buffer
-	if err := templates().ExecuteTemplate(&page, f.Name, f); err != nil {
+	if err := layout(f).Render(&page); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")

@@ -1,0 +1,79 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/net/html"
+
+	"gateway/approval"
+	"gateway/channels/console"
+	"gateway/internal/lint"
+	"gateway/internal/store"
+)
+
+// everyPage returns each page with text wherever it shows some from outside.
+func everyPage(text string) []view {
+	pending := store.Request{
+		ID: text, State: store.Pending, Why: text, Grantable: true, Approvals: []store.Decider{{Via: approval.ViaChat, User: text, Name: text}},
+		Origin: store.Origin{Channel: text, Chat: text, ChatName: text, User: text, UserName: text},
+		Action: store.Action{Script: text, Dir: text, Confinement: text},
+	}
+	finished, denied, card := pending, pending, approval.Card(&pending)
+	finished.State, finished.Result = store.Finished, &store.Result{Ending: text, Output: text}
+	denied.State, denied.Reason = store.Denied, text
+	detail, _ := json.Marshal(map[string]string{"command": text, "-" + text: text})
+	query := url.Values{"kind": {text}, "actor": {text}}
+	channel := ChannelStatus{Summary: lint.Summary{Name: text, Admitted: []string{text}, Approvers: text}, State: text, Bot: text, LastError: text}
+	return []view{
+		loginView(text, text),
+		problemView(&Error{Message: text}),
+		approvalsView(requestLists{pending: []store.Request{pending}, settled: []store.Request{finished, denied}, older: text}),
+		requestView(&finished, true),
+		chatView([]chatMessage{{Entry: console.Entry{Typed: text}}, {Entry: console.Entry{File: text}}, {Entry: console.Entry{Card: &card}}}, 1, true),
+		channelsView(Status{Config: text, Problems: []string{text}, Reload: &Reload{Error: text}, Channels: []ChannelStatus{channel}}),
+		auditView(query, []store.AuditEntry{{Kind: text, Channel: text, Actor: text, Request: text, Hash: text, Detail: detail}}, query),
+	}
+}
+
+// skeleton is a page's elements, the names of their attributes, and the shapes of its addresses.
+func skeleton(t *testing.T, v view) (parts []string) {
+	var page bytes.Buffer
+	if err := layout(frame{view: v, loggedIn: true, whole: true}).Render(&page); err != nil {
+		t.Fatal(err)
+	}
+	root, err := html.Parse(&page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for node := range root.Descendants() {
+		if node.Type != html.TextNode {
+			parts = append(parts, node.Data)
+		}
+		for _, a := range node.Attr {
+			parts = append(parts, a.Key)
+			if a.Key == "href" || a.Key == "action" || a.Key == "src" {
+				parts = append(parts, strings.Join(strings.FieldsFunc(a.Val, func(r rune) bool { return !strings.ContainsRune(`:/\?&#`, r) }), ""))
+			}
+		}
+	}
+	return parts
+}
+
+func FuzzTextNeverChangesTheShapeOfAPage(f *testing.F) {
+	for _, text := range []string{`"><script>x</script>`, `' onfocus='x`, "</title></textarea><!--", "//example.com/?a&b#c", "javascript:x", "\x00\xff\\"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		plain := everyPage("x")
+		for i, page := range everyPage(text + "x") {
+			if got, want := skeleton(t, page), skeleton(t, plain[i]); !slices.Equal(got, want) {
+				t.Errorf("the page %s became\n%q, want\n%q", page.name, got, want)
+			}
+		}
+	})
+}
