@@ -41,7 +41,7 @@ func init() {
 	deny.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
 		return resolveRequest(cmd, daemon, web.Resolution{RequestID: args[0], Reason: *reason})
 	})
-	addFamily("approvals", "List and decide the requests that wait for approval", list, approve, deny)
+	addFamily(runningGroup, "approvals", "List and decide the requests that wait for approval", list, approve, deny)
 }
 
 func resolveRequest(cmd *cobra.Command, daemon *web.Client, answer web.Resolution) error {

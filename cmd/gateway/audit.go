@@ -20,12 +20,12 @@ func init() {
 		Use:     "export",
 		Short:   "Print every entry as a line of JSON, oldest first",
 		Example: "  gateway audit export > audit.jsonl",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 		RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, _ []string) error {
 			return daemon.ExportAudit(cmd.Context(), cmd.OutOrStdout())
 		}),
 	}
-	addFamily("audit", "Read and check the record of requests, decisions and runs", auditListCommand(), auditVerifyCommand(), export, auditPruneCommand())
+	addFamily(runningGroup, "audit", "Read and check the record of requests, decisions and runs", auditListCommand(), auditVerifyCommand(), export, auditPruneCommand())
 }
 
 func auditListCommand() *cobra.Command {
@@ -76,7 +76,7 @@ func auditVerifyCommand() *cobra.Command {
 exits with 1. Someone who can write the database could rebuild the whole chain,
 so also compare the head with an "audit head" line in the daemon's log.`,
 		Example: "  gateway audit verify",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, _ []string) error {
@@ -103,7 +103,7 @@ func auditPruneCommand() *cobra.Command {
 		Use:     "prune",
 		Short:   "Remove old entries for good; the rest still verifies",
 		Example: "  gateway audit export > audit.jsonl && gateway audit prune --before 365d",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 	}
 	before := cmd.Flags().String("before", "", "remove what is older than this `TIME`: an age like 365d, or a date")
 	cobra.CheckErr(cmd.MarkFlagRequired("before"))

@@ -44,8 +44,11 @@ argument, other users could see it.`,
 
 	list := credentialsCommand("list", "List the stored keys, without their values", storedCredentials)
 	status := credentialsCommand("status [PROVIDER]", "Show which key each provider would use; exit with 1 if there is none", effectiveCredentials)
-	list.Args = cobra.NoArgs
-	addFamily("auth", "Keep the API keys of model providers", login, list, status, logout)
+	list.Args = argsAsInUse
+	status.Long = `Show which key each provider would take from its variable or from the store, and
+exit with 1 if there is none. A config's api_key or gateway.env comes before the
+store; gateway config provenance shows those.`
+	addFamily(setUpGroup, "auth", "Keep the API keys of model providers", login, list, status, logout)
 }
 
 // openForChange refuses a store whose changes would end with this process.
@@ -187,7 +190,7 @@ func effectiveCredentials(store *config.Credentials, args []string) (rows []cred
 	if rows == nil {
 		return nil, errors.New("name one of openai, anthropic and ollama")
 	} else if !slices.ContainsFunc(rows, func(r credentialRow) bool { return r.State == "set" }) {
-		err = errors.New("there is no key to use; run `gateway auth login`")
+		err = errors.New("no key is stored or in a variable; unless the config has one, run `gateway auth login`")
 	}
 	return rows, err
 }

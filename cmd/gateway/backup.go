@@ -15,8 +15,9 @@ import (
 
 func init() {
 	root.AddCommand(&cobra.Command{
-		Use:   "backup FILE",
-		Short: "Copy the store to a new file",
+		Use:     "backup FILE",
+		GroupID: storageGroup,
+		Short:   "Copy the store to a new file",
 		Long: `Copy the store to a new file that only you can read. The daemon may be running
 or stopped, on SQLite or PostgreSQL; the copy is always a SQLite file.
 

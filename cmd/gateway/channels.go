@@ -24,7 +24,7 @@ func init() {
 			}),
 		}
 	}
-	addFamily("channels", "Pause, resume or reconnect a channel of the running daemon",
+	addFamily(runningGroup, "channels", "Pause, resume or reconnect a channel of the running daemon",
 		steer("pause", "Disconnect a channel until it is resumed or the daemon restarts; replies wait"),
 		steer("resume", "Connect a paused channel"),
 		steer("reconnect", "Connect a channel afresh, whatever its state"))

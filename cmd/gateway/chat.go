@@ -16,8 +16,9 @@ import (
 
 func init() {
 	cmd := &cobra.Command{
-		Use:   "chat",
-		Short: "Talk to an agent in the terminal",
+		Use:     "chat",
+		GroupID: agentsGroup,
+		Short:   "Talk to an agent in the terminal",
 		Long: `Talk to an agent with the daemon's policy and sandbox, and no daemon. Nothing
 is kept afterwards.
 
@@ -25,7 +26,7 @@ is kept afterwards.
 leaves. From a pipe, each line is a message, and the first that is not answered
 ends the chat with the exit code of ` + "`gateway run`.",
 		Example: "  gateway chat\n  gateway chat --model ollama/llama3 --tools read_file,write_file",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 	}
 	f := withAgentFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -49,13 +49,13 @@ source. Secrets are masked. The config is found as the daemon finds it, or with
 		Use:     "schema",
 		Short:   "Print the config's JSON Schema, for editors",
 		Example: "  gateway config schema > gateway.schema.json",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSpace(string(config.Schema())))
 			return err
 		},
 	}
-	addFamily("config", "Show the settings in effect, or their schema", provenance, schema)
+	addFamily(setUpGroup, "config", "Show the settings in effect, or their schema", provenance, schema)
 }
 
 func settingsUnder(cfg *config.Config, args []string) ([]config.Setting, error) {

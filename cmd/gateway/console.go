@@ -11,12 +11,13 @@ import (
 
 func init() {
 	root.AddCommand(&cobra.Command{
-		Use:   "console",
-		Short: "Print a link that logs a browser in to the console",
+		Use:     "console",
+		GroupID: runningGroup,
+		Short:   "Print a link that logs a browser in to the console",
 		Long: `Print a link that logs a browser in to the console. It works once, within ` + approval.Duration(web.LinkLife) + `.
 From another machine, forward the port first: ssh -L 8765:127.0.0.1:8765 SERVER`,
 		Example: "  gateway console\n  xdg-open \"$(gateway console)\"",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 		RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, _ []string) error {
 			link, err := daemon.LoginLink(cmd.Context())
 			if err == nil {

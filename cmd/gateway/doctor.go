@@ -11,15 +11,16 @@ import (
 
 func init() {
 	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Try the tokens, the model, the sandbox and all else that the daemon needs",
+		Use:     "doctor",
+		GroupID: setUpGroup,
+		Short:   "Try the tokens, the model, the sandbox and all else that the daemon needs",
 		Long: `Try all that the daemon depends on, and give a remedy for each failure.
 It exits with 1 if any check fails.
 
 It sends no message and changes nothing, so it is safe while the daemon runs.
 Each model gets one short request.`,
 		Example: "  gateway doctor\n  sudo gateway doctor --json",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

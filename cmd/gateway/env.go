@@ -29,11 +29,11 @@ func init() {
 	check := &cobra.Command{
 		Use:   "check",
 		Short: "Make the environment, run one command in it, and remove it",
-		Long: `Make the environment of run and chat, or with --channel the daemon's there. It
-installs the packages, runs the setup and one harmless command, and removes the
-environment again. A vendor bills for that time.`,
+		Long: `Make the environment that run and chat use, or with --channel the one of that
+channel. It installs the packages, runs the setup and one harmless command, and
+removes the environment again. A vendor bills for that time.`,
 		Example: "  gateway env check\n  gateway env check --compute e2b\n  gateway env check --channel slack --verbose",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 	}
 	f := &foreground{level: zap.WarnLevel}
 	f.computeFlag(check)
@@ -48,7 +48,7 @@ environment again. A vendor bills for that time.`,
 		defer stop()
 		return f.exit(ctx, f.checkEnvironment(ctx, *channel))
 	}
-	addFamily("env", "Try the environment that commands run in", check)
+	addFamily(setUpGroup, "env", "Try the environment that commands run in", check)
 }
 
 func (f *foreground) checkEnvironment(ctx context.Context, channel string) error {

@@ -21,8 +21,9 @@ import (
 
 func init() {
 	cmd := &cobra.Command{
-		Use:   "explain --channel NAME --user ID [--group] -- COMMAND",
-		Short: "Say whether a command would run, be asked about or be refused, and why",
+		Use:     "explain --channel NAME --user ID [flags] -- COMMAND",
+		GroupID: setUpGroup,
+		Short:   "Say whether a command would run, be asked about or be refused, and why",
 		Long: `Put a command to the daemon's own policy, and print each step with the config
 line behind it. Nothing runs. Pairings and grants count if the daemon is running.
 No platform is asked, so name a person's roles and groups with --member-of.`,
@@ -37,7 +38,7 @@ No platform is asked, so name a person's roles and groups with --member-of.`,
 	flags.StringVar(&c.User, "user", "", "the `ID` of the person who asks")
 	flags.BoolVar(&c.InGroup, "group", false, "they ask in a group, not in a direct message")
 	flags.StringVar(&c.Chat, "chat", "", "the `ID` of the chat, for bindings and allowed_channels")
-	flags.StringSliceVar(&c.Groups, "member-of", nil, "their roles and groups, as role:ID or group:ID")
+	flags.StringSliceVar(&c.Groups, "member-of", nil, "their roles and groups, each a `NAME` like role:ID or group:ID")
 	flags.StringVar(&c.Dir, "cwd", "", "the `FOLDER` to start in")
 	flags.BoolVar(&c.Unconfined, "unconfined", false, "the call asks to leave the sandbox")
 	flags.BoolVar(&c.ReadOnly, "read-only", false, "the call says that it only looks")

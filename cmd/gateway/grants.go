@@ -30,7 +30,7 @@ func init() {
 			return err
 		}),
 	}
-	addFamily("grants", "List and end what `Approve for 1 h` has granted", list, revoke)
+	addFamily(runningGroup, "grants", "List and end what `Approve for 1 h` has granted", list, revoke)
 }
 
 func printGrants(w io.Writer, grants []web.Grant) {

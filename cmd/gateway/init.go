@@ -12,8 +12,9 @@ import (
 func init() {
 	o := setup.Options{In: os.Stdin, Out: os.Stdout, NewAdapter: supervisor.NewAdapter}
 	cmd := &cobra.Command{
-		Use:   "init",
-		Short: "Write a first config, and pair its owner",
+		Use:     "init",
+		GroupID: setUpGroup,
+		Short:   "Write a first config, and pair its owner",
 		Long: `Ask for a platform, its token and a model, check each live, and write
 gateway.yaml with its secrets in gateway.env. Nothing is overwritten.
 
@@ -25,7 +26,7 @@ TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN, SLACK_BOT_TOKEN, SLACK_APP_TOKEN,
 OPENAI_API_KEY and ANTHROPIC_API_KEY.`,
 		Example: `  gateway init
   gateway init --platform telegram --token-file bot.txt --model ollama/llama3 --pair`,
-		Args: cobra.NoArgs,
+		Args: argsAsInUse,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			o.File = *configFile
 			return setup.Run(cmd.Context(), o)

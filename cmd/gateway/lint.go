@@ -15,12 +15,13 @@ import (
 
 func init() {
 	cmd := &cobra.Command{
-		Use:   "lint",
-		Short: "Check the config, and say what each channel allows",
+		Use:     "lint",
+		GroupID: setUpGroup,
+		Short:   "Check the config, and say what each channel allows",
 		Long: `Check the config without starting anything. It reports every finding at once,
 and exits with 1 if any is an error.`,
 		Example: "  gateway lint\n  gateway lint --config channels.yaml --strict",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 	}
 	strict := cmd.Flags().Bool("strict", false, "fail on warnings too")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
@@ -84,11 +85,4 @@ func printSummary(w io.Writer, s lint.Summary) {
 	row("back end", fmt.Sprintf("%s; asks %s", s.Backend, s.Asks))
 	row("approvers", s.Approvers)
 	fmt.Fprintln(w)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -5,10 +5,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -25,6 +23,7 @@ const exitConfig = 78
 var root = &cobra.Command{
 	Use:           "gateway",
 	Short:         "Let a team run approved, confined commands from chat",
+	Example:       "  gateway init    # write a first config\n  gateway start\n  gateway doctor  # when something is wrong",
 	SilenceErrors: true,
 	SilenceUsage:  true,
 }
@@ -37,6 +36,10 @@ func execute() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	for _, title := range []string{agentsGroup, setUpGroup, runningGroup, storageGroup} {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+	}
+	root.Version = version()
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
@@ -63,16 +66,3 @@ type exitError struct {
 func (e exitError) Error() string { return fmt.Sprintf("exit code %d: %v", e.code, e.err) }
 
 func configOptions() config.Options { return config.Options{File: *configFile} }
-
-func printFindings(w io.Writer, findings config.Findings) {
-	for _, f := range findings {
-		fmt.Fprintln(w, f)
-	}
-}
-
-func printJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
-}

@@ -11,13 +11,14 @@ import (
 
 func init() {
 	root.AddCommand(&cobra.Command{
-		Use:   "move",
-		Short: "Move the store from SQLite to PostgreSQL",
+		Use:     "move",
+		GroupID: storageGroup,
+		Short:   "Move the store from SQLite to PostgreSQL",
 		Long: `Copy the SQLite store in the state folder into the empty PostgreSQL database
 that gateway.database_url names. Stop the daemon first. At its next start, work
 goes on as after any restart.`,
 		Example: "  gateway move",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withStore(func(g config.Gateway) error {
 				kept, err := state.Move(cmd.Context(), g)

@@ -55,7 +55,7 @@ func init() {
 			return err
 		}),
 	}
-	addFamily("pair", "Let people in by the code that the bot gave them", list, approve, revoke)
+	addFamily(runningGroup, "pair", "Let people in by the code that the bot gave them", list, approve, revoke)
 }
 
 func printPairings(w io.Writer, pairings web.Pairings) {

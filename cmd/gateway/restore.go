@@ -14,8 +14,9 @@ import (
 
 func init() {
 	cmd := &cobra.Command{
-		Use:   "restore FILE",
-		Short: "Replace the store with a backup",
+		Use:     "restore FILE",
+		GroupID: storageGroup,
+		Short:   "Replace the store with a backup",
 		Long: `Replace the store with a backup. Stop the daemon first, and every replica.
 What is replaced is kept in the state folder.
 

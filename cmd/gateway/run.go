@@ -17,8 +17,9 @@ import (
 
 func init() {
 	cmd := &cobra.Command{
-		Use:   "run [PROMPT...]",
-		Short: "Answer one prompt, or run an agent file or a workflow",
+		Use:     "run [PROMPT...]",
+		GroupID: agentsGroup,
+		Short:   "Answer one prompt, or run an agent file or a workflow",
 		Long: `Answer one prompt with the daemon's agent, policy and sandbox, and no daemon.
 
 The answer goes to standard output, and all else to standard error. With no

@@ -19,14 +19,15 @@ import (
 
 func init() {
 	cmd := &cobra.Command{
-		Use:   "start",
-		Short: "Run the daemon",
+		Use:     "start",
+		GroupID: agentsGroup,
+		Short:   "Run the daemon",
 		Long: `Run the daemon in the foreground. With no config it serves only the console.
 
 It reloads when its config changes, and on SIGHUP. On SIGTERM it lets running
 turns finish, for up to gateway.drain_timeout. An invalid config exits with 78.`,
 		Example: "  gateway start\n  gateway start --config /etc/gateway/gateway.yaml",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 	}
 	verbose := cmd.Flags().BoolP("verbose", "v", false, "also log each message that is sent")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -15,8 +15,9 @@ import (
 
 func init() {
 	root.AddCommand(listing(&cobra.Command{
-		Use:   "status",
-		Short: "Show how the running daemon and its channels stand",
+		Use:     "status",
+		GroupID: runningGroup,
+		Short:   "Show how the running daemon and its channels stand",
 		Long: `Show how the running daemon and its channels stand, and how the last reload
 went. It works while the config file is invalid, and exits with 1 if no daemon runs.`,
 		Example: "  gateway status\n  gateway status --json | jq '.channels[] | {name, state}'",

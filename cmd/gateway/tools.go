@@ -24,12 +24,12 @@ func init() {
 	list := &cobra.Command{
 		Use:   "list",
 		Short: "List each tool, where it comes from, and whether it asks",
-		Long: `List the tools of run and chat, or with --channel those of the daemon there.
+		Long: `List the tools of run and chat, or with --channel those of that channel.
 
-To list Python tools and MCP servers is to start them, so only those behind an
-open gate appear. A source that is broken makes the exit code 1.`,
+Listing Python tools and MCP servers starts them, so they appear only where they
+are allowed. A source that is broken makes the exit code 1.`,
 		Example: "  gateway tools list\n  gateway tools list --allow-local-tools --json\n  gateway tools list --channel slack",
-		Args:    cobra.NoArgs,
+		Args:    argsAsInUse,
 	}
 	f := withToolFlags(list)
 	channel := list.Flags().String("channel", "", "show what the daemon has on channel `NAME`")
@@ -44,7 +44,7 @@ open gate appear. A source that is broken makes the exit code 1.`,
 		}
 		return f.exit(cmd.Context(), err)
 	}
-	addFamily("tools", "Show the tools that agents can have", list)
+	addFamily(setUpGroup, "tools", "Show the tools that agents can have", list)
 }
 
 type toolRow struct {
