@@ -2,9 +2,9 @@
 package metrics
 
 import (
-	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	vm "github.com/VictoriaMetrics/metrics"
@@ -66,11 +66,14 @@ func observe(name string, d time.Duration) {
 	vm.GetOrCreatePrometheusHistogramExt(name, secondsBuckets).Update(d.Seconds())
 }
 
+// escaper has the format's only three escapes; any other fails the whole scrape.
+var escaper = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`) })
+
 // series adds label names and values, given in turn, to a metric's name.
 func series(name string, labels ...string) string {
 	pairs := make([]string, 0, len(labels)/2)
 	for i := 0; i < len(labels); i += 2 {
-		pairs = append(pairs, fmt.Sprintf("%s=%q", labels[i], labels[i+1]))
+		pairs = append(pairs, labels[i]+`="`+escaper().Replace(labels[i+1])+`"`)
 	}
 	return name + "{" + strings.Join(pairs, ",") + "}"
 }
