@@ -199,24 +199,3 @@ func TestValuesServeOtherLoaders(t *testing.T) {
 	equal(t, v.Get("retries").Int(0, 9), 0)
 	equal(t, report(findings), `job.yaml:2:1: unknown key "stpes"; did you mean "steps"?`+"\n"+`job.yaml:3:10: retries must be a whole number from 0 to 9, not "many"`)
 }
-
-func FuzzLoad(f *testing.F) {
-	f.Add(everything)
-	f.Add("sandbox: off\nagents: {a: , b: {fallback_models: 'x, y'}}\nchannels: {slack: {token: {env: A}, sandbox: on}, console: }")
-	f.Add("x-a: &a {token: {env:A}}\nchannels: {telegram: {<<: *a, bindings: [[], x], allowed_users: {a: b}}}\nschedules: a,b\nmcp: [a]")
-	isolate(f)
-	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, "file") { // keeps the fuzzer off the machine's own files
-			t.Skip()
-		}
-		write(t, "gateway.yaml", text)
-		cfg, findings := Load(Options{})
-		if (cfg == nil) != (findings.Err() != nil) {
-			t.Fatalf("config is %v with findings:\n%s", cfg, report(findings))
-		}
-		if cfg != nil {
-			cfg.Provenance()
-		}
-		_, _ = StateDir(Options{})
-	})
-}

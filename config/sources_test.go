@@ -269,3 +269,9 @@ func TestCredentialsFromAVariableTouchNoDisk(t *testing.T) {
 	must(t, store.Set("openai", NewSecret("k"), ""))
 	equal(t, []any{store.InMemory(), store.List(), exists(inHome(""))}, []any{true, []string{"openai"}, false})
 }
+
+func TestEnvFileLinesEndAsInAShell(t *testing.T) {
+	isolate(t)
+	write(t, EnvFileName, "# saved with bare CRs\rA= # fill this in\rB=b\t# note\rC=#c\r")
+	equal(t, loadText(t, "agent: {instructions: '${A:-none}|${B}|${C}'}").Agents[0].Instructions, "none|b|#c")
+}
