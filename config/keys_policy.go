@@ -21,7 +21,7 @@ var sandboxBlock = block{
 		{name: "env", kind: kindWord, list: true, doc: "Names of the daemon's variables to pass on."},
 		{name: "network", kind: kindBool, def: "true", doc: "Whether commands may use the network."},
 		{name: "escalate", kind: kindBool, def: "true", doc: "Whether a call may ask to run unconfined."},
-		{name: "guard_attributes", kind: kindBool, def: "true", doc: "With `false`, commands can change the modes and times of files that they cannot write. For hosts where the guard cannot run."},
+		{name: "guard_attributes", kind: kindBool, def: "true", doc: "With `false`, commands can change the modes and times of all that the daemon's user owns. For hosts where the guard cannot run."},
 	},
 }
 

@@ -70,12 +70,15 @@ func (d *doctor) trySandbox(ctx context.Context, name string, box config.Sandbox
 	// cover the scratch folder, so the fence itself is tried without them.
 	box.Off = false
 	_, own := d.runProbe(ctx, dir, box, "true")
-	did, plain := d.runProbe(ctx, dir, config.Sandbox{}, probe)
+	did, plain := d.runProbe(ctx, dir, config.Sandbox{LooseAttributes: box.LooseAttributes}, probe)
 	if err := errors.Join(own, plain); err != nil {
 		return failWith(name, err.Error(), "check the paths under `sandbox`, and that no system call filter withholds seccomp")
 	}
 	if did != "write its workspace" {
 		return fail(name, fmt.Sprintf("a confined command should only write its workspace, and could: %q", did), "name an environment, and let nothing run unasked on this host")
+	}
+	if box.LooseAttributes {
+		return warn(name, "it holds, but commands can change the modes and times of the config, the state and all else of this user's", "remove `guard_attributes: false`, if this host allows")
 	}
 	return pass(name, "a command wrote its workspace, and could neither write elsewhere nor read a private file")
 }

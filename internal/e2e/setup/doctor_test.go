@@ -79,6 +79,13 @@ func TestDoctorNamesTheCommandThatTriesAnEnvironment(t *testing.T) {
 	wantCheck(t, examine(t, r, true), doctor.Warning, "chat confinement", "gateway env check --channel chat")
 }
 
+func TestDoctorWarnsOfUnguardedAttributes(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, telegramsim.New())
+	r.Configure(rig.Config{Channel: owned + "sandbox: {guard_attributes: false}"})
+	wantCheck(t, examine(t, r, true), doctor.Warning, "chat confinement", "guard_attributes")
+}
+
 func TestDoctorOnlyReadsTheDatabaseOfADaemonThatRunsDiedOrStopped(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, telegramsim.New())
