@@ -49,7 +49,12 @@ func withStore(fn func(config.Gateway) error) error {
 		printFindings(os.Stderr, findings)
 		return exitError{exitConfig, errors.New("the config is invalid, so the store was not touched")}
 	}
-	if err := fn(cfg.Gateway); err != nil {
+	g := cfg.Gateway
+	var err error
+	if g.StateDir, err = config.StateDir(configOptions()); err == nil { // under sudo, the service's and not root's
+		err = fn(g)
+	}
+	if err != nil {
 		return errors.New(config.NewMasker(cfg.Secrets...).Mask(err.Error()))
 	}
 	return nil

@@ -54,7 +54,7 @@ No platform is asked, so name a person's roles and groups with --member-of.`,
 		if c.Command = args[0]; len(args) > 1 { // the caller's shell has split it
 			c.Command = shell.Quote(args...)
 		}
-		if err := addStoredRights(cmd, cfg.Gateway.StateDir, &c); err != nil {
+		if err := addStoredRights(cmd, &c); err != nil {
 			return err
 		}
 		e, err := lint.Explain(cfg, host, c, time.Now())
@@ -69,8 +69,8 @@ No platform is asked, so name a person's roles and groups with --member-of.`,
 	root.AddCommand(cmd)
 }
 
-func addStoredRights(cmd *cobra.Command, stateDir string, c *lint.Case) error {
-	client, err := web.Dial(stateDir)
+func addStoredRights(cmd *cobra.Command, c *lint.Case) error {
+	client, err := connect()
 	var pairings web.Pairings
 	if err == nil {
 		pairings, err = client.Pairings(cmd.Context())
