@@ -1,6 +1,5 @@
 #   docker compose -f deploy/compose.yaml run --rm gateway init
 #   docker compose -f deploy/compose.yaml up -d
-version: "3.8"
 
 services:
   gateway:
