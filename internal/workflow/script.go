@@ -98,52 +98,52 @@ func (s *script) survey(file *syntax.File) {
 func quotingAt(path []syntax.Node) quoting {
 	q := bare
 	for i, node := range path {
-		switch node := node.(type) {
-		case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop, *syntax.ParamExp, *syntax.ExtGlob:
+		if evaluates(node, path[i+1:]) {
 			return evaluated
-		case *syntax.BinaryTest:
-			if slices.Contains([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, node.Op.String()) {
-				return evaluated
-			}
-		case *syntax.UnaryTest:
-			if node.Op == syntax.TsVarSet {
-				return evaluated
-			}
-		case *syntax.Assign:
-			if next := path[i+1]; next != node.Value && next != node.Array {
-				return evaluated
-			}
-		case *syntax.ArrayElem:
-			if path[i+1] != node.Value {
-				return evaluated
-			}
-		case *syntax.DeclClause:
-			if node.Variant.Value != "export" && slices.ContainsFunc(node.Args, declaresByValue) {
-				return evaluated
-			}
+		}
+		switch node := node.(type) {
 		case *syntax.Redirect:
-			if node.Op == syntax.DplOut { // bash expands the word after >& twice
-				return evaluated
+			if isHereDocument(node) {
+				q = hereDocument
 			}
-			if node.Op != syntax.Hdoc && node.Op != syntax.DashHdoc {
-				continue
-			}
-			if delimiter := node.Word.Lit(); path[i+1] == node.Word || delimiter == "" || strings.Contains(delimiter, `\`) {
-				return evaluated
-			}
-			q = hereDocument
 		case *syntax.CmdSubst, *syntax.ProcSubst:
 			q = bare
 		case *syntax.DblQuoted:
 			q = doubleQuoted
 		case *syntax.SglQuoted:
-			if q = singleQuoted; node.Dollar {
-				return evaluated
-			}
+			q = singleQuoted
 		}
 	}
 	return q
 }
+
+// evaluates reports whether node would not take as text a value at the end of the path below it.
+func evaluates(node syntax.Node, below []syntax.Node) bool {
+	switch node := node.(type) {
+	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop, *syntax.ParamExp, *syntax.ExtGlob:
+		return true
+	case *syntax.BinaryTest:
+		return slices.Contains([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, node.Op.String())
+	case *syntax.UnaryTest:
+		return node.Op == syntax.TsVarSet
+	case *syntax.Assign:
+		return below[0] != node.Value && below[0] != node.Array
+	case *syntax.ArrayElem:
+		return below[0] != node.Value
+	case *syntax.DeclClause:
+		return node.Variant.Value != "export" && slices.ContainsFunc(node.Args, declaresByValue)
+	case *syntax.SglQuoted:
+		return node.Dollar
+	case *syntax.Redirect:
+		if delimiter := node.Word.Lit(); isHereDocument(node) {
+			return below[0] == node.Word || delimiter == "" || strings.Contains(delimiter, `\`)
+		}
+		return node.Op == syntax.DplOut // bash expands the word after >& twice
+	}
+	return false
+}
+
+func isHereDocument(r *syntax.Redirect) bool { return r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc }
 
 // declaresByValue reports whether an argument of declare, or its kin, has the
 // shell read a value as a number, an array or a name. Each can hold a command.
