@@ -63,68 +63,6 @@ func Backup(ctx context.Context, g config.Gateway, w io.Writer) error {
 	})
 }
 
-// Restored is what [Restore] has done.
-type Restored struct {
-	store.Restoration
-	Kept string // the file that holds what was replaced; empty if there was nothing
-}
-
-// Restore replaces the store with the backup in file. A backup whose audit chain
-// does not hold gives a [*store.BrokenChainError], unless that is accepted.
-func Restore(ctx context.Context, g config.Gateway, file string, acceptBrokenAudit bool) (done Restored, err error) {
-	// These are opened first, since the state's owner may have no right to.
-	source, err := os.Open(file)
-	if err != nil {
-		return done, err
-	}
-	defer source.Close()
-	log, err := os.Open(file + "-wal")
-	if err == nil {
-		defer log.Close()
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return done, err
-	}
-	err = whileStopped(g, func() error {
-		backup, err := store.OpenBackup(ctx, source, log, g.StateDir)
-		if err != nil {
-			return fmt.Errorf("%s cannot be restored: %w", file, err)
-		}
-		defer backup.Close()
-		_, err = backup.Read(ctx).VerifyAudit()
-		if _, broken := errors.AsType[*store.BrokenChainError](err); err != nil && (!broken || !acceptBrokenAudit) {
-			return fmt.Errorf("%s cannot be restored: %w", file, err)
-		}
-
-		kept := filepath.Join(g.StateDir, "replaced-"+stamp()+".db")
-		if g.DatabaseURL.Empty() {
-			// A store that cannot be read cannot be copied either, and is kept as it is.
-			if _, err := store.InspectFile(ctx, storeFile(g)); err != nil && ctx.Err() == nil && !errors.Is(err, fs.ErrNotExist) {
-				if err := renameStore(storeFile(g), kept); err != nil {
-					return err
-				}
-				done.Kept = kept
-			}
-		}
-		s, err := openStore(ctx, g, zap.NewNop())
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		done.Restoration, err = s.Restore(ctx, backup, func(ctx context.Context) error {
-			empty, err := s.Read(ctx).Empty()
-			if err != nil || empty {
-				return err
-			}
-			if err = WriteNew(kept, func(w io.Writer) error { return s.Backup(ctx, w) }); err == nil {
-				done.Kept = kept
-			}
-			return err
-		})
-		return adviseInUse(err)
-	})
-	return done, err
-}
-
 // Move copies the SQLite store into the configured PostgreSQL, and returns what the old file is now called.
 func Move(ctx context.Context, g config.Gateway) (kept string, err error) {
 	if g.DatabaseURL.Empty() {

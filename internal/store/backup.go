@@ -14,6 +14,11 @@ import (
 // scratchPrefix begins the names of the folders in which copies are built.
 const scratchPrefix = "copying-"
 
+// scratchOptions are for a file that a crash would leave unused. All of it is in the one file.
+func scratchOptions() url.Values {
+	return url.Values{"_pragma": {"journal_mode(MEMORY)", "synchronous(OFF)", "cache_size(-8192)"}}
+}
+
 // Backup writes a consistent copy of the store to w, while work goes on. The
 // copy is a SQLite file, whichever database it comes from. Nothing is written
 // to w until all of it has been made.
@@ -37,7 +42,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 }
 
 func (s *Store) copyToFile(ctx context.Context, path string) error {
-	to, err := openSQLite(ctx, path, url.Values{"_pragma": {"journal_mode(MEMORY)", "synchronous(OFF)"}})
+	to, err := openSQLite(ctx, path, scratchOptions())
 	if err != nil {
 		return err
 	}

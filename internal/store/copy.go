@@ -12,6 +12,27 @@ var tables = []struct{ name, serial string }{
 	{"grants", ""}, {"pairings", ""}, {"audit", ""}, {"audit_ends", ""}, {"notes", ""},
 }
 
+// ErrNotEmpty reports that a store already holds something.
+var ErrNotEmpty = errors.New("the database is not empty")
+
+// Import copies a store that has stopped into s, or fails with [ErrNotEmpty].
+// Its work goes on as after a restart.
+func (s *Store) Import(ctx context.Context, from *Store) error {
+	return s.db.alone(ctx, func(ctx context.Context) error {
+		if empty, err := s.Read(ctx).Empty(); err != nil {
+			return err
+		} else if !empty {
+			return ErrNotEmpty
+		}
+		return s.copyFrom(ctx, from)
+	})
+}
+
+// Empty reports whether the store has yet to see a message or a person.
+func (r Reader) Empty() (bool, error) {
+	return value[bool](r, `SELECT NOT EXISTS (SELECT 1 FROM inbox) AND NOT EXISTS (SELECT 1 FROM pairings) AND NOT EXISTS (SELECT 1 FROM audit_ends WHERE head_seq > 0)`)
+}
+
 // copyFrom makes s a copy of another store as it stands now, all or nothing. Each may be of either kind.
 func (s *Store) copyFrom(ctx context.Context, other *Store) error {
 	return other.db.snapshot(ctx, func(from Reader) error {

@@ -31,7 +31,16 @@ func (f *fixture) restore(path string) (Restoration, error) {
 		return Restoration{}, err
 	}
 	defer backup.Close()
-	return f.Restore(f.ctx, backup, func(context.Context) error { return nil })
+	if f.place.url != "" {
+		return f.Restore(f.ctx, backup, func(context.Context) error { return nil })
+	}
+	done, err := backup.Disarm(f.ctx, f.Store)
+	if err == nil {
+		f.close()
+		must(f.t, backup.Install(f.place.file, func() error { return nil }))
+		*f = *f.place.open(f.t)
+	}
+	return done, err
 }
 
 func (f *fixture) restart() *fixture {
@@ -160,6 +169,34 @@ func TestASecondRestoreStillKnowsWhatRanOrSaysThatItCannot(t *testing.T) {
 	})
 }
 
+func TestARestoreLearnsTheKeysOfAStoreThatStartedAfresh(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		lost := kinds["sqlite"](t).open(t)
+		for _, key := range []string{"a", "b", "both"} {
+			lost.receive("chat", key)
+		}
+		for _, key := range []string{"both", "c", "d", "e"} { // under the same ids
+			f.receive("chat", key)
+		}
+		f.sql(`UPDATE inbox SET state = 'done'`)
+		got(f.restore(lost.backUp()))
+		same(t, "keys", got(values[string](f.Reader, `SELECT message_key FROM inbox ORDER BY 1`)), []string{"a", "b", "both", "c", "d", "e"})
+	})
+}
+
+func TestOnlyTheRowsOfAnAlteredBackupAreRestored(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		f.receive("chat", "m")
+		altered := place{file: f.backUp()}.open(t)
+		altered.sql(`DROP INDEX requests_solo`)
+		altered.sql(`CREATE TRIGGER undo AFTER UPDATE OF halt ON inbox BEGIN UPDATE inbox SET halt = ''; END`)
+		altered.close()
+		got(f.restore(altered.place.file))
+		same(t, "halted turns", f.count(`inbox WHERE halt = 'restored'`), 1)
+		f.sql(`DROP INDEX requests_solo`) // so it is there
+	})
+}
+
 func TestABadBackupIsRefused(t *testing.T) {
 	t.Parallel()
 	f := kinds["sqlite"](t).open(t)
@@ -210,6 +247,36 @@ func TestARestoreAndAReplicaExcludeEachOther(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+// FuzzRestore overwrites part of a backup. Either that is refused and the store is as it was, or the store works and starts nothing.
+func FuzzRestore(f *testing.F) {
+	source := kinds["sqlite"](f).open(f)
+	owner := source.owner()
+	for _, state := range []RequestState{Pending, Approved, Started} {
+		source.ask(owner, state, "webhook")
+	}
+	source.audit(3)
+	whole := got(os.ReadFile(source.backUp()))
+	for page := 0; page < len(whole); page += 4096 {
+		f.Add(uint32(page+4080), []byte{1})
+	}
+	f.Add(uint32(16), []byte{2, 0})
+	f.Fuzz(func(t *testing.T, at uint32, patch []byte) {
+		content, path := slices.Clone(whole), filepath.Join(t.TempDir(), "backup")
+		copy(content[int(at)%len(content):], patch)
+		must(t, os.WriteFile(path, content, 0o600))
+		s := kinds["sqlite"](t).open(t)
+		s.do(func(tx *Tx) error { return tx.SetNote("s", "before", "v") })
+		if _, err := s.restore(path); err != nil {
+			same(t, "the store after a refusal", got(s.Note("s", "before")), "v")
+			return
+		}
+		got(s.place.inspect(t))
+		s.receive("new", "new")
+		s.audit(1)
+		same(t, "turns that could start a command", s.count(`inbox WHERE state <> 'done' AND halt = '' AND id IN (SELECT turn_id FROM requests WHERE state = 'approved')`), 0)
+	})
 }
 
 // BenchmarkCopy backs up and restores 100,000 turns of 1 KB each.

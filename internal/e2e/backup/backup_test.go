@@ -127,7 +127,7 @@ func TestARestoreRepeatsNoCommandAndKeepsPendingCards(t *testing.T) {
 }
 
 func TestARestoreTellsWhoeverWasLeftUnansweredSinceTheBackup(t *testing.T) {
-	onBoth(t, func(_ *testing.T, r *rig.Rig, _ string) {
+	onBoth(t, func(_ *testing.T, r *rig.Rig, url string) {
 		r.Start()
 		file := filepath.Join(r.Dir, "backup.db")
 		cli(r, 0, []string{"backup", file})
@@ -135,6 +135,13 @@ func TestARestoreTellsWhoeverWasLeftUnansweredSinceTheBackup(t *testing.T) {
 		r.Must(r.Chat.AwaitAck(r.Context(), r.Chat.Say(sim.Message{From: r.Chat.User(mate), Text: "run echo queued >> ran"})))
 		r.Daemon.Stop()
 
+		if url == "" {
+			reader := openFile(r, filepath.Join(r.State, "gateway.db"))
+			_, err := reader.Exec(`SELECT 1 FROM inbox`)
+			r.Must(err)
+			cli(r, 1, []string{"restore", file}, "another program has")
+			r.Must(reader.Close())
+		}
 		cli(r, 0, []string{"restore", file}, "2 turns halted, 0 requests")
 		mark := r.Chat.Mark()
 		r.Start()
@@ -183,8 +190,8 @@ func TestRootLeavesTheStateToItsOwner(t *testing.T) {
 	for path, want := range map[string]uint32{filepath.Join(r.State, "gateway.db"): nobody, filepath.Join(r.State, "lock"): nobody, filepath.Join(private, "second.db"): 0} {
 		info, err := os.Stat(path)
 		r.Must(err)
-		if got := info.Sys().(*syscall.Stat_t).Uid; got != want {
-			t.Errorf("%s belongs to %d, want %d", path, got, want)
+		if got := info.Sys().(*syscall.Stat_t).Uid; got != want || info.Mode() != 0o600 {
+			t.Errorf("%s belongs to %d with mode %v, want %d alone", path, got, info.Mode(), want)
 		}
 	}
 }

@@ -1,0 +1,145 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+)
+
+// Restoration is what a restore did about the work that was in hand in the backup.
+type Restoration struct {
+	Halted  int64 `json:"halted_turns"`
+	Pending int   `json:"pending_requests"`
+	Grants  int64 `json:"ended_grants"`
+	// Unchecked is how many of the pending requests the replaced store had no record of, so that they may have run.
+	Unchecked int `json:"unchecked_requests,omitempty"`
+	// ReplacedHead is the newest audit hash of the store that was replaced, so that the logs can be matched.
+	ReplacedHead string `json:"replaced_audit_head,omitempty"`
+}
+
+// Disarm makes b safe to resume. Whatever it had in hand may have been done
+// since, so none of that is done without a person's new decision. later is the
+// store that b replaces, which knows what has happened, unless it was lost and is empty.
+func (b *Backup) Disarm(ctx context.Context, later *Store) (done Restoration, err error) {
+	err = later.db.snapshot(ctx, func(later Reader) error {
+		return b.Write(ctx, func(tx *Tx) (err error) {
+			done, err = tx.disarm(later)
+			return err
+		})
+	})
+	return done, err
+}
+
+func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
+	if err := errors.Join(tx.skipIDs(later), tx.adoptOpenTurns(later), tx.learnKeys(later)); err != nil {
+		return done, err
+	}
+	if done.Unchecked, err = tx.disarmRequests(later); err != nil {
+		return done, err
+	}
+	// A transaction that has failed refuses all that follows, so the last step reports for these.
+	done.Halted, _ = tx.change(`UPDATE inbox SET halt = 'restored' WHERE state <> 'done' AND halt = ''
+		AND id NOT IN (SELECT turn_id FROM requests WHERE state = 'pending')`)
+	done.Grants, _ = tx.change(`DELETE FROM grants WHERE expires_at > $1`, time.Now().UnixMilli()) // they may have been revoked
+	// Old notes would have schedules fire again, ended logins work again, and messages fetched again.
+	_ = tx.exec(`DELETE FROM notes WHERE scope IN ('schedule', 'login') OR scope LIKE 'channel:%'`)
+	backlog, _ := tx.Backlog()
+	ends, err := later.AuditEnds()
+	if err != nil {
+		return done, err
+	}
+	done.Pending, done.ReplacedHead = backlog.Pending, ends.HeadHash
+	return done, tx.Audit(AuditEntry{Kind: "restored", Actor: "control"}, done)
+}
+
+// placedTurn is a turn with the place of its conversation.
+type placedTurn struct {
+	turn  Turn
+	place Place
+}
+
+func (p *placedTurn) columns() []any {
+	return append(p.turn.columns(), &p.place.Channel, &p.place.Chat, &p.place.Thread, &p.place.Agent)
+}
+
+// adoptOpenTurns takes in the messages that came after the backup and were
+// never answered. They are then halted like the rest, so their senders are told.
+func (tx *Tx) adoptOpenTurns(later Reader) error {
+	turns, err := all[placedTurn](later, `SELECT i.id, i.channel, message_key, 0, sender, 'ready', '', '', remembered, received_at, message, '', c.channel, chat, thread, agent
+		FROM inbox i JOIN conversations c ON c.id = conversation_id WHERE state <> 'done' AND halt <> 'stopped' ORDER BY i.id`)
+	if err != nil {
+		return err
+	}
+	for _, p := range turns {
+		c, err := tx.Enter(p.place, time.Now())
+		ahead, aheadErr := tx.OpenTurns(c.ID)
+		if err := errors.Join(err, aheadErr); err != nil {
+			return err
+		}
+		if p.turn.Conversation = c.ID; len(ahead) > 0 {
+			p.turn.State = Queued
+		}
+		if err := tx.Accept(&p.turn); err != nil && !errors.Is(err, ErrDuplicate) {
+			return err
+		}
+	}
+	return nil
+}
+
+// seen says that a message was received.
+type seen struct {
+	id, at       int64
+	channel, key string
+}
+
+func (s *seen) columns() []any { return []any{&s.id, &s.at, &s.channel, &s.key} }
+
+// learnKeys has the messages that came after the backup count as received, should their platform send them again.
+func (tx *Tx) learnKeys(later Reader) error {
+	const recent = `SELECT id, received_at, channel, message_key FROM inbox WHERE received_at > $1 ORDER BY id`
+	since := time.Now().Add(-redeliveryWindow).UnixMilli()
+	// Most rows are the same in both, and to walk them side by side spares a search for each.
+	next, stop := iter.Pull2(each[seen](tx.Reader, recent, since))
+	defer stop()
+	ours, _, more := next() // a failure to read these only costs the search
+	for theirs, err := range each[seen](later, recent, since) {
+		for more && ours.id < theirs.id {
+			ours, _, more = next()
+		}
+		if err == nil && theirs != ours {
+			err = tx.Accept(&Turn{Channel: theirs.channel, Key: theirs.key, State: Done, Received: time.UnixMilli(theirs.at)})
+		}
+		if err != nil && !errors.Is(err, ErrDuplicate) {
+			return err
+		}
+	}
+	return nil
+}
+
+// disarmRequests returns how many of the pending requests later knows nothing of.
+func (tx *Tx) disarmRequests(later Reader) (unchecked int, err error) {
+	pending, err := tx.PendingRequests()
+	if err != nil {
+		return 0, err
+	}
+	for _, r := range pending {
+		since, err := later.Request(r.ID)
+		if errors.Is(err, ErrNotFound) {
+			unchecked++
+		} else if err != nil {
+			return 0, err
+		}
+		switch {
+		// Approved is also how an earlier restore has left one that ran.
+		case since.State == Approved, since.State == Started, since.State == Finished, since.State == Unknown:
+			r.State, r.Approvals = Approved, since.Approvals // in a halted turn, that makes it unknown
+		case r.Backend == "webhook":
+			r.Backend = "queue" // a webhook would repeat its answer, with no person asked
+		}
+		if err := tx.SaveRequest(&r, Pending); err != nil {
+			return 0, err
+		}
+	}
+	return unchecked, nil
+}
