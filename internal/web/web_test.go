@@ -1,18 +1,21 @@
 package web
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"go.uber.org/zap"
 
+	"gateway/channels"
 	"gateway/config"
 )
 
@@ -133,4 +136,51 @@ func TestADownloadThatFailsNeverPassesForWhole(t *testing.T) {
 			t.Errorf("after %d bytes the error is %v, want %q", sent, err, want)
 		}
 	}
+}
+
+func FuzzALoginStaysOnThisSite(f *testing.F) {
+	for _, next := range []string{"/audit?kind=denied#x", "//example.com", `/\example.com`, "/%2F%5C", "/.//example.com", "/\t/example.com"} {
+		f.Add(next)
+	}
+	f.Fuzz(func(t *testing.T, next string) {
+		w := httptest.NewRecorder()
+		http.Redirect(w, httptest.NewRequest(http.MethodGet, "/login", nil), localPath(next)+"#key=k", http.StatusSeeOther)
+		// Browsers drop tabs and line breaks, and take a backslash for a slash.
+		to := strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/").Replace(w.Header().Get("Location"))
+		if _, fragment, _ := strings.Cut(to, "#"); !strings.HasPrefix(to, "/") || strings.HasPrefix(to, "//") || fragment != "key=k" {
+			t.Errorf("%q leads to %q", next, to)
+		}
+	})
+}
+
+func FuzzAnAgeIsNeverInTheFuture(f *testing.F) {
+	for _, text := range []string{"9d", "65535d", "+1h30m", "2562047h", "-0s", "2030-01-31", "2030-01-31T01:00:00+01:00"} {
+		f.Add(text)
+	}
+	now := time.Date(2030, 3, 10, 12, 0, 0, 0, time.UTC)
+	f.Fuzz(func(t *testing.T, text string) {
+		got, err := parseMoment("before", text, now)
+		elsewhen, _ := parseMoment("before", text, now.Add(time.Hour))
+		if isAge := !got.Equal(elsewhen); err == nil && isAge && got.After(now) {
+			t.Errorf("%q is %v", text, got)
+		}
+	})
+}
+
+func FuzzEveryFieldOfAnAuditEntryIsShown(f *testing.F) {
+	for _, detail := range []string{`{"command":"a\u202eb","approved_by":["x","y"],"n":1,"o":{"p":null}}`, `{}`, `[1,2,3]`, `{"a":`, `7`} {
+		f.Add([]byte(detail))
+	}
+	f.Fuzz(func(t *testing.T, detail []byte) {
+		fields := detailFields(detail)
+		var want map[string]json.RawMessage
+		if json.Unmarshal(detail, &want) != nil {
+			return // only an edited log holds such a one, and it is enough to get through it
+		}
+		for name := range want {
+			if !slices.ContainsFunc(fields, func(f channels.Field) bool { return f.Label == strings.ReplaceAll(name, "_", " ") }) {
+				t.Errorf("%q is not among %q", name, fields)
+			}
+		}
+	})
 }
