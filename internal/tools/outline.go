@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // maxAlternatives bounds the subschemas that may apply to one value.
@@ -18,6 +20,19 @@ const maxAlternatives = 2000
 // outline is a schema as plain JSON, for the two questions that the schema
 // library does not answer: do its references end, and which keys does it name?
 type outline struct{ root any }
+
+// outlineOf goes by what the library has read, and not by the text: to the library, "$REF" is a reference too.
+func outlineOf(s *jsonschema.Schema) (outline, error) {
+	var o outline
+	text, err := json.Marshal(s)
+	if err != nil {
+		return o, err
+	}
+	if err := json.Unmarshal(text, &o.root); err != nil {
+		return o, err
+	}
+	return o, o.check(o.root, true)
+}
 
 // subschemas returns the schemas directly inside node: those that apply to the
 // same value as node does, and the others.

@@ -48,11 +48,11 @@ func NewValidator(schemas ...json.RawMessage) (*Validator, error) {
 
 func compile(raw json.RawMessage) (schema, error) {
 	var parsed jsonschema.Schema
-	var o outline
-	if err := errors.Join(json.Unmarshal(raw, &parsed), json.Unmarshal(raw, &o.root)); err != nil {
+	if err := json.Unmarshal(raw, &parsed); err != nil {
 		return schema{}, err
 	}
-	if err := o.check(o.root, true); err != nil {
+	o, err := outlineOf(&parsed)
+	if err != nil {
 		return schema{}, err
 	}
 	// The library knows two drafts, and refuses every value under any other.

@@ -54,8 +54,11 @@ func TestSchemasThatCannotBeAppliedSafelyAreRefused(t *testing.T) {
 		`{"$ref":"#"}`: "circle",
 		`{"$defs":{"a":{"allOf":[{"$ref":"#/$defs/a"}]}}}`: "circle",
 		`{"$ref":"https://example.com/schema.json"}`:       "does not point into this schema",
-		`{"$dynamicRef":"#x"}`:                             "not supported",
-		`{"pattern":"("}`:                                  "invalid JSON Schema",
+		`{"$REF":"#"}`:             "circle",
+		`{"AllOf":[{"$ref":"#"}]}`: "circle",
+		`{"$DynamicRef":"#"}`:      "not supported",
+		`{"$dynamicRef":"#x"}`:     "not supported",
+		`{"pattern":"("}`:          "invalid JSON Schema",
 	} {
 		_, err := NewValidator(json.RawMessage(schema))
 		wantError(t, err, want)
