@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,11 +29,10 @@ type Draft struct {
 	to     Recipient
 	source atomic.Pointer[func() string]
 
-	start   *time.Timer
-	closing chan struct{}
-	closed  chan struct{}
-
-	// These belong to the draft's own goroutine until it has closed.
+	// A timer drives the draft, so that one that waits holds no goroutine.
+	mu              sync.Mutex // held for the whole of a tick
+	timer           *time.Timer
+	closed          bool
 	posted          *channels.Posted
 	shown           string
 	hadText         bool
@@ -41,8 +41,10 @@ type Draft struct {
 
 // Draft starts a draft, which must be closed. It shows nothing in its first half second.
 func (o *Outbox) Draft(ctx context.Context, to Recipient) *Draft {
-	d := &Draft{outbox: o, lane: o.lane(to.Channel), to: to, closing: make(chan struct{}), closed: make(chan struct{})}
-	d.start = time.AfterFunc(draftDelay, func() { d.run(context.WithoutCancel(ctx)) })
+	d := &Draft{outbox: o, lane: o.lane(to.Channel), to: to}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.timer = time.AfterFunc(draftDelay, func() { d.tick(context.WithoutCancel(ctx)) })
 	return d
 }
 
@@ -63,39 +65,34 @@ func (d *Draft) Show(source func() string) { d.source.Store(&source) }
 
 // Close ends the draft, and returns the message that it has posted, or nil.
 func (d *Draft) Close() *channels.Posted {
-	if d.start.Stop() {
-		return nil
-	}
-	close(d.closing)
-	<-d.closed
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.closed = true
+	d.timer.Stop()
 	return d.posted
 }
 
-func (d *Draft) run(ctx context.Context) {
-	defer close(d.closed)
-	tick := time.NewTicker(draftTick)
-	defer tick.Stop()
-	for d.lane != nil {
-		err := d.refresh(ctx, time.Now())
-		if err != nil {
-			d.outbox.log.Debug("a draft failed", zap.String("channel", d.to.Channel), zap.Int64("turn", d.to.Turn), zap.Error(err))
-			// A post that failed may have landed, and another would be a second copy.
-			refusal, ok := errors.AsType[*channels.Error](err)
-			if !ok || refusal.RetryAfter == 0 {
-				return
-			}
-			d.due = time.Now().Add(refusal.RetryAfter)
-		}
-		select {
-		case <-tick.C:
-		case <-d.closing:
+func (d *Draft) tick(ctx context.Context) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed || d.lane == nil {
+		return
+	}
+	pause := draftTick
+	if err := d.refresh(ctx, time.Now()); err != nil {
+		d.outbox.log.Debug("a draft failed", zap.String("channel", d.to.Channel), zap.Int64("turn", d.to.Turn), zap.Error(err))
+		// A post that failed may have landed, and another would be a second copy.
+		refusal, ok := errors.AsType[*channels.Error](err)
+		if !ok || refusal.RetryAfter == 0 {
 			return
 		}
+		pause = max(pause, refusal.RetryAfter)
 	}
+	d.timer.Reset(pause)
 }
 
 func (d *Draft) refresh(ctx context.Context, now time.Time) error {
-	if now.Before(d.due) {
+	if now.Before(d.due) || !d.lane.hasSpare(now) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, draftTimeout)
@@ -112,23 +109,25 @@ func (d *Draft) refresh(ctx context.Context, now time.Time) error {
 		d.hadText = true
 		return nil
 	}
-	if text == d.shown || !d.chatIsClear(ctx) || !d.lane.spare(now) || !d.lane.chat(d.to.Chat, d.to.Direct).spare(now, chatShare) {
+	if text == d.shown || !d.chatIsClear(ctx) || !d.lane.chat(d.to.Chat, d.to.Direct).spare(now, chatShare) || !d.lane.spare(now) {
 		return nil
 	}
 	parts := d.lane.adapter.Format(d.outbox.mask.Mask(text))
 	if len(parts) == 0 {
 		return nil
 	}
-	d.shown, d.due = text, now.Add(draftEvery)
 	m := channels.Outgoing{To: d.to.Address, ReplyTo: d.to.ReplyTo, Text: &parts[0]}
-	if d.posted != nil {
-		return editor.Edit(ctx, *d.posted, m)
-	}
-	at, err := d.lane.adapter.Send(ctx, m)
-	if err == nil {
+	if d.posted == nil {
+		at, err := d.lane.adapter.Send(ctx, m)
+		if err != nil {
+			return err
+		}
 		d.posted = &at
+	} else if err := editor.Edit(ctx, *d.posted, m); err != nil {
+		return err
 	}
-	return err
+	d.shown, d.due = text, now.Add(draftEvery)
+	return nil
 }
 
 // chatIsClear keeps a draft from overtaking, or delaying, what is stored for its chat.

@@ -74,3 +74,6 @@ func (l *lane) paced(ctx context.Context, chat string, direct bool, send func() 
 
 // spare takes room for a call that is not stored, if the channel has plenty.
 func (l *lane) spare(now time.Time) bool { return l.overall.spare(now, channelShare) }
+
+// hasSpare saves a draft the work of preparing a call that spare would refuse.
+func (l *lane) hasSpare(now time.Time) bool { return l.overall.hasSpare(now, channelShare) }

@@ -44,11 +44,22 @@ func (w *window) reserve(now time.Time) time.Duration {
 func (w *window) spare(now time.Time, share int) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if n := w.count(now); n > 0 && (n+1)*share > w.pace.Count {
+	if w.busy(now, share) {
 		return false
 	}
 	w.sends = append(w.sends, now)
 	return true
+}
+
+func (w *window) hasSpare(now time.Time, share int) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return !w.busy(now, share)
+}
+
+func (w *window) busy(now time.Time, share int) bool {
+	n := w.count(now)
+	return n > 0 && (n+1)*share > w.pace.Count
 }
 
 func (w *window) idle(now time.Time) bool {
