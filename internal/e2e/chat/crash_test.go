@@ -50,15 +50,20 @@ func (e errand) ended(r *rig.Rig, p sim.Post) bool {
 }
 
 func TestKillsAtRandomMomentsLoseNothingAndRepeatNothing(t *testing.T) {
-	const channel = "unknown_user_policy: allow\nallow_shell: true\nauto_approve_shell: false\nowner_user_id: \"$U0\"\n"
-	onEachPlatform(t, rig.Config{Channel: channel, Top: `permissions: {allow: ["./note *"]}`}, func(t *testing.T, r *rig.Rig) {
+	const channel = "allow_shell: true\nauto_approve_shell: false\nowner_user_id: \"$U0\"\n"
+	onEachPlatform(t, rig.Config{Channel: channel}, func(t *testing.T, r *rig.Rig) {
 		random := rand.New(rand.NewPCG(2027, 1))
 		writeScript(r, "note", "#!/bin/sh\necho \"$1\" >> log\nsleep 0.03\n")
 		r.Model.Handle(func(ctx context.Context, req modelsim.Request) modelsim.Reply {
 			time.Sleep(10 * time.Millisecond) // widens the moment in which a kill finds a turn in the model
 			return modelsim.Default(ctx, req)
 		})
-		errands := planErrands(r)
+		errands := planErrands()
+		var people []string // Discord finds a first direct message only from someone who is named
+		for _, e := range errands {
+			people = append(people, r.Chat.User(e.user))
+		}
+		r.Reconfigure(rig.Config{Channel: channel + fmt.Sprintf("allowed_users: %q", strings.Join(people, ",")), Top: `permissions: {allow: ["./note *"]}`})
 
 		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 		var wg sync.WaitGroup
@@ -86,19 +91,11 @@ func TestKillsAtRandomMomentsLoseNothingAndRepeatNothing(t *testing.T) {
 	})
 }
 
-func planErrands(r *rig.Rig) []errand {
+func planErrands() []errand {
 	var errands []errand
 	kinds := []string{"chat", "allowed", "allowed", "approved", "allowed", "chat", "allowed", "denied", "allowed", "allowed", "approved"}
 	for i := range 33 {
 		errands = append(errands, errand{kinds[i%len(kinds)], 10 + i})
-	}
-	if r.Chat.Traits().NoAcks { // such a platform is caught up with only in chats that were heard from
-		for _, e := range errands {
-			r.Tell(e.user, "hello "+fmt.Sprint(e.user))
-		}
-		for _, e := range errands {
-			r.Await(0, "echo: hello "+fmt.Sprint(e.user))
-		}
 	}
 	return errands
 }
