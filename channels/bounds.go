@@ -27,7 +27,8 @@ func (p shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 	return p.BlockParser.Open(parent, reader, pc)
 }
 
-// rationed reads no mark once its paragraph has had maxMarks.
+// rationed reads no mark once its paragraph has had maxMarks. Backticks that
+// find their match cost nothing more, and do not count.
 type rationed struct{ parser.InlineParser }
 
 func (p rationed) Parse(paragraph ast.Node, block text.Reader, pc parser.Context) ast.Node {
@@ -37,8 +38,11 @@ func (p rationed) Parse(paragraph ast.Node, block text.Reader, pc parser.Context
 	if marks == maxMarks {
 		return nil
 	}
-	paragraph.SetAttributeString(attribute, marks+1)
-	return p.InlineParser.Parse(paragraph, block, pc)
+	node := p.InlineParser.Parse(paragraph, block, pc)
+	if _, matched := node.(*ast.CodeSpan); !matched {
+		paragraph.SetAttributeString(attribute, marks+1)
+	}
+	return node
 }
 
 // CloseBlock lets the link parser turn unmatched brackets back into text.

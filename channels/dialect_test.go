@@ -125,13 +125,23 @@ func TestQuotedTextIsShownAsItIs(t *testing.T) {
 
 func TestMarksPastTheBoundsStayText(t *testing.T) {
 	for markdown, want := range map[string]string{
-		strings.Repeat("*a* ", maxMarks/2) + "*b*": strings.Repeat("a ", maxMarks/2) + "*b*",
-		strings.Repeat("[", maxMarks) + "[a](b)":   strings.Repeat("[", maxMarks) + "[a](b)",
-		strings.Repeat(">", maxNesting+2) + "a":    ">>a",
+		strings.Repeat("*a* ", maxMarks/2) + "*b*":  strings.Repeat("a ", maxMarks/2) + "*b*",
+		strings.Repeat("[", maxMarks) + "[a](b)":    strings.Repeat("[", maxMarks) + "[a](b)",
+		strings.Repeat("\\``", maxMarks) + " ``a``": strings.Repeat("``", maxMarks) + " ``a``",
+		strings.Repeat("`a` ", maxMarks) + "*b*":    strings.Repeat("a ", maxMarks) + "b",
+		strings.Repeat(">", maxNesting+2) + "a":     ">>a",
 	} {
 		if got := visibleText(parse(markdown)); got != want {
 			t.Errorf("%.20q… ends in %q", markdown, got[max(0, len(got)-20):])
 		}
+	}
+}
+
+func TestALabelOfManyLinesDoesNotRepeatItsAddress(t *testing.T) {
+	label := strings.Repeat("a\n", 100) + "a"
+	got := markups(tagged(400).Format("[" + label + "](https://example.com)"))
+	if !slices.Equal(got, []string{label + " (https://example.com)"}) {
+		t.Errorf("got %d parts: %.100q", len(got), got)
 	}
 }
 
@@ -142,6 +152,7 @@ func BenchmarkFormat(b *testing.B) {
 		{"styled", "**Done.** See `df -h`:\n\n- one\n- [two](https://example.com)"},
 		{"output", Code(strings.Repeat("a <line> of output\n", 1<<16))},
 		{"unmatched", strings.Repeat("*a_ [a](", 1<<14)},
+		{"backticks", strings.Repeat("\\``", 1<<15)},
 		{"nested", strings.Repeat("> - ", 1<<14)},
 		{"emoji", strings.Repeat("🙂", 1<<18)},
 	} {

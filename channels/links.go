@@ -19,7 +19,7 @@ func (d *Dialect) settleLinks(runs []run) []run {
 			for _, r := range group {
 				out = d.appendWithBareLinks(out, r)
 			}
-		case d.canLink(url):
+		case d.canLink(url) && pieces(group) <= maxLabelPieces:
 			out = append(out, group...)
 		default:
 			note := run{addressNote(group), style{quote: group[0].quote}}
@@ -34,6 +34,12 @@ func (d *Dialect) settleLinks(runs []run) []run {
 	}
 	return out
 }
+
+// maxLabelPieces keeps a short text from growing into thousands of messages,
+// as each line and style of a label repeats its address.
+const maxLabelPieces = 8
+
+func pieces(label []run) int { return len(label) + strings.Count(visibleText(label), "\n") }
 
 func (d *Dialect) canLink(url string) bool {
 	scheme, rest, _ := strings.Cut(url, ":")

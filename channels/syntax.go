@@ -24,7 +24,7 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 			shallow{parser.NewBlockquoteParser()}, parser.NewParagraphParser(),
 		)...),
 		parser.WithInlineParsers(inOrder(
-			parser.NewCodeSpanParser(), rationed{parser.NewLinkParser()}, parser.NewAutoLinkParser(),
+			rationed{parser.NewCodeSpanParser()}, rationed{parser.NewLinkParser()}, parser.NewAutoLinkParser(),
 			rationed{parser.NewEmphasisParser()}, rationed{strikeParser{}}, addressParser{},
 		)...),
 	)

@@ -15,7 +15,7 @@ var (
 	unescape = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">", "`\u200b`", "``").Replace
 
 	address     = regexp.MustCompile(`https?://[^\s<>|]+`)
-	markup      = regexp.MustCompile("(?s)```\n?(.+?)\n?```|`([^`\n]+)`|<([^<>|]*)\\|?([^<>]*)>|\\B\\*([^*\n]+)\\*\\B|\\b_([^\n]+?)_\\b|\\B~([^~\n]+)~\\B|\u00ad(.)")
+	markup      = regexp.MustCompile("(?s)```\n?(.+?)\n?```|`([^`\n]+)`|<([^<>|]*)\\|?([^<>]*)>|\\B\\*([^*\n]*[^*\n ])\\*\\B|\\b_([^\n]*?[^\n ])_\\b|\\B~([^~\n]*[^~\n ])~\\B|\u00ad(.)")
 	mention     = regexp.MustCompile(`<[@!]`)
 	bareMention = regexp.MustCompile(`\B@\w`)
 )
