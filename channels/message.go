@@ -53,6 +53,13 @@ type Message struct {
 	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
+// AsForwarded moves the text of m into its quote. Someone else wrote those
+// words, so they must not run as the sender's command.
+func (m Message) AsForwarded() Message {
+	m.Text, m.Quote, m.Addressed = "(forwarded message)", m.Text, false
+	return m
+}
+
 // Attachment is a file that a [Downloader] can fetch.
 type Attachment struct {
 	Name string `json:"name"` // as the sender gave it, so not to be trusted

@@ -15,6 +15,7 @@ import (
 	tgbotapi "github.com/go-telegram-bot-api/telegram-bot-api/v5"
 
 	"gateway/channels"
+	"gateway/channels/internal/fault"
 )
 
 // maxResponse is well above a hundred of the largest updates.
@@ -27,25 +28,23 @@ type refusal struct {
 	movedTo     int64 // the chat's new id, once a group has become a supergroup
 }
 
-func (r *refusal) Error() string {
-	var remedy string
+func (r *refusal) Error() string { return fmt.Sprintf("%s (%d)", r.description, r.code) }
+
+func (r *refusal) remedy() string {
 	switch {
 	case r.code == http.StatusUnauthorized, r.code == http.StatusNotFound:
-		remedy = "; check the channel's token, which @BotFather issues"
+		return "copy the token from @BotFather"
 	case r.code == http.StatusConflict && strings.Contains(r.description, "webhook"):
-		remedy = "; " + webhookRemedy
+		return webhookRemedy
 	case r.code == http.StatusConflict:
-		remedy = "; stop the other program that uses this token, or give it a bot of its own"
-	case strings.Contains(r.description, "chat not found"), strings.Contains(r.description, "can't initiate"):
-		remedy = "; " + chatRemedy
+		return "stop the other program that uses this token, or give it a bot of its own"
+	case r.code == http.StatusForbidden, strings.Contains(r.description, "chat not found"):
+		return "check the id; a person must first send the bot /start, and a group must have it as a member"
 	}
-	return fmt.Sprintf("%s (%d)%s", r.description, r.code, remedy)
+	return ""
 }
 
-const (
-	webhookRemedy = "remove the bot's webhook with the deleteWebhook method, or use another bot"
-	chatRemedy    = "check the id; a person must first send the bot /start, and a group must have it as a member"
-)
+const webhookRemedy = "remove the bot's webhook with the deleteWebhook method, or use another bot"
 
 // refusedWith reports whether err is a refusal that says text.
 func refusedWith(err error, text string) bool {
@@ -107,7 +106,7 @@ func (a *Adapter) request(ctx context.Context, timeout time.Duration, method str
 func (a *Adapter) classify(method string, e *exchange, resp *tgbotapi.APIResponse, err error) error {
 	if apiErr, ok := errors.AsType[*tgbotapi.Error](err); ok && resp.ErrorCode != 0 {
 		cause := &refusal{resp.ErrorCode, a.redact(apiErr.Message), apiErr.MigrateToChatID}
-		failure := channels.StatusError(fmt.Errorf("%s: %w", method, cause), cause.code, e.header)
+		failure := channels.StatusError(fmt.Errorf("%s: %w", method, fault.WithRemedy(cause, cause.remedy())), cause.code, e.header)
 		failure.RetryAfter = max(failure.RetryAfter, time.Duration(apiErr.RetryAfter)*time.Second)
 		if cause.code == http.StatusConflict {
 			// The other poller may be our own predecessor, on its way out.
