@@ -114,14 +114,12 @@ func (l *listeners) loopback(ctx context.Context) bool {
 	return l.control.site.Loopback
 }
 
-// pageEndpoints returns where cfg wants approval pages, besides the control listener, which has them anyway.
+// pageEndpoints returns where cfg wants approval pages.
 func pageEndpoints(cfg *config.Config) []endpoint {
 	var wanted []endpoint
 	for _, ch := range cfg.Channels {
-		at := endpoint{ch.Approval.HTTPHost, ch.Approval.HTTPPort}
-		shared := cfg.Gateway.ControlPlane && at.port != 0 && at == endpoint{cfg.Gateway.BindHost, cfg.Gateway.Port}
-		if ch.Approval.Mode == config.ModeHTTP && !shared {
-			wanted = append(wanted, at)
+		if a := ch.Approval; a.Mode == config.ModeHTTP {
+			wanted = append(wanted, endpoint{a.HTTPHost, a.HTTPPort})
 		}
 	}
 	return wanted

@@ -26,6 +26,8 @@ func (b *bench) platforms() {
 			report(fmt.Sprintf("%s, message to reply", chat.Connection().Platform), t.median(), t.percentile(95), cpu)
 			t, cpu = s.converse(strings.Repeat("some **long** text ", 100), "echo:")
 			report(fmt.Sprintf("%s, 1,900 characters of Markdown", chat.Connection().Platform), t.median(), t.percentile(95), cpu)
+			t, cpu = s.converse("run ls -l /usr | head -n 3", "total")
+			report(fmt.Sprintf("%s, a pipeline of two programs", chat.Connection().Platform), t.median(), t.percentile(95), cpu)
 		})
 	}
 }
@@ -39,7 +41,7 @@ func (b *bench) approval() {
 	toCard := repeat(min(b.turns, 20), func(int) time.Duration {
 		time.Sleep(2100 * time.Millisecond) // the owner's chat takes one message a second
 		user, mark, began := s.newcomer(), chat.Mark(), time.Now()
-		chat.Say(sim.Message{From: user, Text: "run echo 42"})
+		chat.Say(sim.Message{From: user, Text: "run echo 42 # " + strings.Repeat("a remark ", 15*b.scale)})
 		card := s.await(mark, chat.DM(chat.User(0)), "Answer by")
 		pressed := time.Now()
 		must(chat.Press(b.ctx, card, chat.User(0), "Approve"))

@@ -66,7 +66,7 @@ func (b *bench) store() {
 	t, _ := s.converse("hello", "echo:")
 	report("message to reply, median", t.median())
 	for _, args := range []string{"version", "lint", "status", "approvals list", "pair list", "grants list", "audit list", "audit verify",
-		"explain --channel chat --user U1 -- true"} {
+		"audit export", "console", "config provenance", "tools list", "channels reconnect chat", "explain --channel chat --user U1 -- true"} {
 		report("gateway "+args, repeat(11, func(int) time.Duration { return s.cli(strings.Fields(args)...) }).median())
 	}
 	file := filepath.Join(s.site.Dir, "backup.db")
