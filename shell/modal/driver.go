@@ -85,6 +85,8 @@ func startDriver(ctx context.Context, dir, settings string) (*driver, error) {
 			Off:     local.Unsupported() != nil,
 			Network: true,
 			Env:     []string{"PYTHONPATH", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE"},
+
+			LooseAttributes: true, // the guard cannot run on every host that can confine
 		},
 	})
 	var err error
