@@ -1,6 +1,7 @@
 package local
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -131,7 +132,7 @@ func makeEveryCall(args string) string {
 	if runtime.GOARCH == "amd64" {
 		numbers += ", chmod=90, chown=92, lchown=94, utime=132, utimes=235, futimesat=261"
 	}
-	if err := unix.Fchmodat(-1, "", 0, unix.AT_EMPTY_PATH); err == unix.EOPNOTSUPP { //nolint:errorlint // a bare errno
+	if err := unix.Fchmodat(-1, "", 0, unix.AT_EMPTY_PATH); errors.Is(err, unix.EOPNOTSUPP) {
 		numbers = strings.Replace(numbers, "fchmodat2", "unknown_before_linux_6_6", 1)
 	}
 	return python("numbers = dict("+numbers+")"+everyCall) + " " + args
