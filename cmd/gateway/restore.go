@@ -48,6 +48,9 @@ stay pending. Grants and console logins end.`,
 func printRestored(w io.Writer, file string, done state.Restored) {
 	fmt.Fprintf(w, "Restored %s: %s halted, %s still pending, %s ended.\n", file,
 		count(int(done.Halted), "turn"), count(done.Pending, "request"), count(int(done.Grants), "grant"))
+	if done.Unpaired > 0 {
+		fmt.Fprintf(w, "Left out %s revoked since the backup.\n", count(done.Unpaired, "pairing"))
+	}
 	if done.Unchecked > 0 {
 		fmt.Fprintf(w, "No earlier store could tell whether %s ran after the backup. Check before you approve one.\n", count(done.Unchecked, "pending request"))
 	}

@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"iter"
+	"math"
+	"slices"
 	"time"
 )
 
@@ -12,6 +15,8 @@ type Restoration struct {
 	Halted  int64 `json:"halted_turns"`
 	Pending int   `json:"pending_requests"`
 	Grants  int64 `json:"ended_grants"`
+	// Unpaired is how many of the backup's people had been revoked since, and stay so.
+	Unpaired int `json:"unpaired,omitempty"`
 	// Unchecked is how many of the pending requests the replaced store had no record of, so that they may have run.
 	Unchecked int `json:"unchecked_requests,omitempty"`
 	// ReplacedHead is the newest audit hash of the store that was replaced, so that the logs can be matched.
@@ -36,6 +41,9 @@ func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
 		return done, err
 	}
 	if done.Unchecked, err = tx.disarmRequests(later); err != nil {
+		return done, err
+	}
+	if done.Unpaired, err = tx.repeatRevocations(later); err != nil {
 		return done, err
 	}
 	// A transaction that has failed refuses all that follows, so the last step reports for these.
@@ -142,4 +150,40 @@ func (tx *Tx) disarmRequests(later Reader) (unchecked int, err error) {
 		}
 	}
 	return unchecked, nil
+}
+
+// repeatRevocations takes from the paired people what later has taken from them, and returns how many it has removed.
+func (tx *Tx) repeatRevocations(later Reader) (removed int, err error) {
+	ours, err := tx.Pairings("")
+	theirs, theirErr := later.Pairings("")
+	revocations, auditErr := later.AuditList(AuditFilter{Kind: "unpaired"}, math.MaxInt32)
+	if err := errors.Join(err, theirErr, auditErr); err != nil {
+		return 0, err
+	}
+	type person struct{ channel, user string }
+	today, revoked := map[person]Pairing{}, map[person]AuditEntry{}
+	for _, p := range theirs {
+		today[person{p.Channel, p.User}] = p
+	}
+	for _, e := range slices.Backward(revocations) {
+		var p Pairing
+		if json.Unmarshal(e.Detail, &p) == nil {
+			revoked[person{p.Channel, p.User}] = e
+		}
+	}
+	for _, p := range ours {
+		now, known := today[person{p.Channel, p.User}]
+		switch revocation, wasRevoked := revoked[person{p.Channel, p.User}]; {
+		case p.Code != "":
+		case known && now.Code == "":
+			p.Owner = p.Owner && now.Owner
+			err = errors.Join(err, tx.SavePairing(p))
+		case wasRevoked && !revocation.At.Before(p.Created):
+			// The entry goes into this chain too, for the next restore to find.
+			_, removing := tx.RemovePairing(p.Channel, p.User)
+			err = errors.Join(err, removing, tx.Audit(revocation, revocation.Detail))
+			removed++
+		}
+	}
+	return removed, err
 }

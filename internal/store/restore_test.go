@@ -169,6 +169,35 @@ func TestASecondRestoreStillKnowsWhatRanOrSaysThatItCannot(t *testing.T) {
 	})
 }
 
+func TestARestoreGivesBackNoRightThatWasTakenSince(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		pair := func(user string, owner bool) {
+			f.do(func(tx *Tx) error {
+				return tx.SavePairing(Pairing{Channel: "c", User: user, Owner: owner, Created: time.Now()})
+			})
+		}
+		revoke := func(user string) {
+			f.do(func(tx *Tx) error {
+				return tx.Audit(AuditEntry{Kind: "unpaired", Channel: "c"}, got(tx.RemovePairing("c", user)))
+			})
+		}
+		pair("old owner", true)
+		pair("revoked", false)
+		pair("forgiven", false)
+		path := f.backUp()
+		revoke("revoked")
+		revoke("forgiven")
+		pair("forgiven", false)
+		pair("new owner", true)
+		for range 2 {
+			same(t, "unpaired", got(f.restore(path)).Unpaired, 1)
+			same(t, "paired", got(values[string](f.Reader, `SELECT user_id FROM pairings ORDER BY 1`)), []string{"forgiven", "old owner"})
+			same(t, "owners", f.count(`pairings WHERE owner`), 0)
+			got(f.VerifyAudit())
+		}
+	})
+}
+
 func TestARestoreLearnsTheKeysOfAStoreThatStartedAfresh(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		lost := kinds["sqlite"](t).open(t)

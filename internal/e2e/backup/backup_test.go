@@ -154,6 +154,24 @@ func TestARestoreTellsWhoeverWasLeftUnansweredSinceTheBackup(t *testing.T) {
 	})
 }
 
+func TestAStoreThatWasCopiedByHandAfterACrashIsRestoredWithItsLog(t *testing.T) {
+	t.Parallel()
+	r := site(t, "")
+	r.Start()
+	card := r.AwaitCard(r.Tell(mate, "run echo logged >> ran"), "echo logged")
+	r.Daemon.Kill()
+	file := filepath.Join(r.Dir, "copied.db")
+	for _, suffix := range []string{"", "-wal"} {
+		content, err := os.ReadFile(filepath.Join(r.State, "gateway.db"+suffix))
+		r.Must(errors.Join(err, os.WriteFile(file+suffix, content, 0o600)))
+	}
+	cli(r, 0, []string{"restore", file}, "1 request still pending", "is kept as")
+	r.Start()
+	r.Press(card, owner, "Approve")
+	settle(r, mate)
+	wantRan(r, "logged")
+}
+
 func TestABackupIsPrivateAndOverwritesNothing(t *testing.T) {
 	t.Parallel()
 	r := site(t, "")
