@@ -29,20 +29,15 @@ func (p Policy) ConfinedCanWrite(dir string) bool {
 	if !p.onHost() || p.Channel.Sandbox.Off {
 		return false
 	}
-	holds := func(folder string) bool {
-		return config.Within(folder, dir) || config.Within(resolved(folder), resolved(dir))
+	writable := slices.Concat([]string{p.Config.Gateway.Workspace, p.Config.Gateway.StateDir}, p.Channel.Sandbox.Write)
+	for _, ch := range p.Config.Channels {
+		writable = append(append(writable, ch.Sandbox.Write...), environment.WritableMounts(ch)...)
 	}
-	return !filepath.IsAbs(dir) || holds(p.Config.Gateway.Workspace) || holds(p.Config.Gateway.StateDir) || slices.ContainsFunc(p.Channel.Sandbox.Write, holds) ||
-		slices.ContainsFunc(p.Config.Channels, func(ch *config.Channel) bool {
-			return slices.ContainsFunc(slices.Concat(ch.Sandbox.Write, environment.WritableMounts(ch)), holds)
-		})
-}
-
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
+	slices.Sort(writable)
+	target := config.Resolve(dir)
+	return !filepath.IsAbs(dir) || slices.ContainsFunc(slices.Compact(writable), func(folder string) bool {
+		return config.Within(folder, dir) || config.Within(config.Resolve(folder), target)
+	})
 }
 
 // Fence is a digest of all that bounds a command in the given mode. An

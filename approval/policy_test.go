@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -154,5 +155,20 @@ func TestLadder(t *testing.T) {
 				t.Errorf("got %+v (warns: %t), want %+v", got, warns, tt.want)
 			}
 		})
+	}
+}
+
+func TestAFolderIsWritableThroughALinkEvenBeforeItExists(t *testing.T) {
+	dir := t.TempDir()
+	if err := errors.Join(os.Mkdir(dir+"/shared", 0o700), os.Symlink("shared", dir+"/link")); err != nil {
+		t.Fatal(err)
+	}
+	p := policy(config.Slack)
+	p.Config.Gateway.Workspace, p.Config.Gateway.StateDir = dir+"/work", dir+"/state"
+	p.Config.Channels = []*config.Channel{p.Channel, {Sandbox: config.Sandbox{Write: []string{dir + "/shared"}}}}
+	for path, want := range map[string]bool{"/link/later": true, "/work/a": true, "/elsewhere": false} {
+		if got := p.ConfinedCanWrite(dir + path); got != want {
+			t.Errorf("%s is writable: %t, want %t", path, got, want)
+		}
 	}
 }
