@@ -38,10 +38,11 @@ func admitsWorkspace(ch *config.Channel) bool {
 // Admitted lists, in words, those whom the config and the pairings let in.
 func Admitted(p approval.Policy, paired []string) []string {
 	var who []string
+	listed := map[string]bool{"": true}
 	add := func(ids ...string) {
 		for _, id := range ids {
-			if id != "" && !slices.Contains(who, id) {
-				who = append(who, id)
+			if !listed[id] {
+				who, listed[id] = append(who, id), true
 			}
 		}
 	}
@@ -49,7 +50,7 @@ func Admitted(p approval.Policy, paired []string) []string {
 	add(p.Channel.AllowedUsers.List...)
 	add(p.Channel.Approval.Users.List...)
 	for _, to := range p.Route().Chats {
-		if p.IsPerson(to) {
+		if !listed[to] && p.IsPerson(to) {
 			add(to)
 		}
 	}

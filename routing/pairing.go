@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gateway/channels"
+	"gateway/config"
 	"gateway/internal/store"
 )
 
@@ -38,9 +39,10 @@ func OfferCode(tx *store.Tx, channel string, to channels.Sender, now time.Time) 
 	return code, tx.SavePairing(store.Pairing{Channel: channel, User: to.ID, Name: name, Code: code, Created: now})
 }
 
-// Pair admits the holder of a code, also as the channel's owner if that is asked.
-func Pair(tx *store.Tx, code string, owner bool, now time.Time) (store.Pairing, error) {
-	pairings, err := livePairings(tx, "", now)
+// Pair admits the holder of a code, which must be of the given channel unless that is empty.
+// They become its owner if that is asked, and the config names none.
+func Pair(tx *store.Tx, cfg *config.Config, channel, code string, owner bool, now time.Time) (store.Pairing, error) {
+	pairings, err := livePairings(tx, channel, now)
 	if err != nil {
 		return store.Pairing{}, err
 	}
@@ -48,11 +50,12 @@ func Pair(tx *store.Tx, code string, owner bool, now time.Time) (store.Pairing, 
 	i := slices.IndexFunc(pairings, func(p store.Pairing) bool {
 		return p.Code != "" && subtle.ConstantTimeCompare([]byte(p.Code), typed) == 1
 	})
-	if i < 0 {
+	if i < 0 || cfg.Channel(pairings[i].Channel) == nil {
 		return store.Pairing{}, ErrNoCode
 	}
 	p := pairings[i]
-	p.Code, p.Owner, p.Created = "", owner, now
+	// Beside owner_user_id, the title would lie in wait for the day that the key is removed.
+	p.Code, p.Owner, p.Created = "", owner && cfg.Channel(p.Channel).Owner == "", now
 	return p, errors.Join(tx.SavePairing(p), tx.Audit(store.AuditEntry{Kind: "paired", Channel: p.Channel, Actor: "control"}, p))
 }
 

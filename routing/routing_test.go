@@ -120,7 +120,7 @@ func TestAFailedGroupLookUpNeverWidensAccess(t *testing.T) {
 }
 
 func TestPairingCodesAreLimitedExpireAndWorkOnce(t *testing.T) {
-	now := time.Now()
+	now, cfg := time.Now(), &config.Config{Channels: []*config.Channel{{Name: "chat"}}}
 	err := openStore(t).Write(t.Context(), func(tx *store.Tx) error {
 		var codes []string
 		for _, user := range []int{0, 0} {
@@ -134,11 +134,14 @@ func TestPairingCodesAreLimitedExpireAndWorkOnce(t *testing.T) {
 		if len(codes[0]) != 8 || codes[1] != "" || slices.Contains(codes[2:maxCodes+1], "") || codes[maxCodes+1] != "" {
 			t.Errorf("got the codes %q", codes)
 		}
-		if p, err := Pair(tx, codes[0], true, now); err != nil || p.User != "0" || !p.Owner {
+		if _, err := Pair(tx, cfg, "another", codes[0], true, now); !errors.Is(err, ErrNoCode) {
+			t.Errorf("another channel's code gives %v", err)
+		}
+		if p, err := Pair(tx, cfg, "", codes[0], true, now); err != nil || p.User != "0" || !p.Owner {
 			t.Errorf("got %+v, %v", p, err)
 		}
 		for name, code := range map[string]string{"used": codes[0], "empty": "", "expired": codes[2]} {
-			if _, err := Pair(tx, code, false, now.Add(CodeLife+time.Second)); !errors.Is(err, ErrNoCode) {
+			if _, err := Pair(tx, cfg, "", code, false, now.Add(CodeLife+time.Second)); !errors.Is(err, ErrNoCode) {
 				t.Errorf("a code that is %s gives %v", name, err)
 			}
 		}

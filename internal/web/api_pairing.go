@@ -3,8 +3,6 @@ package web
 import (
 	"errors"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
 
 	"gateway/approval"
@@ -61,21 +59,11 @@ func (a api) pair(r *http.Request) (any, error) {
 	}
 	cfg := a.Daemon.Config()
 	var paired store.Pairing
-	err = a.Store.Write(r.Context(), func(tx *store.Tx) error {
-		waiting, err := tx.Pairings(order.Channel)
-		if err != nil {
+	err = a.Store.Write(r.Context(), func(tx *store.Tx) (err error) {
+		if paired, err = routing.Pair(tx, cfg, order.Channel, order.Code, order.Owner, time.Now()); err != nil {
 			return err
 		}
-		i := slices.IndexFunc(waiting, func(p store.Pairing) bool { return strings.EqualFold(p.Code, strings.TrimSpace(order.Code)) })
-		if i < 0 || cfg.Channel(waiting[i].Channel) == nil {
-			return routing.ErrNoCode
-		}
-		// Beside owner_user_id, the title would lie in wait for the day that the key is removed.
-		owner := order.Owner && cfg.Channel(waiting[i].Channel).Owner == ""
-		if paired, err = routing.Pair(tx, order.Code, owner, time.Now()); err != nil {
-			return err
-		}
-		return a.Outbox.Say(tx, outbox.Recipient{Channel: paired.Channel, Address: channels.Address{Chat: paired.User}, Direct: true}, welcome(owner))
+		return a.Outbox.Say(tx, outbox.Recipient{Channel: paired.Channel, Address: channels.Address{Chat: paired.User}, Direct: true}, welcome(paired.Owner))
 	})
 	if errors.Is(err, routing.ErrNoCode) {
 		err = failure(http.StatusNotFound, "%v", err)
