@@ -41,7 +41,7 @@ func (p pages) chatFor(r *http.Request) (*Chat, error) {
 
 // isRemote counts as remote whoever comes through a proxy.
 func (p pages) isRemote(r *http.Request) bool {
-	proxied := slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Real-Ip"}, func(name string) bool { return r.Header.Get(name) != "" })
+	proxied := slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"}, func(name string) bool { return r.Header.Get(name) != "" })
 	return proxied || p.site.Kind != Socket && !peer(r).IsLoopback()
 }
 

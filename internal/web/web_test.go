@@ -85,6 +85,14 @@ func TestOnlyLoopbackCallersAreLocal(t *testing.T) {
 	}
 }
 
+func TestAnySignOfAProxyMakesACallerRemote(t *testing.T) {
+	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"} {
+		if !(pages{&gate{}}).isRemote(&http.Request{RemoteAddr: "127.0.0.1:1", Header: http.Header{name: {"x"}}}) {
+			t.Errorf("a request with %s counts as local", name)
+		}
+	}
+}
+
 func TestALoginLeadsOnlyToThisSite(t *testing.T) {
 	for next, want := range map[string]string{
 		"/approve/apr-1": "/approve/apr-1", "/audit?kind=denied#x": "/audit?kind=denied", "": "/", "audit": "/",
