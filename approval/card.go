@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"gateway/channels"
 	"gateway/internal/store"
@@ -23,17 +22,6 @@ func Subject(a store.Action) string {
 	}
 	call := strings.TrimSpace("/" + a.Tool + " " + shell.Quote(a.Args...))
 	return channels.Visible(call + "\n# runs:\n" + a.Script)
-}
-
-// Requester says who asked.
-func Requester(o store.Origin) string { return named(o.UserName, o.User) }
-
-// Place says where a request was made.
-func Place(o store.Origin) string {
-	if o.Direct {
-		return o.Channel + ", in a direct message"
-	}
-	return o.Channel + ", in " + named(o.ChatName, o.Chat)
 }
 
 // Card shows a request as it now stands.
@@ -99,21 +87,4 @@ func Status(r *store.Request) string {
 		return fmt.Sprintf("Needs %d approvals", r.Quorum)
 	}
 	return ""
-}
-
-// oneLine keeps a name or a path from posing as further lines of the card.
-func oneLine(text string, units int) string {
-	return channels.Cut(strings.ReplaceAll(channels.Visible(text), "\n", `\n`), units)
-}
-
-// Duration writes d as people do: 5m, not 5m0s.
-func Duration(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
 }

@@ -1,11 +1,8 @@
 package approval
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"gateway/internal/store"
 )
@@ -98,64 +95,4 @@ func (p Policy) StillApproved(r *store.Request, v Verdict, approvers map[string]
 // StillGranted reports whether the approver of a grant, as they are today, could give it again.
 func (p Policy) StillGranted(g store.Grant, approver Person) bool {
 	return g.Approver.Via != ViaChat || approver.Standing == Admitted && p.counts(&store.Request{}, approver, g.Approver)
-}
-
-// Who names a decider.
-func Who(d store.Decider) string {
-	switch {
-	case d.Via == ViaChat:
-		return named(d.Name, d.User)
-	case d.Name != "":
-		return fmt.Sprintf("%s (%s)", d.Name, d.Via)
-	case d.Via == ViaWebhook:
-		return "the approval webhook"
-	}
-	return "the operator"
-}
-
-// named shows the id too, since people choose their own names.
-func named(name, id string) string {
-	if name == "" || name == id {
-		return id
-	}
-	return fmt.Sprintf("%s (%s)", oneLine(name, 60), id)
-}
-
-// DescribeRoute says where the channel's requests go.
-func (p Policy) DescribeRoute() string {
-	switch route := p.Route(); route.Backend {
-	case Chat:
-		return "with a card to " + strings.Join(route.Chats, ", ")
-	case HTTP:
-		return fmt.Sprintf("on the approval page at %s:%d", p.Channel.Approval.HTTPHost, p.Channel.Approval.HTTPPort)
-	case Webhook:
-		return "the approval webhook"
-	case Queue:
-		return "in the queue"
-	}
-	return "nobody, and denies"
-}
-
-// DescribeApprovers says who can settle the channel's requests.
-func (p Policy) DescribeApprovers() string {
-	a, route := p.Channel.Approval, p.Route()
-	var who string
-	switch {
-	case route.Backend == Nobody:
-		return "nobody"
-	case route.Backend == Webhook:
-		return "the approval webhook"
-	case route.Backend != Chat:
-		return "the operator"
-	case a.Users.Set:
-		who = cmp.Or(strings.Join(a.Users.List, ", "), "nobody in chat")
-	case route.Chats[0] == p.Operator():
-		who = p.Operator()
-	default:
-		who = "whoever is admitted in " + route.Chats[0]
-	}
-	if a.Quorum > 1 {
-		return fmt.Sprintf("%d of: %s", a.Quorum, who)
-	}
-	return who
 }

@@ -69,15 +69,3 @@ func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
 	}
 	return true, "auto-approved for the operator's direct messages", auto
 }
-
-// DescribeUnasked says whose commands are auto-approved.
-func (p Policy) DescribeUnasked() string {
-	operator, _, _ := p.autoApproval(Asker{Person: Person{ID: p.Operator()}, Direct: true})
-	switch {
-	case !p.Channel.Shell.Allow || !operator:
-		return "nobody"
-	case p.approvesEveryone():
-		return "everyone who is let in"
-	}
-	return p.Operator() + ", in direct messages"
-}

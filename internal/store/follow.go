@@ -27,7 +27,7 @@ func (s *Store) Follow(ctx context.Context, topic Topic, fn func(keys []string, 
 		due = nil
 		if err != nil {
 			pause(ctx)
-			w.Rewind()
+			w.rewind()
 		} else if !next.IsZero() {
 			due = time.After(time.Until(next))
 		}

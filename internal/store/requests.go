@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 )
 
@@ -87,6 +88,24 @@ func (r Reader) LastRequest(turn int64) (Request, error) {
 // PendingRequests returns the requests that wait for a decision, the most urgent first.
 func (r Reader) PendingRequests() ([]Request, error) {
 	return all[Request](r, `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline`)
+}
+
+// EachPending yields up to limit of the pending requests, the most urgent first,
+// after leaving out skip of them. It has read them all before it decodes the
+// first, so a slow consumer holds no connection.
+func (r Reader) EachPending(skip, limit int) iter.Seq2[Request, error] {
+	return func(yield func(Request, error) bool) {
+		bodies, err := values[string](r, `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline, seq LIMIT $1 OFFSET $2`, limit, skip)
+		if err != nil {
+			yield(Request{}, err)
+		}
+		for _, body := range bodies {
+			var request Request
+			if err := (fromJSON{&request}).Scan(body); !yield(request, err) {
+				return
+			}
+		}
+	}
 }
 
 // SettledRequests returns, newest first, up to limit of the requests that are

@@ -69,8 +69,8 @@ func (w *Watcher) Take() (keys []string, everything bool) {
 	return keys, everything
 }
 
-// Rewind makes the watcher report everything again, for a caller that failed to reread.
-func (w *Watcher) Rewind() {
+// rewind makes the watcher report everything again, for a caller that failed to reread.
+func (w *Watcher) rewind() {
 	w.hub.mu.Lock()
 	defer w.hub.mu.Unlock()
 	w.keys = nil

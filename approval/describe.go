@@ -1,0 +1,111 @@
+package approval
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"gateway/channels"
+	"gateway/internal/store"
+)
+
+// Requester says who asked.
+func Requester(o store.Origin) string { return named(o.UserName, o.User) }
+
+// Place says where a request was made.
+func Place(o store.Origin) string {
+	if o.Direct {
+		return o.Channel + ", in a direct message"
+	}
+	return o.Channel + ", in " + named(o.ChatName, o.Chat)
+}
+
+// Who names a decider.
+func Who(d store.Decider) string {
+	switch {
+	case d.Via == ViaChat:
+		return named(d.Name, d.User)
+	case d.Name != "":
+		return fmt.Sprintf("%s (%s)", d.Name, d.Via)
+	case d.Via == ViaWebhook:
+		return "the approval webhook"
+	}
+	return "the operator"
+}
+
+// named shows the id too, since people choose their own names.
+func named(name, id string) string {
+	if name == "" || name == id {
+		return id
+	}
+	return fmt.Sprintf("%s (%s)", oneLine(name, 60), id)
+}
+
+// DescribeRoute says where the channel's requests go.
+func (p Policy) DescribeRoute() string {
+	switch route := p.Route(); route.Backend {
+	case Chat:
+		return "with a card to " + strings.Join(route.Chats, ", ")
+	case HTTP:
+		return fmt.Sprintf("on the approval page at %s:%d", p.Channel.Approval.HTTPHost, p.Channel.Approval.HTTPPort)
+	case Webhook:
+		return "the approval webhook"
+	case Queue:
+		return "in the queue"
+	}
+	return "nobody, and denies"
+}
+
+// DescribeApprovers says who can settle the channel's requests.
+func (p Policy) DescribeApprovers() string {
+	a, route := p.Channel.Approval, p.Route()
+	var who string
+	switch {
+	case route.Backend == Nobody:
+		return "nobody"
+	case route.Backend == Webhook:
+		return "the approval webhook"
+	case route.Backend != Chat:
+		return "the operator"
+	case a.Users.Set:
+		who = cmp.Or(strings.Join(a.Users.List, ", "), "nobody in chat")
+	case route.Chats[0] == p.Operator():
+		who = p.Operator()
+	default:
+		who = "whoever is admitted in " + route.Chats[0]
+	}
+	if a.Quorum > 1 {
+		return fmt.Sprintf("%d of: %s", a.Quorum, who)
+	}
+	return who
+}
+
+// DescribeUnasked says whose commands are auto-approved.
+func (p Policy) DescribeUnasked() string {
+	operator, _, _ := p.autoApproval(Asker{Person: Person{ID: p.Operator()}, Direct: true})
+	switch {
+	case !p.Channel.Shell.Allow || !operator:
+		return "nobody"
+	case p.approvesEveryone():
+		return "everyone who is let in"
+	}
+	return p.Operator() + ", in direct messages"
+}
+
+// oneLine keeps a name or a path from posing as further lines of the card.
+func oneLine(text string, units int) string {
+	return channels.Cut(strings.ReplaceAll(channels.Visible(text), "\n", `\n`), units)
+}
+
+// Duration writes d as people do: 5m, not 5m0s.
+func Duration(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
