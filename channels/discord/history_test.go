@@ -108,7 +108,9 @@ func TestFirstMessagesOutliveAKillBeforeAnythingIsSaved(t *testing.T) {
 	_, err := s.AwaitConnected(b.Ctx, 1)
 	b.Must(err)
 	kill()
-	<-ended
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
 
 	s.Behave(discordsim.Behaviour{Clock: time.Second}) // later than the start, however fast the test
 	s.Say(sim.Message{From: s.User(0), Text: "dm"})
