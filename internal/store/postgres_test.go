@@ -240,3 +240,15 @@ func TestAReplicaOutlastsACrashOfTheServer(t *testing.T) {
 	must(t, f.Insist(ctx, func(tx *Tx) error { return tx.SaveTurn(&turn, Tokens{}) }))
 	must(t, f.Check(f.ctx))
 }
+
+func TestSettingsHoldAndNoneIsSentThatAPoolerRefuses(t *testing.T) {
+	t.Parallel()
+	url := newDatabase(t) + "&synchronous_commit=off"
+	config, _, err := parseURL(url)
+	must(t, err)
+	same(t, "start-up parameters", config.ConnConfig.RuntimeParams, map[string]string{"application_name": "gateway", "client_encoding": "UTF8"})
+	f := place{url: url}.open(t)
+	for name, want := range map[string]string{"synchronous_commit": "on", "statement_timeout": "8s", "idle_in_transaction_session_timeout": "4s"} {
+		same(t, name, got(value[string](f.Reader, `SELECT current_setting($1)`, name)), want)
+	}
+}
