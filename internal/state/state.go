@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 	"go.uber.org/zap"
@@ -38,10 +39,13 @@ func lockState(dir string) (*flock.Flock, error) {
 		return nil, fmt.Errorf("cannot use the state folder: %w; set gateway.state_dir to a folder of this user's", err)
 	}
 	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("cannot lock the state folder: %w", err)
-	} else if !locked {
+	// A daemon that was killed while starting a child leaves the lock with that child for a moment.
+	patience, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if _, err := lock.TryLockContext(patience, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("%w on the state in %s; stop it first", ErrRunning, dir)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot lock the state folder: %w", err)
 	}
 	return lock, nil
 }

@@ -162,7 +162,7 @@ func TestAttachmentsLandInTheWorkspaceUnderSafeNames(t *testing.T) {
 
 func TestWorkspaceFilesGoBackAsUploads(t *testing.T) {
 	onEachPlatform(t, rig.Config{Channel: solo}, func(t *testing.T, r *rig.Rig) {
-		r.Await(r.Tell(owner, "!run echo content > report.txt; ln -s "+r.Config+" link"), "Exit code 0")
+		r.Await(r.Tell(owner, "!run echo content > report.txt; echo A=b > .env; ln -s .env notes; ln -s "+r.Config+" link"), "Exit code 0")
 		r.Model.Handle(func(ctx context.Context, req modelsim.Request) modelsim.Reply {
 			if last := req.Last(); last.Role == modelsim.User {
 				return modelsim.Reply{Calls: []modelsim.Call{{Name: "send_file", Arguments: fmt.Sprintf(`{"filepath": %q}`, last.Text)}}}
@@ -174,6 +174,7 @@ func TestWorkspaceFilesGoBackAsUploads(t *testing.T) {
 			t.Errorf("got the file %+v", upload.File)
 		}
 		r.Await(r.Tell(owner, "link"), "result: Error")
+		r.Await(r.Tell(owner, "notes"), "result: Error", "may hold secrets")
 		r.AwaitCard(r.Tell(mate, "report.txt"), "send_file")
 	})
 }

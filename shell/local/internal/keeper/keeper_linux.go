@@ -68,13 +68,13 @@ func serve() error {
 		last Request
 		lull <-chan time.Time
 	)
-	for open := true; ; {
+	for {
 		select {
-		case last, open = <-k.requests:
-			if !open || !k.run(last) {
+		case r, open := <-k.requests:
+			if !open || !k.run(r) {
 				return nil
 			}
-			lull = time.After(spareDelay)
+			last, lull = r, time.After(spareDelay)
 		case <-lull:
 			k.startSpare(last)
 		case <-k.signals:
