@@ -7,11 +7,15 @@ import (
 	"time"
 )
 
+// maxChats is how many chats are served at once. It is far above a platform's pace, so
+// that chats which wait to try again hold up no others, and is reached only in an outage.
+const maxChats = 1024
+
 // Deliver hands each of a channel's deliveries to send, until ctx ends: one at
 // a time and in order within a chat, and chats side by side. It is for send to
 // remove the delivery; one that it leaves is handed over again.
 func (s *Store) Deliver(ctx context.Context, channel string, send func(Delivery) error) {
-	q := &chatQueues{store: s, channel: channel, send: send, grown: map[string]bool{}}
+	q := &chatQueues{store: s, channel: channel, send: send, slots: make(chan struct{}, maxChats), grown: map[string]bool{}}
 	defer q.wg.Wait()
 	s.Follow(ctx, Outgoing(channel), func(chats []string, everything bool) (_ time.Time, err error) {
 		if everything {
@@ -28,6 +32,7 @@ type chatQueues struct {
 	store   *Store
 	channel string
 	send    func(Delivery) error
+	slots   chan struct{} // one for each chat being drained
 	wg      sync.WaitGroup
 
 	mu sync.Mutex
@@ -37,11 +42,17 @@ type chatQueues struct {
 
 func (q *chatQueues) wake(ctx context.Context, chat string) {
 	q.mu.Lock()
-	defer q.mu.Unlock()
 	_, draining := q.grown[chat]
-	if q.grown[chat] = draining; !draining {
-		q.wg.Go(func() { q.drain(ctx, chat) })
+	q.grown[chat] = draining
+	q.mu.Unlock()
+	if draining {
+		return
 	}
+	q.slots <- struct{}{} // every drain ends with ctx
+	q.wg.Go(func() {
+		defer func() { <-q.slots }()
+		q.drain(ctx, chat)
+	})
 }
 
 func (q *chatQueues) drain(ctx context.Context, chat string) {

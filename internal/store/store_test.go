@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode/utf8"
 
@@ -201,6 +204,33 @@ func TestThePartsOfAMessageAreDeliveredTogetherAndInOrder(t *testing.T) {
 		stop()
 		<-stopped
 		same(t, "left", f.count("outbox")+len(sent), 0)
+	})
+}
+
+func TestABacklogIsDeliveredToABoundedNumberOfChatsAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := got(OpenFile(t.Context(), filepath.Join(t.TempDir(), "gateway.db")))
+		defer s.Close()
+		must(t, s.Write(t.Context(), func(tx *Tx) (err error) {
+			for chat := range maxChats + 10 {
+				err = errors.Join(err, tx.AddDelivery(Delivery{Channel: "c", Chat: fmt.Sprint(chat)}))
+			}
+			return err
+		}))
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		var begun atomic.Int64
+		platformIsBack := make(chan struct{})
+		go s.Deliver(ctx, "c", func(d Delivery) error {
+			begun.Add(1)
+			<-platformIsBack
+			return s.Write(ctx, func(tx *Tx) error { return tx.RemoveDelivery(d.ID) })
+		})
+		synctest.Wait()
+		same(t, "sends during the outage", begun.Load(), maxChats)
+		close(platformIsBack)
+		synctest.Wait()
+		same(t, "sends, and what is left", []int{int(begun.Load()), got(s.Read(ctx).Backlog()).Outgoing}, []int{maxChats + 10, 0})
 	})
 }
 
