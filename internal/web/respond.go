@@ -109,6 +109,9 @@ func decode[T any](r *http.Request) (v T, err error) {
 			err = errors.New("there is more after the first")
 		}
 	}
+	if errors.Is(err, io.EOF) {
+		err = errors.New("it is empty")
+	}
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return v, errTooLarge
 	}

@@ -170,7 +170,7 @@ func TestBadBodiesAreRefusedAndDecideNothing(t *testing.T) {
 		`{"request_id":"ID","approved":true,"allow_always":true}`: "one exact command",
 		`{"approved":true}`:                                       "request_id is missing",
 		`{"request_id":"ID","approved":true,"allow_always":true,"scope_to_args":true,"scope_to_agent":false}`: "one exact command",
-		``: "one JSON object",
+		``: "one JSON object: it is empty",
 	} {
 		d.call("POST /api/approval/resolve", strings.ReplaceAll(body, "ID", id)).want(400, want)
 	}
