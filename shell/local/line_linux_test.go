@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"gateway/config"
 	"gateway/shell"
 	"gateway/shell/local/internal/proctree"
 )
@@ -49,24 +50,60 @@ func TestAWaitingShellDoesWhatANewOneWould(t *testing.T) {
 		"echo 42", "pwd", "ls *", "false", "exit 3", "true; false && true", "no-such-program", "-x", "# nothing", "echo a # }",
 		"cat; echo after", "read line", "cd -", "ls /proc/self/fd", "ls missing 2>&1 | wc -l", "echo é `echo b`", "sleep 0 & wait",
 		"set -x; echo traced", "set -e; false; echo not", "trap 'echo failed' ERR; false", "trap 'echo bye' EXIT; exit 4",
-		"exec <commands", "exec 10<commands", "exec echo replaced", "return", "break", "echo a;", "function f { echo in; }; f", "cat <<<text",
+		"exec 10>log", "exec echo replaced", "return", "break", "echo a;", "function f { echo in; }; f",
 		"env | grep -v -e ^SHLVL= -e ^_= | sort", "touch ../../outside",
 	} {
 		if asLine(job{argv: []string{"bash"}, script: script}) == nil {
 			t.Errorf("%s: no waiting shell may run it", script)
 		}
-		c := shell.Command{Script: script, Dir: "link"}
-		h.works(shell.Confined, "true $0") // which leaves none waiting
-		wantExit, want := h.run(c)
-		h.spare(shell.Confined)
-		if exit, got := h.run(c); got != want || !reflect.DeepEqual(exit, wantExit) {
-			t.Errorf("%s\ngot  %+v, %q\nwant %+v, %q", script, exit, got, wantExit, want)
+		// Other tests change the temporary folder, so only an unconfined shell is sure to be used.
+		for _, mode := range []shell.Mode{shell.Confined, shell.Unconfined} {
+			c := shell.Command{Script: script, Dir: "link", Mode: mode}
+			h.works(mode, "true $0") // which leaves none waiting
+			wantExit, want := h.run(c)
+			h.spare(mode)
+			if exit, got := h.run(c); got != want || !reflect.DeepEqual(exit, wantExit) {
+				t.Errorf("%s\ngot  %+v, %q\nwant %+v, %q", script, exit, got, wantExit, want)
+			}
+		}
+	}
+}
+
+// These run unconfined, where no change to a folder has the waiting shell passed over.
+func TestAWaitingShellTakesNothingFromACommand(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.write("work/deploy.sh", `echo "to $1"`)
+	for want, c := range map[string]shell.Command{
+		"to staging\n":                        {Script: ". ./deploy.sh", Args: []string{"staging"}},
+		config.Resolve(h.path("work")) + "\n": {Script: "cd / && printenv OLDPWD"},
+		// setsid waits for its program, and so fails here, unless it has taken the shell's place.
+		"": {Script: "setsid false", Detach: true},
+	} {
+		c.Mode = shell.Unconfined
+		h.spare(c.Mode)
+		if exit, got := h.run(c); got != want || exit.Code != 0 {
+			t.Errorf("%s\ngot %+v, %q; want %q", c.Script, exit, got, want)
+		}
+	}
+}
+
+func TestAWaitingShellRunsNothingAfterItsLine(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.write("work/commands", "echo leaked\n")
+	for _, script := range []string{
+		"exec <commands 10<&-", "exec <commands; ulimit -n 0", "cat commands >/dev/fd/10", "cd /proc/self/fd && cp ~-/commands 10",
+	} {
+		h.spare(shell.Unconfined)
+		if _, out := h.run(shell.Command{Script: script, Mode: shell.Unconfined}); strings.Contains(out, "leaked") {
+			t.Errorf("%s\nran the file: %s", script, out)
 		}
 	}
 }
 
 func TestScriptsThatCouldTellGetANewShell(t *testing.T) {
-	for _, script := range []string{"echo $-", "echo a\necho b", `echo \`, "f() true", "echo )", "echo 'a", "cat <<E", "true; } ; { true", "echo \r", strings.Repeat("a", 5000)} {
+	for _, script := range []string{"echo $-", "echo a\necho b", `echo \`, "f() true", "echo )", "echo 'a", "cat <<E", "exec <file", "coproc cat", "true; } ; { true", "echo \r", strings.Repeat("a", 5000)} {
 		if line := asLine(job{argv: []string{"bash"}, script: script}); line != nil {
 			t.Errorf("%.40q became %.80q", script, line)
 		}
@@ -123,7 +160,7 @@ func TestBashReadsALineAsItsScript(t *testing.T) {
 	t.Parallel()
 	// Nothing here runs side by side or names a program, so each run prints the same.
 	pieces := []string{"echo", "echo a", "false", "exit 2", " ", " ", " ", ";", "; ", "&&", "||", "!", "{ ", "; }", "}", ")", "'", `"`, "`", `\x`, `\"`, "#",
-		"<<", "<<<", ">&2", "*", "=", "x", "if true; then ", "; fi", "for x in 1 2; do ", "; done", "[[ a ]]"}
+		">&2", "*", "=", "x", "if true; then ", "; fi", "for x in 1 2; do ", "; done", "[[ a ]]"}
 	random, dir := rand.New(rand.NewPCG(2027, 1)), t.TempDir()
 	run := func(cmd *exec.Cmd) string {
 		cmd.Args[0], cmd.Env = "bash", []string{"PATH=/nonexistent"}

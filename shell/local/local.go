@@ -66,7 +66,12 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	if err != nil {
 		return shell.Exit{}, err
 	}
-	j.path, j.script, j.detach = shellPath(), c.Script, c.Detach
+	j.path, j.detach = shellPath(), c.Detach
+	// A sourced file reads arguments with no $ in the script. And whether a
+	// launcher such as setsid returns depends on its taking the shell's place.
+	if len(c.Args) == 0 && !c.Detach {
+		j.script = c.Script
+	}
 	name := filepath.Base(j.path)
 	j.argv = slices.Concat([]string{name, "-c", "--", c.Script, name}, c.Args)
 	child, err := r.launcher.launch(j)

@@ -21,7 +21,7 @@ const (
 	MaxRequest = 192 << 10
 	// MaxReply bounds a packet from one.
 	MaxReply = 32 << 10
-	// MaxLine bounds [Request.Line] to what a pipe takes whole or not at all.
+	// MaxLine bounds [Request.Line] to what an empty socket takes whole or not at all.
 	MaxLine = 4096
 
 	// Grace is the time between TERM and KILL.

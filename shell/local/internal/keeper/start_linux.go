@@ -40,8 +40,8 @@ func (k *keeper) spawn(r Request, streams ...int) (p process, err error) {
 		}
 	}()
 	for _, stream := range append([]int{unix.Stderr}, streams...) {
-		var ends [2]int
-		if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		ends, err := openPipe(stream == unix.Stdin && r.Line != nil)
+		if err != nil {
 			return p, fmt.Errorf("open a pipe for %s: %w", r.Path, err)
 		}
 		far, near := ends[0], ends[1]
@@ -73,6 +73,16 @@ func (k *keeper) spawn(r Request, streams ...int) (p process, err error) {
 		return p, fmt.Errorf("start %s in %s: %w", r.Path, r.Dir, err)
 	}
 	return p, nil
+}
+
+// openPipe returns the ends to read and to write. A sealed one is a socket, which
+// nobody can open again through /proc, to give a shell more to run than its line.
+func openPipe(sealed bool) (ends [2]int, err error) {
+	if sealed {
+		return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	}
+	err = unix.Pipe2(ends[:], unix.O_CLOEXEC)
+	return ends, err
 }
 
 // refreshFence keeps the last fence while it fits. Commands that share one
