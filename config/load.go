@@ -19,6 +19,9 @@ type Options struct {
 	// Interactive is for `run` and `chat`. They look for files up to the git root,
 	// distrust what they find there, and work in the current folder.
 	Interactive bool
+	// Inspect is for looking at a daemon from outside. For the packaged service's
+	// config, the default workspace is then the unit's and not the caller's.
+	Inspect bool
 
 	AllowLocalTools bool
 	NoPlugins       bool

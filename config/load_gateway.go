@@ -13,6 +13,8 @@ func (l *loader) gateway(root *Value) Gateway {
 	l.defaultStateDir(v)
 	if l.opts.Interactive {
 		l.defaultPath(v, "workspace", l.cwd)
+	} else if l.opts.Inspect && l.systemConfig() && l.runsAsService(v.Get("state_dir")) {
+		l.defaultPath(v, "workspace", ServiceWorkspace)
 	}
 	l.defaultPath(v, "workspace", l.xdg("XDG_DATA_HOME", ".local/share", "gateway/workspace"))
 	root.set(v)

@@ -8,8 +8,11 @@ import (
 	"slices"
 )
 
-// serviceStateDir is where the packaged systemd unit keeps its state.
-const serviceStateDir = "/var/lib/gateway"
+// Where the packaged systemd unit has its folders.
+const (
+	ServiceStateDir  = "/var/lib/gateway"
+	ServiceWorkspace = "/var/lib/gateway-workspace"
+)
 
 // StateDir returns the state folder of the daemon that opts describe. It works
 // while the rest of the config is invalid, which is when one asks for its status.
@@ -29,18 +32,30 @@ func StateDir(opts Options) (string, error) {
 	}
 	l.defaultStateDir(v)
 	dir := v.Get("state_dir")
-	service := l.main == nil && exists(systemDir) || l.main != nil && l.main.dir == systemDir
+	service := l.systemConfig()
 	if dir.unset != "" && !service {
 		return "", errors.New(dir.Pos.String() + ": state_dir needs $" + dir.unset + ", which is not set")
 	}
 	path := l.path(dir)
-	if service && (path == "" || dir.src.layer == layerDefault && !hasSocket(path) && exists(serviceStateDir)) {
-		return serviceStateDir, nil
+	if service && (path == "" || dir.src.layer == layerDefault && l.runsAsService(dir)) {
+		return ServiceStateDir, nil
 	}
 	if path == "" {
 		return "", errors.New("cannot tell the state folder; set gateway.state_dir or $HOME")
 	}
 	return path, nil
+}
+
+// systemConfig reports whether the config is the one in /etc, which this user may be unable to read.
+func (l *loader) systemConfig() bool {
+	return l.main == nil && exists(systemDir) || l.main != nil && l.main.dir == systemDir
+}
+
+// runsAsService reports whether the unit has run, and no daemon that was started
+// by hand has its socket in the caller's default state folder.
+func (l *loader) runsAsService(stateDir *Value) bool {
+	byHand := stateDir.Present() && stateDir.src.layer == layerDefault && hasSocket(l.path(stateDir))
+	return !byHand && exists(ServiceStateDir)
 }
 
 // salvageStateDir finds state_dir in a file that does not parse as a whole, by

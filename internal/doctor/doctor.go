@@ -38,6 +38,7 @@ type doctor struct {
 
 // Run makes every check that the config's condition allows.
 func Run(ctx context.Context, o Options) Checks {
+	o.Config.Inspect = true
 	d := &doctor{Options: o}
 	checks := d.checkConfig(ctx)
 	var err error

@@ -16,8 +16,8 @@ import (
 // Where deploy/gateway.service has things.
 const (
 	serviceConfig    = "/etc/gateway/gateway.yaml"
-	serviceState     = "/var/lib/gateway"
-	serviceWorkspace = "/var/lib/gateway-workspace"
+	serviceState     = config.ServiceStateDir
+	serviceWorkspace = config.ServiceWorkspace
 	serviceGroup     = "gateway"
 )
 
