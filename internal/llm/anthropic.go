@@ -2,6 +2,9 @@ package llm
 
 import (
 	"encoding/json"
+	"io"
+
+	"github.com/tmaxmax/go-sse"
 
 	"gateway/config"
 )
@@ -73,10 +76,10 @@ func (anthropic) readWhole(answer []byte, out *draft) error {
 	return anthropicFinish(m.StopReason, out)
 }
 
-func (anthropic) readStream(events eventStream, out *draft) error {
+func (anthropic) readStream(stream io.Reader, out *draft) error {
 	var stop string
 	var usage anthropicUsage
-	for event, err := range events {
+	for event, err := range sse.Read(stream, &sse.ReadConfig{MaxEventSize: maxStreamBody}) {
 		if err != nil {
 			return err
 		}

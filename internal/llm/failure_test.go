@@ -3,10 +3,12 @@ package llm_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -170,6 +172,7 @@ func TestAServerThatCannotStreamIsAskedOnce(t *testing.T) {
 		r.OnText = func(text string) { shown = text } // a second, unstreamed request would not call it
 		equal(t, complete(t, canned(t, m, 200, "application/json", body), r).Text, "ok")
 		equal(t, shown, "ok")
+		equal(t, complete(t, canned(t, m, 200, "application/json", body+"\ndata: [DONE]\n"), m.ask("hi")).Text, "ok")
 	}
 }
 
@@ -229,4 +232,43 @@ data: {"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"input
 
 data: {"type":"message_stop"}`
 	equal(t, complete(t, canned(t, modes[3], 200, "text/event-stream", body), modes[3].ask("hi")).Usage, llm.Usage{Input: 100, Output: 7, Cached: 80})
+}
+
+func TestStreamsThatAreNotQuiteEventStreamsAreRead(t *testing.T) {
+	const text, end = `data: {"choices":[{"delta":{"content":"ok"}}]}`, `data: {"choices":[{"finish_reason":"stop"}]}`
+	const full = `"error":{"code":400,"message":"maximum context length is 8"}`
+	m := modes[1]
+	for _, between := range []string{"\n", "\r\n", "\n \n", "\n\n "} {
+		t.Run(fmt.Sprintf("%q between events", between), func(t *testing.T) {
+			body := text + between + end + between + "data: [DONE]" + between
+			equal(t, complete(t, canned(t, m, 200, "text/event-stream", body), m.ask("hi")).Text, "ok")
+		})
+	}
+	for _, body := range []string{"\n \n{" + full + "}", text + "\n\n{\n" + full + "\n}\n"} {
+		t.Run("a bare error", func(t *testing.T) {
+			failsWith(t, canned(t, m, 200, "text/event-stream", body), m.ask("hi"), "too long")
+		})
+	}
+}
+
+func TestAnAnswerThatStopsEarlyIsAskedForAgain(t *testing.T) {
+	for m, whole := range map[mode]string{
+		modes[0]: `{"choices":[{"message":{"content":"ok"},"finish_reason":"stop"}]}`,
+		modes[2]: `{"content":[{"type":"text","text":"ok"}],"stop_reason":"end_turn"}`,
+	} {
+		for _, first := range []string{"", "\n \n", whole[:20]} {
+			t.Run(fmt.Sprintf("%s,%q", m, first), func(t *testing.T) {
+				var asked atomic.Bool
+				s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+					body := first
+					if asked.Swap(true) {
+						body = whole
+					}
+					_, _ = io.WriteString(w, body)
+				}))
+				defer s.Close()
+				equal(t, complete(t, newClient(m.model(s.URL)), m.ask("hi")).Text, "ok")
+			})
+		}
+	}
 }

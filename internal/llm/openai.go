@@ -1,9 +1,12 @@
 package llm
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
+	"io"
 
 	"github.com/sashabaranov/go-openai"
 
@@ -59,17 +62,26 @@ type openAIChunk struct {
 }
 
 // readStream takes either a finish reason or [DONE] as proof that the reply is whole.
-func (openAI) readStream(events eventStream, out *draft) error {
+// It goes by lines, since some servers put no blank one between events.
+func (openAI) readStream(stream io.Reader, out *draft) error {
 	var finish openai.FinishReason
+	var stray []byte // what follows the last event, where some servers put an error
 	done := false
-	for event, err := range events {
-		if err != nil {
+	for lines := bufio.NewReader(stream); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
 			return err
 		}
-		data := bytes.TrimSpace([]byte(event.Data))
-		if len(data) == 0 {
+		data, isData := bytes.CutPrefix(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))), []byte("data:"))
+		if data = bytes.TrimSpace(data); !isData || len(data) == 0 {
+			if len(stray) < maxErrorBody && !bytes.HasPrefix(data, []byte(":")) {
+				stray = append(stray, data...)
+			}
 			continue
 		}
+		stray = nil
 		var chunk openAIChunk
 		if done = string(data) == "[DONE]"; done || json.Unmarshal(data, &chunk) != nil {
 			break
@@ -85,7 +97,9 @@ func (openAI) readStream(events eventStream, out *draft) error {
 			return err
 		}
 	}
-	switch {
+	switch code, message := complaint(stray); {
+	case message != "":
+		return reported(0, code, message)
 	case finish != "":
 		return openAIFinish(finish, out)
 	case done:

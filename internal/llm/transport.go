@@ -5,15 +5,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
-	"iter"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/tmaxmax/go-sse"
 )
 
 const (
@@ -48,10 +46,8 @@ type dialect interface {
 	request(r Request, omit feature) (any, error)
 	readWhole(answer []byte, out *draft) error
 	// readStream fails unless the events prove the reply whole.
-	readStream(events eventStream, out *draft) error
+	readStream(stream io.Reader, out *draft) error
 }
-
-type eventStream = iter.Seq2[sse.Event, error]
 
 // endpoint is where a model is asked, and how.
 type endpoint struct {
@@ -79,14 +75,25 @@ func (e *endpoint) read(answer *body, wantStream bool, out *draft) error {
 	in := bufio.NewReaderSize(answer, 1) // longer reads pass it by
 	if first, _ := in.Peek(1); wantStream && string(first) != "{" {
 		answer.left = maxStreamBody
-		ended := io.MultiReader(in, strings.NewReader("\n\n")) // the last event may lack its end
-		return e.readStream(sse.Read(ended, &sse.ReadConfig{MaxEventSize: maxStreamBody}), out)
+		return e.readStream(io.MultiReader(in, strings.NewReader("\n\n")), out) // the last event may lack its end
 	}
 	whole, err := io.ReadAll(in)
 	if err != nil {
 		return err
 	}
-	return e.readWhole(whole, out)
+	err = e.readWhole(whole, out)
+	if _, garbled := errors.AsType[*json.SyntaxError](err); !garbled {
+		return err
+	}
+	// Only a decoder tells JSON that stops early, or has something after it, from what is none.
+	var first json.RawMessage
+	switch err := json.NewDecoder(bytes.NewReader(whole)).Decode(&first); {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errUnfinished()
+	case err != nil:
+		return err
+	}
+	return e.readWhole(first, out)
 }
 
 func (e *endpoint) post(ctx context.Context, r Request, omit feature) (*body, error) {
