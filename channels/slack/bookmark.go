@@ -3,6 +3,9 @@ package slack
 import (
 	"context"
 	"fmt"
+	"maps"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,65 +37,92 @@ func momentOf(ts string) moment {
 
 func (m moment) ts() string { return fmt.Sprintf("%d.%06d", m/1e6, m%1e6) }
 
-// bookmark knows up to when all messages are stored. It is saved off their
-// path, so after a crash it lags a little and the inbox drops the repeats.
+// span is the time after one moment, up to and including another.
+type span struct{ after, until moment }
+
+// openEnd ends a gap that lasts until the next socket is open.
+const openEnd = moment(math.MaxInt64)
+
+func spanOf(ts string) span { return span{momentOf(ts) - 1, momentOf(ts)} }
+
+func (s span) holds(at moment) bool { return s.after < at && at <= s.until }
+
+// bookmark knows the newest message that is stored, and the gaps before it. What lies between
+// gaps must not be read again: the inbox keeps no record of a message that it refused.
+// It is saved off the messages' path, so after a crash it lags a little and the inbox drops the repeats.
 type bookmark struct {
 	store channels.Receiver
 	log   *zap.Logger
-	saved moment // only save changes it
+	saved string // only save changes it
 
 	mu       sync.Mutex
 	newest   moment
-	unstored map[moment]bool
+	unstored map[span]bool
 }
 
-// loadBookmark also returns the moment after which messages may have been
-// missed, and holds the bookmark there. That is zero at the very first start.
-func loadBookmark(ctx context.Context, store channels.Receiver, log *zap.Logger) (b *bookmark, after moment, err error) {
+// loadBookmark also returns the gaps in which messages may have been missed. The very first start has none.
+func loadBookmark(ctx context.Context, store channels.Receiver, log *zap.Logger) (b *bookmark, gaps []span, err error) {
 	saved, err := store.Recall(ctx, bookmarkKey)
 	if err != nil {
-		return nil, 0, fmt.Errorf("reading how far Slack was read: %w", err)
+		return nil, nil, fmt.Errorf("reading how far Slack was read: %w", err)
 	}
-	b = &bookmark{store: store, log: log, saved: momentOf(saved), unstored: map[moment]bool{}}
-	if b.saved == 0 { // what was written before now was not written to us
+	newest, held, _ := strings.Cut(saved, " ")
+	b = &bookmark{store: store, log: log, saved: saved, newest: momentOf(newest), unstored: map[span]bool{}}
+	if b.newest == 0 { // what was written before now was not written to us
 		b.newest = momentAt(time.Now())
 		b.save(ctx)
-		return b, 0, nil
+		return b, nil, nil
 	}
-	after = max(b.saved, momentAt(time.Now().Add(-oldestKept)))
-	b.hold(after + 1)
-	b.newest = after
-	return b, after, nil
+	b.unstored[span{b.newest, openEnd}] = true
+	for gap := range strings.FieldsSeq(held) {
+		after, until, _ := strings.Cut(gap, "-")
+		b.unstored[span{momentOf(after), momentOf(until)}] = true
+	}
+	return b, slices.Collect(maps.Keys(b.unstored)), nil
 }
 
-// hold keeps the bookmark before a moment, until that is passed.
-func (b *bookmark) hold(at moment) {
+// endGaps ends those of gaps that were open, and returns them all.
+func (b *bookmark) endGaps(gaps []span, at moment) (ended []span) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.unstored[at] = true
-}
-
-// pass notes that the message of that moment is stored.
-func (b *bookmark) pass(at moment) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.unstored, at)
-	b.newest = max(b.newest, at)
-}
-
-func (b *bookmark) position() moment {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	// A hold spans at most oldestKept, so by twice that nothing under it would be fetched.
-	at, expired := b.newest, momentAt(time.Now().Add(-2*oldestKept))
-	for held := range b.unstored {
-		if held < expired {
-			delete(b.unstored, held)
-		} else {
-			at = min(at, held-1)
+	for _, s := range gaps {
+		if s.until == openEnd {
+			delete(b.unstored, s)
+			s.until, b.newest = at, max(b.newest, at)
+			b.unstored[s] = true
 		}
+		ended = append(ended, s)
 	}
-	return at
+	return ended
+}
+
+// hold notes a message that is not stored yet.
+func (b *bookmark) hold(s span) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unstored[s] = true
+}
+
+// pass notes that all of a span is stored.
+func (b *bookmark) pass(s span) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.unstored, s)
+	b.newest = max(b.newest, s.until)
+}
+
+// position returns the newest ts, and then each gap as AFTER-UNTIL.
+func (b *bookmark) position() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	expired := momentAt(time.Now().Add(-oldestKept))
+	maps.DeleteFunc(b.unstored, func(s span, _ bool) bool { return s.until < expired })
+	var gaps []string
+	for s := range b.unstored {
+		gaps = append(gaps, " "+s.after.ts()+"-"+s.until.ts())
+	}
+	slices.Sort(gaps)
+	return b.newest.ts() + strings.Join(gaps, "")
 }
 
 // keepSaved saves now and then, until ctx ends.
@@ -115,7 +145,7 @@ func (b *bookmark) save(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	if err := b.store.Remember(ctx, bookmarkKey, at.ts()); err != nil {
+	if err := b.store.Remember(ctx, bookmarkKey, at); err != nil {
 		b.log.Warn("cannot save how far Slack was read", zap.Error(err))
 		return
 	}

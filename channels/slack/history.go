@@ -32,28 +32,38 @@ const (
 // minutes, so what was written then is read from history.
 type gap struct {
 	*listener
-	after, until moment
-	pace         *rate.Limiter
+	span         // covers all of parts, as far back as is fetched
+	parts []span // several, if earlier runs left some unread
+	pace  *rate.Limiter
 }
 
-// catchUp waits for a socket, and stores what was written from after until then.
-// The bookmark stays held if any chat is left unread.
-func (l *listener) catchUp(ctx context.Context, after moment) {
+// catchUp waits for a socket, and stores what was written in the gaps before it.
+// The bookmark keeps them if any chat is left unread.
+func (l *listener) catchUp(ctx context.Context, gaps []span) {
 	select {
 	case <-l.greeted:
 	case <-ctx.Done():
 		return
 	}
-	g := gap{l, after, momentAt(time.Now()), rate.NewLimiter(rate.Every(readEvery), readBurst)}
+	now := time.Now()
+	gaps = l.bookmark.endGaps(gaps, momentAt(now))
+	first := slices.MinFunc(gaps, func(a, b span) int { return cmp.Compare(a.after, b.after) })
+	whole := span{max(first.after, momentAt(now.Add(-oldestKept))), momentAt(now)}
+	g := gap{l, whole, gaps, rate.NewLimiter(rate.Every(readEvery), readBurst)}
 	chats, err := g.chats(ctx)
 	complete := g.settled(ctx, err)
 	for _, c := range chats {
 		complete = g.settled(ctx, g.fill(ctx, c), zap.String("chat", c.ID)) && complete
 	}
 	if complete {
-		l.bookmark.pass(g.until)
-		l.bookmark.pass(after + 1)
+		for _, s := range gaps {
+			l.bookmark.pass(s)
+		}
 	}
+}
+
+func (g gap) missed(at moment) bool {
+	return g.holds(at) && slices.ContainsFunc(g.parts, func(s span) bool { return s.holds(at) })
 }
 
 // settled logs err, and reports whether trying again at the next start would be of no use.
@@ -118,7 +128,7 @@ func (g gap) fill(ctx context.Context, c slack.Channel) error {
 
 	var messages []channels.Message
 	for _, m := range found {
-		if e, at := eventOf(c.ID, m), momentOf(m.Timestamp); g.after < at && at <= g.until && e.fromPerson(g.bot.UserID) {
+		if e := eventOf(c.ID, m); g.missed(momentOf(e.TS)) && e.fromPerson(g.bot.UserID) {
 			messages = append(messages, g.translate(ctx, e, describe(&c)))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -91,21 +92,43 @@ func TestTheBookmarkSkipsNothing(t *testing.T) {
 
 func TestTheBookmarkMovesOnOnceTheGapIsRead(t *testing.T) {
 	s, a, b := setUp(t)
+	s.SayAt(time.Now().Add(-oldestKept-time.Minute), sim.Message{From: s.User(0), Text: "too old"})
 	s.Say(sim.Message{From: s.User(0), Text: "missed"})
 	b.Must(b.Remember(b.Ctx, bookmarkKey, momentAt(time.Now().Add(-10*oldestKept)).ts()))
-	mark, after, err := loadBookmark(b.Ctx, b, a.log)
+	mark, gaps, err := loadBookmark(b.Ctx, b, a.log)
 	b.Must(err)
 	bot, err := a.identify(b.Ctx)
 	b.Must(err)
 	greeted, greet := context.WithCancel(b.Ctx)
 	greet()
 	now := momentAt(time.Now())
-	mark.pass(now)
-	if at := mark.position(); at != after || time.Since(time.UnixMicro(int64(at))).Round(time.Hour) != oldestKept {
-		t.Errorf("with the gap unread, it lies at %s", at.ts())
+	mark.pass(spanOf(now.ts()))
+	if at := mark.position(); len(gaps) != 1 || !strings.HasPrefix(at, now.ts()+" "+gaps[0].after.ts()+"-") {
+		t.Errorf("with the gap unread, it is %s", at)
 	}
-	(&listener{Adapter: a, receiver: b, bot: bot, bookmark: mark, greeted: greeted.Done()}).catchUp(b.Ctx, after)
-	if at, m := mark.position(), b.Delivery(); at < now || m.Text != "missed" {
-		t.Errorf("after %+v, it lies at %s", m, at.ts())
+	(&listener{Adapter: a, receiver: b, bot: bot, bookmark: mark, greeted: greeted.Done()}).catchUp(b.Ctx, gaps)
+	if at, m := mark.position(), b.Delivery(); momentOf(at) < now || m.Text != "missed" {
+		t.Errorf("after %+v, it is %s", m, at)
+	}
+}
+
+// The inbox has no record of what it refused, such as a stranger's command, and would judge it anew.
+func TestWhatWasHeardAfterAnUnreadGapIsNotFetched(t *testing.T) {
+	s, _, b := setUp(t)
+	b.Start()()
+	s.Say(sim.Message{From: s.User(1), Text: "missed"})
+	s.Expire()
+	s.Break("conversations.history", "internal_error")
+	stop := b.Start()
+	heard := s.Say(sim.Message{From: s.User(1), Text: "/run make clean"})
+	b.Delivery()
+	b.Must(s.AwaitAck(b.Ctx, heard))
+	stop()
+	s.Say(sim.Message{From: s.User(1), Text: "also missed"})
+	s.Expire()
+	s.Break("conversations.history", "")
+	b.Start()
+	if first, second := b.Delivery(), b.Delivery(); first.Text != "missed" || second.Text != "also missed" {
+		t.Errorf("got %q, then %q", first.Text, second.Text)
 	}
 }

@@ -85,7 +85,7 @@ func (l *listener) receive(ctx context.Context, batch []delivery) {
 		return
 	}
 	for _, d := range taken {
-		l.bookmark.pass(momentOf(d.event.TS))
+		l.bookmark.pass(spanOf(d.event.TS))
 		l.ack(ctx, d.envelope)
 	}
 }

@@ -44,7 +44,7 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	if err != nil {
 		return err
 	}
-	mark, missedAfter, err := loadBookmark(ctx, r, a.log)
+	mark, gaps, err := loadBookmark(ctx, r, a.log)
 	if err != nil {
 		return err
 	}
@@ -67,8 +67,8 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	defer stop(nil)
 	background.Go(func() { stop(classify(openSocket, l.socket.RunContext(ctx))) })
 	background.Go(func() { mark.keepSaved(ctx) })
-	if missedAfter > 0 {
-		background.Go(func() { l.catchUp(ctx, missedAfter) })
+	if len(gaps) > 0 {
+		background.Go(func() { l.catchUp(ctx, gaps) })
 	}
 	for {
 		select {
@@ -119,7 +119,7 @@ func (l *listener) dispatch(ctx context.Context, request *socketmode.Request) {
 	case socketmode.RequestTypeEventsAPI:
 		var callback struct{ Event event }
 		if l.decode(request, &callback) && callback.Event.fromPerson(l.bot.UserID) {
-			l.bookmark.hold(momentOf(callback.Event.TS))
+			l.bookmark.hold(spanOf(callback.Event.TS))
 			l.messages.Add(ctx, callback.Event.Channel, delivery{request.EnvelopeID, callback.Event})
 			return
 		}

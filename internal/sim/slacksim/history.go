@@ -2,11 +2,15 @@ package slacksim
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"gateway/internal/sim"
 )
 
 // Expire drops the events that wait for a socket, as Slack does after five minutes.
@@ -15,6 +19,11 @@ func (s *Server) Expire() { s.Update(func() { s.queue = nil; clear(s.unacked) })
 // Join has the bot invited to a channel.
 func (s *Server) Join(chat string) {
 	s.file(&event{Type: "message", Subtype: "channel_join", Channel: chat, User: Bot, TS: s.nextTS()})
+}
+
+// SayAt puts a direct message in history alone, as one written at that time.
+func (s *Server) SayAt(at time.Time, m sim.Message) {
+	s.file(&event{Type: "message", Channel: s.DM(m.From), User: m.From, Text: typed(m.Text), TS: fmt.Sprintf("%d.000000", at.Unix())})
 }
 
 // listChats returns those that have been written in.
