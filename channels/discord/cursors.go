@@ -72,9 +72,9 @@ func signal(c chan struct{}) {
 	}
 }
 
-// heard gives a chat that has no cursor one just before its first message, or
-// treats it as found if the search has yet to reach it.
-func (c *cursors) heard(chat string, id uint64) {
+// heard gives a chat that has no cursor one just before its first message. A direct chat is
+// treated as found if the search has yet to reach it; a guild is searched before it is heard from.
+func (c *cursors) heard(chat string, id uint64, direct bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	searching := c.gapsSearched < c.gapsSeen
@@ -85,7 +85,7 @@ func (c *cursors) heard(chat string, id uint64) {
 		return
 	}
 	c.last[chat], c.unsaved = id-1, true
-	if searching && c.restAtGap < id {
+	if direct && searching && c.restAtGap < id {
 		c.last[chat], c.gaps[chat] = c.restAtGap, true
 	}
 	signal(c.newChat)
@@ -100,6 +100,17 @@ func (c *cursors) found(chat string, newest, joined uint64) {
 	if _, known := c.last[chat]; !known && newest > from {
 		c.last[chat], c.gaps[chat], c.unsaved = from, true, true
 		signal(c.newGap)
+	}
+}
+
+// changed gives a channel that has no cursor one at its newest message. The
+// change may have let the bot in, and what came before was not written to it.
+func (c *cursors) changed(chat string, newest uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, known := c.last[chat]; !known && newest > c.rest {
+		c.last[chat], c.unsaved = newest, true
+		signal(c.newChat)
 	}
 }
 

@@ -173,3 +173,34 @@ func TestAnUnfinishedSearchSkipsNothing(t *testing.T) {
 		t.Errorf("got %+v", m)
 	}
 }
+
+func TestAMessageDuringTheSearchFetchesNothingFromBeforeTheBotJoined(t *testing.T) {
+	s, _, b := setUp(t)
+	b.People = []string{s.User(0)}
+	awayFor(b, 3*time.Hour)
+	say := sim.Message{From: s.User(0), In: channels.Address{Chat: s.Group(0)}, Text: "stale"}
+	s.Behave(discordsim.Behaviour{Clock: -2 * time.Hour})
+	s.Say(say)
+	s.Behave(discordsim.Behaviour{Joined: time.Now().Add(-time.Hour), FailOpenDM: true})
+	b.Start()
+	say.Text = "fresh"
+	if m := b.Hear(say); m.Text != "fresh" {
+		t.Errorf("got %+v", m)
+	}
+}
+
+func TestNothingIsFetchedFromBeforeTheBotWasLetIntoAChannel(t *testing.T) {
+	s, _, b := setUp(t)
+	awayFor(b, time.Hour)
+	stop := b.Start()
+	say := sim.Message{From: s.User(0), In: channels.Address{Chat: s.Group(0)}, Text: "stale"}
+	s.LetIn(say)
+	b.Hear(sim.Message{From: s.User(1), Text: "so the change has arrived"})
+	stop()
+	say.Text = "fresh"
+	s.Say(say)
+	b.Start()
+	if m := b.Message(); m.Text != "fresh" {
+		t.Errorf("got %+v", m)
+	}
+}

@@ -74,7 +74,12 @@ func (l *listener) handle(ctx context.Context, event *discordgo.Event) {
 			l.searchGuild(g)
 		})
 	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
-		err = with(event, func(c chat) { l.chats.Put(c.ID, c, time.Now()) })
+		err = with(event, func(c chat) {
+			l.chats.Put(c.ID, c, time.Now())
+			if event.Type == "CHANNEL_UPDATE" && c.holdsMessages() {
+				l.cursors.changed(c.ID, ordinal(c.LastMessage))
+			}
+		})
 	case "MESSAGE_CREATE":
 		err = with(event, func(m *message) { l.hear(ctx, m) })
 	case "INTERACTION_CREATE":

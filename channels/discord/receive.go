@@ -32,7 +32,7 @@ func (l *listener) hear(ctx context.Context, m *message) {
 }
 
 func (l *listener) queue(ctx context.Context, a arrival) {
-	l.cursors.heard(a.message.Chat, ordinal(a.message.ID))
+	l.cursors.heard(a.message.Chat, ordinal(a.message.ID), a.message.Guild == "")
 	l.arrivals.Add(ctx, a.message.Chat, a)
 }
 

@@ -79,6 +79,14 @@ func (s *Server) Say(said sim.Message) string {
 	return m.ID
 }
 
+// LetIn shows a connected bot a private channel, where a message was written that it could not see.
+func (s *Server) LetIn(unseen sim.Message) {
+	s.Update(func() {
+		s.file(&message{Chat: unseen.In.Chat, Author: account(unseen.From), Content: unseen.Text})
+		s.session.dispatch("CHANNEL_UPDATE", s.chat(unseen.In.Chat), "")
+	})
+}
+
 // Redeliver implements [sim.Platform].
 func (s *Server) Redeliver(id string) {
 	s.SetAcked(id, false)
