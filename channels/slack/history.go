@@ -37,16 +37,10 @@ type gap struct {
 	pace  *rate.Limiter
 }
 
-// catchUp waits for a socket, and stores what was written in the gaps before it.
+// catchUp stores what was written in gaps.
 // The bookmark keeps them if any chat is left unread.
 func (l *listener) catchUp(ctx context.Context, gaps []span) {
-	select {
-	case <-l.greeted:
-	case <-ctx.Done():
-		return
-	}
 	now := time.Now()
-	gaps = l.bookmark.endGaps(gaps, momentAt(now))
 	first := slices.MinFunc(gaps, func(a, b span) int { return cmp.Compare(a.after, b.after) })
 	whole := span{max(first.after, momentAt(now.Add(-oldestKept))), momentAt(now)}
 	g := gap{l, whole, gaps, rate.NewLimiter(rate.Every(readEvery), readBurst)}

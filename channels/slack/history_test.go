@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"context"
 	"fmt"
 	"reflect"
 	"strings"
@@ -99,14 +98,12 @@ func TestTheBookmarkMovesOnOnceTheGapIsRead(t *testing.T) {
 	b.Must(err)
 	bot, err := a.identify(b.Ctx)
 	b.Must(err)
-	greeted, greet := context.WithCancel(b.Ctx)
-	greet()
 	now := momentAt(time.Now())
 	mark.pass(spanOf(now.ts()))
 	if at := mark.position(); len(gaps) != 1 || !strings.HasPrefix(at, now.ts()+" "+gaps[0].after.ts()+"-") {
 		t.Errorf("with the gap unread, it is %s", at)
 	}
-	(&listener{Adapter: a, receiver: b, bot: bot, bookmark: mark, greeted: greeted.Done()}).catchUp(b.Ctx, gaps)
+	(&listener{Adapter: a, receiver: b, bot: bot, bookmark: mark}).catchUp(b.Ctx, mark.endGaps(gaps, now))
 	if at, m := mark.position(), b.Delivery(); momentOf(at) < now || m.Text != "missed" {
 		t.Errorf("after %+v, it is %s", m, at)
 	}

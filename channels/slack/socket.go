@@ -31,8 +31,7 @@ type listener struct {
 	messages *lanes.Lanes[delivery] // by chat
 	presses  *lanes.Lanes[action]   // by envelope, so that none waits for another
 	bookmark *bookmark
-	greeted  <-chan struct{} // closed at the first hello
-	greet    func()
+	greet    func() // acts at the first hello
 	// The library replaces a closed socket at once, however often it closes.
 	reconnects *rate.Limiter
 }
@@ -50,10 +49,8 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	}
 	defer mark.save(ctx)
 	ctx, stop := context.WithCancelCause(ctx)
-	greeted := make(chan struct{})
 	l := &listener{
 		Adapter: a, receiver: r, bot: bot, bookmark: mark,
-		greeted: greeted, greet: sync.OnceFunc(func() { close(greeted) }),
 		socket:     socketmode.New(a.api, socketmode.OptionReadLimit(maxFrame)),
 		reconnects: rate.NewLimiter(rate.Every(5*time.Second), 5),
 	}
@@ -67,9 +64,11 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	defer stop(nil)
 	background.Go(func() { stop(classify(openSocket, l.socket.RunContext(ctx))) })
 	background.Go(func() { mark.keepSaved(ctx) })
-	if len(gaps) > 0 {
-		background.Go(func() { l.catchUp(ctx, gaps) })
-	}
+	l.greet = sync.OnceFunc(func() {
+		if ended := mark.endGaps(gaps, momentAt(time.Now())); len(ended) > 0 {
+			background.Go(func() { l.catchUp(ctx, ended) })
+		}
+	})
 	for {
 		select {
 		case <-ctx.Done():
@@ -113,8 +112,8 @@ func (l *listener) dispatch(ctx context.Context, request *socketmode.Request) {
 			l.log.Warn("this Slack app has other sockets open, and each event goes to only one; stop any other program that uses its app_token",
 				zap.Int("sockets", request.NumConnections))
 		}
-		l.receiver.Connected(l.bot.User)
 		l.greet()
+		l.receiver.Connected(l.bot.User)
 		return
 	case socketmode.RequestTypeEventsAPI:
 		var callback struct{ Event event }
