@@ -36,7 +36,7 @@ func (s *subject) figures() []figure {
 		return s.start()
 	})
 	time.Sleep(5 * time.Second)
-	idle := pss(s.pid())
+	idle, own := pss(s.pid()), memory(procNumber(s.pid(), "smaps_rollup", "Pss_Anon:"))
 	plain, plainCPU := s.converse("hello", "echo:")
 	command, commandCPU := s.converse("run echo 42", "42")
 	program, _ := s.converse("run uname -s", "Linux")
@@ -60,6 +60,7 @@ func (s *subject) figures() []figure {
 		{"300 people at once, 1 s model, 30 sends a second", burst},
 		{"peak memory in that burst", peak},
 		{"idle memory", idle},
+		{"of that, not pages of its binary", own},
 		{"start to first poll, median", restarts.median()},
 		{"the very first start", first},
 	}

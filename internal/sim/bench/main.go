@@ -8,10 +8,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -55,6 +57,12 @@ func main() {
 	if b.binary == "" {
 		b.binary = must(rig.Binary())
 	}
+	dir := must(os.MkdirTemp("", "bench"))
+	defer os.RemoveAll(dir)
+	b.binary = install(b.binary, filepath.Join(dir, "gateway"))
+	if b.peer != "" {
+		b.peer = install(b.peer, filepath.Join(dir, "peer"))
+	}
 	for _, name := range names {
 		if scenarios[name] == nil {
 			fmt.Fprintln(os.Stderr, "the scenarios are all, or any of", slices.Sorted(maps.Keys(scenarios)))
@@ -63,6 +71,17 @@ func main() {
 		fmt.Printf("\n%s\n", name)
 		b.scoped(func() { scenarios[name](b) })
 	}
+}
+
+// install copies a binary, so that each is cached alike. How much of one counts as
+// resident depends on the size of its pages, and so on how it was last written or read.
+func install(from, to string) string {
+	file := must(os.OpenFile(to, os.O_WRONLY|os.O_CREATE, 0o755))
+	for block := range slices.Chunk(must(os.ReadFile(from)), 32<<10) {
+		must(file.Write(block))
+	}
+	check(errors.Join(file.Sync(), file.Close()))
+	return to
 }
 
 // scoped runs fn, and then ends all that it has started.
