@@ -34,6 +34,9 @@ var sharedClient = sync.OnceValue(func() *http.Client {
 			MaxIdleConns:        1024,
 			MaxIdleConnsPerHost: 256,
 			IdleConnTimeout:     90 * time.Second,
+			// Over HTTP/1 each waiting turn holds a pair. Events are smaller, and bodies pass them by.
+			ReadBufferSize:  1 << 10,
+			WriteBufferSize: 1 << 10,
 		},
 		// A redirect would carry the key and the conversation elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
