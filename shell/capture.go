@@ -37,7 +37,7 @@ func (c *Capture) Write(p []byte) (int, error) {
 	c.total += int64(len(p))
 
 	n := min(len(p), headLimit-len(c.head))
-	c.head = appendDoubling(c.head, p[:n], headLimit)
+	c.head = appendWithin(c.head, p[:n], keptLimit) // with room for Kept to add the tail
 
 	rest := p[max(n, len(p)-tailLimit):]
 	if len(c.tail)+len(rest) > 2*tailLimit {
@@ -46,14 +46,19 @@ func (c *Capture) Write(p []byte) (int, error) {
 	if len(rest) < len(p)-n {
 		c.tail = c.tail[:0] // bytes were skipped, so what is there no longer adjoins
 	}
-	c.tail = appendDoubling(c.tail, rest, 2*tailLimit)
+	c.tail = appendWithin(c.tail, rest, 2*tailLimit)
 	return len(p), nil
 }
 
-// appendDoubling leaves less garbage than append, which grows large slices by a quarter.
-func appendDoubling(b, p []byte, limit int) []byte {
+// appendWithin leaves less garbage than append, which grows large slices by a
+// quarter. It doubles, and from a quarter of the limit goes there in one step.
+func appendWithin(b, p []byte, limit int) []byte {
 	if need := len(b) + len(p); need > cap(b) {
-		b = append(make([]byte, 0, min(max(need, 2*cap(b)), limit)), b...)
+		size := max(need, 2*cap(b))
+		if size > limit/4 {
+			size = limit
+		}
+		b = append(make([]byte, 0, size), b...)
 	}
 	return append(b, p...)
 }
@@ -98,16 +103,16 @@ func (c *Capture) LastLines(n int) string {
 	return strings.Join(lines, "\n")
 }
 
-// Kept returns a copy of the output as written. Past 10 MiB, a marker
-// stands for the middle.
+// Kept returns the output as written, valid until the next Write. Past
+// 10 MiB, a marker stands for the middle.
 func (c *Capture) Kept() []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.total <= keptLimit {
-		return slices.Concat(c.head, c.tail)
+		return append(c.head, c.tail...)
 	}
 	tail := c.last(tailLimit - markerRoom)
-	return slices.Concat(c.head, []byte(c.marker(c.head, tail)), tail)
+	return append(append(c.head, c.marker(c.head, tail)...), tail...)
 }
 
 func (c *Capture) marker(head, tail []byte) string {
