@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -20,8 +21,6 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duratio
 		// Ids rise with time, so only the first rows need looking at.
 		{`DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE state = 'done' ORDER BY id LIMIT 500) AND received_at < $1`,
 			now.Add(-max(retention, redeliveryWindow)).UnixMilli()},
-		{`UPDATE inbox SET message = '', transcript = '', remembered = FALSE
-			WHERE id IN (SELECT id FROM inbox WHERE state = 'done' AND message <> '' ORDER BY id LIMIT 500) AND received_at < $1`, old},
 		{`DELETE FROM requests WHERE seq IN (SELECT seq FROM requests WHERE state NOT IN ('pending', 'approved', 'started') ORDER BY seq LIMIT 500) AND created_at < $1
 			AND NOT EXISTS (SELECT 1 FROM inbox WHERE inbox.id = turn_id AND inbox.state <> 'done')`, old},
 		{`DELETE FROM conversations WHERE active_at < $1 AND id IN (SELECT id FROM conversations c WHERE active_at < $1
@@ -37,6 +36,23 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duratio
 			if err != nil {
 				return err
 			}
+		}
+	}
+	return s.blankTurns(ctx, old)
+}
+
+// blankTurns empties the old turns whose keys must stay. It moves on by id, or each batch would pass all earlier ones.
+func (s *Store) blankTurns(ctx context.Context, before int64) error {
+	const query = `UPDATE inbox SET message = '', transcript = '', remembered = FALSE WHERE received_at < $1
+		AND id IN (SELECT id FROM inbox WHERE id > $2 AND state = 'done' AND message <> '' ORDER BY id LIMIT 500) RETURNING id`
+	for ids := []int64{0}; len(ids) > 0; {
+		after := slices.Max(ids)
+		err := s.Write(ctx, func(tx *Tx) (err error) {
+			ids, err = values[int64](tx.Reader, query, before, after)
+			return err
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
