@@ -36,7 +36,7 @@ func (s *subject) figures() []figure {
 		return s.start()
 	})
 	time.Sleep(5 * time.Second)
-	idle, own := pss(s.pid()), memory(procNumber(s.pid(), "smaps_rollup", "Pss_Anon:"))
+	idle, own := pss(s.pid()), ownMemory(s.pid())
 	plain, plainCPU := s.converse("hello", "echo:")
 	command, commandCPU := s.converse("run echo 42", "42")
 	program, _ := s.converse("run uname -s", "Linux")

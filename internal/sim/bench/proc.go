@@ -77,3 +77,6 @@ func cpu(pid int) (total time.Duration) {
 	}
 	return total
 }
+
+// ownMemory is the part of a process's pss that no file holds.
+func ownMemory(pid int) memory { return memory(procNumber(pid, "smaps_rollup", "Pss_Anon:")) }

@@ -62,7 +62,7 @@ func (b *bench) store() {
 	fmt.Printf("  %d idle conversations, %d messages\n", 10_000*b.scale, 1_000_000*b.scale)
 	report("start to first poll", s.start())
 	time.Sleep(5 * time.Second)
-	report("idle memory", pss(s.pid()))
+	report("idle memory; of that, not pages of the binary", pss(s.pid()), ownMemory(s.pid()))
 	t, _ := s.converse("hello", "echo:")
 	report("message to reply, median", t.median())
 	for _, args := range []string{"version", "lint", "status", "approvals list", "pair list", "grants list", "audit list", "audit verify",
