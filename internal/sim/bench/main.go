@@ -54,6 +54,12 @@ func main() {
 	case names[0] == "all":
 		names = slices.Sorted(maps.Keys(scenarios))
 	}
+	for _, name := range names {
+		if scenarios[name] == nil {
+			fmt.Fprintln(os.Stderr, "the scenarios are all, or any of", slices.Sorted(maps.Keys(scenarios)))
+			os.Exit(2)
+		}
+	}
 	if b.binary == "" {
 		b.binary = must(rig.Binary())
 	}
@@ -64,10 +70,6 @@ func main() {
 		b.peer = install(b.peer, filepath.Join(dir, "peer"))
 	}
 	for _, name := range names {
-		if scenarios[name] == nil {
-			fmt.Fprintln(os.Stderr, "the scenarios are all, or any of", slices.Sorted(maps.Keys(scenarios)))
-			os.Exit(2)
-		}
 		fmt.Printf("\n%s\n", name)
 		b.scoped(func() { scenarios[name](b) })
 	}
