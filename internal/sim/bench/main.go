@@ -36,6 +36,7 @@ var scenarios = map[string]func(*bench){
 type bench struct {
 	ctx          context.Context
 	binary, peer string
+	postgres     string
 	turns, scale int
 	cleanups     []func()
 }
@@ -44,6 +45,7 @@ func main() {
 	b := &bench{}
 	flag.StringVar(&b.binary, "binary", "", "the gateway to measure; by default it is built")
 	flag.StringVar(&b.peer, "peer", "", "a PicoClaw binary, to measure beside it")
+	flag.StringVar(&b.postgres, "postgres", "", "the `URL` of an empty database, to time a move into it")
 	flag.IntVar(&b.turns, "turns", 300, "how many turns each timing takes")
 	flag.IntVar(&b.scale, "scale", 1, "multiplies the sizes of the scenarios other than headline")
 	flag.Parse()

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
 	_ "modernc.org/sqlite" // registers the driver
 
 	"gateway/internal/sim"
+	"gateway/internal/sim/rig"
 	"gateway/internal/sim/slacksim"
 )
 
@@ -69,8 +71,41 @@ func (b *bench) store() {
 		"audit export", "console", "config provenance", "tools list", "channels reconnect chat", "explain --channel chat --user U1 -- true"} {
 		report("gateway "+args, repeat(11, func(int) time.Duration { return s.cli(strings.Fields(args)...) }).median())
 	}
+	s.changes()
 	file := filepath.Join(s.site.Dir, "backup.db")
 	report("gateway backup: time, size", s.cli("backup", file), memory(must(os.Stat(file)).Size()/1024))
 	s.stop()
 	report("gateway restore", s.cli("restore", file))
+	if b.postgres != "" {
+		check(s.site.WriteConfig(fmt.Sprintf("gateway: {database_url: %q}", b.postgres)))
+		report("gateway move", s.cli("move"))
+	}
+}
+
+// changes times the commands that change something, once each, and doctor.
+func (s *subject) changes() {
+	owner, user := s.chat.User(0), s.newcomer()
+	s.configure(fmt.Sprintf("unknown_user_policy: pair\nallow_shell: true\nowner_user_id: %q\nallowed_users: []", owner), "")
+	s.reload()
+	timed := func(args ...string) { report("gateway "+strings.Join(args[:min(2, len(args))], " "), s.cli(args...)) }
+	elicit := func(text, from, reply string) sim.Post {
+		mark := s.chat.Mark()
+		s.chat.Say(sim.Message{From: user, Text: text})
+		return s.await(mark, s.chat.DM(from), reply)
+	}
+	find := func(pattern string, p sim.Post) string {
+		return regexp.MustCompile(pattern).FindStringSubmatch(p.Text)[1]
+	}
+
+	timed("pair", "approve", find(`pair approve (\w+)`, elicit("hello", user, "pair approve")))
+	for _, choice := range []string{"approve", "deny"} {
+		timed("approvals", choice, rig.RequestID(elicit("!run echo "+choice, owner, "echo "+choice).Text))
+	}
+	must(s.chat.Press(s.ctx, elicit("!run echo grant", owner, "echo grant"), owner, "Approve for 1 h"))
+	timed("grants", "revoke", find(`(grt-\w+)`, elicit("!grants", user, "grt-")))
+	timed("pair", "revoke", "chat", user)
+	timed("channels", "pause", "chat")
+	timed("channels", "resume", "chat")
+	timed("audit", "prune", "--before", "1s")
+	timed("doctor")
 }
