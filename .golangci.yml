@@ -34,14 +34,14 @@ linters:
           deny:
             - { pkg: gateway/, desc: config and store import nothing of ours }
         edges:
-          files: ["**/channels/**", "**/shell/**", "**/internal/llm/**", "**/internal/tools/**", "!**/channels/channeltest/**", "!$test"]
+          files: ["**/channels/**", "**/shell/**", "**/internal/llm/**", "**/internal/tools/**", "!**/test/channeltest/**", "!$test"]
           list-mode: lax
           allow: [gateway/config, gateway/channels, gateway/shell, gateway/internal/tools, gateway/internal/llm, gateway/internal/python]
           deny:
             - { pkg: gateway/, desc: "adapters, runners, models and tools know nothing of policy, turns or SQL" }
             - { pkg: database/sql, desc: only the store speaks SQL }
         adapters:
-          files: ["**/channels/**", "!**/channels/channeltest/**", "!$test"]
+          files: ["**/channels/**", "!**/test/channeltest/**", "!$test"]
           list-mode: lax
           allow: [gateway/config, gateway/channels]
           deny:
@@ -61,10 +61,10 @@ linters:
             - { pkg: gateway/internal/supervisor, desc: only cmd starts the supervisor }
             - { pkg: gateway/internal/standalone, desc: only cmd runs the gateway without one }
         stand-ins:
-          files: ["!**/internal/sim/**", "!**/channels/channeltest/**", "!$test"]
+          files: ["!**/test/sim/**", "!**/test/channeltest/**", "!$test"]
           list-mode: lax
           deny:
-            - { pkg: gateway/internal/sim, desc: stand-ins are for tests and benchmarks }
+            - { pkg: gateway/test/sim, desc: stand-ins are for tests and benchmarks }
         slack:
           files: ["!**/channels/slack/**"]
           list-mode: lax

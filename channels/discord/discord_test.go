@@ -10,10 +10,10 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
-	"gateway/channels/channeltest"
 	"gateway/config"
-	"gateway/internal/sim"
-	"gateway/internal/sim/discordsim"
+	"gateway/test/channeltest"
+	"gateway/test/sim"
+	"gateway/test/sim/discordsim"
 )
 
 func FuzzFormat(f *testing.F) { channeltest.FuzzFormat(f, new(Adapter), discordsim.Read) }

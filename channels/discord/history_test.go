@@ -11,9 +11,9 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
-	"gateway/channels/channeltest"
-	"gateway/internal/sim"
-	"gateway/internal/sim/discordsim"
+	"gateway/test/channeltest"
+	"gateway/test/sim"
+	"gateway/test/sim/discordsim"
 )
 
 // dying loses what is saved once its run is ending, as kill -9 would.

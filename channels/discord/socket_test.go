@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"gateway/channels"
-	"gateway/channels/channeltest"
-	"gateway/internal/sim"
-	"gateway/internal/sim/discordsim"
+	"gateway/test/channeltest"
+	"gateway/test/sim"
+	"gateway/test/sim/discordsim"
 )
 
 func pauseOf(err error) time.Duration {

@@ -11,9 +11,9 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"gateway/channels"
-	"gateway/channels/channeltest"
-	"gateway/internal/sim"
-	"gateway/internal/sim/mailsim"
+	"gateway/test/channeltest"
+	"gateway/test/sim"
+	"gateway/test/sim/mailsim"
 )
 
 const ada = "ada@example.com"

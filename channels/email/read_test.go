@@ -10,7 +10,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
-	"gateway/internal/sim/mailsim"
+	"gateway/test/sim/mailsim"
 )
 
 // read takes a mail the way that Run does, without a server.

@@ -14,7 +14,7 @@ import (
 	"github.com/emersion/go-imap/v2/imapserver/imapmemserver"
 	"go.uber.org/zap"
 
-	"gateway/internal/sim/mailsim"
+	"gateway/test/sim/mailsim"
 )
 
 // remote returns an adapter that takes two loopback ports for those of example.com.

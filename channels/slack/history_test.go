@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"gateway/channels"
-	"gateway/channels/channeltest"
-	"gateway/internal/sim"
-	"gateway/internal/sim/slacksim"
+	"gateway/test/channeltest"
+	"gateway/test/sim"
+	"gateway/test/sim/slacksim"
 )
 
 func TestMessagesThatSlackGaveUpOnAreFetched(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
-	"gateway/channels/channeltest"
 	"gateway/config"
-	"gateway/internal/sim"
-	"gateway/internal/sim/slacksim"
+	"gateway/test/channeltest"
+	"gateway/test/sim"
+	"gateway/test/sim/slacksim"
 )
 
 func FuzzFormat(f *testing.F) { channeltest.FuzzFormat(f, new(Adapter), slacksim.Read) }

@@ -13,10 +13,10 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
-	"gateway/channels/channeltest"
 	"gateway/config"
-	"gateway/internal/sim"
-	"gateway/internal/sim/telegramsim"
+	"gateway/test/channeltest"
+	"gateway/test/sim"
+	"gateway/test/sim/telegramsim"
 )
 
 func TestEmojiSplitByUTF16UnitsAndJoinExactly(t *testing.T) {

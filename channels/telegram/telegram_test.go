@@ -13,9 +13,9 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"gateway/channels"
-	"gateway/channels/channeltest"
-	"gateway/internal/sim"
-	"gateway/internal/sim/telegramsim"
+	"gateway/test/channeltest"
+	"gateway/test/sim"
+	"gateway/test/sim/telegramsim"
 )
 
 func FuzzFormat(f *testing.F) { channeltest.FuzzFormat(f, new(Adapter), telegramsim.Read) }

@@ -12,7 +12,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
-	"gateway/internal/sim/whatsappsim"
+	"gateway/test/sim/whatsappsim"
 )
 
 type heard struct {

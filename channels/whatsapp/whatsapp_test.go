@@ -16,10 +16,10 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"gateway/channels"
-	"gateway/channels/channeltest"
 	"gateway/config"
-	"gateway/internal/sim"
-	"gateway/internal/sim/whatsappsim"
+	"gateway/test/channeltest"
+	"gateway/test/sim"
+	"gateway/test/sim/whatsappsim"
 )
 
 func TestContract(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"testing"
 
 	"gateway/internal/llm"
-	"gateway/internal/sim/modelsim"
+	"gateway/test/sim/modelsim"
 )
 
 // load is the size of an exchange.

@@ -16,7 +16,7 @@ import (
 
 	"gateway/config"
 	"gateway/internal/llm"
-	"gateway/internal/sim/modelsim"
+	"gateway/test/sim/modelsim"
 )
 
 const key = "sk-test-0123456789"

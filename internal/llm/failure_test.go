@@ -15,7 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/internal/llm"
-	"gateway/internal/sim/modelsim"
+	"gateway/test/sim/modelsim"
 )
 
 func busy(status int, pause time.Duration) modelsim.Reply {

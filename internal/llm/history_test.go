@@ -11,7 +11,7 @@ import (
 
 	"gateway/config"
 	"gateway/internal/llm"
-	"gateway/internal/sim/modelsim"
+	"gateway/test/sim/modelsim"
 )
 
 func TestMain(m *testing.M) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"gateway/internal/llm"
-	"gateway/internal/sim/modelsim"
+	"gateway/test/sim/modelsim"
 )
 
 func TestSchemasAreSentInAFormThatProvidersTake(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/internal/sim/pgtest"
+	"gateway/test/sim/pgtest"
 )
 
 var (

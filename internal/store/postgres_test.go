@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"gateway/internal/sim/pgtest"
+	"gateway/test/sim/pgtest"
 )
 
 const shortLease = "&lease=3s"

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"gateway/internal/sim/boxsim"
-	"gateway/internal/sim/daytonasim"
 	"gateway/shell/backend"
+	"gateway/test/sim/boxsim"
+	"gateway/test/sim/daytonasim"
 )
 
 // direct hands requests for any host to a stand-in, without the network.

@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"gateway/config"
-	"gateway/internal/sim/dockertest"
 	"gateway/shell"
 	"gateway/shell/backend"
+	"gateway/test/sim/dockertest"
 )
 
 func specOf(t *testing.T, image string) backend.Spec {

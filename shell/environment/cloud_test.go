@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"gateway/internal/sim/boxsim"
 	"gateway/shell"
+	"gateway/test/sim/boxsim"
 )
 
 var clouds = backends[2:]

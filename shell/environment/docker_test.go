@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"gateway/config"
-	"gateway/internal/sim/dockertest"
 	"gateway/shell"
+	"gateway/test/sim/dockertest"
 )
 
 func TestDockerLimitsHold(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"gateway/internal/sim/boxsim"
 	"gateway/shell"
+	"gateway/test/sim/boxsim"
 )
 
 func TestLocalInstallsIntoAVirtualEnvironment(t *testing.T) {

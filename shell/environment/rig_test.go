@@ -17,16 +17,16 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"gateway/config"
-	"gateway/internal/sim/boxsim"
-	"gateway/internal/sim/daytonasim"
-	"gateway/internal/sim/dockertest"
-	"gateway/internal/sim/e2bsim"
-	"gateway/internal/sim/flysim"
-	"gateway/internal/sim/modalsim"
 	"gateway/shell"
 	"gateway/shell/backend"
 	"gateway/shell/environment"
 	"gateway/shell/local"
+	"gateway/test/sim/boxsim"
+	"gateway/test/sim/daytonasim"
+	"gateway/test/sim/dockertest"
+	"gateway/test/sim/e2bsim"
+	"gateway/test/sim/flysim"
+	"gateway/test/sim/modalsim"
 )
 
 const patience = 2 * time.Minute

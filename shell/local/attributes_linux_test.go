@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"gateway/internal/sim/dockertest"
 	"gateway/shell"
+	"gateway/test/sim/dockertest"
 )
 
 // unchanged returns a check that the files have kept all their attributes.

@@ -1,0 +1,89 @@
+package control_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"gateway/approval"
+	"gateway/internal/store"
+	"gateway/test/rig"
+)
+
+// startFilled starts a daemon on a store that add has been called on, count times.
+func startFilled(b *testing.B, count int, add func(tx *store.Tx, n int) error) daemon {
+	d := prepare(b, rig.Config{Gateway: withToken, Channel: queue})
+	d.Must(os.MkdirAll(d.State, 0o700))
+	s, err := store.OpenFile(b.Context(), filepath.Join(d.State, "gateway.db"))
+	d.Must(err)
+	const batch = 1000
+	for first := 0; first < count; first += batch {
+		d.Must(s.Write(b.Context(), func(tx *store.Tx) (err error) {
+			for n := first; n < first+batch && err == nil; n++ {
+				err = add(tx, n)
+			}
+			return err
+		}))
+	}
+	d.Must(s.Close())
+	d.Start()
+	return d
+}
+
+const confinement = "sandboxed, network on; writes to the workspace"
+
+func BenchmarkThousandPendingOverHundredThousandSettled(b *testing.B) {
+	d := startFilled(b, 101_000, func(tx *store.Tx, n int) error {
+		command := fmt.Sprintf("kubectl rollout restart deployment/shop-%d", n)
+		r := store.Request{
+			State: store.Pending, Turn: int64(n), Created: time.Now(), Deadline: time.Now().Add(time.Hour), Backend: string(approval.Queue), Quorum: 1, Grantable: true,
+			Why:    "auto_approve_shell is off",
+			Origin: store.Origin{Channel: "chat", Agent: "default", Chat: "5000000001", Direct: true, User: "5000000001", UserName: "User 1"},
+			Action: store.Action{
+				Tool: "execute_command", Arguments: fmt.Sprintf(`{"command":%q}`, command), Script: command, Risk: "critical",
+				Dir: "/srv/shop", Timeout: 5 * time.Minute, Mode: "confined", Confinement: confinement, Fence: strings.Repeat("f", 32),
+			},
+		}
+		if n < 100_000 {
+			r.State, r.Result = store.Finished, &store.Result{Ending: "exit code 0", Output: strings.Repeat("restarted\n", 20)}
+		}
+		return tx.AddRequest(&r)
+	})
+	if pending := parse[[]json.RawMessage](b, d.cli(0, "approvals list --json")); len(pending) != 1000 {
+		b.Fatalf("%d requests are pending", len(pending))
+	}
+	b.Run("page", func(b *testing.B) {
+		for b.Loop() {
+			d.call("GET /approvals", "").want(200, "950 more")
+		}
+	})
+	b.Run("list", func(b *testing.B) {
+		for b.Loop() {
+			d.cli(0, "approvals list", "shop-100999")
+		}
+	})
+}
+
+func BenchmarkVerifyAMillionAuditEntries(b *testing.B) {
+	d := startFilled(b, 1_000_000, func(tx *store.Tx, n int) error {
+		return tx.Audit(store.AuditEntry{Kind: "finished", Channel: "chat", Actor: "5000000001", Request: fmt.Sprintf("apr-%08x", n/4)}, approval.Record{
+			Requester: "User 1 (5000000001)", Where: "chat, in a direct message", Agent: "default", Tool: "execute_command",
+			Command: fmt.Sprint("kubectl rollout restart deployment/shop-", n), Dir: "/srv/shop", Confinement: confinement,
+			Why: "auto_approve_shell is off", ApprovedBy: []string{"User 0 (5000000000)"}, Ending: "exit code 0", Took: "1.2s",
+		})
+	})
+	for b.Loop() {
+		d.cli(0, "audit verify", "from entry 1 to 1000000")
+	}
+	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.Daemon.PID())); err == nil {
+		var kib float64
+		_, peak, _ := strings.Cut(string(status), "VmHWM:")
+		_, err := fmt.Sscan(peak, &kib)
+		d.Must(err)
+		b.ReportMetric(kib/1024, "daemon-peak-MiB")
+	}
+}
