@@ -34,9 +34,9 @@ linters:
           deny:
             - { pkg: gateway/, desc: config and store import nothing of ours }
         edges:
-          files: ["**/channels/**", "**/shell/**", "**/internal/llm/**", "**/internal/tools/**", "!**/test/channeltest/**", "!$test"]
+          files: ["**/channels/**", "**/shell/**", "**/internal/agent/llm/**", "**/internal/tools/**", "!**/test/channeltest/**", "!$test"]
           list-mode: lax
-          allow: [gateway/config, gateway/channels, gateway/shell, gateway/internal/tools, gateway/internal/llm, gateway/internal/python]
+          allow: [gateway/config, gateway/channels, gateway/shell, gateway/internal/tools, gateway/internal/agent/llm, gateway/internal/tools/python]
           deny:
             - { pkg: gateway/, desc: "adapters, runners, models and tools know nothing of policy, turns or SQL" }
             - { pkg: database/sql, desc: only the store speaks SQL }
@@ -53,13 +53,13 @@ linters:
             - { pkg: gateway/internal/turn, desc: policy lies below turns }
             - { pkg: gateway/internal/outbox, desc: policy lies below delivery }
             - { pkg: gateway/internal/web, desc: policy lies below the control API }
-            - { pkg: gateway/internal/lint, desc: policy lies below lint }
+            - { pkg: gateway/internal/ops/lint, desc: policy lies below lint }
         supervisor:
-          files: ["!**/cmd/**", "!**/internal/supervisor/**", "!$test"]
+          files: ["!**/cmd/**", "!**/internal/app/supervisor/**", "!$test"]
           list-mode: lax
           deny:
-            - { pkg: gateway/internal/supervisor, desc: only cmd starts the supervisor }
-            - { pkg: gateway/internal/standalone, desc: only cmd runs the gateway without one }
+            - { pkg: gateway/internal/app/supervisor, desc: only cmd starts the supervisor }
+            - { pkg: gateway/internal/app/foreground, desc: only cmd runs the gateway without one }
         stand-ins:
           files: ["!**/test/sim/**", "!**/test/channeltest/**", "!$test"]
           list-mode: lax

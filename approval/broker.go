@@ -11,8 +11,8 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
-	"gateway/internal/metrics"
 	"gateway/internal/store"
+	"gateway/internal/telemetry/metrics"
 )
 
 // MaxPending is how many of one person's requests may wait at once.

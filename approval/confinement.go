@@ -10,10 +10,10 @@ import (
 
 	"gateway/config"
 	"gateway/shell"
-	"gateway/shell/environment"
+	"gateway/shell/target"
 )
 
-func (p Policy) onHost() bool { return environment.OnHost(p.Channel) }
+func (p Policy) onHost() bool { return target.OnHost(p.Channel) }
 
 // CannotConfine reports whether the settings ask for a sandbox that this host cannot give.
 func (p Policy) CannotConfine() bool {
@@ -31,7 +31,7 @@ func (p Policy) ConfinedCanWrite(dir string) bool {
 	}
 	writable := slices.Concat([]string{p.Config.Gateway.Workspace, p.Config.Gateway.StateDir}, p.Channel.Sandbox.Write)
 	for _, ch := range p.Config.Channels {
-		writable = append(append(writable, ch.Sandbox.Write...), environment.WritableMounts(ch)...)
+		writable = append(append(writable, ch.Sandbox.Write...), target.WritableMounts(ch)...)
 	}
 	slices.Sort(writable)
 	target := config.Resolve(dir)
@@ -54,7 +54,7 @@ func (p Policy) Confinement(mode shell.Mode) string {
 	box := p.Channel.Sandbox
 	switch {
 	case !p.onHost():
-		return "environment: " + environment.Describe(p.Channel)
+		return "environment: " + target.Describe(p.Channel)
 	case mode == shell.Unconfined:
 		return "UNCONFINED: it can do all that the gateway's user can, and read its secrets"
 	case box.Off:
@@ -62,7 +62,7 @@ func (p Policy) Confinement(mode shell.Mode) string {
 	case mode == shell.LookOnly:
 		return "look-only: changes nothing, no network"
 	case p.Channel.Environment != nil:
-		return "sandboxed, in environment: " + environment.Describe(p.Channel)
+		return "sandboxed, in environment: " + target.Describe(p.Channel)
 	}
 	network := "no network" // first, since a card cuts a long list
 	if box.Network {

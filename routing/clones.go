@@ -9,7 +9,7 @@ import (
 
 	"gateway/config"
 	"gateway/internal/agent"
-	"gateway/internal/llm"
+	"gateway/internal/agent/llm"
 )
 
 type cloneKey struct{ channel, agent string }

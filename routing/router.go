@@ -11,7 +11,7 @@ import (
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/config"
-	"gateway/internal/llm"
+	"gateway/internal/agent/llm"
 	"gateway/internal/store"
 	"gateway/internal/tools"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/config"
-	"gateway/internal/state"
+	"gateway/internal/store/state"
 	"gateway/internal/web"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gateway/internal/standalone"
-	"gateway/internal/workflow"
+	"gateway/internal/app/foreground"
+	"gateway/internal/app/workflow"
 )
 
 func init() {
@@ -45,12 +45,12 @@ ends the chat with the exit code of ` + "`gateway run`.",
 	root.AddCommand(cmd)
 }
 
-func (f *foreground) chat(ctx context.Context) error {
+func (f *invocation) chat(ctx context.Context) error {
 	interrupts, typed := make(chan os.Signal, 1), f.terminal.Typed()
 	if typed {
 		signal.Notify(interrupts, os.Interrupt)
 	}
-	var local *standalone.Host
+	var local *foreground.Host
 	if err := untilSignal(ctx, interrupts, func(ctx context.Context) (err error) {
 		local, err = f.open(ctx)
 		return err

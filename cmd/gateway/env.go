@@ -14,10 +14,10 @@ import (
 
 	"gateway/approval"
 	"gateway/config"
-	"gateway/internal/standalone"
+	"gateway/internal/app/foreground"
 	"gateway/shell"
-	"gateway/shell/environment"
 	"gateway/shell/local"
+	"gateway/shell/target"
 )
 
 const (
@@ -35,7 +35,7 @@ removes the environment again. A vendor bills for that time.`,
 		Example: "  gateway env check\n  gateway env check --compute e2b\n  gateway env check --channel slack --verbose",
 		Args:    argsAsInUse,
 	}
-	f := &foreground{level: zap.WarnLevel}
+	f := &invocation{level: zap.WarnLevel}
 	f.computeFlag(check)
 	check.Flags().BoolVar(&f.options.AllowLocalTools, "allow-local-tools", false, "trust an environment file that was merely found")
 	channel := check.Flags().String("channel", "", "check the daemon's environment on channel `NAME`")
@@ -51,7 +51,7 @@ removes the environment again. A vendor bills for that time.`,
 	addFamily(setUpGroup, "env", "Try the environment that commands run in", check)
 }
 
-func (f *foreground) checkEnvironment(ctx context.Context, channel string) error {
+func (f *invocation) checkEnvironment(ctx context.Context, channel string) error {
 	if err := f.load(); err != nil {
 		return err
 	}
@@ -62,14 +62,14 @@ func (f *foreground) checkEnvironment(ctx context.Context, channel string) error
 	if err != nil {
 		return err
 	}
-	scratch, err := standalone.NewScratch(ctx, ch, f.log)
+	scratch, err := foreground.NewScratch(ctx, ch, f.log)
 	if err != nil {
 		return err
 	}
 	defer scratch.Close()
 	f.borrowWorkspace(scratch)
 
-	began, pool := time.Now(), environment.NewPool(scratch.Places)
+	began, pool := time.Now(), target.NewPool(scratch.Places)
 	progress := func(step string) { f.note(fmt.Sprintf("%6.1fs  %s", time.Since(began).Seconds(), step)) }
 	policy := approval.Policy{Config: f.config, Channel: ch, Host: approval.Host{Unconfinable: local.Unsupported()}}
 	progress("checking " + policy.Confinement(shell.Confined))
@@ -84,12 +84,12 @@ func (f *foreground) checkEnvironment(ctx context.Context, channel string) error
 	return err
 }
 
-func (f *foreground) tryCommand(ctx context.Context, pool *environment.Pool, ch *config.Channel, progress func(string)) error {
+func (f *invocation) tryCommand(ctx context.Context, pool *target.Pool, ch *config.Channel, progress func(string)) error {
 	shown := f.terminal.Output()
 	defer shown.Close()
 	masked := f.mask.Writer(shown)
 	defer masked.Close()
-	exit, err := pool.Run(ctx, environment.Target{Config: f.config, Channel: ch, Agent: f.config.Agents[0].Key},
+	exit, err := pool.Run(ctx, target.Target{Config: f.config, Channel: ch, Agent: f.config.Agents[0].Key},
 		shell.Command{Script: checkScript, Timeout: checkTimeout, Mode: shell.Confined, Output: masked}, progress)
 	switch {
 	case err != nil, exit.Stopped:

@@ -13,7 +13,7 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/internal/lint"
+	"gateway/internal/ops/lint"
 	"gateway/internal/store"
 	"gateway/internal/web"
 	"gateway/shell"

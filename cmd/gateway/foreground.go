@@ -15,10 +15,10 @@ import (
 
 	"gateway/channels/terminal"
 	"gateway/config"
-	"gateway/internal/logging"
-	"gateway/internal/standalone"
-	"gateway/internal/workflow"
-	"gateway/shell/environment"
+	"gateway/internal/app/foreground"
+	"gateway/internal/app/workflow"
+	"gateway/internal/telemetry/logging"
+	"gateway/shell/target"
 )
 
 const (
@@ -27,9 +27,9 @@ const (
 )
 
 // foreground is what the commands that work without the daemon share.
-type foreground struct {
+type invocation struct {
 	options config.Options
-	cast    standalone.Cast
+	cast    foreground.Cast
 	level   zapcore.Level
 
 	// These are set by load.
@@ -40,7 +40,7 @@ type foreground struct {
 }
 
 // withAgentFlags gives cmd the flags of `run` and `chat`.
-func withAgentFlags(cmd *cobra.Command) *foreground {
+func withAgentFlags(cmd *cobra.Command) *invocation {
 	f, flags := withToolFlags(cmd), cmd.Flags()
 	flags.StringVar(&f.cast.Agent, "agent", "", "answer with the config's agent `NAME`, not its first")
 	flags.StringVar(&f.options.Model, "model", "", "use this `MODEL`, such as gpt-4o-mini or ollama/llama3")
@@ -62,19 +62,19 @@ func withAgentFlags(cmd *cobra.Command) *foreground {
 }
 
 // withToolFlags gives cmd the flags that say which tools may be loaded.
-func withToolFlags(cmd *cobra.Command) *foreground {
-	f, flags := &foreground{options: config.Options{Interactive: true}, level: zap.WarnLevel}, cmd.Flags()
+func withToolFlags(cmd *cobra.Command) *invocation {
+	f, flags := &invocation{options: config.Options{Interactive: true}, level: zap.WarnLevel}, cmd.Flags()
 	flags.BoolVar(&f.options.AllowLocalTools, "allow-local-tools", false, "load the project's Python tools, and trust its config")
 	flags.BoolVar(&f.options.NoPlugins, "pure", false, "load no plugins")
 	flags.BoolVar(&f.options.NoPlugins, "no-plugins", false, "the same as --pure")
 	return f
 }
 
-func (f *foreground) computeFlag(cmd *cobra.Command) {
+func (f *invocation) computeFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.options.Compute, "compute", "", "run commands on this `BACKEND`: local, docker, e2b, modal, daytona or flyio")
 }
 
-func (f *foreground) load() error {
+func (f *invocation) load() error {
 	// With no reader left, a write must fail and not end the process, which has things to remove.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	f.terminal = terminal.Open(os.Stdin, os.Stdout, os.Stderr)
@@ -94,7 +94,7 @@ func (f *foreground) load() error {
 }
 
 // report shows findings, and fails if any is an error.
-func (f *foreground) report(findings config.Findings, what string) error {
+func (f *invocation) report(findings config.Findings, what string) error {
 	for _, finding := range findings {
 		f.note(finding.String())
 	}
@@ -104,37 +104,37 @@ func (f *foreground) report(findings config.Findings, what string) error {
 	return nil
 }
 
-func (f *foreground) note(text string) { f.terminal.Note(f.mask.Mask(text)) }
+func (f *invocation) note(text string) { f.terminal.Note(f.mask.Mask(text)) }
 
 // channel returns the named channel of the daemon's, or else the terminal.
-func (f *foreground) channel(name string) (*config.Channel, error) {
+func (f *invocation) channel(name string) (*config.Channel, error) {
 	if name == "" {
 		return f.config.Terminal, nil
 	}
 	return f.config.FindChannel(name)
 }
 
-func (f *foreground) validateEnvironment(ch *config.Channel) error {
+func (f *invocation) validateEnvironment(ch *config.Channel) error {
 	if ch.Environment == nil {
 		return nil
 	}
 	var findings config.Findings
-	for _, err := range environment.Validate(ch) {
+	for _, err := range target.Validate(ch) {
 		findings.Errorf(config.Pos{}, "%v", err)
 	}
 	return f.report(findings, "the environment")
 }
 
-func (f *foreground) open(ctx context.Context) (*standalone.Host, error) {
+func (f *invocation) open(ctx context.Context) (*foreground.Host, error) {
 	if err := f.validateEnvironment(f.config.Terminal); err != nil {
 		return nil, err
 	}
 	f.cast.Models = f.models
-	return standalone.Open(ctx, standalone.Options{Config: f.config, Terminal: f.terminal, Log: f.log, Mask: &f.mask, Cast: f.cast})
+	return foreground.Open(ctx, foreground.Options{Config: f.config, Terminal: f.terminal, Log: f.log, Mask: &f.mask, Cast: f.cast})
 }
 
 // models resolves a model that a file names as --model would be. The flag and GATEWAY_MODEL outrank it.
-func (f *foreground) models(name string) ([]config.Model, error) {
+func (f *invocation) models(name string) ([]config.Model, error) {
 	cfg, options := f.config, f.options
 	if options.Model == "" && config.Getenv("MODEL") == "" {
 		var findings config.Findings
@@ -151,7 +151,7 @@ func (f *foreground) models(name string) ([]config.Model, error) {
 }
 
 // exit shows err, and returns the exit code that stands for it.
-func (f *foreground) exit(ctx context.Context, err error) error {
+func (f *invocation) exit(ctx context.Context, err error) error {
 	if err == nil {
 		if err = f.terminal.Err(); err == nil {
 			return nil
@@ -175,7 +175,7 @@ func (f *foreground) exit(ctx context.Context, err error) error {
 }
 
 // borrowWorkspace stands in for a workspace that the daemon has yet to make, perhaps as another user.
-func (f *foreground) borrowWorkspace(scratch *standalone.Scratch) {
+func (f *invocation) borrowWorkspace(scratch *foreground.Scratch) {
 	if _, err := os.Stat(f.config.Gateway.Workspace); err == nil {
 		return
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gateway/internal/setup"
-	"gateway/internal/supervisor"
+	"gateway/internal/app/supervisor"
+	"gateway/internal/ops/setup"
 )
 
 func init() {

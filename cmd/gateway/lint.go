@@ -10,7 +10,7 @@ import (
 
 	"gateway/approval"
 	"gateway/config"
-	"gateway/internal/lint"
+	"gateway/internal/ops/lint"
 )
 
 func init() {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/config"
-	"gateway/internal/state"
+	"gateway/internal/store/state"
 )
 
 func init() {

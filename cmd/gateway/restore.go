@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/config"
-	"gateway/internal/state"
 	"gateway/internal/store"
+	"gateway/internal/store/state"
 )
 
 func init() {

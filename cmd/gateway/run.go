@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/config"
-	"gateway/internal/standalone"
-	"gateway/internal/workflow"
+	"gateway/internal/app/foreground"
+	"gateway/internal/app/workflow"
 )
 
 func init() {
@@ -34,7 +34,7 @@ Exit codes: 0 answered, 1 failed, 77 denied, 78 invalid config or file,
   gateway run --agent-file agents.yaml "tide pools"
   GATEWAY_ALLOW_JOB_WORKFLOWS=true gateway run --workflow release.yaml -- --major stage=prod`,
 	}
-	r := &runCommand{foreground: withAgentFlags(cmd)}
+	r := &runCommand{invocation: withAgentFlags(cmd)}
 	cmd.Flags().StringVar(&r.agentFile, "agent-file", "", "run the roles and tasks in `FILE`; PROMPT is then its topic")
 	cmd.Flags().StringVar(&r.workflow, "workflow", "", "run the job or hybrid workflow in `FILE`; its flags and vars follow --")
 	cmd.Flags().StringVar(&r.outputFile, "output-file", "", "also write the answer to `FILE`, within GATEWAY_PROJECT_ROOT")
@@ -48,7 +48,7 @@ Exit codes: 0 answered, 1 failed, 77 denied, 78 invalid config or file,
 }
 
 type runCommand struct {
-	*foreground
+	*invocation
 	agentFile, workflow, outputFile string
 }
 
@@ -111,7 +111,7 @@ func (r *runCommand) loadPlan(topic string, args []string) error {
 	return r.report(findings, "the file")
 }
 
-func (r *runCommand) answer(ctx context.Context, local *standalone.Host, prompt string) (string, error) {
+func (r *runCommand) answer(ctx context.Context, local *foreground.Host, prompt string) (string, error) {
 	if r.cast.Plan == nil {
 		return local.Ask(ctx, workflow.Question{Prompt: prompt})
 	}

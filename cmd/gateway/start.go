@@ -12,9 +12,9 @@ import (
 	"golang.org/x/term"
 
 	"gateway/config"
-	"gateway/internal/lint"
-	"gateway/internal/logging"
-	"gateway/internal/supervisor"
+	"gateway/internal/app/supervisor"
+	"gateway/internal/ops/lint"
+	"gateway/internal/telemetry/logging"
 )
 
 func init() {

@@ -15,8 +15,8 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/agent"
-	"gateway/internal/standalone"
-	"gateway/internal/supervisor"
+	"gateway/internal/app/foreground"
+	"gateway/internal/app/supervisor"
 	"gateway/internal/tools"
 )
 
@@ -57,7 +57,7 @@ type toolRow struct {
 }
 
 // listTools returns the rows that it has, even if some source is broken.
-func (f *foreground) listTools(ctx context.Context, channel string) ([]toolRow, error) {
+func (f *invocation) listTools(ctx context.Context, channel string) ([]toolRow, error) {
 	if err := f.load(); err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (f *foreground) listTools(ctx context.Context, channel string) ([]toolRow, 
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := standalone.NewScratch(ctx, ch, f.log)
+	scratch, err := foreground.NewScratch(ctx, ch, f.log)
 	if err != nil {
 		return nil, err
 	}

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"gateway/config"
-	"gateway/internal/llm"
-	"gateway/internal/pii"
+	"gateway/internal/agent/llm"
+	"gateway/internal/agent/pii"
 	"gateway/internal/tools"
 )
 

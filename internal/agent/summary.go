@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"gateway/channels"
-	"gateway/internal/llm"
+	"gateway/internal/agent/llm"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/internal/metrics"
 	"gateway/internal/store"
+	"gateway/internal/telemetry/metrics"
 )
 
 const (

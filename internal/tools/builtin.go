@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"gateway/config"
+	"gateway/internal/tools/fetch"
 	"gateway/internal/tools/files"
-	"gateway/internal/tools/web"
 )
 
 // BuiltinSource is the Source of the tools that are part of the binary.
@@ -23,7 +23,7 @@ func Builtin(name string) bool {
 
 func builtins(cfg *config.Config) []Tool {
 	workspace := Workspace(cfg)
-	internet := web.New(web.Options{AllowLocal: cfg.Switches.AllowLocalCrawl, SearXNGHosts: cfg.Switches.SearXNGAllowlist, MaxResult: maxResult})
+	internet := fetch.New(fetch.Options{AllowLocal: cfg.Switches.AllowLocalCrawl, SearXNGHosts: cfg.Switches.SearXNGAllowlist, MaxResult: maxResult})
 	const (
 		path     = `"filepath":{"type":"string","minLength":1,"description":"Path in the workspace."}`
 		transfer = `"src":{"type":"string","minLength":1},"dst":{"type":"string","minLength":1},

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"gateway/internal/python"
+	"gateway/internal/tools/python"
 )
 
 const maxScript = 1 << 20

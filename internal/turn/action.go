@@ -12,7 +12,7 @@ import (
 
 	"gateway/config"
 	"gateway/internal/agent"
-	"gateway/internal/llm"
+	"gateway/internal/agent/llm"
 	"gateway/internal/store"
 	"gateway/internal/tools"
 	"gateway/shell"

@@ -19,7 +19,7 @@ import (
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 	"gateway/routing"
-	"gateway/shell/environment"
+	"gateway/shell/target"
 )
 
 // claimBatch is the most turns that are taken from the store at once.
@@ -30,7 +30,7 @@ type Engine struct {
 	Store  *store.Store
 	Outbox *outbox.Outbox
 	Broker *approval.Broker
-	Places *environment.Pool
+	Places *target.Pool
 	Mask   *config.Masker
 	Log    *zap.Logger
 	// Routers holds the router for the newest config.

@@ -18,7 +18,7 @@ import (
 
 	"gateway/channels"
 	"gateway/internal/agent"
-	"gateway/internal/llm"
+	"gateway/internal/agent/llm"
 	"gateway/internal/tools"
 )
 

@@ -6,7 +6,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
-	"gateway/internal/llm"
+	"gateway/internal/agent/llm"
 	"gateway/internal/store"
 )
 

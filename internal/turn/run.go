@@ -9,11 +9,11 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/internal/metrics"
 	"gateway/internal/store"
+	"gateway/internal/telemetry/metrics"
 	"gateway/shell"
-	"gateway/shell/environment"
 	"gateway/shell/local"
+	"gateway/shell/target"
 )
 
 // maxOutput is how much of a command's output the model, and the chat, are given.
@@ -64,7 +64,7 @@ func (t *turn) footer(a store.Action, exit shell.Exit, result *store.Result) str
 	if len(exit.Killed) > 0 {
 		footer += " Still running, and ended with it: " + t.Mask.Mask(strings.Join(exit.Killed, ", ")) + "."
 	}
-	if hint := local.Refusal(shell.Mode(a.Mode), exit, result.Output); hint != "" && environment.OnHost(t.channel) && !t.channel.Sandbox.Off {
+	if hint := local.Refusal(shell.Mode(a.Mode), exit, result.Output); hint != "" && target.OnHost(t.channel) && !t.channel.Sandbox.Off {
 		footer += "\n" + hint
 	}
 	return footer
@@ -79,7 +79,7 @@ func (t *turn) runInPlace(ctx context.Context, a store.Action, output *shell.Cap
 		command.Script = t.judged.Channel.Command(a.Tool).Run
 	}
 	told := false
-	return t.Places.Run(ctx, environment.Target{Config: t.judged.Config, Channel: t.judged.Channel, Agent: t.asker.Agent}, command, func(string) {
+	return t.Places.Run(ctx, target.Target{Config: t.judged.Config, Channel: t.judged.Channel, Agent: t.asker.Agent}, command, func(string) {
 		if !told {
 			told = true
 			t.say("The environment is being prepared, which can take a few minutes. Your command runs once it is ready.")

@@ -10,7 +10,7 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/agent"
-	"gateway/internal/llm"
+	"gateway/internal/agent/llm"
 	"gateway/shell"
 )
 

@@ -9,9 +9,9 @@ import (
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/internal/agent"
-	"gateway/internal/llm"
-	"gateway/internal/metrics"
+	"gateway/internal/agent/llm"
 	"gateway/internal/store"
+	"gateway/internal/telemetry/metrics"
 	"gateway/internal/tools"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/internal/llm"
+	"gateway/internal/agent/llm"
 	"gateway/internal/store"
 )
 

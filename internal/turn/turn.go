@@ -13,10 +13,10 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/agent"
-	"gateway/internal/llm"
-	"gateway/internal/metrics"
+	"gateway/internal/agent/llm"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
+	"gateway/internal/telemetry/metrics"
 	"gateway/internal/tools"
 	"gateway/routing"
 )

@@ -10,9 +10,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/internal/lint"
-	"gateway/internal/metrics"
+	"gateway/internal/ops/lint"
 	"gateway/internal/store"
+	"gateway/internal/telemetry/metrics"
 )
 
 // api holds the routes that answer programs.

@@ -12,7 +12,7 @@ import (
 
 	"gateway/approval"
 	"gateway/channels/console"
-	"gateway/internal/lint"
+	"gateway/internal/ops/lint"
 	"gateway/internal/store"
 )
 

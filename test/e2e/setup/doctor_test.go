@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"gateway/internal/doctor"
+	"gateway/internal/ops/doctor"
 	"gateway/test/rig"
 	"gateway/test/sim/discordsim"
 	"gateway/test/sim/modelsim"

@@ -1,0 +1,76 @@
+// Package app assembles all that lies between the adapters and the runners.
+//
+// Start at [New]. The daemon and the terminal run the same core, so a call meets
+// the same policy in both. Connections and config files are their business.
+package app
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/outbox"
+	"gateway/internal/store"
+	"gateway/internal/tools"
+	"gateway/internal/turn"
+	"gateway/routing"
+	"gateway/shell/target"
+)
+
+const (
+	flushTimeout    = 5 * time.Second
+	teardownTimeout = 15 * time.Second
+)
+
+// Core is a turn engine together with the parts that it drives.
+type Core struct{ *turn.Engine }
+
+// New returns a core, which needs a config from [Core.Use] before all else.
+func New(s *store.Store, places target.Options, mask *config.Masker, log *zap.Logger) Core {
+	routers, out := &turn.Routers{}, outbox.New(s, mask, log)
+	newest := func() *config.Config { return routers.Newest().Config }
+	return Core{&turn.Engine{
+		Store: s, Outbox: out, Broker: approval.NewBroker(s, out, newest, log),
+		Places: target.NewPool(places), Mask: mask, Log: log, Routers: routers,
+	}}
+}
+
+// Use makes cfg the newest config. Nothing in it can fail.
+func (c Core) Use(cfg *config.Config, host approval.Host, adapters map[string]channels.Adapter, box *tools.Box) {
+	c.Mask.Add(cfg.Secrets...)
+	c.Outbox.Use(adapters)
+	c.Routers.Swap(&routing.Router{Config: cfg, Host: host, Adapters: adapters, Tools: box, Store: c.Store, Log: c.Log})
+	c.Places.Retire(cfg)
+}
+
+// Serve works until ctx ends, and returns once the turns have drained and their replies have left.
+func (c Core) Serve(ctx context.Context) {
+	var wg sync.WaitGroup
+	wg.Go(func() { c.Broker.Expire(ctx) })
+	wg.Go(func() {
+		if err := c.Places.Sweep(ctx); err != nil && ctx.Err() == nil {
+			c.Log.Warn("environments from an earlier run could not be removed", zap.Error(err))
+		}
+	})
+	c.Run(ctx)
+	wg.Wait()
+
+	flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
+	defer cancel()
+	c.Outbox.Flush(flushing)
+}
+
+// Close removes the environments and closes the tools, once [Core.Serve] has returned.
+func (c Core) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), teardownTimeout)
+	defer cancel()
+	if err := c.Places.Close(ctx); err != nil {
+		c.Log.Warn("an environment could not be removed; the next start will try again", zap.Error(err))
+	}
+	c.Routers.Close()
+}

@@ -1,0 +1,220 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"go.uber.org/zap"
+
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/app"
+)
+
+// The states of a channel's connection.
+const (
+	Standby    = "standby" // another replica holds it
+	Connecting = "connecting"
+	Connected  = "connected"
+	Down       = "down"   // and being retried
+	Failed     = "failed" // in a way that retrying cannot mend
+	Disabled   = "disabled"
+	Paused     = "paused"
+)
+
+// steady is how long a connection must last for its failure to count as the first.
+const steady = 30 * time.Second
+
+// LinkState is how a channel's connection stands.
+type LinkState struct {
+	State     string    `json:"state"`
+	Since     time.Time `json:"since"`
+	Bot       string    `json:"bot,omitempty"`
+	LastError string    `json:"last_error,omitempty"`
+}
+
+// link keeps one adapter connected, and its outbox served.
+type link struct {
+	core       app.Core
+	name       string
+	connection config.Connection
+	disabled   string
+	adapter    channels.Adapter
+	log        *zap.Logger
+	running    group
+	menus      chan []channels.MenuItem // holds the newest, until it is published
+
+	mu      sync.Mutex
+	current LinkState
+}
+
+func newLink(c app.Core, ch *config.Channel, adapter channels.Adapter) *link {
+	return &link{
+		core: c, name: ch.Name, connection: ch.Connection, disabled: ch.Disabled, adapter: adapter,
+		log: c.Log.With(zap.String("channel", ch.Name)), menus: make(chan []channels.MenuItem, 1),
+	}
+}
+
+func (l *link) state() LinkState {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.current
+}
+
+func (l *link) set(state string, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current.State != state {
+		l.current.State, l.current.Since = state, time.Now()
+	}
+	if err != nil {
+		l.current.LastError = l.core.Mask.Mask(err.Error())
+	}
+}
+
+// start receives until listening ends, and sends until sending does.
+func (l *link) start(listening, sending context.Context) {
+	ctx := l.running.restart(sending)
+	if l.disabled != "" {
+		l.set(Disabled, errors.New(l.disabled))
+		l.log.Error("channel is disabled", zap.String("error", l.disabled))
+		return
+	}
+	l.set(Connecting, nil)
+	l.running.wg.Go(func() {
+		if l.core.Store.Shared() {
+			l.takeTurns(ctx, listening)
+		} else {
+			l.serve(ctx, listening)
+		}
+	})
+}
+
+// takeTurns serves the channel whenever this replica holds it. A replica that
+// drains lets go at once, and sends its last replies only if no other steps in.
+func (l *link) takeTurns(ctx, listening context.Context) {
+	holding, letGo := context.WithCancel(ctx)
+	defer letGo()
+	defer context.AfterFunc(listening, letGo)()
+	name, wasConnected := "channel:"+l.name, false
+	l.set(Standby, nil)
+	l.core.Store.Hold(holding, name, func(held context.Context) {
+		l.serve(held, listening)
+		if wasConnected = l.state().State == Connected; held.Err() != nil {
+			l.set(Standby, nil)
+		}
+	})
+	if wasConnected && listening.Err() != nil && sleep(ctx, time.Second) {
+		l.core.Store.Hold(ctx, name, func(held context.Context) { l.core.Outbox.Serve(held, l.name, l.core.Broker) })
+	}
+}
+
+func (l *link) stop() { l.running.stop() }
+
+// serve returns when ctx ends, or the platform has refused the bot for good.
+// Nothing is sent before it has accepted the bot, or after it has refused it:
+// replies then wait in the store for a token that works.
+func (l *link) serve(ctx, listening context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer cancel()
+	accepted := make(chan struct{})
+	onceAccepted := func(fn func()) {
+		wg.Go(func() {
+			select {
+			case <-accepted:
+				fn()
+			case <-ctx.Done():
+			}
+		})
+	}
+	onceAccepted(func() { l.core.Outbox.Serve(ctx, l.name, l.core.Broker) })
+	onceAccepted(func() { l.publishMenus(ctx) })
+
+	receiving, stopReceiving := context.WithCancel(ctx)
+	defer stopReceiving()
+	defer context.AfterFunc(listening, stopReceiving)()
+	if l.keepConnected(receiving, sync.OnceFunc(func() { close(accepted) })) {
+		<-ctx.Done()
+	}
+}
+
+// keepConnected runs the adapter again and again until ctx ends. It reports false if it gave up.
+func (l *link) keepConnected(ctx context.Context, accepted func()) bool {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, RandomizationFactor: .2, Multiplier: 2, MaxInterval: 30 * time.Second}
+	in := receiver{l.core, l.name, func(bot string) {
+		l.set(Connected, nil)
+		l.mu.Lock()
+		l.current.Bot = bot
+		l.mu.Unlock()
+		accepted()
+		l.log.Info("channel is connected", zap.String("bot", bot))
+	}}
+	l.set(Connecting, nil)
+	for {
+		err := l.runAdapter(ctx, in)
+		if ctx.Err() != nil {
+			return true
+		}
+		if s := l.state(); s.State == Connected && time.Since(s.Since) > steady {
+			pauses.Reset()
+		}
+		pause := pauses.NextBackOff()
+		if refusal, ok := errors.AsType[*channels.Error](err); ok && refusal.Final {
+			l.set(Failed, err)
+			l.log.Error("channel has failed; mend the cause, then reload", zap.Error(err))
+			return false
+		} else if ok {
+			pause = max(pause, refusal.RetryAfter)
+		}
+		l.set(Down, err)
+		l.log.Warn("channel is down", zap.Duration("retry_in", pause), zap.Error(err))
+		if !sleep(ctx, pause) {
+			return true
+		}
+	}
+}
+
+func (l *link) runAdapter(ctx context.Context, in receiver) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			l.log.Error("an adapter panicked", zap.Any("panic", p), zap.Stack("stack"))
+			err = fmt.Errorf("internal error: %v", p)
+		}
+	}()
+	return l.adapter.Run(ctx, in)
+}
+
+func (l *link) offerMenu(menu []channels.MenuItem) {
+	select {
+	case <-l.menus:
+	default:
+	}
+	l.menus <- menu
+}
+
+func (l *link) publishMenus(ctx context.Context) {
+	setter, ok := l.adapter.(channels.MenuSetter)
+	var published []channels.MenuItem
+	for ok {
+		select {
+		case menu := <-l.menus:
+			if slices.Equal(menu, published) {
+				continue
+			}
+			if err := setter.SetMenu(ctx, menu); err == nil {
+				published = menu
+			} else if ctx.Err() == nil {
+				l.log.Warn("the command menu could not be set; a reload tries again", zap.Error(err))
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}

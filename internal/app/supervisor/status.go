@@ -1,0 +1,64 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"time"
+
+	"gateway/channels/console"
+	"gateway/config"
+	"gateway/internal/ops/lint"
+	"gateway/internal/web"
+)
+
+// statusTimeout bounds the wait for the database, since status is most wanted when that is stuck.
+const statusTimeout = 3 * time.Second
+
+// controls is the supervisor as a [web.Daemon].
+type controls struct{ s *supervisor }
+
+func (c controls) Config() *config.Config         { return c.s.config() }
+func (c controls) Draining() bool                 { return c.s.links.listening.Err() != nil }
+func (c controls) Pause(channel string) error     { return c.s.links.pause(channel) }
+func (c controls) Reconnect(channel string) error { return c.s.links.reconnect(channel) }
+func (c controls) ConsoleURL() string             { return c.s.listeners.consoleURL() }
+
+// Chat works on any replica, since it needs the store alone.
+func (c controls) Chat() *web.Chat {
+	name := string(config.Console)
+	adapter, ok := c.s.core.Routers.Newest().Adapters[name].(*console.Adapter)
+	if !ok {
+		return nil
+	}
+	return &web.Chat{Adapter: adapter, Receiver: receiver{core: c.s.core, channel: name}, Paused: c.s.links.states()[name].State == Paused}
+}
+
+func (c controls) Status(ctx context.Context) web.Status {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	s, router := c.s, c.s.core.Routers.Newest()
+	backlog, failure := s.core.Store.Read(ctx).Backlog()
+	status := web.Status{
+		Version: s.Version, PID: os.Getpid(), Started: s.listeners.web.Started,
+		Config: router.Config.Path, StateDir: router.Config.Gateway.StateDir, Console: c.ConsoleURL(),
+		Problems: []string{}, Backlog: backlog, Channels: []web.ChannelStatus{}, Reload: s.reloaded.Load(),
+	}
+	links := s.links.states()
+	for _, ch := range router.Config.Channels {
+		policy, paired, err := router.Roster(ctx, ch)
+		failure = cmp.Or(failure, err)
+		link := cmp.Or(links[ch.Name], LinkState{State: Connecting, Since: time.Now()}) // a reload is adding it
+		status.Channels = append(status.Channels, web.ChannelStatus{
+			Summary: lint.Summarise(policy, paired),
+			State:   link.State, Since: link.Since, Bot: link.Bot, LastError: link.LastError,
+		})
+	}
+	if err := cmp.Or(s.core.Store.Check(ctx), failure); err != nil {
+		status.Problems = append(status.Problems, s.Mask.Mask(err.Error()))
+	}
+	if c.Draining() {
+		status.Problems = append(status.Problems, "it is shutting down")
+	}
+	return status
+}

@@ -1,0 +1,95 @@
+// Package doctor tries all that a gateway depends on, for `gateway doctor`.
+//
+// Start at [Run]. It changes nothing: it sends no message, creates no state and
+// only reads the database, so it is safe beside a running daemon and under sudo.
+// What a config permits is for package lint to say.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/ops/lint"
+	"gateway/internal/store"
+)
+
+// Options say what to examine.
+type Options struct {
+	Config     config.Options
+	NewAdapter func(config.Connection, *zap.Logger) channels.Adapter
+}
+
+// doctor holds what earlier checks have learnt for later ones.
+type doctor struct {
+	Options
+	cfg      *config.Config
+	host     approval.Host
+	stateDir string
+	running  bool
+	pairings []store.Pairing
+}
+
+// Run makes every check that the config's condition allows.
+func Run(ctx context.Context, o Options) Checks {
+	o.Config.Inspect = true
+	d := &doctor{Options: o}
+	checks := d.checkConfig(ctx)
+	var err error
+	if d.stateDir, err = config.StateDir(o.Config); err != nil {
+		return append(checks, failWith("state", err.Error(), "mend the config first"))
+	}
+	checks = append(checks, d.checkDaemon(ctx)...)
+	if d.cfg == nil {
+		return checks
+	}
+	checks = slices.Concat(checks, d.checkFiles(), d.checkPorts(ctx), Checks{d.checkDatabase(ctx)}, d.checkConfinement(ctx), d.checkRemotes(ctx))
+	return checks.Masked(d.cfg.Secrets...)
+}
+
+func (d *doctor) checkConfig(ctx context.Context) (checks Checks) {
+	var findings config.Findings
+	d.cfg, d.host, findings = lint.Load(ctx, d.Config)
+	switch {
+	case d.cfg != nil && d.cfg.Path == "" && len(d.outsideChannels()) == 0:
+		checks = Checks{warn("config", "no file was read", "run `gateway init`, or name one with --config")}
+	case d.cfg != nil:
+		checks = Checks{pass("config", cmp.Or(d.cfg.Path, "the inline config")+" is valid")}
+	}
+	for _, f := range findings {
+		c := failWith("config", f.Message, "correct it there")
+		if f.Pos.File != "" {
+			c.Detail = f.Pos.String() + ": " + c.Detail
+		}
+		if f.Severity == config.Warning {
+			c.Status = Warning
+		}
+		checks = append(checks, c)
+	}
+	return checks
+}
+
+func (d *doctor) outsideChannels() []*config.Channel {
+	return slices.DeleteFunc(slices.Clone(d.cfg.Channels), func(ch *config.Channel) bool { return ch.Connection.Platform == config.Console })
+}
+
+// checkRemotes asks all platforms and models at once, since each may take its whole time-out.
+func (d *doctor) checkRemotes(ctx context.Context) Checks {
+	bots, models := d.outsideChannels(), models(d.cfg)
+	results := make([]Checks, len(bots)+len(models))
+	var wg sync.WaitGroup
+	for i, ch := range bots {
+		wg.Go(func() { results[i] = d.checkChannel(ctx, ch) })
+	}
+	for i, m := range models {
+		wg.Go(func() { results[len(bots)+i] = Checks{Model(ctx, m)} })
+	}
+	wg.Wait()
+	return slices.Concat(results...)
+}

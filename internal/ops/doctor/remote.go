@@ -1,0 +1,94 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/agent/llm"
+)
+
+const (
+	platformTimeout = time.Minute
+	modelTimeout    = time.Minute // a local model may have to load first
+)
+
+// Platform checks a bot's credentials, and that it can write to each of chats. It sends nothing.
+func Platform(ctx context.Context, name string, adapter channels.Adapter, chats []string) Checks {
+	checker, ok := adapter.(channels.Checker)
+	if !ok {
+		return Checks{warn(name, "this platform's credentials cannot be tried from here", "start the daemon, and see `gateway status`")}
+	}
+	ctx, cancel := context.WithTimeout(ctx, platformTimeout)
+	defer cancel()
+	var checks Checks
+	for _, c := range checker.Check(ctx, chats) {
+		if c.Problem == "" {
+			checks = append(checks, pass(name+" "+c.Name, c.Detail))
+		} else {
+			checks = append(checks, fail(name+" "+c.Name, c.Problem, cmp.Or(c.Remedy, "check the network and the channel's api_url")))
+		}
+	}
+	return checks
+}
+
+// Model asks a model for one word. It offers a tool, as the agent will.
+func Model(ctx context.Context, m config.Model) Check {
+	name := "model " + m.Name
+	started := time.Now()
+	_, err := llm.New([]config.Model{m}, modelTimeout, zap.NewNop()).Complete(ctx, llm.Request{
+		Messages: []llm.Message{{Role: llm.User, Text: "Answer with the one word: ready"}},
+		Tools:    []llm.ToolSpec{{Name: "unused", Description: "Never call this.", Schema: []byte(`{"type":"object","properties":{}}`)}},
+	})
+	if err != nil {
+		return failWith(name, err.Error(), "check the agent's model, base_url and api_key")
+	}
+	return pass(name, fmt.Sprintf("answered in %v", time.Since(started).Round(time.Millisecond)))
+}
+
+// models returns each model once, however many agents share it.
+func models(cfg *config.Config) []config.Model {
+	var all []config.Model
+	for _, a := range cfg.Agents {
+		for _, m := range a.Models {
+			if !slices.Contains(all, m) {
+				all = append(all, m)
+			}
+		}
+	}
+	return all
+}
+
+func (d *doctor) checkChannel(ctx context.Context, ch *config.Channel) Checks {
+	if ch.Disabled != "" {
+		return Checks{fail(ch.Name, "disabled: "+ch.Disabled, "put the secret in "+config.EnvFileName+" beside the config, or remove the channel")}
+	}
+	p := approval.Policy{Config: d.cfg, Channel: ch, Host: d.host}
+	for _, pairing := range d.pairings {
+		if pairing.Channel == ch.Name && pairing.Owner {
+			p.PairedOwner = pairing.User
+		}
+	}
+	return Platform(ctx, ch.Name, d.NewAdapter(ch.Connection, zap.NewNop()), addressees(p))
+}
+
+// addressees returns the people and chats that the bot must be able to write to first.
+func addressees(p approval.Policy) []string {
+	route := p.Route()
+	ids := slices.Concat(route.Chats, route.Spare, []string{p.Channel.HomeChannel})
+	for _, s := range p.Config.Schedules {
+		if s.Channel == p.Channel.Name {
+			ids = append(ids, s.Chat)
+		}
+	}
+	slices.Sort(ids)
+	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return strings.TrimSpace(id) == "" })
+}

@@ -1,0 +1,211 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"gateway/channels/slack"
+	"gateway/config"
+	"gateway/internal/ops/doctor"
+)
+
+// platform is what differs between the platforms that need no more than tokens.
+type platform struct {
+	name     config.Platform
+	variable string // of the bot's token
+	guide    string // how to get it
+}
+
+func platforms() []platform {
+	return []platform{
+		{config.Telegram, "TELEGRAM_BOT_TOKEN", "In Telegram, send /newbot to @BotFather. It answers with the token."},
+		{config.Slack, "SLACK_BOT_TOKEN", "At https://api.slack.com/apps choose Create New App, From a manifest, and paste:\n\n" + slack.Manifest("") +
+			"\nInstall the app, and copy the bot token (xoxb-…) from OAuth & Permissions.\n" +
+			"Under Basic Information, generate an app-level token (xapp-…) with connections:write."},
+		{config.Discord, "DISCORD_BOT_TOKEN", "Create an application at https://discord.com/developers/applications.\n" +
+			"On its Bot page, turn on Message Content Intent and choose Reset Token."},
+	}
+}
+
+const appTokenVariable = "SLACK_APP_TOKEN"
+
+// insist repeats a step until it works, if there is someone to ask again.
+func (w *wizard) insist(ctx context.Context, step func() error) error {
+	for {
+		err := step()
+		switch {
+		case ctx.Err() != nil:
+			return errStopped
+		case err == nil, w.prompter == nil, errors.Is(err, errStopped):
+			return err
+		}
+		w.say("That did not work: %v.\n", err)
+	}
+}
+
+// answer asks a question, or takes the flag's value where there are none.
+func (w *wizard) answer(ctx context.Context, question, flag string) (string, error) {
+	if w.prompter == nil {
+		return flag, nil
+	}
+	return w.prompter.ask(ctx, question, flag)
+}
+
+func (w *wizard) choosePlatform(ctx context.Context) error {
+	return w.insist(ctx, func() error {
+		name, err := w.answer(ctx, "Platform (telegram, slack or discord)", w.Platform)
+		if err != nil {
+			return err
+		}
+		var names []string
+		for _, w.platform = range platforms() {
+			if names = append(names, string(w.platform.name)); strings.EqualFold(name, string(w.platform.name)) {
+				return nil
+			}
+		}
+		if other := config.Platform(strings.ToLower(name)); other == config.WhatsApp || other == config.Email {
+			return fmt.Errorf("%s takes more than a token; write its config as docs/%[1]s.md shows", other)
+		}
+		return fmt.Errorf("unknown platform %.40q; %s", name, config.Suggest(name, names))
+	})
+}
+
+func (w *wizard) connect(ctx context.Context) error {
+	if w.prompter != nil || w.TokenFile == "" && os.Getenv(w.platform.variable) == "" {
+		w.say("\n%s\n", w.platform.guide)
+	}
+	w.conn = config.Connection{Platform: w.platform.name, APIURL: strings.TrimRight(w.APIURL, "/")}
+	return w.insist(ctx, func() (err error) {
+		if w.conn.Token, err = w.secret(ctx, need{"Bot token", w.platform.variable, "--token-file", w.TokenFile, true}); err != nil {
+			return err
+		}
+		if w.platform.name == config.Slack {
+			if w.conn.AppToken, err = w.secret(ctx, need{"App-level token", appTokenVariable, "--app-token-file", w.AppTokenFile, true}); err != nil {
+				return err
+			}
+		}
+		return w.verify(func() doctor.Checks {
+			return doctor.Platform(ctx, string(w.platform.name), w.NewAdapter(w.conn, zap.NewNop()), strings.Fields(w.Owner))
+		})
+	})
+}
+
+func (w *wizard) chooseModel(ctx context.Context) error {
+	if w.prompter != nil {
+		w.say("\nName a model as anthropic/NAME, ollama/NAME, or NAME for OpenAI and servers that speak its API.")
+	}
+	baseURL := w.BaseURL
+	return w.insist(ctx, func() (err error) {
+		if w.Model, err = w.answer(ctx, "Model", cmp.Or(w.Model, "gpt-4o-mini")); err != nil {
+			return err
+		}
+		w.model = config.ParseModel(w.Model)
+		if w.BaseURL, err = w.answer(ctx, "Its address, if not the provider's own", cmp.Or(baseURL, w.model.Provider.BaseURL())); err != nil {
+			return err
+		}
+		if err := checkURL("the model's address", w.BaseURL); err != nil {
+			return err
+		}
+		w.model.BaseURL = w.BaseURL
+		required := w.BaseURL == "" && w.model.Provider != config.Ollama
+		if w.model.APIKey, err = w.secret(ctx, need{"API key", w.model.Provider.KeyVariable(), "--key-file", w.KeyFile, required}); err != nil {
+			return err
+		}
+		return w.verify(func() doctor.Checks { return doctor.Checks{doctor.Model(ctx, w.model)} })
+	})
+}
+
+// verify shows live checks, and fails if one of them did.
+func (w *wizard) verify(run func() doctor.Checks) error {
+	if w.SkipChecks {
+		return nil
+	}
+	checks := run().Masked(w.conn.Token, w.conn.AppToken, w.model.APIKey)
+	for i, c := range checks {
+		// A new bot is in no server until its link is opened, and nobody has written to it.
+		if c.Status == doctor.Failed && (strings.HasSuffix(c.Name, " servers") || strings.HasSuffix(c.Name, " chat "+w.Owner)) {
+			checks[i].Status = doctor.Warning
+		}
+	}
+	checks.Print(w.Out)
+	if i := slices.IndexFunc(checks, func(c doctor.Check) bool { return c.Status == doctor.Failed }); i >= 0 {
+		return fmt.Errorf("the check of %s failed", checks[i].Name)
+	}
+	return nil
+}
+
+// need is a secret, and the places that it may come from.
+type need struct {
+	label, variable string
+	flag, file      string
+	required        bool
+}
+
+// secret asks for a secret, or looks it up. An earlier answer is its default.
+func (w *wizard) secret(ctx context.Context, n need) (config.Secret, error) {
+	value, from, err := w.knownSecret(n)
+	if err != nil && w.prompter == nil {
+		return config.Secret{}, err
+	}
+	if w.prompter != nil {
+		hint := "hidden"
+		switch {
+		case err != nil:
+			w.say("%v", err)
+		case value != "":
+			hint += "; Enter keeps " + from
+		case !n.required:
+			hint += "; Enter for none"
+		}
+		if value, err = w.prompter.askHidden(ctx, fmt.Sprintf("%s (%s)", n.label, hint), value); err != nil {
+			return config.Secret{}, err
+		}
+	}
+	switch {
+	case value == "" && n.required && w.prompter != nil:
+		return config.Secret{}, errors.New("it cannot be left empty")
+	case value == "" && n.required:
+		return config.Secret{}, fmt.Errorf("set $%s, or give %s", n.variable, n.flag)
+	case strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || r == '\'' || r == '"' }):
+		return config.Secret{}, fmt.Errorf("the value for %s holds a space, a quote or an unusual character; copy the secret alone", n.variable)
+	}
+	w.typed[n.variable] = config.NewSecret(value)
+	return config.NewSecret(value), nil
+}
+
+func (w *wizard) knownSecret(n need) (value, from string, err error) {
+	if last := w.typed[n.variable]; !last.Empty() {
+		return last.Reveal(), "the last one", nil
+	}
+	if n.file == "" {
+		return strings.TrimSpace(os.Getenv(n.variable)), "$" + n.variable, nil
+	}
+	data, err := config.ReadFile(n.file)
+	if err != nil { // the name is left out, since it may be the secret itself
+		return "", "", fmt.Errorf("%s takes the name of a file that holds the secret: %w", n.flag, errors.Unwrap(err))
+	}
+	return strings.TrimSpace(string(data)), "the one in " + n.file, nil
+}
+
+func checkURL(what, address string) error {
+	u, err := url.Parse(address)
+	if address != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return fmt.Errorf("%s must be a URL that starts with https:// or http://", what)
+	}
+	return nil
+}
+
+func checkOwner(id string) error {
+	if strings.Trim(id, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
+		return errors.New("--owner takes a user's id, such as 123456789 or U012ABCDEF, and not their name; --pair finds it for you")
+	}
+	return nil
+}

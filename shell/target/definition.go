@@ -1,0 +1,122 @@
+package target
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"gateway/config"
+	"gateway/shell/backend"
+)
+
+const (
+	localBackend      = "local"
+	defaultWorkingDir = "/workspace"
+	defaultCPU        = 1
+	defaultMemoryMB   = 1024
+)
+
+// OnHost reports whether ch's commands run on this host, under its sandbox.
+// Only there do look-only and unconfined mean anything.
+func OnHost(ch *config.Channel) bool {
+	return ch.Environment == nil || ch.Environment.Backend == localBackend
+}
+
+// definition returns ch's environment with the defaults that its back end takes.
+func definition(ch *config.Channel) config.Environment {
+	e := *ch.Environment
+	e.WorkingDir = cmp.Or(e.WorkingDir, defaultWorkingDir)
+	if e.Network == "" {
+		// Naming an environment must not open a network that the sandbox had closed.
+		e.Network = backend.NetworkFull
+		if !ch.Sandbox.Off && !ch.Sandbox.Network {
+			e.Network = backend.NetworkOff
+		}
+	}
+	if kinds[e.Backend].sized {
+		e.Image = cmp.Or(e.Image, backend.DefaultImage)
+		e.CPU = cmp.Or(e.CPU, defaultCPU)
+		e.MemoryMB = cmp.Or(e.MemoryMB, defaultMemoryMB)
+	}
+	return e
+}
+
+// Describe names ch's environment in a short line, such as "docker,
+// python:3.12-slim, network off", with what it can change on this host besides
+// the workspace. It is empty when there is none.
+func Describe(ch *config.Channel) string {
+	if ch.Environment == nil {
+		return ""
+	}
+	e := definition(ch)
+	parts := []string{e.Backend}
+	if e.Image != "" {
+		parts = append(parts, e.Image)
+	}
+	parts = append(parts, "network "+e.Network)
+	var writable []string
+	if e.Backend == localBackend && !ch.Sandbox.Off {
+		writable = ch.Sandbox.Write
+	}
+	if writable = slices.Concat(writable, WritableMounts(ch)); len(writable) > 0 {
+		parts = append(parts, "writes to this host's "+strings.Join(writable, " and "))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// WritableMounts returns the paths of this host, besides the workspace, that
+// ch's environment mounts for writing.
+func WritableMounts(ch *config.Channel) (paths []string) {
+	if ch.Environment == nil {
+		return nil
+	}
+	for _, m := range ch.Environment.Mounts {
+		if !m.ReadOnly {
+			paths = append(paths, m.Source)
+		}
+	}
+	return paths
+}
+
+// Validate returns all that ch's environment asks for and its back end cannot
+// enforce or give. It does no I/O. Each error starts with the position of the
+// environment, if it was written in a file.
+func Validate(ch *config.Channel) []error {
+	if ch.Environment == nil {
+		return nil
+	}
+	errs := refusals(backend.Spec{Environment: definition(ch), Sandbox: ch.Sandbox})
+	if pos := ch.Environment.Pos; pos.File != "" {
+		for i, err := range errs {
+			errs[i] = fmt.Errorf("%s: %w", pos, err)
+		}
+	}
+	return errs
+}
+
+func refusals(s backend.Spec) []error {
+	k, ok := kinds[s.Backend]
+	if !ok {
+		return []error{fmt.Errorf("unknown back end %q; use local, docker, e2b, modal, daytona or flyio", s.Backend)}
+	}
+	r := &backend.Refusals{Backend: s.Backend}
+	r.If(s.Backend != localBackend && !strings.HasPrefix(s.WorkingDir, "/"),
+		"start in a relative working_dir", "give an absolute path, such as /workspace")
+	r.If(strings.ContainsFunc(s.Image, unicode.IsSpace), fmt.Sprintf("run the image %q", s.Image), "give one name, such as "+backend.DefaultImage)
+	if s.Network == backend.NetworkAllowlist {
+		r.If(len(s.Sandbox.Hosts) == 0, "apply an empty allowlist", "list the hosts under sandbox.hosts, or use `network: off`")
+		for _, entry := range s.Sandbox.Hosts {
+			_, ok := backend.ParseHost(entry)
+			r.If(!ok, fmt.Sprintf("allow %q", entry), "write sandbox.hosts as example.com, *.example.com, example.com:8443 or 192.0.2.0/24")
+		}
+	}
+	if k.cloud {
+		r.If(len(s.Mounts) > 0, "mount folders of this host", "remove mount_paths and fetch the files in setup, or use docker")
+		r.If(s.HasPackages() && s.Network == backend.NetworkOff,
+			"install packages with the network off", "name an image that has them, or use docker")
+	}
+	k.check(s, r)
+	return r.Errors
+}

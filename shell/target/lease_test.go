@@ -1,0 +1,35 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.uber.org/zap"
+
+	"gateway/shell/backend"
+)
+
+// leasedBox answers renewals from a list.
+type leasedBox struct {
+	backend.Box
+	answers []error
+}
+
+func (b *leasedBox) Renew(context.Context) (err error) {
+	err, b.answers = b.answers[0], b.answers[1:]
+	return err
+}
+
+func TestLeaseIsRenewedInTimeDespiteFailures(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		down := errors.New("down")
+		e := prepared{box: &leasedBox{answers: []error{down, down, nil, backend.ErrGone}}, log: zap.NewNop()}
+		began := time.Now()
+		if gone := e.hold(t.Context()); !gone || time.Since(began) >= backend.Lease {
+			t.Errorf("gone is %v after %s", gone, time.Since(began))
+		}
+	})
+}

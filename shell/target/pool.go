@@ -1,0 +1,222 @@
+// Package target picks the place where a command runs, and prepares it.
+//
+// Start at [Pool.Run]. A channel with no environment runs commands on this
+// host. Any other gets one environment per agent, made on first use and
+// removed when its definition changes, at shutdown or after a crash. A command
+// is sent once, and never to the host in place of an environment that failed.
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"gateway/config"
+	"gateway/shell"
+	"gateway/shell/backend"
+)
+
+// ErrClosed reports a command that came after [Pool.Close].
+var ErrClosed = errors.New("the gateway is shutting down")
+
+// Options configure a [Pool].
+type Options struct {
+	Dir      string // private folder for commands' homes, virtual environments and records
+	Instance string // labels what this gateway owns; stable across restarts
+	Log      *zap.Logger
+}
+
+// Target says on whose behalf a command runs.
+type Target struct {
+	Config  *config.Config
+	Channel *config.Channel
+	Agent   string
+}
+
+// Pool holds every place in use. It is safe for concurrent use.
+type Pool struct {
+	opts    Options
+	keepers sync.WaitGroup
+
+	mu       sync.Mutex
+	places   map[key]*place
+	newest   *config.Config // as given to Retire
+	closed   bool
+	failures []error // of tearing down after Close
+}
+
+// key names a place. Host runners have no channel or agent, and so are shared.
+type key struct{ channel, agent, definition string }
+
+func (t Target) key() key {
+	ch, cfg := t.Channel, t.Config
+	switch {
+	case ch.Environment == nil:
+		return key{definition: backend.Hash(ch.Sandbox, cfg.Gateway.Workspace, cfg.Private)}
+	case OnHost(ch):
+		return key{ch.Name, t.Agent, backend.Hash(definition(ch), ch.Sandbox, cfg.Gateway.Workspace, cfg.Private)}
+	}
+	return key{ch.Name, t.Agent, backend.Hash(definition(ch), ch.Sandbox.Hosts, ch.Sandbox.Hide, cfg.Gateway.Workspace, cfg.Private)}
+}
+
+// NewPool returns an empty pool. It does no I/O.
+func NewPool(o Options) *Pool {
+	if o.Log == nil {
+		o.Log = zap.NewNop()
+	}
+	return &Pool{opts: o, places: map[key]*place{}}
+}
+
+// Run runs c where t's channel says, with the promises of [shell.Runner]. If
+// the caller has to wait for an environment, preparing (which may be nil) is
+// called with each step, on the caller's goroutine. The wait does not count
+// against c.Timeout.
+func (p *Pool) Run(ctx context.Context, t Target, c shell.Command, preparing func(step string)) (shell.Exit, error) {
+	if c.Mode == shell.LookOnly && !OnHost(t.Channel) {
+		return shell.Exit{}, fmt.Errorf("the %s back end cannot hold a command to looking only; run it as an ordinary command", t.Channel.Environment.Backend)
+	}
+	exit, err := p.runOnce(ctx, t, c, preparing)
+	if errors.Is(err, backend.ErrGone) {
+		p.opts.Log.Info("environment is gone; making it again", zap.String("channel", t.Channel.Name), zap.String("agent", t.Agent))
+		return p.runOnce(ctx, t, c, preparing)
+	}
+	return exit, err
+}
+
+func (p *Pool) runOnce(ctx context.Context, t Target, c shell.Command, preparing func(string)) (shell.Exit, error) {
+	if ctx.Err() != nil {
+		return backend.StoppedEarly, nil
+	}
+	pl, err := p.acquire(t)
+	if err != nil {
+		return shell.Exit{}, err
+	}
+	defer p.release(pl)
+	if !pl.await(ctx, preparing) {
+		return backend.StoppedEarly, nil
+	}
+	if pl.err != nil {
+		return shell.Exit{}, pl.err
+	}
+	exit, err := pl.site.run(ctx, c)
+	if errors.Is(err, backend.ErrGone) || errors.Is(err, backend.ErrStuck) {
+		p.forget(pl)
+	}
+	return exit, err
+}
+
+func (p *Pool) acquire(t Target) (*place, error) {
+	k := t.key()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, ErrClosed
+	}
+	pl := p.places[k]
+	if pl == nil {
+		ctx, end := context.WithCancel(context.Background())
+		pl = &place{key: k, end: end, ready: make(chan struct{}), stepped: make(chan struct{})}
+		pl.outdated = p.newest != nil && !wanted(p.newest, k)
+		p.places[k] = pl
+		p.keepers.Go(func() { p.keep(ctx, pl, t) })
+	}
+	pl.users++
+	return pl, nil
+}
+
+func (p *Pool) release(pl *place) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	pl.users--
+	p.endIfUnwanted(pl)
+}
+
+// forget makes the next command get a new place.
+func (p *Pool) forget(pl *place) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	pl.outdated = true
+	p.unlist(pl)
+	p.endIfUnwanted(pl)
+}
+
+func (p *Pool) endIfUnwanted(pl *place) {
+	if pl.outdated && pl.users == 0 {
+		p.unlist(pl)
+		pl.end()
+	}
+}
+
+func (p *Pool) unlist(pl *place) {
+	if p.places[pl.key] == pl {
+		delete(p.places, pl.key)
+	}
+}
+
+// keep owns a place for all its life, so that no one waiter's fate decides it.
+func (p *Pool) keep(ctx context.Context, pl *place, t Target) {
+	if t.Channel.Environment == nil {
+		pl.site = p.openHost(t)
+	} else if pl.site, pl.err = p.provision(ctx, t, pl.announce); pl.err != nil {
+		p.forget(pl)
+		close(pl.ready)
+		return
+	}
+	close(pl.ready)
+	if gone := pl.site.hold(ctx); gone {
+		p.forget(pl)
+		<-ctx.Done()
+	}
+	if err := pl.site.close(); err != nil {
+		p.opts.Log.Warn("cannot remove an environment; the next start tries again", zap.Error(err))
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.closed {
+			p.failures = append(p.failures, err)
+		}
+	}
+}
+
+// Retire removes the places that cfg no longer asks for, each once its
+// commands have ended. It does not wait.
+func (p *Pool) Retire(cfg *config.Config) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.newest = cfg
+	for k, pl := range p.places {
+		pl.outdated = !wanted(cfg, k)
+		p.endIfUnwanted(pl)
+	}
+}
+
+func wanted(cfg *config.Config, k key) bool {
+	if k.agent != "" && cfg.Agent(k.agent) == nil {
+		return false
+	}
+	asks := func(ch *config.Channel) bool { return ch != nil && Target{cfg, ch, k.agent}.key() == k }
+	return asks(cfg.Terminal) || slices.ContainsFunc(cfg.Channels, asks)
+}
+
+// Close removes every environment without waiting for its commands, so end
+// those first. What is left when ctx ends is removed by the next [Pool.Sweep].
+func (p *Pool) Close(ctx context.Context) error {
+	p.mu.Lock()
+	p.closed = true
+	for _, pl := range p.places {
+		pl.end()
+	}
+	p.mu.Unlock()
+
+	done := make(chan struct{})
+	go func() { p.keepers.Wait(); close(done) }()
+	select {
+	case <-done:
+		return errors.Join(p.failures...)
+	case <-ctx.Done():
+		return fmt.Errorf("environments were still being removed: %w", ctx.Err())
+	}
+}
