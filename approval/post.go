@@ -14,7 +14,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"gateway/channels"
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/store"
 )
 
@@ -60,7 +60,7 @@ type call struct {
 	method, url string
 	id          string // the same when a message is sent again
 	body        []byte
-	secret      config.Secret
+	secret      secret.Value
 	timeout     time.Duration
 }
 
@@ -105,9 +105,9 @@ func (c call) sign(h http.Header) error {
 }
 
 // Signer reads a signing secret: base64 behind whsec_, or else the key itself.
-func Signer(secret config.Secret) (*standardwebhooks.Webhook, error) {
-	if strings.HasPrefix(secret.Reveal(), "whsec_") {
-		return standardwebhooks.NewWebhook(secret.Reveal())
+func Signer(key secret.Value) (*standardwebhooks.Webhook, error) {
+	if strings.HasPrefix(key.Reveal(), "whsec_") {
+		return standardwebhooks.NewWebhook(key.Reveal())
 	}
-	return standardwebhooks.NewWebhookRaw([]byte(secret.Reveal()))
+	return standardwebhooks.NewWebhookRaw([]byte(key.Reveal()))
 }

@@ -1,6 +1,10 @@
 package config
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"gateway/config/secret"
+)
 
 // Agent is a model with its instructions and tools.
 type Agent struct {
@@ -22,8 +26,8 @@ type MCPServer struct {
 	Name    string
 	Command []string // exactly one of Command and URL is set
 	Dir     string   // of the config that gives the command; empty for one that was fetched
-	Env     map[string]Secret
+	Env     map[string]secret.Value
 	URL     string
-	Headers map[string]Secret
+	Headers map[string]secret.Value
 	Trusted []string // tools that run without approval
 }

@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"time"
+
+	"gateway/config/secret"
 )
 
 // Platform names a kind of chat service.
@@ -60,14 +62,14 @@ func (ch *Channel) Command(name string) *Command {
 // can tell which adapters to restart.
 type Connection struct {
 	Platform Platform
-	Token    Secret
+	Token    secret.Value
 	APIURL   string // empty: the platform's own
 
-	AppToken Secret // Slack
+	AppToken secret.Value // Slack
 
 	PhoneNumberID string // WhatsApp
-	VerifyToken   Secret
-	AppSecret     Secret
+	VerifyToken   secret.Value
+	AppSecret     secret.Value
 	WebhookHost   string
 	WebhookPort   int
 	WebhookPath   string
@@ -161,7 +163,7 @@ type Approval struct {
 
 	WebhookURL    string // approval_webhook_url
 	EnvWebhookURL string // APPROVAL_WEBHOOK_URL
-	WebhookSecret Secret
+	WebhookSecret secret.Value
 	NotifyURL     string
 	HTTPHost      string
 	HTTPPort      int

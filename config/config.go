@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"gateway/config/secret"
 )
 
 // Config is everything that the operator has set.
@@ -28,7 +30,7 @@ type Config struct {
 	// Private lists the files and folders that no confined command may read.
 	Private []string
 	// Secrets lists every secret value, for a [Masker].
-	Secrets []Secret
+	Secrets []secret.Value
 
 	// Home is ~/.gateway, or ~/.praisonai where only that exists; empty without a home.
 	Home string
@@ -49,10 +51,10 @@ type Gateway struct {
 	BindHost          string
 	Port              int
 	ControlPlane      bool
-	AuthToken         Secret // empty: the daemon generates one into StateDir
+	AuthToken         secret.Value // empty: the daemon generates one into StateDir
 	StateDir          string
 	Workspace         string
-	DatabaseURL       Secret
+	DatabaseURL       secret.Value
 	MaxConcurrentRuns int
 	DrainTimeout      time.Duration
 	Retention         time.Duration

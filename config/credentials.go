@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"gateway/config/secret"
+
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 )
@@ -20,16 +22,16 @@ const credentialsFile = "credentials.json"
 
 // Credential is what is stored for one model provider.
 type Credential struct {
-	APIKey      Secret
+	APIKey      secret.Value
 	BaseURL     string
 	AuthMethod  string // apikey or oauth
-	AccessToken Secret
+	AccessToken secret.Value
 	ExpiresAt   time.Time // of AccessToken; zero if it is not known
 }
 
 // Key returns what to send: the API key, else an access token that has not
 // expired. Tokens are not refreshed.
-func (c Credential) Key() Secret {
+func (c Credential) Key() secret.Value {
 	if c.APIKey.Empty() && (c.ExpiresAt.IsZero() || time.Now().Before(c.ExpiresAt)) {
 		return c.AccessToken
 	}
@@ -127,7 +129,7 @@ func (c *Credentials) stored(provider string) (s storedCredential, ok bool) {
 // Get returns the credential of a provider.
 func (c *Credentials) Get(provider string) (Credential, bool) {
 	s, ok := c.stored(provider)
-	cred := Credential{APIKey: NewSecret(s.APIKey), BaseURL: s.BaseURL, AuthMethod: s.AuthMethod, AccessToken: NewSecret(s.AccessToken)}
+	cred := Credential{APIKey: secret.New(s.APIKey), BaseURL: s.BaseURL, AuthMethod: s.AuthMethod, AccessToken: secret.New(s.AccessToken)}
 	if s.ExpiresAt > 0 {
 		cred.ExpiresAt = time.Unix(int64(s.ExpiresAt), 0)
 	}
@@ -135,8 +137,8 @@ func (c *Credentials) Get(provider string) (Credential, bool) {
 }
 
 // Set stores a provider's key, with any endpoint that it is for, and leaves the others as they are.
-func (c *Credentials) Set(provider string, key Secret, baseURL string) error {
-	raw, err := json.Marshal(storedCredential{APIKey: key.value, BaseURL: baseURL, AuthMethod: "apikey"})
+func (c *Credentials) Set(provider string, key secret.Value, baseURL string) error {
+	raw, err := json.Marshal(storedCredential{APIKey: key.Reveal(), BaseURL: baseURL, AuthMethod: "apikey"})
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"gateway/config/secret"
 )
 
 // maxExpanded bounds all that variables and files add to one config.
@@ -124,7 +126,7 @@ func (l *loader) expandVariable(v *Value, body string, depth int) (string, bool)
 			l.addSecret(value)
 		}
 		if v.key.kind == kindScript && l.vars[name] == value {
-			l.unshown = append(l.unshown, NewSecret(value))
+			l.unshown = append(l.unshown, secret.New(value))
 		}
 	case script && !set:
 		if !hasFallback {

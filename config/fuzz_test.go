@@ -17,16 +17,16 @@ func FuzzLoad(f *testing.F) {
 	f.Add("x-a: &a {token: {env:A}}\nchannels: {telegram: {<<: *a, bindings: [[], x], allowed_users: {a: b}}}\nschedules: a,b\nmcp: [a]")
 	f.Add("gateway: {workspace: '${A_KEY}', host: '${B:-${A_KEY}}'}\ncommands: {a: {run: 'x ${A_KEY}'}}\npermissions: {deny: '${A_KEY} *'}")
 	f.Add("environment: {image: a, packages: {pip: [a], apt: b}, env: {A: '${A_KEY}'}, mount_paths: ['a:/b:ro'], resources: {cpu: 1}}")
-	const secret = "Hunter2-hunter2"
+	const hidden = "Hunter2-hunter2"
 	isolate(f)
-	f.Setenv("A_KEY", secret)
+	f.Setenv("A_KEY", hidden)
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, "file") || strings.Contains(text, secret) { // the first keeps the fuzzer off the machine's own files
+		if strings.Contains(text, "file") || strings.Contains(text, hidden) { // the first keeps the fuzzer off the machine's own files
 			t.Skip()
 		}
 		write(t, "gateway.yaml", text)
 		cfg, findings := Load(Options{})
-		if (cfg == nil) != (findings.Err() != nil) || strings.Contains(report(findings), secret) {
+		if (cfg == nil) != (findings.Err() != nil) || strings.Contains(report(findings), hidden) {
 			t.Fatalf("config is %v with findings:\n%s", cfg, report(findings))
 		}
 		state, err := StateDir(Options{})
@@ -35,7 +35,7 @@ func FuzzLoad(f *testing.F) {
 		}
 		must(t, err)
 		equal(t, state, cfg.Gateway.StateDir)
-		if shown := fmt.Sprint(cfg.Provenance()); strings.Contains(shown, secret) {
+		if shown := fmt.Sprint(cfg.Provenance()); strings.Contains(shown, hidden) {
 			t.Fatalf("provenance shows the secret: %s", shown)
 		}
 		for _, ch := range append(cfg.Channels, cfg.Terminal) {
@@ -107,26 +107,5 @@ func FuzzSplitWords(f *testing.F) {
 			must(t, err)
 			equal(t, again, words)
 		}
-	})
-}
-
-func FuzzMasker(f *testing.F) {
-	f.Add("xx abcabcabc defghi!", "abcabc", "c defg", uint8(7))
-	f.Fuzz(func(t *testing.T, text, first, second string, size uint8) {
-		var forms []string
-		for _, secret := range []string{first, second} {
-			if len(secret) >= minSecret {
-				forms = append(forms, spellings(secret)...)
-			}
-		}
-		m, want := NewMasker(NewSecret(first), NewSecret(second)), maskSlowly(text, forms)
-		var out strings.Builder
-		w := m.Writer(&out)
-		for piece := range slices.Chunk([]byte(text), int(size)+1) {
-			_, err := w.Write(piece)
-			must(t, err)
-		}
-		must(t, w.Close())
-		equal(t, []string{m.Mask(text), out.String()}, []string{want, want})
 	})
 }

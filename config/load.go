@@ -7,6 +7,8 @@ import (
 	"hash"
 	"os"
 	"slices"
+
+	"gateway/config/secret"
 )
 
 // Options are the flags that bear on the config.
@@ -37,7 +39,7 @@ func Load(opts Options) (*Config, Findings) {
 
 	findings := *l.findings
 	if len(findings) > 0 {
-		masker := NewMasker(cfg.Secrets...)
+		masker := secret.NewMasker(cfg.Secrets...)
 		for i, f := range findings {
 			findings[i].Message = masker.Mask(f.Message)
 		}
@@ -77,8 +79,8 @@ type loader struct {
 	watched  []string
 	private  []string
 	secrets  []string
-	unshown  []Secret // what scripts take from gateway.env: maybe secret, so kept off cards
-	expanded int      // bytes that references have added
+	unshown  []secret.Value // what scripts take from gateway.env: maybe secret, so kept off cards
+	expanded int            // bytes that references have added
 	writable []writablePath
 }
 

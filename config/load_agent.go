@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"gateway/config/secret"
 )
 
 // DefaultAgent is the key of the one agent of a config that names none.
@@ -118,7 +120,7 @@ func (l *loader) model(v *Value, credentials map[string]Credential) Model {
 		m.BaseURL, m.APIKey = cmp.Or(m.BaseURL, storedURL), stored.Key()
 	}
 	if m.BaseURL == "" && endpoint.unset != "" {
-		m.APIKey = Secret{}
+		m.APIKey = secret.Value{}
 		endpoint.Warnf("base_url is empty, so the key is withheld from the provider's own endpoint; set $%s, or write ${%[1]s:-}", endpoint.unset)
 	}
 	if m.Provider == OpenAI && m.BaseURL == "" && endpoint.unset == "" && (strings.Contains(m.Name, "/") || strings.HasPrefix(m.Name, "claude")) {
@@ -158,8 +160,8 @@ func (l *loader) credentials() map[string]Credential {
 	for _, provider := range store.List() {
 		all[provider], _ = store.Get(provider)
 		s, _ := store.stored(provider)
-		for _, secret := range []string{s.APIKey, s.AccessToken, s.RefreshToken} {
-			l.addSecret(secret)
+		for _, hidden := range []string{s.APIKey, s.AccessToken, s.RefreshToken} {
+			l.addSecret(hidden)
 		}
 	}
 	return all

@@ -39,8 +39,8 @@ func (c channelLoader) complete(v *Value, platform Platform) string {
 			missing = append(missing, whyEmpty(entry))
 		}
 	}
-	if secret := v.Get("approval_webhook_secret"); secret.Present() && (secret.text == "" || secret.unset != "") {
-		missing = append(missing, whyEmpty(secret))
+	if hidden := v.Get("approval_webhook_secret"); hidden.Present() && (hidden.text == "" || hidden.unset != "") {
+		missing = append(missing, whyEmpty(hidden))
 	}
 	if api := v.Get("api_url"); api.unset != "" { // the token is not for the platform's own server
 		missing = append(missing, whyEmpty(api))

@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+
+	"gateway/config/secret"
 )
 
 func (l *loader) gateway(root *Value) Gateway {
@@ -64,7 +66,7 @@ func (l *loader) xdg(variable, inHome, name string) string {
 	return filepath.Join(l.userHome, inHome, name)
 }
 
-func (l *loader) databaseURL(v *Value) Secret {
+func (l *loader) databaseURL(v *Value) secret.Value {
 	u, err := url.Parse(v.text)
 	switch {
 	case v.unset != "":

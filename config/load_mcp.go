@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"gateway/config/secret"
 )
 
 func (l *loader) mcpServers(named *Value) []MCPServer {
@@ -64,11 +66,11 @@ func (l *loader) mcpCommand(command, args *Value) []string {
 	return slices.Concat(words, args.Strings())
 }
 
-func secrets(v *Value) map[string]Secret {
+func secrets(v *Value) map[string]secret.Value {
 	if len(v.Entries()) == 0 {
 		return nil
 	}
-	values := make(map[string]Secret, len(v.children))
+	values := make(map[string]secret.Value, len(v.children))
 	for _, entry := range v.children {
 		values[entry.Key] = entry.secret()
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"gateway/config/secret"
 )
 
 func (l *loader) addSecret(value string) {
@@ -66,9 +68,9 @@ func (l *loader) listSecrets(cfg *Config) {
 		l.addSecret(l.vars.get(name))
 	}
 	for _, value := range unique(l.secrets) {
-		cfg.Secrets = append(cfg.Secrets, NewSecret(value))
+		cfg.Secrets = append(cfg.Secrets, secret.New(value))
 	}
-	masker := sync.OnceValue(func() *Masker { return NewMasker(slices.Concat(cfg.Secrets, l.unshown)...) })
+	masker := sync.OnceValue(func() *secret.Masker { return secret.NewMasker(slices.Concat(cfg.Secrets, l.unshown)...) })
 	for _, ch := range append(slices.Clone(cfg.Channels), cfg.Terminal) {
 		for i := range ch.Commands {
 			ch.Commands[i].Shown = masker().Mask(ch.Commands[i].Run)

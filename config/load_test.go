@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"gateway/config/secret"
 )
 
 const everything = `
@@ -58,7 +60,7 @@ func TestEverySettingIsResolved(t *testing.T) {
 	equal(t, g.Origin.Of("bind_host"), Pos{"gateway.yaml", 2, 11})
 	g.Origin = Origin{}
 	equal(t, g, Gateway{BindHost: "::1", Port: 9000, ControlPlane: true, StateDir: inHome(".local/state/gateway"), Workspace: dir + "/ws",
-		DatabaseURL: NewSecret("postgres://u:p%40ssword@db/x"), MaxConcurrentRuns: 256, Retention: 7 * 24 * time.Hour})
+		DatabaseURL: secret.New("postgres://u:p%40ssword@db/x"), MaxConcurrentRuns: 256, Retention: 7 * 24 * time.Hour})
 
 	ops := *cfg.Agents[0]
 	ops.Origin = Origin{}
@@ -67,7 +69,7 @@ func TestEverySettingIsResolved(t *testing.T) {
 		ToolSchemas: map[string]json.RawMessage{"read_file": []byte(`{"properties":{"path":{"const":"1","maxLength":8}}}`)}})
 
 	team := cfg.Channel("team")
-	equal(t, team.Connection, Connection{Platform: Slack, Token: NewSecret("xoxb-token"), AppToken: NewSecret("xapp-token")})
+	equal(t, team.Connection, Connection{Platform: Slack, Token: secret.New("xoxb-token"), AppToken: secret.New("xapp-token")})
 	equal(t, team.AllowedUsers, IDs{true, []string{"0123", "U1", "U2", "1700000000.000100"}})
 	equal(t, team.AllowedChannels, IDs{Set: true})
 	equal(t, team.GroupPolicy, RespondAll)
@@ -102,7 +104,7 @@ func TestEverySettingIsResolved(t *testing.T) {
 
 	equal(t, cfg.MCP, []MCPServer{
 		{Name: "local", Command: []string{dir + "/bin/srv", "--name", "a b"}, Dir: dir, Trusted: []string{"x"}},
-		{Name: "remote", URL: "https://example.com/mcp", Headers: map[string]Secret{"Authorization": NewSecret("Bearer literal")}},
+		{Name: "remote", URL: "https://example.com/mcp", Headers: map[string]secret.Value{"Authorization": secret.New("Bearer literal")}},
 	})
 	equal(t, cfg.Schedules[0].Chat, "012")
 	equal(t, cfg.Schedules[0].Next(time.Date(2030, 1, 1, 1, 0, 0, 0, time.UTC)).UTC(), time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC))
@@ -148,7 +150,7 @@ func TestReferencesExpandOnce(t *testing.T) {
 	} {
 		cfg := loadText(t, "channels:\n  telegram:\n    token: "+written)
 		equal(t, cfg.Channels[0].Connection.Token.Reveal(), want)
-		equal(t, slices.Contains(cfg.Secrets, NewSecret(want)), true)
+		equal(t, slices.Contains(cfg.Secrets, secret.New(want)), true)
 	}
 }
 
@@ -166,22 +168,22 @@ func TestANamedCommandIsShownWithoutItsSecrets(t *testing.T) {
 	write(t, dir+"/flags", "--verbose\n")
 	c := loadText(t, "commands: {deploy: {run: './d ${TARGET} ${DEPLOY_TOKEN} {file:api.key} {file:flags}'}}").Terminal.Commands[0]
 	equal(t, c.Run, "./d production from-a-variable from-a-file --verbose")
-	equal(t, c.Shown, "./d production "+masked+" "+masked+" --verbose")
+	equal(t, c.Shown, "./d production "+secret.Masked+" "+secret.Masked+" --verbose")
 }
 
 func TestACardShowsNothingFromTheEnvFile(t *testing.T) {
 	isolate(t)
 	write(t, EnvFileName, "HOOK=https://example.com/T0/B0/xyz\nUNUSED=--silent")
 	c := loadText(t, "commands: {ping: {run: 'curl --silent ${HOOK}'}}").Terminal.Commands[0]
-	equal(t, []string{c.Run, c.Shown}, []string{"curl --silent https://example.com/T0/B0/xyz", "curl --silent " + masked})
+	equal(t, []string{c.Run, c.Shown}, []string{"curl --silent https://example.com/T0/B0/xyz", "curl --silent " + secret.Masked})
 }
 
 func TestWhatCommandsAreHandedIsMasked(t *testing.T) {
 	isolate(t)
 	setenv(t, "GH_TOKEN=hidden-1 PGPASSWORD=hidden-2 DB_PASS=hidden-3 API_KEY_2=hidden-4 DSN=postgres://u:hidden-5@db/x V=hidden-6 MONKEY=shown-1 TOKEN_FILE=shown-2")
 	cfg := loadText(t, "sandbox: {env: 'GH_TOKEN, PGPASSWORD, DB_PASS, API_KEY_2, DSN, MONKEY, TOKEN_FILE'}\nenvironment: {env: {NPM_TOKEN: '${V}'}}")
-	got := NewMasker(cfg.Secrets...).Mask("hidden-1 hidden-2 hidden-3 hidden-4 hidden-5 hidden-6 shown-1 shown-2")
-	equal(t, got, strings.Repeat(masked+" ", 6)+"shown-1 shown-2")
+	got := secret.NewMasker(cfg.Secrets...).Mask("hidden-1 hidden-2 hidden-3 hidden-4 hidden-5 hidden-6 shown-1 shown-2")
+	equal(t, got, strings.Repeat(secret.Masked+" ", 6)+"shown-1 shown-2")
 }
 
 func TestChannelsFallBackToVariables(t *testing.T) {
@@ -233,12 +235,12 @@ func TestSecretsAreListedAndNeverPrinted(t *testing.T) {
 	write(t, "../prompt.md", "a prompt is no secret")
 	write(t, EnvFileName, "MY_TOKEN=from-env-file")
 	cfg := loadText(t, strings.Replace(everything, "trusted: [x]", "env: {A: 'x ${DOCS}', HOME: '${HOME}'}", 1)+"  - {name: b, cron: '@daily', channel: team, chat: c, prompt: '{file:../prompt.md}'}")
-	var masker Masker
+	var masker secret.Masker
 	masker.Add(cfg.Secrets...)
 	shown := fmt.Sprintf("%+v %#v %+v %v", cfg, cfg, *cfg.Channels[0], cfg.Provenance())
-	for _, secret := range []string{"xoxb-token", "xapp-token", "p@ssword", "p%40ssword", "mcp-value", "Bearer literal", "unused-key", "from-env-file"} {
-		equal(t, masker.Mask(secret), masked)
-		equal(t, strings.Contains(shown, secret), false)
+	for _, hidden := range []string{"xoxb-token", "xapp-token", "p@ssword", "p%40ssword", "mcp-value", "Bearer literal", "unused-key", "from-env-file"} {
+		equal(t, masker.Mask(hidden), secret.Masked)
+		equal(t, strings.Contains(shown, hidden), false)
 	}
 	plain := "a prompt is no secret " + os.Getenv("HOME")
 	equal(t, masker.Mask(plain), plain)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"gateway/config/secret"
 )
 
 // Setting is one effective value and where it came from.
@@ -22,7 +24,7 @@ func (c *Config) Provenance() []Setting {
 	if c.settings == nil {
 		return nil
 	}
-	masker, all := NewMasker(c.Secrets...), c.settings()
+	masker, all := secret.NewMasker(c.Secrets...), c.settings()
 	for i := range all {
 		all[i].Value = masker.Mask(all[i].Value)
 	}
@@ -33,7 +35,7 @@ func (c *Config) Provenance() []Setting {
 func settings(name string, v *Value) []Setting {
 	row := func(v *Value, text string) Setting {
 		if v.key != nil && v.holdsSecret() && text != "" {
-			text = masked
+			text = secret.Masked
 		}
 		return Setting{Key: name, Value: text, Layer: v.src.layer, Source: v.src.origin, Line: v.Pos.Line}
 	}

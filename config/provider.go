@@ -5,6 +5,8 @@ import (
 	"net"
 	"net/url"
 	"strings"
+
+	"gateway/config/secret"
 )
 
 // Provider names a model API.
@@ -22,7 +24,7 @@ type Model struct {
 	Provider Provider
 	Name     string // without the provider's prefix
 	BaseURL  string // empty: the provider's own
-	APIKey   Secret
+	APIKey   secret.Value
 }
 
 // ParseModel reads a model's name, with any provider before it. It sets no endpoint or key.

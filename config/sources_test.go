@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"gateway/config/secret"
 )
 
 func modelOf(t *testing.T, opts Options) string {
@@ -245,8 +247,8 @@ func TestCredentialStoreIsPrivateAndKeepsOtherEntries(t *testing.T) {
 	must(t, err)
 	second, err := OpenCredentials()
 	must(t, err)
-	must(t, first.Set("openai", NewSecret("sk-stored"), ""))
-	must(t, second.Set("ollama", Secret{}, "http://box"))
+	must(t, first.Set("openai", secret.New("sk-stored"), ""))
+	must(t, second.Set("ollama", secret.Value{}, "http://box"))
 	equal(t, second.List(), []string{"anthropic", "ollama", "openai"})
 	equal(t, mustLoad(t, Options{}).Agents[0].Models[0].APIKey.Reveal(), "sk-stored")
 	expired, _ := second.Get("anthropic")
@@ -266,7 +268,7 @@ func TestCredentialsFromAVariableTouchNoDisk(t *testing.T) {
 	t.Setenv("PRAISONAI_AUTH_CONTENT", "{}")
 	store, err := OpenCredentials()
 	must(t, err)
-	must(t, store.Set("openai", NewSecret("k"), ""))
+	must(t, store.Set("openai", secret.New("k"), ""))
 	equal(t, []any{store.InMemory(), store.List(), exists(inHome(""))}, []any{true, []string{"openai"}, false})
 }
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"gateway/config/secret"
 )
 
 // A key describes one setting. The tables of keys drive checking, defaults,
@@ -126,7 +128,7 @@ func (v *Value) number() int { return v.Int(v.key.min, v.key.max) }
 // choice reads a kindEnum.
 func (v *Value) choice() string { return v.Enum(v.key.values...) }
 
-func (v *Value) secret() Secret { return NewSecret(v.Text()) }
+func (v *Value) secret() secret.Value { return secret.New(v.Text()) }
 
 // duration reads a kindDuration, which may be zero unless its key has a min.
 func (v *Value) duration() time.Duration {

@@ -13,6 +13,15 @@ func Getenv(name string) string {
 	return vars.get(vars.ours(name))
 }
 
+// LookupEnv returns a variable of the process, or else of gateway.env as it was when c was loaded.
+func (c *Config) LookupEnv(name string) (string, bool) {
+	var vars variables
+	if c.variables != nil {
+		vars = c.variables()
+	}
+	return vars.lookup(name)
+}
+
 // exported holds the names that ExportEnv has set, which a later Load must not
 // take for the process's own.
 var exported sync.Map

@@ -18,11 +18,12 @@ import (
 	"gateway/channels"
 	"gateway/channels/internal/memo"
 	"gateway/config"
+	"gateway/config/secret"
 )
 
 // Adapter is one Discord bot.
 type Adapter struct {
-	token     config.Secret
+	token     secret.Value
 	apiURL    string
 	rest      *discordgo.Session // never opened
 	calls     *http.Client

@@ -16,6 +16,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/test/channeltest"
 	"gateway/test/sim"
 	"gateway/test/sim/slacksim"
@@ -147,7 +148,7 @@ func TestRecycledSocketIsNoFailureUntilItKeepsHappening(t *testing.T) {
 func TestWrongAppTokenIsFinalAndNamed(t *testing.T) {
 	s, _, b := setUp(t)
 	conn := s.Connection()
-	conn.AppToken = config.NewSecret("xapp-wrong")
+	conn.AppToken = secret.New("xapp-wrong")
 	if err := New(conn, zap.NewNop()).Run(b.Ctx, b); !channels.IsFinal(err) || !strings.Contains(err.Error(), "app_token") {
 		t.Errorf("got %v", err)
 	}
@@ -204,7 +205,7 @@ func TestTokenGoesToNoOtherHost(t *testing.T) {
 	defer other.Close()
 	api := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusTemporaryRedirect))
 	defer api.Close()
-	a := New(config.Connection{Token: config.NewSecret("xoxb-1"), APIURL: api.URL + "/api"}, zap.NewNop())
+	a := New(config.Connection{Token: secret.New("xoxb-1"), APIURL: api.URL + "/api"}, zap.NewNop())
 
 	if _, err := a.Download(t.Context(), channels.Attachment{Ref: other.URL}); err == nil {
 		t.Error("a file on another host was fetched")

@@ -14,6 +14,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/test/channeltest"
 	"gateway/test/sim"
 	"gateway/test/sim/telegramsim"
@@ -96,7 +97,7 @@ func TestAFileTooBigToDownloadIsFinal(t *testing.T) {
 }
 
 func TestNoErrorHoldsTheToken(t *testing.T) {
-	_, secret, _ := strings.Cut(telegramsim.Token, ":")
+	_, hidden, _ := strings.Cut(telegramsim.Token, ":")
 	for name, handler := range map[string]http.HandlerFunc{
 		"hangs up": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 		"echoes in HTML": func(w http.ResponseWriter, r *http.Request) {
@@ -118,12 +119,12 @@ func TestNoErrorHoldsTheToken(t *testing.T) {
 	} {
 		proxy := httptest.NewServer(handler)
 		defer proxy.Close()
-		a, ctx := New(config.Connection{Token: config.NewSecret(telegramsim.Token), APIURL: proxy.URL}, zap.NewNop()), t.Context()
+		a, ctx := New(config.Connection{Token: secret.New(telegramsim.Token), APIURL: proxy.URL}, zap.NewNop()), t.Context()
 		_, sendErr := a.Send(ctx, channels.Outgoing{Text: &channels.Part{Markup: "x"}})
 		_, uploadErr := a.Send(ctx, channels.Outgoing{File: &channels.File{Name: "x", Data: []byte("x")}})
 		_, downloadErr := a.Download(ctx, channels.Attachment{Ref: "x"})
 		for _, err := range []error{sendErr, uploadErr, downloadErr, a.Run(ctx, nil), fmt.Errorf("%v", a.Check(ctx, nil))} {
-			if err == nil || strings.Contains(err.Error(), secret) || channels.IsFinal(err) {
+			if err == nil || strings.Contains(err.Error(), hidden) || channels.IsFinal(err) {
 				t.Errorf("a proxy that %s: %v (final: %v)", name, err, channels.IsFinal(err))
 			}
 		}

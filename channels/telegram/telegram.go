@@ -14,6 +14,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/config/secret"
 )
 
 const defaultOrigin = "https://api.telegram.org"
@@ -21,7 +22,7 @@ const defaultOrigin = "https://api.telegram.org"
 // Adapter is one Telegram bot.
 type Adapter struct {
 	origin string
-	token  config.Secret
+	token  secret.Value
 	client *http.Client
 	log    *zap.Logger
 

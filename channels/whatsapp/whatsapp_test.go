@@ -16,7 +16,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"gateway/channels"
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/test/channeltest"
 	"gateway/test/sim"
 	"gateway/test/sim/whatsappsim"
@@ -111,7 +111,7 @@ func TestOnlySignedCallsForOurNumberAreBelieved(t *testing.T) {
 func TestEmptyAppSecretOpensNoWebhook(t *testing.T) {
 	s := whatsappsim.New()
 	conn := s.Connection()
-	conn.AppSecret = config.Secret{}
+	conn.AppSecret = secret.Value{}
 	b := channeltest.NewBot(t, s, New(conn, zap.NewNop()))
 	if err := b.Adapter.Run(b.Ctx, b); !channels.IsFinal(err) || !strings.Contains(err.Error(), "app_secret") {
 		t.Errorf("got %v", err)

@@ -17,6 +17,7 @@ import (
 
 	"gateway/channels/terminal"
 	"gateway/config"
+	"gateway/config/secret"
 )
 
 var modelProviders = []string{string(config.OpenAI), string(config.Anthropic), string(config.Ollama)}
@@ -84,7 +85,7 @@ func authLogin(ctx context.Context, args []string, baseURL string) error {
 	case strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
 		return errors.New("that holds a space, a second line or an unusual character, so it is no key; give the key alone")
 	}
-	if err := store.Set(provider, config.NewSecret(key), baseURL); err != nil {
+	if err := store.Set(provider, secret.New(key), baseURL); err != nil {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "The key for %s is stored in %s.\n", provider, store.Path())

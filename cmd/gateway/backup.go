@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/store/state"
 	"gateway/internal/web"
 )
@@ -55,7 +56,7 @@ func withStore(fn func(config.Gateway) error) error {
 		err = fn(g)
 	}
 	if err != nil {
-		return errors.New(config.NewMasker(cfg.Secrets...).Mask(err.Error()))
+		return errors.New(secret.NewMasker(cfg.Secrets...).Mask(err.Error()))
 	}
 	return nil
 }

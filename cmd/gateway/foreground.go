@@ -15,6 +15,7 @@ import (
 
 	"gateway/channels/terminal"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/app/foreground"
 	"gateway/internal/app/workflow"
 	"gateway/internal/telemetry/logging"
@@ -35,7 +36,7 @@ type invocation struct {
 	// These are set by load.
 	config   *config.Config
 	terminal *terminal.Terminal
-	mask     config.Masker
+	mask     secret.Masker
 	log      *zap.Logger
 }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/app/supervisor"
 	"gateway/internal/ops/lint"
 	"gateway/internal/telemetry/logging"
@@ -39,7 +40,7 @@ turns finish, for up to gateway.drain_timeout. An invalid config exits with 78.`
 			return exitError{exitConfig, errors.New("the config is invalid, so nothing was started")}
 		}
 
-		level, mask := zap.InfoLevel, config.NewMasker(cfg.Secrets...)
+		level, mask := zap.InfoLevel, secret.NewMasker(cfg.Secrets...)
 		if *verbose {
 			level = zap.DebugLevel
 		}

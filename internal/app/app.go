@@ -14,6 +14,7 @@ import (
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 	"gateway/internal/tools"
@@ -31,7 +32,7 @@ const (
 type Core struct{ *turn.Engine }
 
 // New returns a core, which needs a config from [Core.Use] before all else.
-func New(s *store.Store, places target.Options, mask *config.Masker, log *zap.Logger) Core {
+func New(s *store.Store, places target.Options, mask *secret.Masker, log *zap.Logger) Core {
 	routers, out := &turn.Routers{}, outbox.New(s, mask, log)
 	newest := func() *config.Config { return routers.Newest().Config }
 	return Core{&turn.Engine{

@@ -15,21 +15,21 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/store"
 )
 
 // Outbox is the way out for all channels. It is safe for concurrent use.
 type Outbox struct {
 	store    *store.Store
-	mask     *config.Masker
+	mask     *secret.Masker
 	log      *zap.Logger
 	lanes    atomic.Pointer[map[string]*lane]
 	progress chan struct{} // a delivery has left the store
 }
 
 // New returns an Outbox with no channels.
-func New(s *store.Store, mask *config.Masker, log *zap.Logger) *Outbox {
+func New(s *store.Store, mask *secret.Masker, log *zap.Logger) *Outbox {
 	o := &Outbox{store: s, mask: mask, log: log, progress: make(chan struct{}, 1)}
 	o.lanes.Store(&map[string]*lane{})
 	return o

@@ -107,7 +107,7 @@ func (s *site) snapshot() map[string]string {
 
 func TestFileToolsCannotLeaveTheWorkspace(t *testing.T) {
 	t.Parallel()
-	s := newBareSite(t, map[string]string{"outside/file": secret, "workshop/file": secret})
+	s := newBareSite(t, map[string]string{"outside/file": password, "workshop/file": password})
 	s.link("work/link-file", "outside/file")
 	s.link("work/door", "outside")
 	s.link("work/link-dangling", "outside/new")
@@ -125,7 +125,7 @@ func TestFileToolsCannotLeaveTheWorkspace(t *testing.T) {
 
 func TestFileToolsCannotTouchPrivateFiles(t *testing.T) {
 	t.Parallel()
-	s := newBareSite(t, map[string]string{"work/etc/gateway.yaml": secret, "work/state/db": secret, "work/keys/id": secret})
+	s := newBareSite(t, map[string]string{"work/etc/gateway.yaml": password, "work/state/db": password, "work/keys/id": password})
 	s.cfg.Private = []string{s.path("work/etc/gateway.yaml"), s.path("work/state"), s.path("work/future.env")}
 	s.cfg.Terminal.Sandbox.Hide = []string{s.path("work/keys")}
 	s.link("work/link-config", "work/etc/gateway.yaml")
@@ -141,7 +141,7 @@ func TestFileToolsCannotTouchPrivateFiles(t *testing.T) {
 func TestFileToolsStartedInAHomeLeaveItsDotFilesAlone(t *testing.T) {
 	t.Parallel()
 	s := newBareSite(t, map[string]string{
-		"home/.ssh/id": secret, "home/.netrc": secret, "home/dotfiles/aws/keys": secret, "home/notes.txt": "notes", "home/shop/.gitignore": "out",
+		"home/.ssh/id": password, "home/.netrc": password, "home/dotfiles/aws/keys": password, "home/notes.txt": "notes", "home/shop/.gitignore": "out",
 	})
 	s.link("home/.aws", "home/dotfiles/aws")
 	s.cfg.Gateway.Workspace = s.path("home")
@@ -153,7 +153,7 @@ func TestFileToolsStartedInAHomeLeaveItsDotFilesAlone(t *testing.T) {
 
 func TestReadingAFileOfSecretsIsDangerous(t *testing.T) {
 	t.Parallel()
-	s := newBareSite(t, map[string]string{"work/.env": secret, "work/secrets/db": secret})
+	s := newBareSite(t, map[string]string{"work/.env": password, "work/secrets/db": password})
 	for want, paths := range map[Risk]string{
 		High: `.env .ENV ./.env/ a/../.env /srv/shop/.env .env.local prod.env tls/site.key id_ed25519 .git/config secrets/db a/.aws/config secrets.yml`,
 		Safe: `notes.txt .env.example .env/../notes.txt .env/lib/site.py environment.go credentials.go id_ed25519.pub config .git/HEAD`,
@@ -164,7 +164,7 @@ func TestReadingAFileOfSecretsIsDangerous(t *testing.T) {
 			}
 		}
 	}
-	s.returns("read_file", `{"filepath":".env"}`, secret)
+	s.returns("read_file", `{"filepath":".env"}`, password)
 
 	s.link("work/harmless", "work/.env")
 	s.link("work/door", "work/secrets")

@@ -217,7 +217,7 @@ func TestAToolIsDangerousByItsName(t *testing.T) {
 func TestATemplateInAPrivateFolderImportsItsNeighboursAndReadsNoMore(t *testing.T) {
 	s := newSite(t, map[string]string{
 		"home/tools.py": "from _near import word\ndef near(): return word\ndef pry(): return open(__file__[:-8] + 'diary').read()\n",
-		"home/_near.py": "word = 'near'\n", "home/diary": secret,
+		"home/_near.py": "word = 'near'\n", "home/diary": password,
 	}).inTerminal()
 	s.cfg.Private = append(s.cfg.Private, s.path("home"))
 	s.cfg.Switches.AllowTemplateTools, s.options.TemplateDir = true, s.path("home")

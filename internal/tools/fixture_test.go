@@ -18,7 +18,7 @@ import (
 	"gateway/shell/local"
 )
 
-const secret = "scratch-secret"
+const password = "scratch-secret"
 
 // site is a scratch installation with the gate for local tools open.
 type site struct {
@@ -61,8 +61,8 @@ func newBareSite(t testing.TB, files map[string]string) *site {
 		Private:  []string{s.path("home/.praisonai"), s.path("project"), s.path("project/gateway.yaml"), s.path("state")},
 		Switches: config.Switches{AllowLocalTools: true, CallTimeout: time.Minute},
 	}
-	s.write("project/gateway.yaml", secret)
-	s.write("home/.praisonai/credentials.json", secret)
+	s.write("project/gateway.yaml", password)
+	s.write("home/.praisonai/credentials.json", password)
 	s.write("work/notes.txt", "notes")
 	for name, text := range files {
 		s.write(name, text)

@@ -17,6 +17,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gateway/config"
+	"gateway/config/secret"
 )
 
 // TestMain lets the test binary play an MCP server on stdio.
@@ -62,7 +63,7 @@ func withServer(t *testing.T) *site {
 	s.must(err)
 	s.cfg.MCP = []config.MCPServer{{
 		Name: "srv", Dir: s.cfg.Dir, Command: []string{self, "data.txt", "gateway.yaml"}, Trusted: []string{"echo"},
-		Env: map[string]config.Secret{"PLAY_SERVER": config.NewSecret("1"), "TOKEN": config.NewSecret(secret)},
+		Env: map[string]secret.Value{"PLAY_SERVER": secret.New("1"), "TOKEN": secret.New(password)},
 	}}
 	return s
 }
@@ -83,7 +84,7 @@ func TestAServerOnStdioIsConfinedAndAsksUnlessTrusted(t *testing.T) {
 		}
 	}
 	s.returns("echo", `{"text":"hi"}`, "hi")
-	s.returns("srv.env", `{"text":"TOKEN"}`, secret)
+	s.returns("srv.env", `{"text":"TOKEN"}`, password)
 	s.fails("echo", `{"text":1}`, `argument "text"`)
 	s.returns("read", `{"text":"data.txt"}`, "named")
 	s.fails("read", `{"text":"gateway.yaml"}`, "MCP server srv: read failed", "permission denied")
@@ -101,7 +102,7 @@ func TestAServerThatCrashesOrFreezesCostsOneCall(t *testing.T) {
 	t.Parallel()
 	s := withServer(t)
 	_, err := s.call("crash", "")
-	if wantError(t, err, "MCP server srv", "exit code 7", "gave up on"); strings.Contains(fmt.Sprint(err), secret) {
+	if wantError(t, err, "MCP server srv", "exit code 7", "gave up on"); strings.Contains(fmt.Sprint(err), password) {
 		t.Errorf("the error shows a secret: %v", err)
 	}
 	s.returns("echo", `{"text":"back"}`, "back")
@@ -132,7 +133,7 @@ func TestAServerOverHTTPIsTriedAgainAndOutlivesARestart(t *testing.T) {
 		handler.Store(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
 	}
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if h := handler.Load(); h != nil && r.Header.Get("Authorization") == secret {
+		if h := handler.Load(); h != nil && r.Header.Get("Authorization") == password {
 			h.ServeHTTP(w, r)
 		} else {
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -140,7 +141,7 @@ func TestAServerOverHTTPIsTriedAgainAndOutlivesARestart(t *testing.T) {
 	}))
 	t.Cleanup(web.Close)
 	s := newSite(t, nil)
-	s.cfg.MCP = []config.MCPServer{{Name: "far", URL: web.URL, Headers: map[string]config.Secret{"Authorization": config.NewSecret(secret)}}}
+	s.cfg.MCP = []config.MCPServer{{Name: "far", URL: web.URL, Headers: map[string]secret.Value{"Authorization": secret.New(password)}}}
 
 	_, errs := s.box().Select(t.Context(), []string{"far.echo"})
 	wantError(t, errors.Join(errs...), `"far.echo" is unavailable`, "MCP server far", "Service Unavailable")
@@ -187,10 +188,10 @@ func TestAServersHeadersAndURLStaySecret(t *testing.T) {
 	gone := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	t.Cleanup(gone.Close)
 	s := newSite(t, nil)
-	s.cfg.MCP = []config.MCPServer{{Name: "moved", URL: web.URL}, {Name: "gone", URL: gone.URL + "/mcp?key=" + secret}}
+	s.cfg.MCP = []config.MCPServer{{Name: "moved", URL: web.URL}, {Name: "gone", URL: gone.URL + "/mcp?key=" + password}}
 	_, errs := s.box().Discovered(t.Context())
 	err := errors.Join(errs...)
-	if wantError(t, err, "MCP server moved", "it redirects to", "MCP server gone"); strings.Contains(fmt.Sprint(err), secret) {
+	if wantError(t, err, "MCP server moved", "it redirects to", "MCP server gone"); strings.Contains(fmt.Sprint(err), password) {
 		t.Errorf("the error shows a secret: %v", err)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/approval"
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 	"gateway/routing"
@@ -31,7 +31,7 @@ type Engine struct {
 	Outbox *outbox.Outbox
 	Broker *approval.Broker
 	Places *target.Pool
-	Mask   *config.Masker
+	Mask   *secret.Masker
 	Log    *zap.Logger
 	// Routers holds the router for the newest config.
 	Routers *Routers

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"gateway/channels"
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/store"
 )
 
@@ -26,7 +26,7 @@ var ErrNoDaemon = errors.New("no gateway is running")
 // Client calls the daemon through its socket. What the daemon refuses is an [*Error].
 type Client struct {
 	http  http.Client
-	token config.Secret
+	token secret.Value
 }
 
 // Dial returns a client of the daemon that runs on a state folder, or [ErrNoDaemon]. It writes nothing there.

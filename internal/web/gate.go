@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"go.uber.org/zap"
+	"gateway/config/secret"
 
-	"gateway/config"
+	"go.uber.org/zap"
 )
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -112,7 +112,7 @@ func bearer(r *http.Request) (token string, ok bool) {
 }
 
 // token returns the control token in force.
-func (s *Server) token() config.Secret {
+func (s *Server) token() secret.Value {
 	if configured := s.Daemon.Config().Gateway.AuthToken; !configured.Empty() {
 		return configured
 	}

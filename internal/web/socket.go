@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"gateway/config"
+	"gateway/config/secret"
 )
 
 // What the daemon keeps in the state folder for the command line.
@@ -65,11 +66,11 @@ func atSocket[T any](stateDir string, fn func(path string) (T, error)) (none T, 
 }
 
 // EnsureToken returns the token in a state folder, and generates it if there is none.
-func EnsureToken(stateDir string) (config.Secret, error) {
+func EnsureToken(stateDir string) (secret.Value, error) {
 	path := filepath.Join(stateDir, TokenName)
 	token, err := readToken(stateDir)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && token.Empty() {
-		token = config.NewSecret(rand.Text())
+		token = secret.New(rand.Text())
 		err = renameio.WriteFile(path, []byte(token.Reveal()+"\n"), 0o600, renameio.WithTempDir(stateDir))
 	}
 	if err != nil {
@@ -78,7 +79,7 @@ func EnsureToken(stateDir string) (config.Secret, error) {
 	return token, os.Chmod(path, 0o600)
 }
 
-func readToken(stateDir string) (config.Secret, error) {
+func readToken(stateDir string) (secret.Value, error) {
 	data, err := config.ReadFile(filepath.Join(stateDir, TokenName))
-	return config.NewSecret(strings.TrimSpace(string(data))), err
+	return secret.New(strings.TrimSpace(string(data))), err
 }

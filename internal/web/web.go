@@ -18,6 +18,7 @@ import (
 
 	"gateway/approval"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 )
@@ -50,12 +51,12 @@ type Server struct {
 	Store   *store.Store
 	Broker  *approval.Broker
 	Outbox  *outbox.Outbox
-	Mask    *config.Masker
+	Mask    *secret.Masker
 	Log     *zap.Logger
 	Started time.Time
 	// LocalToken is the one in the state folder. It always opens the socket,
 	// and opens the rest unless the config names another.
-	LocalToken config.Secret
+	LocalToken secret.Value
 
 	guesses guesses
 }

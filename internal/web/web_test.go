@@ -16,7 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
-	"gateway/config"
+	"gateway/config/secret"
 )
 
 func TestGuessesAreCountedPerNetworkAndForgotten(t *testing.T) {
@@ -120,7 +120,7 @@ func TestMomentsAreAgesDatesOrTimes(t *testing.T) {
 
 func TestADownloadThatFailsNeverPassesForWhole(t *testing.T) {
 	for sent, want := range map[int]string{0: "the disk is full", 1 << 20: "broke off"} {
-		dir, s := t.TempDir(), &Server{Log: zap.NewNop(), Mask: &config.Masker{}}
+		dir, s := t.TempDir(), &Server{Log: zap.NewNop(), Mask: &secret.Masker{}}
 		_, err := EnsureToken(dir)
 		var l net.Listener
 		if err == nil {

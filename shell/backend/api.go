@@ -16,9 +16,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"gateway/config/secret"
 
-	"gateway/config"
+	"github.com/cenkalti/backoff/v5"
 )
 
 const (
@@ -33,8 +33,8 @@ type API struct {
 	Name      string // as errors call it
 	URL       string
 	Header    http.Header
-	Key       config.Secret // kept out of errors
-	KeyName   string        // the variable that holds Key
+	Key       secret.Value // kept out of errors
+	KeyName   string       // the variable that holds Key
 	Transport http.RoundTripper
 }
 
@@ -183,7 +183,7 @@ func (a *API) statusError(resp *http.Response) error {
 	if json.Unmarshal(data, &said) != nil {
 		said.Message = string(bytes.TrimSpace(data))
 	}
-	var masker config.Masker
+	var masker secret.Masker
 	masker.Add(a.Key)
 	text := masker.Mask(cmp.Or(said.Message, said.Error, http.StatusText(resp.StatusCode)))
 	e := &StatusError{Status: resp.StatusCode, Message: fmt.Sprintf("%s answered %d: %.500s", a.Name, resp.StatusCode, text)}

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/shell"
 	"gateway/shell/backend"
 )
@@ -55,7 +55,7 @@ func Open() (backend.Provider, error) {
 		target: cmp.Or(os.Getenv("DAYTONA_TARGET"), "us"),
 		api: backend.API{
 			Name: "Daytona", URL: cmp.Or(os.Getenv("DAYTONA_API_URL"), hostedURL),
-			Header: http.Header{"Authorization": {"Bearer " + key}}, Key: config.NewSecret(key), KeyName: "DAYTONA_API_KEY",
+			Header: http.Header{"Authorization": {"Bearer " + key}}, Key: secret.New(key), KeyName: "DAYTONA_API_KEY",
 		},
 	}, nil
 }

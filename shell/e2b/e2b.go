@@ -15,7 +15,7 @@ import (
 	"os"
 	"time"
 
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/shell"
 	"gateway/shell/backend"
 )
@@ -50,7 +50,7 @@ func Open() (backend.Provider, error) {
 		sandboxURL: os.Getenv("E2B_SANDBOX_URL"),
 		api: backend.API{
 			Name: "E2B", URL: cmp.Or(os.Getenv("E2B_API_URL"), "https://api."+domain),
-			Header: http.Header{"X-Api-Key": {key}}, Key: config.NewSecret(key), KeyName: "E2B_API_KEY",
+			Header: http.Header{"X-Api-Key": {key}}, Key: secret.New(key), KeyName: "E2B_API_KEY",
 		},
 	}, nil
 }

@@ -11,7 +11,7 @@ import (
 	"io"
 	"net/http"
 
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/shell/backend"
 )
 
@@ -37,7 +37,7 @@ func (p *provider) envd(s sandbox) envd {
 	if s.TrafficToken != "" {
 		header.Set("E2b-Traffic-Access-Token", s.TrafficToken)
 	}
-	return envd{backend.API{Name: "the E2B sandbox", URL: cmp.Or(p.sandboxURL, address), Header: header, Key: config.NewSecret(s.EnvdToken)}}
+	return envd{backend.API{Name: "the E2B sandbox", URL: cmp.Or(p.sandboxURL, address), Header: header, Key: secret.New(s.EnvdToken)}}
 }
 
 type startRequest struct {

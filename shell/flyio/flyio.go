@@ -14,7 +14,7 @@ import (
 	"os"
 	"strings"
 
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/shell"
 	"gateway/shell/backend"
 )
@@ -73,7 +73,7 @@ func Open() (backend.Provider, error) {
 		region: os.Getenv("FLY_REGION"),
 		api: backend.API{
 			Name: "Fly.io", URL: base + "/v1/apps/" + url.PathEscape(app),
-			Header: http.Header{"Authorization": {scheme + token}}, Key: config.NewSecret(token), KeyName: "FLY_API_TOKEN and FLY_APP_NAME",
+			Header: http.Header{"Authorization": {scheme + token}}, Key: secret.New(token), KeyName: "FLY_API_TOKEN and FLY_APP_NAME",
 		},
 	}, nil
 }

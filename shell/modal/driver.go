@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/shell"
 	"gateway/shell/backend"
 	"gateway/shell/local"
@@ -52,7 +53,7 @@ type driver struct {
 	runner  *local.Runner
 	process *local.Process
 	said    *shell.Capture
-	masker  config.Masker
+	masker  secret.Masker
 	over    chan struct{} // closed when its output ends
 
 	sending sync.Mutex
@@ -76,7 +77,7 @@ func startDriver(ctx context.Context, dir, settings string) (*driver, error) {
 	}
 	hello := &call{done: make(chan reply, 1)}
 	d := &driver{said: shell.NewCapture(), over: make(chan struct{}), calls: map[int]*call{0: hello}}
-	d.masker.Add(config.NewSecret(os.Getenv("MODAL_TOKEN_SECRET")))
+	d.masker.Add(secret.New(os.Getenv("MODAL_TOKEN_SECRET")))
 	d.runner = local.New(local.Options{
 		Workspace: filepath.Join(dir, "work"),
 		Home:      dir,

@@ -12,7 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/shell"
 )
 
@@ -128,7 +128,7 @@ func TestContract(t *testing.T) {
 
 func TestFailedSetupLeavesNothingBehind(t *testing.T) {
 	each(t, backends, func(t *testing.T, r *rig) {
-		r.target.Config.Secrets = []config.Secret{config.NewSecret("hunter2-token")}
+		r.target.Config.Secrets = []secret.Value{secret.New("hunter2-token")}
 		r.env.Setup = []string{"true", "echo no such thing as hunter2-token >&2; exit 4", "echo never"}
 		res := r.try(shell.Command{Script: `touch "$1"`, Args: []string{r.workspace("ran")}})
 		r.wantError(res.err, "setup 2 of 3", "exit code 4", "\nno such thing as [secret]")

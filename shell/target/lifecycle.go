@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/shell"
 	"gateway/shell/backend"
 )
@@ -45,7 +46,7 @@ func (p *Pool) provision(ctx context.Context, t Target, announce func(string)) (
 		Sandbox:     t.Channel.Sandbox,
 		Private:     t.Config.Private,
 	}
-	var masker config.Masker
+	var masker secret.Masker
 	masker.Add(t.Config.Secrets...)
 	e := &prepared{
 		spec: spec,

@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"gateway/channels"
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/test/sim"
 )
 
@@ -133,8 +133,8 @@ func revoked(t *testing.T, b *Bot) {
 func (b *Bot) keepsSecrets(text string) {
 	b.t.Helper()
 	c := b.Platform.Connection()
-	for _, secret := range []config.Secret{c.Token, c.AppToken, c.AppSecret, c.VerifyToken} {
-		if !secret.Empty() && strings.Contains(text, secret.Reveal()) {
+	for _, hidden := range []secret.Value{c.Token, c.AppToken, c.AppSecret, c.VerifyToken} {
+		if !hidden.Empty() && strings.Contains(text, hidden.Reveal()) {
 			b.t.Errorf("a secret is in %q", text)
 		}
 	}

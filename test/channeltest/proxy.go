@@ -7,6 +7,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/config/secret"
 )
 
 // SurvivesAProxy checks that a refusal by something in front of the platform,
@@ -16,7 +17,7 @@ func SurvivesAProxy(t *testing.T, chat string, open func(config.Connection) chan
 		http.Error(w, "<h1>Blocked</h1>", http.StatusForbidden)
 	}))
 	defer proxy.Close()
-	a := open(config.Connection{Token: config.NewSecret("token"), APIURL: proxy.URL + "/api"})
+	a := open(config.Connection{Token: secret.New("token"), APIURL: proxy.URL + "/api"})
 	_, sendErr := a.Send(t.Context(), channels.Outgoing{To: channels.Address{Chat: chat}, Text: &channels.Part{Markup: "x"}})
 	for _, err := range []error{sendErr, a.Run(t.Context(), &Bot{})} {
 		if err == nil || channels.IsFinal(err) {

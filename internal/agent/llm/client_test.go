@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/agent/llm"
 	"gateway/test/sim/modelsim"
 )
@@ -37,7 +38,7 @@ var modes = []mode{{config.OpenAI, false}, {config.OpenAI, true}, {config.Anthro
 func (m mode) String() string { return fmt.Sprintf("%s,stream=%t", m.provider, m.stream) }
 
 func (m mode) model(url string) config.Model {
-	return config.Model{Provider: m.provider, Name: "m1", BaseURL: url, APIKey: config.NewSecret(key)}
+	return config.Model{Provider: m.provider, Name: "m1", BaseURL: url, APIKey: secret.New(key)}
 }
 
 func (m mode) ask(text string) llm.Request {

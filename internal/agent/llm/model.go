@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/config"
+	"gateway/config/secret"
 )
 
 // model is one provider's model, with what has been learnt about it.
@@ -21,7 +22,7 @@ type model struct {
 	endpoint *endpoint
 	name     string
 	host     string // for errors: the rest of a URL may hold a secret
-	key      config.Secret
+	key      secret.Value
 	timeout  time.Duration
 	log      *zap.Logger
 

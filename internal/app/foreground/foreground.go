@@ -17,6 +17,7 @@ import (
 	"gateway/channels"
 	"gateway/channels/terminal"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/app"
 	"gateway/internal/store"
 	"gateway/internal/tools"
@@ -29,7 +30,7 @@ type Options struct {
 	Config   *config.Config
 	Terminal *terminal.Terminal
 	Log      *zap.Logger
-	Mask     *config.Masker // the one that Log writes through
+	Mask     *secret.Masker // the one that Log writes through
 	Cast
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"gateway/approval"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/app"
 	"gateway/internal/store/state"
 	"gateway/internal/web"
@@ -28,7 +29,7 @@ type Options struct {
 	Config  *config.Config
 	Version string
 	Log     *zap.Logger
-	Mask    *config.Masker // the one that Log writes through
+	Mask    *secret.Masker // the one that Log writes through
 	// Hangup asks for a reload.
 	Hangup <-chan os.Signal
 	// ShowConsole, if set, is given a one-time login link once the console is served.

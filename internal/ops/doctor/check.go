@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"gateway/channels"
-	"gateway/config"
+	"gateway/config/secret"
 )
 
 // Status is how a check came out.
@@ -50,8 +50,8 @@ func (cs Checks) Count(status Status) int {
 }
 
 // Masked returns the checks without the secrets that a server may have quoted.
-func (cs Checks) Masked(secrets ...config.Secret) Checks {
-	masker, masked := config.NewMasker(secrets...), slices.Clone(cs)
+func (cs Checks) Masked(secrets ...secret.Value) Checks {
+	masker, masked := secret.NewMasker(secrets...), slices.Clone(cs)
 	for i, c := range masked {
 		masked[i].Detail, masked[i].Remedy = masker.Mask(c.Detail), masker.Mask(c.Remedy)
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/shell"
 )
 
@@ -56,9 +57,9 @@ func (d *doctor) lockedOut(file fs.FileInfo) bool {
 	return !byGroup && file.Mode()&0o004 == 0
 }
 
-func holdsSecret(path string, secrets []config.Secret) bool {
+func holdsSecret(path string, secrets []secret.Value) bool {
 	text, _ := config.ReadFile(path) // the config has just been read from it
-	return slices.ContainsFunc(secrets, func(s config.Secret) bool { return strings.Contains(string(text), s.Reveal()) })
+	return slices.ContainsFunc(secrets, func(s secret.Value) bool { return strings.Contains(string(text), s.Reveal()) })
 }
 
 func (d *doctor) checkState() Checks {

@@ -14,6 +14,7 @@ import (
 
 	"gateway/channels/slack"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/ops/doctor"
 )
 
@@ -150,10 +151,10 @@ type need struct {
 }
 
 // secret asks for a secret, or looks it up. An earlier answer is its default.
-func (w *wizard) secret(ctx context.Context, n need) (config.Secret, error) {
+func (w *wizard) secret(ctx context.Context, n need) (secret.Value, error) {
 	value, from, err := w.knownSecret(n)
 	if err != nil && w.prompter == nil {
-		return config.Secret{}, err
+		return secret.Value{}, err
 	}
 	if w.prompter != nil {
 		hint := "hidden"
@@ -166,19 +167,19 @@ func (w *wizard) secret(ctx context.Context, n need) (config.Secret, error) {
 			hint += "; Enter for none"
 		}
 		if value, err = w.prompter.askHidden(ctx, fmt.Sprintf("%s (%s)", n.label, hint), value); err != nil {
-			return config.Secret{}, err
+			return secret.Value{}, err
 		}
 	}
 	switch {
 	case value == "" && n.required && w.prompter != nil:
-		return config.Secret{}, errors.New("it cannot be left empty")
+		return secret.Value{}, errors.New("it cannot be left empty")
 	case value == "" && n.required:
-		return config.Secret{}, fmt.Errorf("set $%s, or give %s", n.variable, n.flag)
+		return secret.Value{}, fmt.Errorf("set $%s, or give %s", n.variable, n.flag)
 	case strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || r == '\'' || r == '"' }):
-		return config.Secret{}, fmt.Errorf("the value for %s holds a space, a quote or an unusual character; copy the secret alone", n.variable)
+		return secret.Value{}, fmt.Errorf("the value for %s holds a space, a quote or an unusual character; copy the secret alone", n.variable)
 	}
-	w.typed[n.variable] = config.NewSecret(value)
-	return config.NewSecret(value), nil
+	w.typed[n.variable] = secret.New(value)
+	return secret.New(value), nil
 }
 
 func (w *wizard) knownSecret(n need) (value, from string, err error) {

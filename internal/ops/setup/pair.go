@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
-	"gateway/config"
+	"gateway/config/secret"
 )
 
 const (
@@ -47,7 +47,7 @@ func (w *wizard) pair(ctx context.Context) error {
 		}
 	}
 	if err != nil {
-		mask := config.NewMasker(w.conn.Token, w.conn.AppToken)
+		mask := secret.NewMasker(w.conn.Token, w.conn.AppToken)
 		return fmt.Errorf("the config is written, but has no owner yet: %s", mask.Mask(err.Error()))
 	}
 	return nil

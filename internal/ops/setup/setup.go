@@ -16,6 +16,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/shell"
 )
 
@@ -46,12 +47,12 @@ type wizard struct {
 	platform platform
 	conn     config.Connection
 	model    config.Model
-	typed    map[string]config.Secret // by variable, for a second try
+	typed    map[string]secret.Value // by variable, for a second try
 }
 
 // Run gathers and checks the answers, writes the files, and pairs the owner.
 func Run(ctx context.Context, o Options) (err error) {
-	w := &wizard{Options: o, typed: map[string]config.Secret{}}
+	w := &wizard{Options: o, typed: map[string]secret.Value{}}
 	if w.place, err = findPlace(o.File); err != nil {
 		return err
 	}

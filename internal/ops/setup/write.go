@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/ops/lint"
 	"gateway/internal/tools"
 )
@@ -42,7 +43,7 @@ func (w *wizard) write(ctx context.Context) error {
 
 func (w *wizard) envFile() string {
 	text := "# Secrets for the config beside this file. Keep its mode at 0600.\n"
-	add := func(name string, value config.Secret) {
+	add := func(name string, value secret.Value) {
 		if !value.Empty() {
 			text += name + "=" + value.Reveal() + "\n"
 		}

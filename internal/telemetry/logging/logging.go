@@ -8,15 +8,15 @@ import (
 	"strings"
 	"unicode"
 
+	"gateway/config/secret"
+
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"golang.org/x/term"
-
-	"gateway/config"
 )
 
 // New returns a logger that writes entries of the given level and above to out.
-func New(out *os.File, level zapcore.Level, mask *config.Masker) *zap.Logger {
+func New(out *os.File, level zapcore.Level, mask *secret.Masker) *zap.Logger {
 	format := zap.NewProductionEncoderConfig()
 	format.EncodeTime, format.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
 	encoder := zapcore.NewJSONEncoder(format)
@@ -33,7 +33,7 @@ func New(out *os.File, level zapcore.Level, mask *config.Masker) *zap.Logger {
 // maskedLines relies on zap writing each entry whole.
 type maskedLines struct {
 	out  io.Writer
-	mask *config.Masker
+	mask *secret.Masker
 }
 
 func (m maskedLines) Write(entry []byte) (int, error) {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/zap"
+	"gateway/config/secret"
 
-	"gateway/config"
+	"go.uber.org/zap"
 )
 
 func TestEntriesAreJSONWithNoSecretsOrTerminalControls(t *testing.T) {
@@ -20,8 +20,8 @@ func TestEntriesAreJSONWithNoSecretsOrTerminalControls(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer out.Close()
-	mask := &config.Masker{}
-	mask.Add(config.NewSecret(`to"ken-123`))
+	mask := &secret.Masker{}
+	mask.Add(secret.New(`to"ken-123`))
 	New(out, zap.InfoLevel, mask).Info("bad \u009b2J\u202e to\"ken-123")
 	log.Print(`a library quotes to"ken-123`)
 

@@ -15,7 +15,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"gateway/config"
+	"gateway/config/secret"
 	"gateway/internal/tools/tail"
 	"gateway/shell/local"
 )
@@ -190,7 +190,7 @@ func (c *connection) transport() (sdk.Transport, error) {
 // authorized adds the configured headers, and lets no redirect carry them elsewhere.
 type authorized struct {
 	endpoint *url.URL
-	headers  map[string]config.Secret
+	headers  map[string]secret.Value
 }
 
 func (a authorized) RoundTrip(r *http.Request) (*http.Response, error) {

@@ -18,6 +18,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/shell/local"
 )
 
@@ -117,7 +118,7 @@ func use[T any](ctx context.Context, s *Server, do func(*sdk.ClientSession) (T, 
 
 // describe names the server, and keeps its secrets and the rest of its URL out of err.
 func (s *Server) describe(err error) error {
-	var secrets config.Masker
+	var secrets secret.Masker
 	secrets.Add(slices.AppendSeq(slices.Collect(maps.Values(s.options.Env)), maps.Values(s.options.Headers))...)
 	message := err.Error()
 	if u, bad := url.Parse(s.options.URL); bad == nil && u.Host != "" {

@@ -93,9 +93,9 @@ func wantContains(t *testing.T, got string, fragments ...string) {
 func wantNoSecrets(t *testing.T, r *rig.Rig, text string) {
 	t.Helper()
 	conn := r.Chat.Connection()
-	for _, secret := range []string{conn.Token.Reveal(), conn.AppToken.Reveal(), rig.ModelKey} {
-		if secret != "" && strings.Contains(text, secret) {
-			t.Errorf("the secret %q is in:\n%s", secret, text)
+	for _, hidden := range []string{conn.Token.Reveal(), conn.AppToken.Reveal(), rig.ModelKey} {
+		if hidden != "" && strings.Contains(text, hidden) {
+			t.Errorf("the secret %q is in:\n%s", hidden, text)
 		}
 	}
 }

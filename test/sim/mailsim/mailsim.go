@@ -22,6 +22,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/test/sim"
 )
 
@@ -68,7 +69,7 @@ func port(l net.Listener) int { return l.Addr().(*net.TCPAddr).Port }
 // Connection implements [sim.Platform].
 func (s *Server) Connection() config.Connection {
 	return config.Connection{
-		Platform: config.Email, Token: config.NewSecret(password), EmailAddress: Bot, AuthservID: Authserv,
+		Platform: config.Email, Token: secret.New(password), EmailAddress: Bot, AuthservID: Authserv,
 		IMAPServer: "127.0.0.1", IMAPPort: s.imapPort, SMTPServer: "127.0.0.1", SMTPPort: s.smtpPort,
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/test/sim"
 )
 
@@ -77,7 +78,7 @@ func New() *Server {
 
 // Connection implements [sim.Platform].
 func (s *Server) Connection() config.Connection {
-	return config.Connection{Platform: config.Slack, Token: config.NewSecret(Token), AppToken: config.NewSecret(AppToken), APIURL: s.url + "/api"}
+	return config.Connection{Platform: config.Slack, Token: secret.New(Token), AppToken: secret.New(AppToken), APIURL: s.url + "/api"}
 }
 
 // Settings implements [sim.Platform].

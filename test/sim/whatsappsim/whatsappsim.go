@@ -19,6 +19,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/config/secret"
 	"gateway/test/sim"
 )
 
@@ -78,8 +79,8 @@ func (s *Server) WebhookURL() string { return "http://127.0.0.1:" + strconv.Itoa
 // Connection implements [sim.Platform].
 func (s *Server) Connection() config.Connection {
 	return config.Connection{
-		Platform: config.WhatsApp, Token: config.NewSecret(Token), APIURL: s.url, PhoneNumberID: NumberID,
-		VerifyToken: config.NewSecret(VerifyToken), AppSecret: config.NewSecret(AppSecret),
+		Platform: config.WhatsApp, Token: secret.New(Token), APIURL: s.url, PhoneNumberID: NumberID,
+		VerifyToken: secret.New(VerifyToken), AppSecret: secret.New(AppSecret),
 		WebhookHost: "127.0.0.1", WebhookPort: s.port, WebhookPath: "/webhook",
 	}
 }

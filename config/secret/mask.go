@@ -1,4 +1,4 @@
-package config
+package secret
 
 import (
 	"encoding/binary"
@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 )
 
-// minSecret is the shortest value that is masked; shorter ones occur by chance.
-const minSecret = 6
+// MinLength is the shortest value that is Masked; shorter ones occur by chance.
+const MinLength = 6
 
 // Masker replaces secret values in text. The zero value masks nothing, and all
 // methods are safe for concurrent use.
@@ -22,7 +22,7 @@ type Masker struct {
 }
 
 // NewMasker returns a Masker that starts with secrets.
-func NewMasker(secrets ...Secret) *Masker {
+func NewMasker(secrets ...Value) *Masker {
 	m := new(Masker)
 	m.Add(secrets...)
 	return m
@@ -30,7 +30,7 @@ func NewMasker(secrets ...Secret) *Masker {
 
 // Add masks secrets from now on, also as they appear inside a URL or JSON.
 // Nothing is ever removed: a token that a reload replaced may still be valid.
-func (m *Masker) Add(secrets ...Secret) {
+func (m *Masker) Add(secrets ...Value) {
 	m.adding.Lock()
 	defer m.adding.Unlock()
 	var values []string
@@ -38,7 +38,7 @@ func (m *Masker) Add(secrets ...Secret) {
 		values = slices.Clone(old.sorted)
 	}
 	for _, s := range secrets {
-		if len(s.value) >= minSecret {
+		if len(s.value) >= MinLength {
 			values = append(values, spellings(s.value)...)
 		}
 	}
@@ -115,25 +115,25 @@ func (w *maskWriter) flush(set *secretSet, text []byte, end int) error {
 	return err
 }
 
-// A secretSet finds any number of secrets in one pass. The first minSecret
+// A secretSet finds any number of secrets in one pass. The first MinLength
 // bytes of a secret hold `stride` runs of four bytes, so it is enough to look up
 // the run at every stride-th position of the text. A nil set is empty.
 type secretSet struct {
 	sorted  []string
-	byHead  map[[minSecret]byte][]string
+	byHead  map[[MinLength]byte][]string
 	runs    [1 << 10]uint64 // a bit for the hash of each run
 	longest int
 }
 
-const stride = minSecret - 3
+const stride = MinLength - 3
 
 func runHash(b []byte) uint16 { return uint16(binary.LittleEndian.Uint32(b) * 0x9e3779b1 >> 16) }
 
 func newSecretSet(values []string) *secretSet {
 	slices.Sort(values)
-	s := &secretSet{sorted: slices.Compact(values), byHead: map[[minSecret]byte][]string{}}
+	s := &secretSet{sorted: slices.Compact(values), byHead: map[[MinLength]byte][]string{}}
 	for _, v := range s.sorted {
-		head := [minSecret]byte([]byte(v))
+		head := [MinLength]byte([]byte(v))
 		s.byHead[head] = append(s.byHead[head], v)
 		s.longest = max(s.longest, len(v))
 		for i := range stride {
@@ -153,8 +153,8 @@ func (s *secretSet) next(text []byte, from int) (start, end int) {
 		if h := runHash(text[i:]); s.runs[h/64]&(1<<(h%64)) == 0 {
 			continue
 		}
-		for at := i - stride + 1; at <= i && at+minSecret <= len(text); at++ {
-			for _, v := range slices.Backward(s.byHead[[minSecret]byte(text[at:])]) {
+		for at := i - stride + 1; at <= i && at+MinLength <= len(text); at++ {
+			for _, v := range slices.Backward(s.byHead[[MinLength]byte(text[at:])]) {
 				if len(text)-at >= len(v) && string(text[at:at+len(v)]) == v {
 					return at, at + len(v)
 				}
@@ -169,7 +169,7 @@ func (s *secretSet) next(text []byte, from int) (start, end int) {
 func (s *secretSet) replace(out, text []byte, done, limit int) ([]byte, int) {
 	for start, end := s.next(text, 0); start >= 0 && start < limit; start, end = s.next(text, start+1) {
 		if start >= done {
-			out = append(append(out, text[done:start]...), masked...)
+			out = append(append(out, text[done:start]...), Masked...)
 		}
 		done = max(done, end)
 	}

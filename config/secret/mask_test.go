@@ -1,10 +1,12 @@
-package config
+package secret
 
 import (
 	"bytes"
 	"flag"
 	"fmt"
 	"io"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,8 +16,8 @@ import (
 func TestMaskerKnowsEachSpelling(t *testing.T) {
 	var m Masker
 	equal(t, m.Mask("nothing yet"), "nothing yet")
-	m.Add(NewSecret(`12:a/b "<c>"`), NewSecret("short"))
-	m.Add(NewSecret("abcdefgh"))
+	m.Add(New(`12:a/b "<c>"`), New("short"))
+	m.Add(New("abcdefgh"))
 	for _, text := range []string{`12:a/b "<c>"`, "12%3Aa%2Fb+%22%3Cc%3E%22", "12:a%2Fb%20%22%3Cc%3E%22", `12:a/b \"<c>\"`, `12:a/b \"\u003cc\u003e\"`, "abcdefgh"} {
 		equal(t, m.Mask("short "+text+"!"), "short [secret]!")
 	}
@@ -35,7 +37,7 @@ func maskSlowly(text string, secrets []string) string {
 			}
 		}
 		if i >= done && end > 0 {
-			out.WriteString(masked)
+			out.WriteString(Masked)
 		} else if i >= done {
 			out.WriteByte(text[i])
 		}
@@ -45,13 +47,15 @@ func maskSlowly(text string, secrets []string) string {
 }
 
 func TestMaskingDoesNotDependOnHowTextIsSplit(t *testing.T) {
-	must(t, flag.Set("rapid.seed", "1"))
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		secrets := rapid.SliceOfN(rapid.StringMatching("[ab]{6,9}"), 1, 4).Draw(t, "secrets")
 		text := strings.Join(rapid.SliceOf(rapid.OneOf(rapid.SampledFrom(secrets), rapid.StringMatching("[abc]{0,5}"))).Draw(t, "pieces"), "")
 		var m Masker
 		for _, s := range secrets {
-			m.Add(NewSecret(s))
+			m.Add(New(s))
 		}
 		want := maskSlowly(text, secrets)
 		var out bytes.Buffer
@@ -72,7 +76,7 @@ func TestMaskingDoesNotDependOnHowTextIsSplit(t *testing.T) {
 func BenchmarkMaskWriter(b *testing.B) {
 	var m Masker
 	for i := range 200 {
-		m.Add(NewSecret(fmt.Sprintf("%d:AAHdqTcvCH1vGWJxfSeofSAs0K5PALDsaw", 7919*i+100_000)))
+		m.Add(New(fmt.Sprintf("%d:AAHdqTcvCH1vGWJxfSeofSAs0K5PALDsaw", 7919*i+100_000)))
 	}
 	chunk := bytes.Repeat([]byte("2030-01-02 GET /index.html 200 in 12 ms from a client somewhere\n"), 512)
 	w := m.Writer(io.Discard)
@@ -80,4 +84,36 @@ func BenchmarkMaskWriter(b *testing.B) {
 	for b.Loop() {
 		_, _ = w.Write(chunk)
 	}
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %#v, want %#v", got, want)
+	}
+}
+
+func FuzzMasker(f *testing.F) {
+	f.Add("xx abcabcabc defghi!", "abcabc", "c defg", uint8(7))
+	f.Fuzz(func(t *testing.T, text, first, second string, size uint8) {
+		var forms []string
+		for _, hidden := range []string{first, second} {
+			if len(hidden) >= MinLength {
+				forms = append(forms, spellings(hidden)...)
+			}
+		}
+		m, want := NewMasker(New(first), New(second)), maskSlowly(text, forms)
+		var out strings.Builder
+		w := m.Writer(&out)
+		for piece := range slices.Chunk([]byte(text), int(size)+1) {
+			_, err := w.Write(piece)
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, []string{m.Mask(text), out.String()}, []string{want, want})
+	})
 }
