@@ -51,5 +51,10 @@ type Exit struct {
 	Killed   []string // what was still running, and was ended
 }
 
-// ErrOutcomeUnknown reports that contact was lost with a command that may have run.
-var ErrOutcomeUnknown = errors.New("outcome unknown")
+var (
+	// ErrOutcomeUnknown reports that contact was lost with a command that may have run.
+	ErrOutcomeUnknown = errors.New("outcome unknown")
+	// ErrNotSent reports that a runner's place has died or expired, and that the
+	// command was certainly not sent. A new runner may be given the same command.
+	ErrNotSent = errors.New("the environment no longer exists")
+)

@@ -89,8 +89,12 @@ func (f *invocation) tryCommand(ctx context.Context, pool *target.Pool, ch *conf
 	defer shown.Close()
 	masked := f.mask.Writer(shown)
 	defer masked.Close()
-	exit, err := pool.Run(ctx, target.Target{Config: f.config, Channel: ch, Agent: f.config.Agents[0].Key},
-		shell.Command{Script: checkScript, Timeout: checkTimeout, Mode: shell.Confined, Output: masked}, progress)
+	runner, err := pool.Prepare(ctx, target.Target{Config: f.config, Channel: ch, Agent: f.config.Agents[0].Key}, progress)
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+	exit, err := runner.Run(ctx, shell.Command{Script: checkScript, Timeout: checkTimeout, Mode: shell.Confined, Output: masked})
 	switch {
 	case err != nil, exit.Stopped:
 		return cmp.Or(err, context.Canceled)

@@ -79,13 +79,21 @@ func (t *turn) runInPlace(ctx context.Context, a store.Action, output *shell.Cap
 		command.Script = t.judged.Channel.Command(a.Tool).Run
 	}
 	told := false
-	return t.Places.Run(ctx, target.Target{Config: t.judged.Config, Channel: t.judged.Channel, Agent: t.asker.Agent}, command, func(string) {
+	on := target.Target{Config: t.judged.Config, Channel: t.judged.Channel, Agent: t.asker.Agent}
+	runner, err := t.Places.Prepare(ctx, on, func(string) {
 		if !told {
 			told = true
 			t.say("The environment is being prepared, which can take a few minutes. Your command runs once it is ready.")
 			_ = t.save(store.Running, nil) // if it fails, the notice goes with the result
 		}
 	})
+	if err != nil && ctx.Err() != nil {
+		return shell.Exit{Code: 143, Stopped: true}, nil
+	} else if err != nil {
+		return shell.Exit{}, err
+	}
+	defer runner.Close()
+	return runner.Run(ctx, command)
 }
 
 func progress(elapsed time.Duration, output *shell.Capture) string {

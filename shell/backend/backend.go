@@ -61,7 +61,7 @@ type Leased interface {
 
 var (
 	// ErrGone reports that a box has died or expired, and that the command was not sent.
-	ErrGone = errors.New("the environment no longer exists")
+	ErrGone = shell.ErrNotSent
 	// ErrNothingMade marks a failure of Create that needs no Destroy.
 	ErrNothingMade = errors.New("nothing was created")
 )

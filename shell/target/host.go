@@ -24,6 +24,8 @@ func (h host) run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	return h.runner.Run(ctx, c)
 }
 
+func (host) renew(context.Context) error { return nil }
+
 func (host) hold(ctx context.Context) bool {
 	<-ctx.Done()
 	return false

@@ -117,18 +117,15 @@ func (e *prepared) prepare(ctx context.Context, announce func(string)) error {
 	return nil
 }
 
-func (e *prepared) run(ctx context.Context, c shell.Command) (shell.Exit, error) {
-	// Renewing first finds a sandbox that has expired while the command is still unsent.
+// renew finds a sandbox that has expired while the command is still unsent.
+func (e *prepared) renew(ctx context.Context) error {
 	if leased, ok := e.box.(backend.Leased); ok {
-		// If ctx has ended, exec reports the command as stopped.
-		if err := leased.Renew(ctx); err != nil && ctx.Err() == nil {
-			return shell.Exit{}, err
-		}
+		return leased.Renew(ctx)
 	}
-	return e.exec(ctx, c)
+	return nil
 }
 
-func (e *prepared) exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
+func (e *prepared) run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	c.Dir = e.folder(c.Dir)
 	var env []string
 	for _, name := range slices.Sorted(maps.Keys(e.spec.Env)) {

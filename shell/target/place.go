@@ -10,6 +10,7 @@ import (
 // site is somewhere that commands can run now: this host, or a prepared box.
 type site interface {
 	run(ctx context.Context, c shell.Command) (shell.Exit, error)
+	renew(ctx context.Context) error
 	// hold keeps the site alive until ctx ends, or reports that it has gone.
 	hold(ctx context.Context) (gone bool)
 	close() error

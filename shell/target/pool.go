@@ -1,12 +1,13 @@
 // Package target picks the place where a command runs, and prepares it.
 //
-// Start at [Pool.Run]. A channel with no environment runs commands on this
+// Start at [Pool.Prepare]. A channel with no environment runs commands on this
 // host. Any other gets one environment per agent, made on first use and
 // removed when its definition changes, at shutdown or after a crash. A command
 // is sent once, and never to the host in place of an environment that failed.
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,42 +72,67 @@ func NewPool(o Options) *Pool {
 	return &Pool{opts: o, places: map[key]*place{}}
 }
 
-// Run runs c where t's channel says, with the promises of [shell.Runner]. If
-// the caller has to wait for an environment, preparing (which may be nil) is
-// called with each step, on the caller's goroutine. The wait does not count
-// against c.Timeout.
-func (p *Pool) Run(ctx context.Context, t Target, c shell.Command, preparing func(step string)) (shell.Exit, error) {
-	if c.Mode == shell.LookOnly && !OnHost(t.Channel) {
-		return shell.Exit{}, fmt.Errorf("the %s back end cannot hold a command to looking only; run it as an ordinary command", t.Channel.Environment.Backend)
-	}
-	exit, err := p.runOnce(ctx, t, c, preparing)
-	if errors.Is(err, backend.ErrGone) {
+// Prepare returns a runner for t once its place is ready, or ctx's error. If the
+// caller has to wait, preparing (which may be nil) is called with each step, on
+// the caller's goroutine. The runner holds the place until it is closed, and
+// never prepares another: after [shell.ErrNotSent], call Prepare again.
+func (p *Pool) Prepare(ctx context.Context, t Target, preparing func(step string)) (shell.Runner, error) {
+	r, err := p.prepare(ctx, t, preparing)
+	if errors.Is(err, shell.ErrNotSent) {
 		p.opts.Log.Info("environment is gone; making it again", zap.String("channel", t.Channel.Name), zap.String("agent", t.Agent))
-		return p.runOnce(ctx, t, c, preparing)
+		return p.prepare(ctx, t, preparing)
+	}
+	return r, err
+}
+
+func (p *Pool) prepare(ctx context.Context, t Target, preparing func(string)) (shell.Runner, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	pl, err := p.acquire(t)
+	if err != nil {
+		return nil, err
+	}
+	if !pl.await(ctx, preparing) {
+		err = ctx.Err()
+	} else if err = pl.err; err == nil {
+		err = pl.site.renew(ctx)
+	}
+	if err != nil {
+		if errors.Is(err, shell.ErrNotSent) {
+			p.forget(pl)
+		}
+		p.release(pl)
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return &held{pool: p, place: pl, channel: t.Channel}, nil
+}
+
+// held is one caller's hold on a place.
+type held struct {
+	pool    *Pool
+	place   *place
+	channel *config.Channel
+	once    sync.Once
+}
+
+func (h *held) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	if c.Mode == shell.LookOnly && !OnHost(h.channel) {
+		return shell.Exit{}, fmt.Errorf("the %s back end cannot hold a command to looking only; run it as an ordinary command", h.channel.Environment.Backend)
+	}
+	if ctx.Err() != nil {
+		return backend.StoppedEarly, nil
+	}
+	exit, err := h.place.site.run(ctx, c)
+	if errors.Is(err, shell.ErrNotSent) || errors.Is(err, backend.ErrStuck) {
+		h.pool.forget(h.place)
 	}
 	return exit, err
 }
 
-func (p *Pool) runOnce(ctx context.Context, t Target, c shell.Command, preparing func(string)) (shell.Exit, error) {
-	if ctx.Err() != nil {
-		return backend.StoppedEarly, nil
-	}
-	pl, err := p.acquire(t)
-	if err != nil {
-		return shell.Exit{}, err
-	}
-	defer p.release(pl)
-	if !pl.await(ctx, preparing) {
-		return backend.StoppedEarly, nil
-	}
-	if pl.err != nil {
-		return shell.Exit{}, pl.err
-	}
-	exit, err := pl.site.run(ctx, c)
-	if errors.Is(err, backend.ErrGone) || errors.Is(err, backend.ErrStuck) {
-		p.forget(pl)
-	}
-	return exit, err
+func (h *held) Close() error {
+	h.once.Do(func() { h.pool.release(h.place) })
+	return nil
 }
 
 func (p *Pool) acquire(t Target) (*place, error) {

@@ -68,9 +68,8 @@ func TestWaiterWhoLeavesDoesNotSpoilThePreparing(t *testing.T) {
 	r := newRig(t, "local", nil)
 	r.env.Setup = []string{"echo made >>log; " + untilGo}
 	ctx, cancel := context.WithCancel(t.Context())
-	exit, err := r.pool.Run(ctx, r.target, shell.Command{Script: "echo first >>log"}, func(string) { cancel() })
-	if err != nil || !exit.Stopped {
-		t.Errorf("%+v, %v", exit, err)
+	if _, err := r.pool.Prepare(ctx, r.target, func(string) { cancel() }); !errors.Is(err, context.Canceled) {
+		t.Errorf("Prepare: %v", err)
 	}
 	r.letGo()
 	r.want("cat log", "made")
@@ -80,7 +79,7 @@ func TestCloseEndsPreparing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "local", nil)
 	r.env.Setup = []string{untilGo}
-	if _, err := r.pool.Run(t.Context(), r.target, shell.Command{Script: "true"}, func(string) { r.close() }); err == nil {
+	if _, err := run(t.Context(), r.pool, r.target, shell.Command{Script: "true"}, func(string) { r.close() }); err == nil {
 		t.Error("the command ran")
 	}
 	r.wantNothingLeft()
@@ -148,7 +147,7 @@ func TestMain(m *testing.M) {
 		Channel: &config.Channel{Environment: &g.Channel, Sandbox: g.Sandbox},
 	}
 	pool := target.NewPool(target.Options{Dir: g.Dir, Instance: g.Instance})
-	fmt.Println(pool.Run(context.Background(), on, shell.Command{Script: "echo running; sleep 300", Output: os.Stdout}, nil))
+	fmt.Println(run(context.Background(), pool, on, shell.Command{Script: "echo running; sleep 300", Output: os.Stdout}, nil))
 }
 
 func TestSweepRemovesWhatACrashLeft(t *testing.T) {

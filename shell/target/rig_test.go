@@ -3,6 +3,7 @@ package target_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"crypto/rand"
 	"flag"
 	"os"
@@ -160,9 +161,21 @@ func (r *rig) tryAs(ctx context.Context, target target.Target, c shell.Command) 
 	if c.Timeout == 0 {
 		c.Timeout = patience
 	}
-	res.Exit, res.err = r.pool.Run(ctx, target, c, func(step string) { res.steps = append(res.steps, step) })
+	res.Exit, res.err = run(ctx, r.pool, target, c, func(step string) { res.steps = append(res.steps, step) })
+	if errors.Is(res.err, shell.ErrNotSent) {
+		res.Exit, res.err = run(ctx, r.pool, target, c, func(step string) { res.steps = append(res.steps, step) })
+	}
 	res.out = string(out.Kept())
 	return res
+}
+
+func run(ctx context.Context, pool *target.Pool, on target.Target, c shell.Command, preparing func(string)) (shell.Exit, error) {
+	runner, err := pool.Prepare(ctx, on, preparing)
+	if err != nil {
+		return shell.Exit{}, err
+	}
+	defer runner.Close()
+	return runner.Run(ctx, c)
 }
 
 // sh runs a script that must succeed, and returns its output.

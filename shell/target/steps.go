@@ -59,7 +59,7 @@ func steps(s backend.Spec, stage backend.Stage) []step {
 func (e *prepared) runStep(ctx context.Context, s step) error {
 	out := &stepLog{log: e.log.With(zap.String("step", s.title)), mask: e.mask}
 	out.log.Info("preparing environment")
-	exit, err := e.exec(ctx, shell.Command{
+	exit, err := e.run(ctx, shell.Command{
 		Script: s.script, Args: s.args, Dir: s.dir, Timeout: stepTimeout, Mode: shell.Confined, Output: out,
 	})
 	out.flush()

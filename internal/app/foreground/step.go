@@ -46,7 +46,12 @@ func (h *Host) Run(ctx context.Context, c shell.Command, spelt string) (shell.Ex
 	masked := h.core.Mask.Writer(c.Output)
 	defer masked.Close()
 	c.Mode, c.Output = verdict.Mode, masked
-	return h.core.Places.Run(ctx, target.Target{Config: cfg, Channel: h.channel, Agent: h.agent}, c, h.Note)
+	runner, err := h.core.Places.Prepare(ctx, target.Target{Config: cfg, Channel: h.channel, Agent: h.agent}, h.Note)
+	if err != nil {
+		return shell.Exit{}, err
+	}
+	defer runner.Close()
+	return runner.Run(ctx, c)
 }
 
 // veto shows a command to the plugins, as a call of the shell tool.
