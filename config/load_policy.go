@@ -1,6 +1,7 @@
 package config
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 )
@@ -84,8 +85,8 @@ func (l *loader) sandbox(v *Value) Sandbox {
 		l.addVariable(item.text, l.vars.get(item.text))
 	}
 	for _, item := range v.Get("hosts").Items() {
-		if strings.ContainsAny(item.text, "/@ ") {
-			item.want("host names, such as pypi.org")
+		if _, err := netip.ParsePrefix(item.text); err != nil && strings.ContainsAny(item.text, "/@ ") {
+			item.want("host names, such as pypi.org, or ranges, such as 192.0.2.0/24")
 		}
 	}
 	return Sandbox{
