@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"gateway/channels"
-	"gateway/config"
 	"gateway/internal/store"
 	"gateway/shell"
 )
@@ -35,20 +34,20 @@ func TestWhoMayApprove(t *testing.T) {
 		chat   string
 		want   error
 	}{
-		{"whose messages hold the card", policy(config.Slack), admitted("owner"), "dm", nil},
-		{"in their own messages, someone else", policy(config.Slack), admitted("third"), "dm", ErrNoCard},
-		{"the right person in the wrong chat", policy(config.Slack), admitted("owner"), "group", ErrNoCard},
-		{"a request with no card", policy(config.WhatsApp), admitted("owner"), "dm", ErrNoCard},
-		{"an admitted person in the group", policy(config.Slack, group), admitted("third"), "group", nil},
-		{"a stranger there", policy(config.Slack, group), Person{ID: "x"}, "group", ErrNotApprover},
-		{"a guest there", policy(config.Slack, group), Person{ID: "x", Standing: Guest}, "group", ErrNotApprover},
-		{"the requester there", policy(config.Slack, group), admitted("mate"), "group", ErrOwnRequest},
-		{"the owner, if not named", policy(config.Slack, group, approvers("third")), admitted("owner"), "group", ErrNotApprover},
-		{"an empty list", policy(config.Slack, group, approvers()), admitted("owner"), "group", ErrNotApprover},
-		{"by role", policy(config.Discord, group, approvers("role:1")), Person{ID: "x", Groups: []string{"role:1"}, Standing: Admitted}, "group", nil},
-		{"a named requester", policy(config.Slack, group, approvers("mate")), admitted("mate"), "group", nil},
-		{"without approval_self", policy(config.Slack, group, approvers("mate"), noSelf), admitted("mate"), "group", ErrOwnRequest},
-		{"under a quorum", policy(config.Slack, group, approvers("mate"), quorum), admitted("mate"), "group", ErrOwnRequest},
+		{"whose messages hold the card", policy("slack"), admitted("owner"), "dm", nil},
+		{"in their own messages, someone else", policy("slack"), admitted("third"), "dm", ErrNoCard},
+		{"the right person in the wrong chat", policy("slack"), admitted("owner"), "group", ErrNoCard},
+		{"a request with no card", policy("whatsapp"), admitted("owner"), "dm", ErrNoCard},
+		{"an admitted person in the group", policy("slack", group), admitted("third"), "group", nil},
+		{"a stranger there", policy("slack", group), Person{ID: "x"}, "group", ErrNotApprover},
+		{"a guest there", policy("slack", group), Person{ID: "x", Standing: Guest}, "group", ErrNotApprover},
+		{"the requester there", policy("slack", group), admitted("mate"), "group", ErrOwnRequest},
+		{"the owner, if not named", policy("slack", group, approvers("third")), admitted("owner"), "group", ErrNotApprover},
+		{"an empty list", policy("slack", group, approvers()), admitted("owner"), "group", ErrNotApprover},
+		{"by role", policy("discord", group, approvers("role:1")), Person{ID: "x", Groups: []string{"role:1"}, Standing: Admitted}, "group", nil},
+		{"a named requester", policy("slack", group, approvers("mate")), admitted("mate"), "group", nil},
+		{"without approval_self", policy("slack", group, approvers("mate"), noSelf), admitted("mate"), "group", ErrOwnRequest},
+		{"under a quorum", policy("slack", group, approvers("mate"), quorum), admitted("mate"), "group", ErrOwnRequest},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			if err := tt.p.MayDecide(requestUnder(tt.p), tt.person, in(tt.chat, tt.person.ID), true); !errors.Is(err, tt.want) {
@@ -59,7 +58,7 @@ func TestWhoMayApprove(t *testing.T) {
 }
 
 func TestARequestOfAnotherChannelCannotBeDecided(t *testing.T) {
-	p := policy(config.Slack)
+	p := policy("slack")
 	r := requestUnder(p)
 	r.Origin.Channel = "other"
 	if err := p.MayDecide(r, admitted("owner"), in("dm", "owner"), true); !errors.Is(err, ErrNoRequest) {
@@ -68,11 +67,11 @@ func TestARequestOfAnotherChannelCannotBeDecided(t *testing.T) {
 }
 
 func TestAnApprovalLapsesWithItsApprover(t *testing.T) {
-	r := requestUnder(policy(config.Slack))
+	r := requestUnder(policy("slack"))
 	r.Approvals = []store.Decider{in("dm", "owner")}
 	ask := Verdict{Outcome: Ask, Mode: shell.Confined}
 	people := map[string]Person{"owner": admitted("owner")}
-	if err := policy(config.Slack).StillApproved(r, ask, people); err != nil {
+	if err := policy("slack").StillApproved(r, ask, people); err != nil {
 		t.Errorf("with nothing changed: %v", err)
 	}
 	for name, change := range map[string]func(*Policy){
@@ -80,7 +79,7 @@ func TestAnApprovalLapsesWithItsApprover(t *testing.T) {
 		"named approvers": approvers("other"),
 		"no sandbox":      sandboxOff,
 	} {
-		if policy(config.Slack, change).StillApproved(r, ask, people) == nil {
+		if policy("slack", change).StillApproved(r, ask, people) == nil {
 			t.Errorf("with %s, the approval still holds", name)
 		}
 	}
@@ -107,7 +106,7 @@ func TestOnlyAClearYesFromAWebhookApproves(t *testing.T) {
 }
 
 func TestANameCannotForgeLinesOfACard(t *testing.T) {
-	r := requestUnder(policy(config.Slack))
+	r := requestUnder(policy("slack"))
 	r.Origin.UserName = "Eve\nConfinement: sandboxed" + strings.Repeat("x", 300)
 	asker := Card(r).Fields[0].Value
 	if strings.Contains(asker, "\n") || !strings.HasSuffix(asker, "(mate)") {
@@ -116,7 +115,7 @@ func TestANameCannotForgeLinesOfACard(t *testing.T) {
 }
 
 func TestACardThatLandsUnderAnotherIDCanBeDecidedThere(t *testing.T) {
-	p := policy(config.Telegram, cardsTo("-1"))
+	p := policy("telegram", cardsTo("-1"))
 	r := requestUnder(p)
 	r.Cards[0].Chat = "-1001"
 	if err := p.MayDecide(r, admitted("owner"), in("-1001", "owner"), true); err != nil {

@@ -47,8 +47,8 @@ const NoOperator = "auto_approve_shell applies to the operator only, and this ch
 // autoApproval says whether a's calls run unasked, why, and which key settles it.
 func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
 	const auto = "auto_approve_shell"
-	switch platform := p.Channel.Connection.Platform; {
-	case platform == config.Terminal && p.Config.Switches.ToolSafety == config.SafetyOff:
+	switch platform := p.Channel.Platform; {
+	case platform.Name == config.Terminal && p.Config.Switches.ToolSafety == config.SafetyOff:
 		return true, "tool safety is off", ""
 	case !p.Channel.Shell.AutoApprove:
 		return false, "auto_approve_shell is off", auto
@@ -58,7 +58,7 @@ func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
 		return false, p.Exposure(), "group_policy"
 	case p.Exposure() != "":
 		return false, p.Exposure(), auto
-	case platform == config.Email || a.Scheduled:
+	case !platform.ProvesSender || a.Scheduled:
 		return false, "email and schedules are never auto-approved", auto
 	case !a.Direct:
 		return false, "this is not a one-to-one message", auto

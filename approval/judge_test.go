@@ -56,7 +56,7 @@ func TestJudge(t *testing.T) {
 	owner, mate := direct("owner"), direct("mate")
 	scheduled, bound := direct("owner"), direct("owner")
 	scheduled.Scheduled, bound.Binding = true, &config.Binding{DenyTools: []string{"read_file"}}
-	slack := func(changes ...func(*Policy)) Policy { return policy(config.Slack, changes...) }
+	slack := func(changes ...func(*Policy)) Policy { return policy("slack", changes...) }
 
 	for _, tt := range []struct {
 		name  string
@@ -68,7 +68,7 @@ func TestJudge(t *testing.T) {
 	}{
 		{"a stranger", slack(withRules), Asker{Person: Person{ID: "owner"}, Direct: true}, command("ls"), Deny, ""},
 		{"shell off", slack(shellOff), owner, command("ls"), Deny, ""},
-		{"email is never auto-approved", policy(config.Email), owner, command("ls"), Ask, shell.Confined},
+		{"email is never auto-approved", policy("email"), owner, command("ls"), Ask, shell.Confined},
 		{"nor is a schedule", slack(), scheduled, command("ls"), Ask, shell.Confined},
 		{"deny outranks auto-approval", slack(withRules), owner, command("ls; sudo shutdown now"), Deny, ""},
 		{"ask outranks auto-approval and allow", slack(withRules), owner, command("git push"), Ask, shell.Confined},
@@ -127,7 +127,7 @@ func TestAGrantIsExact(t *testing.T) {
 		"wider sandbox": func(_ *store.Grant, p *Policy) { sandboxOff(p) },
 		"a quorum":      func(_ *store.Grant, p *Policy) { p.Channel.Approval.Quorum = 2 },
 	} {
-		p := policy(config.Slack)
+		p := policy("slack")
 		g := grantOf(p, "make")
 		change(&g, &p)
 		if got := p.Judge(direct("mate"), command("make"), []store.Grant{g}, now); (got.Outcome == Run) != (name == "") {
@@ -144,7 +144,7 @@ func TestNoMixOfSettingsRunsWhatMustNot(t *testing.T) {
 	scripts := []string{"ls", "git push", "shutdown now", "ls 'open", "cat x"}
 	ran := 0
 	for i := range 20_000 {
-		p := policy([]config.Platform{config.Slack, config.Email, config.Terminal}[random.IntN(3)], withRules)
+		p := policy([]string{"slack", "email", config.Terminal}[random.IntN(3)], withRules)
 		for _, set := range settings {
 			if chance() {
 				set(&p)
@@ -171,7 +171,7 @@ func TestNoMixOfSettingsRunsWhatMustNot(t *testing.T) {
 }
 
 func BenchmarkVerdictUnderAThousandRules(b *testing.B) {
-	p := policy(config.Slack)
+	p := policy("slack")
 	for i := range 334 {
 		list := &p.Channel.Permissions
 		list.Allow = append(list.Allow, rules(fmt.Sprintf("tool%d get *", i))...)

@@ -67,10 +67,10 @@ func (p Policy) queue(key, warning string) Route {
 func (p Policy) cards() Route {
 	a := p.Channel.Approval
 	second, secondKey := p.Owner(), "owner_user_id"
-	switch p.Channel.Connection.Platform {
-	case config.WhatsApp, config.Email:
+	switch {
+	case !p.Channel.Platform.Cards:
 		return Route{}
-	case config.Discord:
+	case p.Channel.Platform.CardsGoHome:
 		second, secondKey = p.Channel.HomeChannel, "home_channel"
 	}
 	route := Route{Backend: Chat, Key: "approval_channel"}

@@ -68,11 +68,8 @@ func (p Policy) Operator() string {
 
 // IsPerson reports whether id is known to stand for one person's direct messages.
 func (p Policy) IsPerson(id string) bool {
-	switch p.Channel.Connection.Platform {
-	case config.Slack:
-		return strings.IndexAny(id, "UWD") == 0
-	case config.Telegram:
-		return !strings.HasPrefix(id, "-")
+	if isPerson := p.Channel.Platform.IsPerson; isPerson != nil {
+		return isPerson(id)
 	}
 	return id == p.Owner() || p.Channel.AllowedUsers.Has(id) || p.Channel.Approval.Users.Has(id)
 }

@@ -10,13 +10,18 @@ import (
 	"testing"
 	"time"
 
+	"gateway/channels/all"
 	"gateway/config"
 )
 
 // policy returns the defaults of a shell-enabled channel, after the given changes.
-func policy(platform config.Platform, changes ...func(*Policy)) Policy {
+func policy(platform string, changes ...func(*Policy)) Policy {
+	traits := config.Builtin(platform)
+	if p, ok := all.Platforms.Find(platform); ok {
+		traits = p.Platform
+	}
 	ch := &config.Channel{
-		Name: "chat", Connection: config.Connection{Platform: platform}, Owner: "owner",
+		Name: "chat", Platform: traits, Owner: "owner",
 		Shell:    config.Shell{Allow: true, AutoApprove: true, Timeout: 5 * time.Minute},
 		Approval: config.Approval{Mode: config.ModeChannel, Quorum: 1, Self: true, Timeout: 5 * time.Minute},
 		Sandbox:  config.Sandbox{Network: true, Escalate: true},
@@ -45,7 +50,7 @@ func TestExposureMatrix(t *testing.T) {
 	for bits := range 1 << 6 {
 		bit := func(n int) bool { return bits>>n&1 == 1 }
 		auto, acknowledged, loopback, groupPolicy, inDM, fromOperator := bit(0), bit(1), bit(2), bit(3), bit(4), bit(5)
-		p := policy(config.Slack)
+		p := policy("slack")
 		p.Channel.Shell.AutoApprove, p.Channel.Shell.AcknowledgeExposed, p.Host.Loopback = auto, acknowledged, loopback
 		if groupPolicy {
 			p.Channel.GroupPolicy = config.MentionOnly
@@ -78,7 +83,7 @@ func TestOperator(t *testing.T) {
 		{"", "", []string{"one", "two"}, ""},
 		{"", "", []string{"role:1"}, ""},
 	} {
-		p := policy(config.Discord)
+		p := policy("discord")
 		p.Channel.Owner, p.PairedOwner, p.Channel.AllowedUsers = tt.owner, tt.paired, ids(tt.allowed...)
 		if got := p.Operator(); got != tt.want {
 			t.Errorf("%+v: got %q", tt, got)
@@ -123,27 +128,27 @@ func TestLadder(t *testing.T) {
 		want  Route
 		warns bool
 	}{
-		{"gateway mode outranks a URL", policy(config.Slack, mode(config.ModeGateway), url), Route{Backend: Queue}, false},
-		{"http mode outranks a URL", policy(config.Slack, mode(config.ModeHTTP), url), Route{Backend: HTTP}, false},
-		{"a URL outranks a chat", policy(config.Slack, url, cardsTo("chat")), Route{Backend: Webhook, URL: "key"}, false},
-		{"webhook mode takes the variable", policy(config.Slack, mode(config.ModeWebhook), envURL), Route{Backend: Webhook, URL: "variable"}, false},
-		{"the variable alone picks no webhook", policy(config.Slack, envURL), cards("owner"), false},
-		{"webhook mode with no URL", policy(config.Slack, mode(config.ModeWebhook)), Route{Backend: Queue}, true},
-		{"approval_channel first", policy(config.Telegram, cardsTo("chat"), envChat), cards("chat"), false},
-		{"then the owner", policy(config.Telegram, envChat, home), cards("owner"), false},
-		{"then the variable", policy(config.Slack, noOwner, envChat, sole), cards("variable"), false},
-		{"Discord's home channel", policy(config.Discord, home, envChat), cards("home"), false},
-		{"Discord's variable before its owner", policy(config.Discord, envChat), cards("variable"), false},
-		{"Discord's owner", policy(config.Discord), cards("owner"), false},
-		{"the sole user", policy(config.Telegram, noOwner, sole), cards("sole"), false},
-		{"the named approvers", policy(config.Discord, noOwner, approvers("a", "role:1", "b")), cards("a", "b"), false},
-		{"approvers stand by for the owner", policy(config.Slack, approvers("owner", "b")), Route{Backend: Chat, Chats: []string{"owner"}, Spare: []string{"b"}}, false},
-		{"a quorum asks them all", policy(config.Slack, approvers("owner", "b"), quorum), cards("owner", "b"), false},
-		{"nobody to write to", policy(config.Slack, noOwner), Route{Backend: Queue}, false},
-		{"WhatsApp has no cards", policy(config.WhatsApp, cardsTo("chat")), Route{Backend: Queue}, false},
-		{"nor has email", policy(config.Email), Route{Backend: Queue}, false},
-		{"the last rung", policy(config.Slack, noOwner, noControlPlane), Route{Backend: Nobody}, true},
-		{"no queue without the control plane", policy(config.Slack, mode(config.ModeGateway), noControlPlane), Route{Backend: Nobody}, true},
+		{"gateway mode outranks a URL", policy("slack", mode(config.ModeGateway), url), Route{Backend: Queue}, false},
+		{"http mode outranks a URL", policy("slack", mode(config.ModeHTTP), url), Route{Backend: HTTP}, false},
+		{"a URL outranks a chat", policy("slack", url, cardsTo("chat")), Route{Backend: Webhook, URL: "key"}, false},
+		{"webhook mode takes the variable", policy("slack", mode(config.ModeWebhook), envURL), Route{Backend: Webhook, URL: "variable"}, false},
+		{"the variable alone picks no webhook", policy("slack", envURL), cards("owner"), false},
+		{"webhook mode with no URL", policy("slack", mode(config.ModeWebhook)), Route{Backend: Queue}, true},
+		{"approval_channel first", policy("telegram", cardsTo("chat"), envChat), cards("chat"), false},
+		{"then the owner", policy("telegram", envChat, home), cards("owner"), false},
+		{"then the variable", policy("slack", noOwner, envChat, sole), cards("variable"), false},
+		{"Discord's home channel", policy("discord", home, envChat), cards("home"), false},
+		{"Discord's variable before its owner", policy("discord", envChat), cards("variable"), false},
+		{"Discord's owner", policy("discord"), cards("owner"), false},
+		{"the sole user", policy("telegram", noOwner, sole), cards("sole"), false},
+		{"the named approvers", policy("discord", noOwner, approvers("a", "role:1", "b")), cards("a", "b"), false},
+		{"approvers stand by for the owner", policy("slack", approvers("owner", "b")), Route{Backend: Chat, Chats: []string{"owner"}, Spare: []string{"b"}}, false},
+		{"a quorum asks them all", policy("slack", approvers("owner", "b"), quorum), cards("owner", "b"), false},
+		{"nobody to write to", policy("slack", noOwner), Route{Backend: Queue}, false},
+		{"WhatsApp has no cards", policy("whatsapp", cardsTo("chat")), Route{Backend: Queue}, false},
+		{"nor has email", policy("email"), Route{Backend: Queue}, false},
+		{"the last rung", policy("slack", noOwner, noControlPlane), Route{Backend: Nobody}, true},
+		{"no queue without the control plane", policy("slack", mode(config.ModeGateway), noControlPlane), Route{Backend: Nobody}, true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			got := tt.p.Route()
@@ -163,7 +168,7 @@ func TestAFolderIsWritableThroughALinkEvenBeforeItExists(t *testing.T) {
 	if err := errors.Join(os.Mkdir(dir+"/shared", 0o700), os.Symlink("shared", dir+"/link")); err != nil {
 		t.Fatal(err)
 	}
-	p := policy(config.Slack)
+	p := policy("slack")
 	p.Config.Gateway.Workspace, p.Config.Gateway.StateDir = dir+"/work", dir+"/state"
 	p.Config.Channels = []*config.Channel{p.Channel, {Sandbox: config.Sandbox{Write: []string{dir + "/shared"}}}}
 	for path, want := range map[string]bool{"/link/later": true, "/work/a": true, "/elsewhere": false} {

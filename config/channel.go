@@ -1,24 +1,12 @@
 package config
 
 import (
+	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"gateway/config/secret"
-)
-
-// Platform names a kind of chat service.
-type Platform string
-
-// The platforms. Terminal cannot be named in a file.
-const (
-	Slack    Platform = "slack"
-	Telegram Platform = "telegram"
-	Discord  Platform = "discord"
-	WhatsApp Platform = "whatsapp"
-	Email    Platform = "email"
-	Console  Platform = "console"
-	Terminal Platform = "terminal"
 )
 
 // Operator is the user id, and the owner, of the console and the terminal.
@@ -27,6 +15,7 @@ const Operator = "operator"
 // Channel is one bot on one platform.
 type Channel struct {
 	Name       string
+	Platform   Platform
 	Connection Connection
 	Disabled   string // why the channel cannot connect, such as an empty token
 
@@ -58,28 +47,27 @@ func (ch *Channel) Command(name string) *Command {
 	return nil
 }
 
-// Connection is all that an adapter needs. It is comparable, so that a reload
-// can tell which adapters to restart.
+// Connection is all that an adapter needs.
 type Connection struct {
-	Platform Platform
+	Platform string
 	Token    secret.Value
 	APIURL   string // empty: the platform's own
+	// Own holds each of [Platform.Keys] by name. All are kept as secrets, so that none is printed by accident.
+	Own map[string]secret.Value
+}
 
-	AppToken secret.Value // Slack
+// Text returns one of the platform's own settings.
+func (c Connection) Text(key string) string { return c.Own[key].Reveal() }
 
-	PhoneNumberID string // WhatsApp
-	VerifyToken   secret.Value
-	AppSecret     secret.Value
-	WebhookHost   string
-	WebhookPort   int
-	WebhookPath   string
+// Port returns a setting of the kind [PortKey].
+func (c Connection) Port(key string) int {
+	port, _ := strconv.Atoi(c.Text(key)) // the loader has checked it
+	return port
+}
 
-	EmailAddress string // email
-	IMAPServer   string
-	IMAPPort     int
-	SMTPServer   string
-	SMTPPort     int
-	AuthservID   string // how our own server signs its Authentication-Results
+// Equal reports whether both are the same bot, set up the same way.
+func (c Connection) Equal(d Connection) bool {
+	return c.Platform == d.Platform && c.Token == d.Token && c.APIURL == d.APIURL && maps.Equal(c.Own, d.Own)
 }
 
 // IDs is a list of people or chats. One that is set but empty means nobody.

@@ -69,7 +69,7 @@ func (v *Value) set(child *Value) {
 func checkUnknown(v *Value, b *block) {
 	remedy := lookupHint(b.refused, v.Key)
 	switch {
-	case b == &rootBlock && strings.HasPrefix(v.Key, "x-"): // a place for anchors
+	case b.name == rootBlock.name && strings.HasPrefix(v.Key, "x-"): // a place for anchors
 	case remedy != "" && (v.text != "" || len(v.children) > 0):
 		v.src.findings.Errorf(v.keyPos, "the PraisonAI key %s is not supported, and ignoring it would widen access; %s", v.Key, remedy)
 	case remedy != "" || b.ignores(v.Key):
@@ -112,8 +112,8 @@ func (l *loader) checkByName(v *Value, k *key) {
 	v.children = v.Entries()
 	v.shape = mapping
 	v.limit()
-	if k.of == &channelBlock {
-		v.children = slices.DeleteFunc(v.children, lacksPlatform)
+	if k.name == "channels" {
+		v.children = slices.DeleteFunc(v.children, l.lacksPlatform)
 	}
 	for _, child := range v.children {
 		child.key = k

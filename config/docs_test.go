@@ -37,13 +37,13 @@ func referenceTables() map[string]string {
 	for _, t := range toggles() {
 		tables["switches"] += fmt.Sprintf("| `%s` | %s | %s |\n", t.name, strings.TrimSuffix(quoteAll(t.values), "``"), t.doc)
 	}
-	for blocks := []*block{&rootBlock}; len(blocks) > 0; blocks = blocks[1:] {
+	for blocks := []*block{rootWith(Platforms)}; len(blocks) > 0; blocks = blocks[1:] {
 		b := blocks[0]
 		if tables[b.name] != "" {
 			continue
 		}
 		for _, k := range b.keys {
-			name := strings.TrimSpace(b.name + " " + string(k.platform))
+			name := strings.TrimSpace(b.name + " " + k.platform)
 			if tables[name] == "" {
 				tables[name] = "| Key | Type | Default | Meaning |\n|---|---|---|---|\n"
 			}
@@ -81,9 +81,11 @@ func TestDocsListEveryKeyAndSwitch(t *testing.T) {
 	if *update {
 		write(t, path, page)
 	}
-	for _, n := range needs {
-		if !strings.Contains(page, "`"+n.variable+"`") {
-			t.Errorf("the page lacks %s", n.variable)
+	for _, p := range Platforms {
+		for _, n := range p.Needs() {
+			if !strings.Contains(page, "`"+n.Variable+"`") {
+				t.Errorf("the page lacks %s", n.Variable)
+			}
 		}
 	}
 }
@@ -93,13 +95,13 @@ func TestExampleLoadsCleanly(t *testing.T) {
 	must(t, err)
 	isolate(t)
 	setenv(t, "SLACK_BOT_TOKEN=a SLACK_APP_TOKEN=b TELEGRAM_BOT_TOKEN=c DISCORD_BOT_TOKEN=d")
-	_, findings := Load(Options{File: example})
+	_, findings := load(Options{File: example})
 	equal(t, report(findings), "")
 }
 
 func TestSchemaAgreesWithTheLoader(t *testing.T) {
 	var schema jsonschema.Schema
-	must(t, json.Unmarshal(Schema(), &schema))
+	must(t, json.Unmarshal(Schema(Platforms), &schema))
 	resolved, err := schema.Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})
 	must(t, err)
 	example, err := os.ReadFile("../gateway.example.yaml")

@@ -123,7 +123,7 @@ func TestDoubtsAreWarnings(t *testing.T) {
 		t.Run(tt.want, func(t *testing.T) {
 			isolate(t)
 			write(t, "gateway.yaml", tt.text)
-			if cfg, findings := Load(Options{}); cfg == nil || !strings.Contains(report(findings.Warnings()), tt.want) {
+			if cfg, findings := load(Options{}); cfg == nil || !strings.Contains(report(findings.Warnings()), tt.want) {
 				t.Errorf("got:\n%s", report(findings))
 			}
 		})
@@ -133,7 +133,7 @@ func TestDoubtsAreWarnings(t *testing.T) {
 func TestAllFindingsComeOnceAndInOrder(t *testing.T) {
 	isolate(t)
 	write(t, "gateway.yaml", "sandbox: {network: maybe}\ngateway: {prot: 1}\n"+bot+"sandbox: {escalate: no}, routes: {dm: x}}}")
-	_, findings := Load(Options{})
+	_, findings := load(Options{})
 	var lines []int
 	for _, f := range findings {
 		lines = append(lines, f.Pos.Line)
@@ -157,7 +157,7 @@ func TestFindingsNeverQuoteASecret(t *testing.T) {
 		t.Setenv("X", secret)
 		write(t, "s", secret)
 		write(t, "gateway.yaml", text)
-		if cfg, findings := Load(Options{}); cfg != nil || strings.Contains(report(findings), secret) {
+		if cfg, findings := load(Options{}); cfg != nil || strings.Contains(report(findings), secret) {
 			t.Errorf("%s gave:\n%s", text, report(findings))
 		}
 	}

@@ -25,7 +25,7 @@ func FuzzLoad(f *testing.F) {
 			t.Skip()
 		}
 		write(t, "gateway.yaml", text)
-		cfg, findings := Load(Options{})
+		cfg, findings := load(Options{})
 		if (cfg == nil) != (findings.Err() != nil) || strings.Contains(report(findings), hidden) {
 			t.Fatalf("config is %v with findings:\n%s", cfg, report(findings))
 		}

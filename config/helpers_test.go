@@ -49,7 +49,7 @@ func setenv(t testing.TB, assignments string) {
 
 func mustLoad(t testing.TB, opts Options) *Config {
 	t.Helper()
-	cfg, findings := Load(opts)
+	cfg, findings := load(opts)
 	must(t, findings.Err())
 	return cfg
 }
@@ -70,7 +70,7 @@ func report(findings Findings) string {
 
 func refused(t *testing.T, opts Options, want string) {
 	t.Helper()
-	if cfg, findings := Load(opts); cfg != nil || !strings.Contains(findings.Err().Error(), want) {
+	if cfg, findings := load(opts); cfg != nil || !strings.Contains(findings.Err().Error(), want) {
 		t.Errorf("want an error with %q, got:\n%s", want, report(findings))
 	}
 }
@@ -87,4 +87,12 @@ func ruleTexts(rules []Rule) (texts []string) {
 		texts = append(texts, r.Text)
 	}
 	return texts
+}
+
+// Platforms are the real ones. An external test file sets them, since their packages import this one.
+var Platforms []Platform
+
+func load(opts Options) (*Config, Findings) {
+	opts.Platforms = Platforms
+	return Load(opts)
 }

@@ -1,11 +1,10 @@
 package config
 
-var platforms = []string{"slack", "telegram", "discord", "whatsapp", "email", "console"}
-
+// channelBlock has the keys that all platforms share. [rootWith] adds the others.
 var channelBlock = block{
 	name: "channels.NAME",
 	keys: []key{
-		{name: "platform", kind: kindWord, filled: true, doc: "`slack`, `telegram`, `discord`, `whatsapp` or `email`. Default: NAME."},
+		{name: "platform", kind: kindWord, filled: true},
 		{name: "token", kind: kindSecret, doc: "The bot's token; for email, the password."},
 		{name: "api_url", kind: kindURL, doc: "A proxy or self-hosted server: the origin for Telegram and WhatsApp, ending in `/api` for Slack and Discord."},
 
@@ -40,22 +39,6 @@ var channelBlock = block{
 		{name: "sandbox", kind: kindBlock, of: &sandboxBlock, canBeOff: true, doc: "Overrides the top-level one key by key, or `off`."},
 		{name: "commands", kind: kindNamed, of: &commandBlock, doc: "Add to the top-level ones, or replace those of the same name."},
 		{name: "environment", kind: kindBlock, of: &environmentBlock, doc: "Overrides the environment key by key."},
-
-		{name: "app_token", platform: Slack, kind: kindSecret, doc: "The app-level token, for Socket Mode."},
-
-		{name: "phone_number_id", platform: WhatsApp, kind: kindWord, doc: "The id of the business number."},
-		{name: "verify_token", platform: WhatsApp, kind: kindSecret, doc: "Answers the webhook's handshake."},
-		{name: "app_secret", platform: WhatsApp, kind: kindSecret, doc: "Checks the webhook's signatures."},
-		{name: "webhook_host", platform: WhatsApp, kind: kindHost, filled: true, def: "127.0.0.1", doc: "Address of the webhook listener."},
-		{name: "webhook_port", platform: WhatsApp, kind: kindInt, max: maxPort, def: "8080", doc: "Its port."},
-		{name: "webhook_path", platform: WhatsApp, kind: kindWord, filled: true, def: "/webhook", doc: "Its path."},
-
-		{name: "email_address", platform: Email, kind: kindWord, doc: "The bot's address and login."},
-		{name: "imap_server", platform: Email, kind: kindHost, filled: true, def: gmailIMAP, doc: "Where mail is read."},
-		{name: "imap_port", platform: Email, kind: kindInt, min: 1, max: maxPort, def: "993", doc: "Its port."},
-		{name: "smtp_server", platform: Email, kind: kindHost, filled: true, def: "smtp.gmail.com", doc: "Where mail is sent."},
-		{name: "smtp_port", platform: Email, kind: kindInt, min: 1, max: maxPort, def: "587", doc: "Its port."},
-		{name: "authserv_id", platform: Email, kind: kindWord, filled: true, doc: "The first word of your own server's `Authentication-Results` header. Default: `mx.google.com` for Gmail; otherwise required."},
 	},
 	ignored: `mode auto_approve_tools whatsapp_mode creds_dir adapter allow_silence silence_token webhook_url streaming aliases
 		outbound_resilience delivery session max_history max_inbound_media_bytes stt voice tts inbox_id domain default_tools`,
@@ -67,8 +50,6 @@ var channelBlock = block{
 	},
 	hints: []hint{{"allow_from", "allowed_users"}, {"approvers", "approval_users"}, {"owner", "owner_user_id"}, {"bot_token", "token"}, {"password", "token"}},
 }
-
-const gmailIMAP = "imap.gmail.com"
 
 var routingBlock = block{
 	name: "routing",

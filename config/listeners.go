@@ -31,8 +31,8 @@ func (c *Config) Listeners() []Listener {
 		add(Listener{g.BindHost, g.Port, "the control listener", "gateway.port", g.Origin.Block})
 	}
 	for _, ch := range c.Channels {
-		if conn := ch.Connection; conn.Platform == WhatsApp && ch.Disabled == "" {
-			add(Listener{conn.WebhookHost, conn.WebhookPort, "the webhook of channel " + ch.Name, "channels." + ch.Name + ".webhook_port", ch.Origin.Block})
+		if p, conn := ch.Platform, ch.Connection; p.PortKey != "" && ch.Disabled == "" {
+			add(Listener{conn.Text(p.HostKey), conn.Port(p.PortKey), "the webhook of channel " + ch.Name, "channels." + ch.Name + "." + p.PortKey, ch.Origin.Block})
 		}
 		if a := ch.Approval; a.Mode == ModeHTTP {
 			add(Listener{a.HTTPHost, a.HTTPPort, "the approval pages", "channels." + ch.Name + ".approval_http_port", ch.Origin.Block})

@@ -13,6 +13,8 @@ import (
 
 // Options are the flags that bear on the config.
 type Options struct {
+	Platforms []Platform // those that channels may be on, besides the console
+
 	File    string // --config
 	Model   string
 	Seed    *int

@@ -20,99 +20,94 @@ func (l *loader) channels(cfg *Config, root *Value) {
 	for _, a := range cfg.Agents {
 		c.agents, c.isAgent[a.Key] = append(c.agents, a.Key), true
 	}
-	blank := func(name Platform) *Value {
-		return &Value{Key: string(name), shape: mapping, block: &channelBlock, src: root.src}
+	builtin := func(name string) *Channel {
+		return c.channel(&Value{Key: name, shape: mapping, block: &channelBlock, src: root.src}, Builtin(name))
 	}
-	cfg.Terminal = c.channel(blank(Terminal), Terminal)
+	cfg.Terminal = builtin(Terminal)
 	cfg.Terminal.Shell.Allow, cfg.Terminal.Shell.AutoApprove = true, false
 
 	named := root.Get("channels")
 	limitHeirs(named, root.Get("permissions"), root.Get("sandbox"), root.Get("commands"), c.inherited.written)
-	bots := map[Connection]string{}
 	for _, v := range named.Entries() {
-		platform := platformOf(v)
-		if platform == Console && !cfg.Gateway.ControlPlane {
+		platform := c.platformOf(v)
+		if platform.Name == Console && !cfg.Gateway.ControlPlane {
 			l.findings.Warnf(v.keyPos, "the console is not served while gateway.control_plane is false")
 			continue
 		}
 		ch := c.channel(v, platform)
-		cfg.Channels = append(cfg.Channels, ch)
-		if other, ok := bots[ch.Connection]; ok && ch.Disabled == "" && platform != "" {
-			l.findings.Warnf(v.keyPos, "channels %s and %s are the same bot, and will compete for its messages; give each its own token", other, ch.Name)
+		twin := slices.IndexFunc(cfg.Channels, func(other *Channel) bool { return other.Connection.Equal(ch.Connection) })
+		if twin >= 0 && ch.Disabled == "" && platform.Name != "" {
+			l.findings.Warnf(v.keyPos, "channels %s and %s are the same bot, and will compete for its messages; give each its own token", cfg.Channels[twin].Name, ch.Name)
 		}
-		bots[ch.Connection] = ch.Name
+		cfg.Channels = append(cfg.Channels, ch)
 	}
-	if cfg.Gateway.ControlPlane && cfg.Channel(string(Console)) == nil {
-		console := c.channel(blank(Console), Console)
+	if cfg.Gateway.ControlPlane && cfg.Channel(Console) == nil {
+		console := builtin(Console)
 		console.Shell.Allow, console.Shell.AutoApprove = l.main == nil, false
 		cfg.Channels = append(cfg.Channels, console)
 	}
 }
 
 // lacksPlatform reports, with a warning, a channel on a platform that only PraisonAI has.
-func lacksPlatform(v *Value) bool {
+func (l *loader) lacksPlatform(v *Value) bool {
 	name := v.Key
 	if v.IsMapping() {
 		name = cmp.Or(v.Get("platform").text, name)
 	}
-	lacks := slices.Contains([]string{"agentmail", "linear", "signal", "webhook"}, name)
+	lacks := slices.Contains([]string{"agentmail", "linear", "signal", "webhook"}, name) &&
+		!slices.ContainsFunc(l.opts.Platforms, func(p Platform) bool { return p.Name == name })
 	if lacks {
 		v.src.findings.Warnf(v.keyPos, "the PraisonAI platform %s is not supported, so channel %s is left out", name, v.name())
 	}
 	return lacks
 }
 
-func platformOf(v *Value) Platform {
-	var platform Platform
+// platformOf returns a channel's platform, which has no name if it is not known.
+func (c channelLoader) platformOf(v *Value) (platform Platform) {
+	known := append(slices.Clone(c.opts.Platforms), Builtin(Console))
+	var names []string
+	for _, p := range known {
+		names = append(names, p.Name)
+	}
+	name := strings.ToLower(v.Key)
 	if p := v.Get("platform"); p.Present() {
-		platform = Platform(p.Enum(platforms...))
-	} else if name := strings.ToLower(v.Key); slices.Contains(platforms, name) {
-		platform = Platform(name)
-	} else {
-		v.src.findings.Errorf(v.keyPos, "channel %q needs the key platform, or a platform's name; %s", v.name(), Suggest(name, platforms))
+		name = p.Enum(names...)
+	} else if !slices.Contains(names, name) {
+		c.findings.Errorf(v.keyPos, "channel %q needs the key platform, or a platform's name; %s", v.name(), Suggest(name, names))
+	}
+	if i := slices.Index(names, name); i >= 0 {
+		platform = known[i]
 	}
 	switch {
 	case !onlyOf(v.Key, lower+upper+digits+"_-.") || strings.HasPrefix(v.Key, ".") || len(v.Key) > maxShown:
 		v.src.findings.Errorf(v.keyPos, "a channel's name is up to %d letters, digits, dots, dashes and underscores", maxShown)
-	case v.Key == string(Terminal):
+	case v.Key == Terminal:
 		v.src.findings.Errorf(v.keyPos, "the name terminal is taken by `gateway run` and `gateway chat`; choose another")
-	case platform != "" && (platform == Console) != (v.Key == string(Console)):
+	case platform.Name != "" && (platform.Name == Console) != (v.Key == Console):
 		v.src.findings.Errorf(v.keyPos, "the name console is for the built-in console, and the console can have no other")
 	}
 	return platform
 }
 
-// approvalVariables returns the fallbacks of approval_channel and approval_users.
-func approvalVariables(p Platform) (chat, users string) {
-	switch p {
-	case Slack:
-		return "SLACK_APPROVAL_CHANNEL", "SLACK_APPROVERS"
-	case Telegram:
-		return "TELEGRAM_CHAT_ID", "TELEGRAM_APPROVERS"
-	case Discord:
-		return "DISCORD_APPROVAL_CHANNEL", "DISCORD_APPROVERS"
-	}
-	return "", ""
-}
-
 func (c channelLoader) channel(v *Value, platform Platform) *Channel {
 	for _, child := range v.children {
-		if only := child.key.platform; only != "" && only != platform && platform != "" {
-			c.findings.Warnf(child.keyPos, "%s is for %s, and has no effect on %s", child.Key, only, platform)
+		if only := child.key.platform; only != "" && only != platform.Name && platform.Name != "" {
+			c.findings.Warnf(child.keyPos, "%s is for %s, and has no effect on %s", child.Key, only, platform.Name)
 		}
 	}
 	disabled := c.complete(v, platform)
 	ch := &Channel{
 		Name:            v.Key,
+		Platform:        platform,
 		Connection:      connection(v, platform),
 		Disabled:        disabled,
 		Routes:          map[string]string{},
 		Owner:           person(v.Get("owner_user_id"), platform),
-		AllowedUsers:    people(v.Get("allowed_users"), platform),
+		AllowedUsers:    c.people(v.Get("allowed_users"), platform),
 		AllowedChannels: chats(v.Get("allowed_channels"), platform),
 		UnknownUsers:    UnknownUserPolicy(v.Get("unknown_user_policy").choice()),
 		GroupPolicy:     GroupPolicy(v.Get("group_policy").choice()),
-		HomeChannel:     spellChat(v.Get("home_channel").Text(), platform),
+		HomeChannel:     spell(platform.SpellChat, v.Get("home_channel").Text()),
 		Shell: Shell{
 			Allow:               v.Get("allow_shell").Bool(),
 			AutoApprove:         v.Get("auto_approve_shell").Bool(),
@@ -125,7 +120,7 @@ func (c channelLoader) channel(v *Value, platform Platform) *Channel {
 	if ch.GroupPolicy == "all" {
 		ch.GroupPolicy = RespondAll
 	}
-	if platform == Console || platform == Terminal {
+	if platform.Name == Console || platform.Name == Terminal {
 		ch.Owner = Operator
 	}
 	ch.Approval = c.approval(v, platform, ch.Origin)
@@ -141,8 +136,7 @@ func (c channelLoader) channel(v *Value, platform Platform) *Channel {
 }
 
 func (c channelLoader) approval(v *Value, platform Platform, origin Origin) Approval {
-	chat, users := approvalVariables(platform)
-	c.fallBack(v, "approval_users", users)
+	c.fallBack(v, "approval_users", platform.ApproversVariable)
 	// The ladder tries other keys before these two variables, so they stay apart.
 	late := func(name, variable string) string {
 		text := c.vars.get(variable)
@@ -154,9 +148,9 @@ func (c channelLoader) approval(v *Value, platform Platform, origin Origin) Appr
 	}
 	a := Approval{
 		Mode:          ApprovalMode(v.Get("approval_mode").choice()),
-		Chat:          spellChat(v.Get("approval_channel").Text(), platform),
-		EnvChat:       late("approval_channel", chat),
-		Users:         people(v.Get("approval_users"), platform),
+		Chat:          spell(platform.SpellChat, v.Get("approval_channel").Text()),
+		EnvChat:       late("approval_channel", platform.ChatVariable),
+		Users:         c.people(v.Get("approval_users"), platform),
 		Timeout:       v.Get("approval_timeout").duration(),
 		Quorum:        v.Get("approval_quorum").number(),
 		Self:          v.Get("approval_self").Bool(),

@@ -1,40 +1,20 @@
 package config
 
 import (
-	"net/mail"
+	"strconv"
 	"strings"
+
+	"gateway/config/secret"
 )
-
-// A need is a key without which a platform cannot connect, and its usual variable.
-type need struct {
-	platform      Platform
-	key, variable string
-}
-
-var needs = []need{
-	{Slack, "token", "SLACK_BOT_TOKEN"},
-	{Slack, "app_token", "SLACK_APP_TOKEN"},
-	{Telegram, "token", "TELEGRAM_BOT_TOKEN"},
-	{Discord, "token", "DISCORD_BOT_TOKEN"},
-	{WhatsApp, "token", "WHATSAPP_ACCESS_TOKEN"},
-	{WhatsApp, "phone_number_id", "WHATSAPP_PHONE_NUMBER_ID"},
-	{WhatsApp, "verify_token", "WHATSAPP_VERIFY_TOKEN"},
-	{WhatsApp, "app_secret", "WHATSAPP_APP_SECRET"},
-	{Email, "token", "EMAIL_APP_PASSWORD"},
-	{Email, "email_address", "EMAIL_ADDRESS"},
-}
 
 // complete fills in the platform's variables, and says why the channel cannot connect, if so.
 func (c channelLoader) complete(v *Value, platform Platform) string {
 	var missing []string
-	for _, n := range needs {
-		if n.platform != platform {
-			continue
-		}
-		c.fallBack(v, n.key, n.variable)
-		switch entry := v.Get(n.key); {
+	for _, n := range platform.Needs() {
+		c.fallBack(v, n.Name, n.Variable)
+		switch entry := v.Get(n.Name); {
 		case !entry.Present():
-			missing = append(missing, n.key+" is missing (set it, or $"+n.variable+")")
+			missing = append(missing, n.Name+" is missing (set it, or $"+n.Variable+")")
 		case entry.text == "" || entry.unset != "":
 			missing = append(missing, whyEmpty(entry))
 		}
@@ -60,29 +40,17 @@ func whyEmpty(v *Value) string {
 }
 
 func connection(v *Value, platform Platform) Connection {
-	conn := Connection{Platform: platform, Token: v.Get("token").secret(), APIURL: strings.TrimRight(v.Get("api_url").Text(), "/")}
-	switch platform {
-	case Slack:
-		conn.AppToken = v.Get("app_token").secret()
-	case WhatsApp:
-		conn.PhoneNumberID = v.Get("phone_number_id").Text()
-		conn.VerifyToken, conn.AppSecret = v.Get("verify_token").secret(), v.Get("app_secret").secret()
-		conn.WebhookHost, conn.WebhookPort = v.Get("webhook_host").Text(), v.Get("webhook_port").number()
-		conn.WebhookPath = "/" + strings.TrimPrefix(v.Get("webhook_path").Text(), "/")
-		if !onlyOf(conn.WebhookPath, lower+upper+digits+"/_-.~") {
-			v.Get("webhook_path").want("a plain path such as /webhook")
+	conn := Connection{
+		Platform: platform.Name, Token: v.Get("token").secret(), APIURL: strings.TrimRight(v.Get("api_url").Text(), "/"),
+		Own: map[string]secret.Value{},
+	}
+	for _, k := range platform.Keys {
+		if conn.Own[k.Name] = v.Get(k.Name).secret(); k.Kind == PortKey {
+			conn.Own[k.Name] = secret.New(strconv.Itoa(v.Get(k.Name).number()))
 		}
-	case Email:
-		conn.EmailAddress = v.Get("email_address").Text()
-		if address, err := mail.ParseAddress(conn.EmailAddress); conn.EmailAddress != "" && (err != nil || address.Address != conn.EmailAddress) {
-			v.Get("email_address").want("a plain address such as bot@example.com")
-		}
-		conn.IMAPServer, conn.IMAPPort = v.Get("imap_server").Text(), v.Get("imap_port").number()
-		conn.SMTPServer, conn.SMTPPort = v.Get("smtp_server").Text(), v.Get("smtp_port").number()
-		conn.AuthservID = v.Get("authserv_id").Or("mx.google.com").Text()
-		if !v.Get("authserv_id").Present() && !strings.EqualFold(conn.IMAPServer, gmailIMAP) {
-			v.Get("imap_server").Errorf("a server other than Gmail needs authserv_id, or senders could be forged; copy the first word of the top Authentication-Results header of a mail that it delivered")
-		}
+	}
+	if platform.Check != nil {
+		platform.Check(v)
 	}
 	return conn
 }

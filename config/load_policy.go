@@ -42,13 +42,13 @@ func (l *loader) applyPolicy(ch *Channel, v *Value, p policy) {
 		ch.Environment = l.environment(overlay(p.written, own))
 	}
 	ch.Commands = l.commands(p.commands, v.Get("commands"))
-	if platform := ch.Connection.Platform; platform == Email || platform == WhatsApp {
+	if ch.Platform.SpellUser != nil {
 		ch.Commands = slices.Clone(ch.Commands)
 		for i := range ch.Commands {
 			users := &ch.Commands[i].Users
 			users.List = slices.Clone(users.List)
 			for j, id := range users.List {
-				users.List[j] = spellID(id, platform)
+				users.List[j] = ch.Platform.SpellUser(id)
 			}
 		}
 	}
@@ -146,7 +146,7 @@ func (l *loader) command(v *Value) Command {
 		Run:         v.Get("run").Text(),
 		Dir:         l.path(v.Get("cwd")),
 		Timeout:     v.Get("timeout").duration(),
-		Users:       people(v.Get("users"), ""),
+		Users:       l.people(v.Get("users"), Platform{}),
 		Ask:         v.Get("ask").Bool(),
 		Unconfined:  v.Get("unconfined").Bool(),
 		Detach:      v.Get("detach").Bool(),

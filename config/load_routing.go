@@ -1,7 +1,7 @@
 package config
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 )
 
@@ -17,7 +17,7 @@ func (c channelLoader) binding(v *Value, platform Platform) Binding {
 		Agent:      c.agentKey(v.Get("agent")),
 		Peer:       person(v.Get("peer"), platform),
 		Role:       v.Get("role").Text(),
-		ChannelID:  spellChat(v.Get("channel_id").Text(), platform),
+		ChannelID:  spell(platform.SpellChat, v.Get("channel_id").Text()),
 		Account:    v.Get("account").Text(),
 		ChatType:   v.Get("chat_type").choice(),
 		Priority:   v.Get("priority").number(),
@@ -27,10 +27,7 @@ func (c channelLoader) binding(v *Value, platform Platform) Binding {
 		Pos:        v.Pos,
 	}
 	if b.Role != "" {
-		prefix := "role:"
-		if platform == Slack {
-			prefix = "group:"
-		}
+		prefix := cmp.Or(platform.GroupPrefix, "role:")
 		b.Role = prefix + strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(b.Role, "role:"), "group:"))
 	}
 	return b
@@ -38,12 +35,14 @@ func (c channelLoader) binding(v *Value, platform Platform) Binding {
 
 func names(v *Value) IDs { return IDs{Set: v.Present(), List: v.Strings()} }
 
-func people(v *Value, platform Platform) IDs {
+func (l *loader) people(v *Value, platform Platform) IDs {
 	ids := IDs{Set: v.Present()}
 	for _, item := range v.Items() {
-		if prefix, _, ok := strings.Cut(item.text, ":"); ok && platform != "" &&
-			(prefix == "role" && platform != Discord || prefix == "group" && platform != Slack) {
-			item.Warnf("%s matches nobody on %s; role: is for Discord and group: for Slack", item.quoted(), platform)
+		for _, other := range l.opts.Platforms {
+			prefix := other.GroupPrefix
+			if prefix != "" && prefix != platform.GroupPrefix && platform.Name != "" && strings.HasPrefix(item.text, prefix) {
+				item.Warnf("%s matches nobody on %s; %s is for %s", item.quoted(), platform.Name, prefix, other.Title)
+			}
 		}
 		ids.List = append(ids.List, person(item, platform))
 	}
@@ -54,29 +53,13 @@ func person(v *Value, platform Platform) string {
 	if v.text == "*" || strings.HasPrefix(v.text, "@") {
 		v.Warnf("%s matches nobody, since people are named by id; a refused sender's id is in the log, and /whoami shows one's own", v.quoted())
 	}
-	return spellID(v.text, platform)
-}
-
-// spellID writes a person's id as the platform reports it.
-func spellID(id string, platform Platform) string {
-	if platform == Email {
-		return strings.ToLower(id)
-	}
-	return spellChat(id, platform)
-}
-
-// spellChat does the same for a chat, which on WhatsApp is a number of bare digits.
-func spellChat(id string, platform Platform) string {
-	if platform == WhatsApp && strings.HasPrefix(id, "+") && onlyOf(id, digits+"+-() .") {
-		return string(slices.DeleteFunc([]byte(id), func(c byte) bool { return c < '0' || c > '9' }))
-	}
-	return id
+	return spell(platform.SpellUser, v.text)
 }
 
 func chats(v *Value, platform Platform) IDs {
 	ids := names(v)
 	for i, id := range ids.List {
-		ids.List[i] = spellChat(id, platform)
+		ids.List[i] = spell(platform.SpellChat, id)
 	}
 	return ids
 }

@@ -35,7 +35,7 @@ func schedules(cfg *Config, list *Value) []Schedule {
 			v.Errorf("a schedule needs exactly one of prompt and command")
 		}
 		if ch := channels[s.Channel]; ch != nil {
-			if s.Chat = cmp.Or(spellChat(s.Chat, ch.Connection.Platform), ch.HomeChannel); s.Chat == "" {
+			if s.Chat = cmp.Or(spell(ch.Platform.SpellChat, s.Chat), ch.HomeChannel); s.Chat == "" {
 				v.Errorf("a schedule needs the key chat, or a home_channel on its channel")
 			}
 		} else if s.Channel != "" {

@@ -69,7 +69,7 @@ func TestEverySettingIsResolved(t *testing.T) {
 		ToolSchemas: map[string]json.RawMessage{"read_file": []byte(`{"properties":{"path":{"const":"1","maxLength":8}}}`)}})
 
 	team := cfg.Channel("team")
-	equal(t, team.Connection, Connection{Platform: Slack, Token: secret.New("xoxb-token"), AppToken: secret.New("xapp-token")})
+	equal(t, team.Connection, Connection{Platform: "slack", Token: secret.New("xoxb-token"), Own: map[string]secret.Value{"app_token": secret.New("xapp-token")}})
 	equal(t, team.AllowedUsers, IDs{true, []string{"0123", "U1", "U2", "1700000000.000100"}})
 	equal(t, team.AllowedChannels, IDs{Set: true})
 	equal(t, team.GroupPolicy, RespondAll)
@@ -91,8 +91,8 @@ func TestEverySettingIsResolved(t *testing.T) {
 	equal(t, whatsapp.AllowedChannels.List, []string{"15551", "12-34"})
 	equal(t, whatsapp.Sandbox.Off, true)
 	equal(t, whatsapp.Commands[0].Users.List, []string{"1555"})
-	equal(t, fmt.Sprintln(whatsapp.Connection.WebhookHost, whatsapp.Connection.WebhookPort, whatsapp.Connection.WebhookPath), "127.0.0.1 8080 /webhook\n")
-	equal(t, cfg.Channel("email").Connection.AuthservID, "mx.google.com")
+	equal(t, fmt.Sprintln(whatsapp.Connection.Text("webhook_host"), whatsapp.Connection.Port("webhook_port"), whatsapp.Connection.Text("webhook_path")), "127.0.0.1 8080 /webhook\n")
+	equal(t, cfg.Channel("email").Connection.Text("imap_server"), "imap.gmail.com")
 	equal(t, cfg.Channel("email").AllowedUsers.List, []string{"ada@example.com"})
 
 	console, terminal := cfg.Channels[3], cfg.Terminal
@@ -112,7 +112,7 @@ func TestEverySettingIsResolved(t *testing.T) {
 
 func TestNoConfigGivesAConsoleThatAsks(t *testing.T) {
 	dir := isolate(t)
-	cfg, findings := Load(Options{})
+	cfg, findings := load(Options{})
 	equal(t, report(findings), "")
 	equal(t, []any{cfg.Path, len(cfg.Channels), cfg.Agents[0].Key}, []any{"", 1, DefaultAgent})
 	equal(t, cfg.Agents[0].Models, []Model{{Provider: OpenAI, Name: "gpt-4o-mini"}})
@@ -279,7 +279,7 @@ func TestSwitchesTakeOnlyTheirOwnValues(t *testing.T) {
 			if tt.want.CallTimeout == 0 {
 				tt.want.CallTimeout = 300 * time.Second
 			}
-			cfg, findings := Load(tt.opts)
+			cfg, findings := load(tt.opts)
 			equal(t, cfg.Switches, tt.want)
 			equal(t, len(findings), tt.warnings)
 		})

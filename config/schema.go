@@ -31,9 +31,9 @@ type schemaNode struct {
 }
 
 // Schema returns the JSON Schema of a config file, for editors.
-func Schema() []byte {
+func Schema(platforms []Platform) []byte {
 	defs := schemaDefs{}
-	root := defs.block(&rootBlock)
+	root := defs.block(rootWith(platforms))
 	root.Schema, root.Title, root.Defs = "https://json-schema.org/draft/2020-12/schema", "gateway configuration", defs
 	root.Patterns = map[string]*schemaNode{"^x-": {Description: "A place for YAML anchors."}}
 	data, err := json.MarshalIndent(root, "", "  ")

@@ -61,13 +61,13 @@ func (l *loader) readLayers() *Value {
 			l.readEnvFile(src.dir)
 		}
 	}
-	root := &Value{shape: mapping, block: &rootBlock, src: &source{findings: l.findings}}
+	root := &Value{shape: mapping, block: rootWith(l.opts.Platforms), src: &source{findings: l.findings}}
 	for _, src := range append(l.managedSources(), sources...) {
 		layer := l.document(src)
 		if src.found && layer.shape == mapping { // the terminal has no use for these, so need not trust them
 			layer.children = slices.DeleteFunc(layer.children, func(v *Value) bool { return v.Key == "channels" || v.Key == "schedules" })
 		}
-		l.checkBlock(layer, &rootBlock)
+		l.checkBlock(layer, root.block)
 		root = overlay(root, layer)
 	}
 	return root

@@ -144,12 +144,12 @@ func TestAFoundFileIsTrustedOnlyOnOptIn(t *testing.T) {
 func TestAFileThatIsNotReadIsPointedOut(t *testing.T) {
 	isolate(t)
 	write(t, "gateway.yml", "{}")
-	_, findings := Load(Options{})
+	_, findings := load(Options{})
 	equal(t, report(findings), "gateway.yml: warning: the file is not read; end its name in .yaml, or pass --config gateway.yml")
 
 	write(t, "gateway.yaml", "agent: {api_key: '${K}'}")
 	write(t, EnvFileName, "K=from-the-file")
-	_, findings = Load(Options{Interactive: true})
+	_, findings = load(Options{Interactive: true})
 	equal(t, report(findings), "gateway.yaml:1:18: warning: $K is not set, and gateway.env is not read beside a file that was only found; "+
 		"if you trust the file, pass --config gateway.yaml or --allow-local-tools")
 	equal(t, mustLoad(t, Options{Interactive: true, File: "gateway.yaml"}).Agents[0].Models[0].APIKey.Reveal(), "from-the-file")

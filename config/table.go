@@ -21,7 +21,7 @@ type key struct {
 	of       *block   // of a kindBlock or kindNamed
 	doc      string
 
-	platform Platform // the only one that it applies to
+	platform string // the only one that it applies to
 	required bool
 	filled   bool // empty is an error, since it would widen access
 	trusted  bool // refused in a file that was merely found
@@ -111,12 +111,12 @@ func (b *block) remedy(name string) string {
 		}
 		return `did you mean "` + near + `"?`
 	}
-	for _, home := range []*block{&channelBlock, &agentBlock, &gatewayBlock} {
-		if b == &rootBlock && home.find(name) != nil {
-			return "it belongs under " + home.name
+	for _, home := range []string{"channels", "agents", "gateway"} {
+		if b.name == rootBlock.name && b.find(home).of.find(name) != nil {
+			return "it belongs under " + b.find(home).of.name
 		}
 	}
-	if b != &rootBlock && rootBlock.find(name) != nil {
+	if b.name != rootBlock.name && rootBlock.find(name) != nil {
 		return "it belongs at the top level; check the indentation"
 	}
 	return Suggest(name, b.names())

@@ -32,7 +32,7 @@ func Standing(p approval.Policy, person approval.Person, paired bool, directChat
 }
 
 func admitsWorkspace(ch *config.Channel) bool {
-	return ch.Connection.Platform == config.Slack && !ch.AllowedUsers.Set
+	return ch.Platform.AdmitsWorkspace && !ch.AllowedUsers.Set
 }
 
 // Admitted lists, in words, those whom the config and the pairings let in.
@@ -56,7 +56,7 @@ func Admitted(p approval.Policy, paired []string) []string {
 	}
 	add(paired...)
 	if admitsWorkspace(p.Channel) {
-		add("full members of the Slack workspace")
+		add("full members of the " + p.Channel.Platform.Title + " workspace")
 	}
 	return who
 }

@@ -12,14 +12,16 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
+	"gateway/channels/all"
 	"gateway/config"
 	"gateway/internal/store"
 )
 
 func ids(list ...string) config.IDs { return config.IDs{Set: true, List: list} }
 
-func policy(platform config.Platform, ch config.Channel) approval.Policy {
-	ch.Name, ch.Connection.Platform = "chat", platform
+func policy(platform string, ch config.Channel) approval.Policy {
+	traits, _ := all.Platforms.Find(platform)
+	ch.Name, ch.Platform = "chat", traits.Platform
 	return approval.Policy{Channel: &ch, Config: &config.Config{Agents: []*config.Agent{{Key: "first"}}}}
 }
 
@@ -27,35 +29,35 @@ func TestStanding(t *testing.T) {
 	member := []string{channels.Workspace}
 	for _, tt := range []struct {
 		name     string
-		platform config.Platform
+		platform string
 		ch       config.Channel
 		groups   []string
 		want     approval.Standing
 	}{
-		{"nothing set", config.Telegram, config.Channel{}, nil, approval.Stranger},
-		{"the owner", config.Telegram, config.Channel{Owner: "me"}, nil, approval.Admitted},
-		{"listed", config.Telegram, config.Channel{AllowedUsers: ids("me")}, nil, approval.Admitted},
-		{"by role", config.Discord, config.Channel{AllowedUsers: ids("role:1")}, []string{"role:1"}, approval.Admitted},
-		{"by another role", config.Discord, config.Channel{AllowedUsers: ids("role:1")}, []string{"role:2"}, approval.Stranger},
-		{"an approver", config.Telegram, config.Channel{Approval: config.Approval{Users: ids("me")}}, nil, approval.Admitted},
-		{"cards go to them", config.Telegram, config.Channel{Approval: config.Approval{Chat: "me"}}, nil, approval.Admitted},
-		{"cards go to their chat", config.Slack, config.Channel{Approval: config.Approval{Chat: "dm"}}, nil, approval.Admitted},
-		{"a workspace member", config.Slack, config.Channel{}, member, approval.Admitted},
-		{"a workspace guest", config.Slack, config.Channel{}, nil, approval.Stranger},
-		{"a member, under an empty list", config.Slack, config.Channel{AllowedUsers: ids()}, member, approval.Stranger},
-		{"an open channel", config.Telegram, config.Channel{UnknownUsers: config.AllowUnknown}, nil, approval.Guest},
+		{"nothing set", "telegram", config.Channel{}, nil, approval.Stranger},
+		{"the owner", "telegram", config.Channel{Owner: "me"}, nil, approval.Admitted},
+		{"listed", "telegram", config.Channel{AllowedUsers: ids("me")}, nil, approval.Admitted},
+		{"by role", "discord", config.Channel{AllowedUsers: ids("role:1")}, []string{"role:1"}, approval.Admitted},
+		{"by another role", "discord", config.Channel{AllowedUsers: ids("role:1")}, []string{"role:2"}, approval.Stranger},
+		{"an approver", "telegram", config.Channel{Approval: config.Approval{Users: ids("me")}}, nil, approval.Admitted},
+		{"cards go to them", "telegram", config.Channel{Approval: config.Approval{Chat: "me"}}, nil, approval.Admitted},
+		{"cards go to their chat", "slack", config.Channel{Approval: config.Approval{Chat: "dm"}}, nil, approval.Admitted},
+		{"a workspace member", "slack", config.Channel{}, member, approval.Admitted},
+		{"a workspace guest", "slack", config.Channel{}, nil, approval.Stranger},
+		{"a member, under an empty list", "slack", config.Channel{AllowedUsers: ids()}, member, approval.Stranger},
+		{"an open channel", "telegram", config.Channel{UnknownUsers: config.AllowUnknown}, nil, approval.Guest},
 	} {
 		if got := Standing(policy(tt.platform, tt.ch), approval.Person{ID: "me", Groups: tt.groups}, false, "dm"); got != tt.want {
 			t.Errorf("%s: got %d, want %d", tt.name, got, tt.want)
 		}
 	}
-	if got := Standing(policy(config.Telegram, config.Channel{}), approval.Person{}, false, ""); got != approval.Stranger {
+	if got := Standing(policy("telegram", config.Channel{}), approval.Person{}, false, ""); got != approval.Stranger {
 		t.Errorf("an empty id matches an unset owner: %d", got)
 	}
 }
 
 func TestPickTakesPriorityThenSpecificityThenRoutes(t *testing.T) {
-	p := policy(config.Discord, config.Channel{
+	p := policy("discord", config.Channel{
 		Routes: map[string]string{"dm": "direct"},
 		Bindings: []config.Binding{
 			{Agent: "room", ChannelID: "room", ChatType: "channel", Account: "chat"},
@@ -101,7 +103,7 @@ func (brokenDirectory) Memberships(context.Context, string, []string) ([]string,
 }
 
 func TestAFailedGroupLookUpNeverWidensAccess(t *testing.T) {
-	p := policy(config.Discord, config.Channel{Owner: "owner", AllowedUsers: ids("role:1")})
+	p := policy("discord", config.Channel{Owner: "owner", AllowedUsers: ids("role:1")})
 	r := &Router{Config: p.Config, Store: openStore(t), Log: zap.NewNop(), Adapters: map[string]channels.Adapter{"chat": brokenDirectory{}}}
 	admitted := func(id string) bool {
 		_, person, err := r.Identify(t.Context(), p.Channel, channels.Sender{ID: id}, "")

@@ -65,8 +65,8 @@ func (*Adapter) Format(markdown string) []channels.Part {
 // Check implements [channels.Checker]. It logs in to both servers.
 func (a *Adapter) Check(ctx context.Context, chats []string) []channels.Check {
 	checks := []channels.Check{
-		fault.Check("imap", a.conn.EmailAddress, a.withInbox(ctx, func(*inbox) error { return nil })),
-		fault.Check("smtp", a.conn.SMTPServer, a.submit(ctx, nil)),
+		fault.Check("imap", a.conn.Text("email_address"), a.withInbox(ctx, func(*inbox) error { return nil })),
+		fault.Check("smtp", a.conn.Text("smtp_server"), a.submit(ctx, nil)),
 	}
 	for _, chat := range chats {
 		checks = append(checks, fault.Check("chat "+chat, "is an address; delivery is not tested", checkRecipient(chat)))

@@ -36,7 +36,7 @@ func (a *Adapter) withInbox(ctx context.Context, use func(*inbox) error) error {
 	in := &inbox{changed: make(chan struct{}, 1), watchdog: time.AfterFunc(channels.CallTimeout, func() { cancel(errSilent) })}
 	defer in.watchdog.Stop()
 
-	s := server{"imap", a.conn.IMAPServer, a.conn.IMAPPort}
+	s := server{"imap", a.conn.Text("imap_server"), a.conn.Port("imap_port")}
 	conn, err := a.connect(ctx, s)
 	if err != nil {
 		return a.loginFailure(ctx, s, err, false)
@@ -51,7 +51,7 @@ func (a *Adapter) withInbox(ctx context.Context, use func(*inbox) error) error {
 		return a.loginFailure(ctx, s, fmt.Errorf("STARTTLS: %w", err), false)
 	}
 	defer in.client.Close()
-	if err := in.client.Login(a.conn.EmailAddress, a.conn.Token.Reveal()).Wait(); err != nil {
+	if err := in.client.Login(a.conn.Text("email_address"), a.conn.Token.Reveal()).Wait(); err != nil {
 		return a.loginFailure(ctx, s, err, refusesLogin(err))
 	}
 	selected, err := in.client.Select("INBOX", nil).Wait()

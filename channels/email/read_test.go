@@ -10,6 +10,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/test/sim"
 	"gateway/test/sim/mailsim"
 )
 
@@ -17,7 +18,7 @@ import (
 func read(raw string) (channels.Message, error) {
 	raw = strings.ReplaceAll(raw, "\n", "\r\n")
 	header, _, _ := strings.Cut(raw, "\r\n\r\n")
-	a := New(config.Connection{EmailAddress: mailsim.Bot, AuthservID: mailsim.Authserv}, zap.NewNop())
+	a := New(config.Connection{Own: sim.Own("email_address", mailsim.Bot, "authserv_id", mailsim.Authserv)}, zap.NewNop())
 	e, err := a.vet(strings.NewReader(header + "\r\n\r\n"))
 	if err != nil {
 		return channels.Message{}, err
@@ -199,7 +200,7 @@ func FuzzHeader(f *testing.F) {
 		if !isPlainAddress(m.Chat) || !strings.Contains(strings.ToLower(header), "dmarc") {
 			t.Fatalf("%q is believed", m.Chat)
 		}
-		reply, err := New(config.Connection{EmailAddress: mailsim.Bot}, zap.NewNop()).compose(channels.Outgoing{To: m.Address, ReplyTo: m.ID, Text: &channels.Part{Markup: "x"}})
+		reply, err := New(config.Connection{Own: sim.Own("email_address", mailsim.Bot)}, zap.NewNop()).compose(channels.Outgoing{To: m.Address, ReplyTo: m.ID, Text: &channels.Part{Markup: "x"}})
 		if err == nil {
 			_, err = reply.WriteTo(io.Discard)
 		}

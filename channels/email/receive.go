@@ -38,7 +38,7 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 		if err != nil {
 			return err
 		}
-		r.Connected(a.conn.EmailAddress)
+		r.Connected(a.conn.Text("email_address"))
 		for {
 			uids, err := in.after(last)
 			if err != nil {
@@ -57,7 +57,7 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 }
 
 func (a *Adapter) cursorKey() string {
-	return strings.ToLower("cursor " + a.conn.IMAPServer + " " + a.conn.EmailAddress)
+	return strings.ToLower("cursor " + a.conn.Text("imap_server") + " " + a.conn.Text("email_address"))
 }
 
 // resume returns the last UID that has been dealt with. Without a cursor that

@@ -39,7 +39,7 @@ func (a *Adapter) compose(m channels.Outgoing) (*gomail.Msg, error) {
 	if err := checkRecipient(m.To.Chat); err != nil {
 		return nil, err
 	}
-	err := errors.Join(mail.From(a.conn.EmailAddress), mail.To(m.To.Chat))
+	err := errors.Join(mail.From(a.conn.Text("email_address")), mail.To(m.To.Chat))
 	var text string
 	switch {
 	case m.Text != nil:
@@ -75,7 +75,7 @@ func (a *Adapter) compose(m channels.Outgoing) (*gomail.Msg, error) {
 func (a *Adapter) submit(ctx context.Context, mail *gomail.Msg) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, channels.TransferTimeout, errSilent)
 	defer cancel()
-	s := server{"smtp", a.conn.SMTPServer, a.conn.SMTPPort}
+	s := server{"smtp", a.conn.Text("smtp_server"), a.conn.Port("smtp_port")}
 	policy := gomail.NoTLS
 	if s.security() == startTLS {
 		policy = gomail.TLSMandatory
@@ -86,7 +86,7 @@ func (a *Adapter) submit(ctx context.Context, mail *gomail.Msg) error {
 		gomail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) { return a.connect(ctx, s) }),
 		// Whether there must be TLS is settled above, by a wider idea of loopback than the library's.
 		gomail.WithOpportunisticSMTPAuth(gomail.SMTPAuthPlainNoEnc, gomail.SMTPAuthLoginNoEnc),
-		gomail.WithUsername(a.conn.EmailAddress), gomail.WithPassword(a.conn.Token.Reveal()))
+		gomail.WithUsername(a.conn.Text("email_address")), gomail.WithPassword(a.conn.Token.Reveal()))
 	if err != nil {
 		return a.loginFailure(ctx, s, err, false)
 	}

@@ -105,7 +105,7 @@ func parseReplyTo(replyTo string) (subject string, references []string) {
 
 // messageID is the same on each attempt at a send, so that a mailbox can drop a repeat.
 func (a *Adapter) messageID(m channels.Outgoing) string {
-	_, domain, _ := strings.Cut(a.conn.EmailAddress, "@")
+	_, domain, _ := strings.Cut(a.conn.Text("email_address"), "@")
 	thread := m.To.Thread
 	if _, err := hex.DecodeString(thread); err != nil { // not a name of ours
 		thread = ""

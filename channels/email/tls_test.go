@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"maps"
 	"net"
 	"net/http/httptest"
 	"strings"
@@ -14,13 +15,14 @@ import (
 	"github.com/emersion/go-imap/v2/imapserver/imapmemserver"
 	"go.uber.org/zap"
 
+	"gateway/test/sim"
 	"gateway/test/sim/mailsim"
 )
 
 // remote returns an adapter that takes two loopback ports for those of example.com.
 func remote(s *mailsim.Server, imapPort, smtpPort int, imapAt, smtpAt string) *Adapter {
 	c := s.Connection()
-	c.IMAPServer, c.IMAPPort, c.SMTPServer, c.SMTPPort = "example.com", imapPort, "example.com", smtpPort
+	maps.Copy(c.Own, sim.Own("imap_server", "example.com", "imap_port", imapPort, "smtp_server", "example.com", "smtp_port", smtpPort))
 	a := New(c, zap.NewNop())
 	a.dial = func(_ context.Context, network, address string) (net.Conn, error) {
 		if address == fmt.Sprint("example.com:", imapPort) {
@@ -43,7 +45,7 @@ func wantProblems(t *testing.T, a *Adapter, want string) {
 func TestARemoteServerWithoutTLSIsRefused(t *testing.T) {
 	s, _, _ := open(t)
 	c := s.Connection()
-	wantProblems(t, remote(s, 143, 587, fmt.Sprint("127.0.0.1:", c.IMAPPort), fmt.Sprint("127.0.0.1:", c.SMTPPort)), "STARTTLS")
+	wantProblems(t, remote(s, 143, 587, fmt.Sprint("127.0.0.1:", c.Port("imap_port")), fmt.Sprint("127.0.0.1:", c.Port("smtp_port"))), "STARTTLS")
 }
 
 func TestTLSWorksOnEachPortAndNeedsATrustedCertificate(t *testing.T) {

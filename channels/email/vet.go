@@ -2,6 +2,7 @@ package email
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,18 +32,18 @@ func (a *Adapter) vet(header io.Reader) (e envelope, refusal error) {
 	}
 	e.sender = channels.Sender{ID: strings.ToLower(from[0].Address), Name: oneLine(from[0].Name, 100)}
 	local, domain, _ := strings.Cut(e.sender.ID, "@")
-	if strings.EqualFold(e.sender.ID, a.conn.EmailAddress) {
+	if strings.EqualFold(e.sender.ID, a.conn.Text("email_address")) {
 		return e, errors.New("it is from the bot's own address")
 	}
 	if sign := automatic(h, local); sign != "" {
 		return e, fmt.Errorf("it is automatic, by its %s", sign)
 	}
-	results, err := readResults(h.Get("Authentication-Results"), a.conn.AuthservID)
+	results, err := readResults(h.Get("Authentication-Results"), cmp.Or(a.conn.Text("authserv_id"), gmailAuthserv))
 	if err == nil {
 		err = results.checkDMARC(domain)
 	}
 	if err == nil {
-		err = checkMeantFor(a.conn.EmailAddress, h, results.cameStraightFrom(e.sender.ID))
+		err = checkMeantFor(a.conn.Text("email_address"), h, results.cameStraightFrom(e.sender.ID))
 	}
 	if err != nil {
 		return e, err

@@ -49,7 +49,7 @@ func New(conn config.Connection, log *zap.Logger) *Adapter {
 	client := func(web *http.Client) *slack.Client {
 		web.CheckRedirect = keepTokenHome
 		return slack.New(conn.Token.Reveal(),
-			slack.OptionAppLevelToken(conn.AppToken.Reveal()),
+			slack.OptionAppLevelToken(conn.Text("app_token")),
 			slack.OptionAPIURL(strings.TrimRight(cmp.Or(conn.APIURL, slack.APIURL), "/")+"/"),
 			slack.OptionHTTPClient(web))
 	}

@@ -148,7 +148,7 @@ func TestRecycledSocketIsNoFailureUntilItKeepsHappening(t *testing.T) {
 func TestWrongAppTokenIsFinalAndNamed(t *testing.T) {
 	s, _, b := setUp(t)
 	conn := s.Connection()
-	conn.AppToken = secret.New("xapp-wrong")
+	conn.Own["app_token"] = secret.New("xapp-wrong")
 	if err := New(conn, zap.NewNop()).Run(b.Ctx, b); !channels.IsFinal(err) || !strings.Contains(err.Error(), "app_token") {
 		t.Errorf("got %v", err)
 	}

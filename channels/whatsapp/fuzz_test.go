@@ -12,7 +12,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
-	"gateway/config/secret"
+	"gateway/test/sim"
 	"gateway/test/sim/whatsappsim"
 )
 
@@ -31,7 +31,7 @@ func FuzzWebhook(f *testing.F) {
 	f.Add(whatsappsim.Envelope(`"contacts":[{"user_id":"US.1","profile":{"name":"One"}}],"messages":[{"id":"a","from_user_id":"US.1",
 		"timestamp":"4000000000","group_id":"g","type":"image","image":{"id":"9","mime_type":"image/png","caption":"/run x"},"context":{"forwarded":true}}]`))
 	f.Add(whatsappsim.Envelope(`"statuses":[{"recipient_id":"2","errors":[{"code":131047,"error_data":{"details":"x"}}]}]`))
-	conn := config.Connection{PhoneNumberID: whatsappsim.NumberID, AppSecret: secret.New(whatsappsim.AppSecret), WebhookPath: "/"}
+	conn := config.Connection{Own: sim.Own("phone_number_id", whatsappsim.NumberID, "app_secret", whatsappsim.AppSecret, "webhook_path", "/")}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		post := func(signature string) (int, []channels.Message) {
 			r, w, to := httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body)), httptest.NewRecorder(), &heard{}

@@ -65,7 +65,7 @@ type incoming struct {
 func (a *Adapter) read(n notification) (messages []channels.Message) {
 	for _, entry := range n.Entry {
 		for _, c := range entry.Changes {
-			if c.Field != "messages" || c.Value.Metadata.NumberID != a.conn.PhoneNumberID {
+			if c.Field != "messages" || c.Value.Metadata.NumberID != a.conn.Text("phone_number_id") {
 				continue
 			}
 			messages = append(messages, a.messages(c.Value)...)

@@ -11,7 +11,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -32,12 +31,12 @@ const (
 )
 
 func (a *Adapter) address() string {
-	return net.JoinHostPort(a.conn.WebhookHost, strconv.Itoa(a.conn.WebhookPort))
+	return net.JoinHostPort(a.conn.Text("webhook_host"), a.conn.Text("webhook_port"))
 }
 
 // Run implements [channels.Adapter]. It serves the webhook.
 func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
-	if a.conn.AppSecret.Empty() {
+	if a.conn.Own["app_secret"].Empty() {
 		return &channels.Error{Err: errors.New("app_secret is empty, so anyone could forge a message; copy it from the Meta app's settings"), Final: true}
 	}
 	name, err := a.identify(ctx)
@@ -45,7 +44,7 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 		return err
 	} else if err != nil { // messages can still be stored
 		a.log.Warn("could not check the token; listening all the same", zap.Error(err))
-		name = a.conn.PhoneNumberID
+		name = a.conn.Text("phone_number_id")
 	}
 	listener, err := net.Listen("tcp", a.address())
 	if err != nil {
@@ -93,7 +92,7 @@ type webhook struct {
 
 func (h *webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case r.URL.Path != h.conn.WebhookPath:
+	case r.URL.Path != h.path():
 		http.NotFound(w, r)
 	case r.Method == http.MethodGet:
 		h.verify(w, r)
@@ -107,7 +106,7 @@ func (h *webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // verify answers the handshake with which Meta registers the webhook.
 func (h *webhook) verify(w http.ResponseWriter, r *http.Request) {
-	query, token := r.URL.Query(), h.conn.VerifyToken
+	query, token := r.URL.Query(), h.conn.Own["verify_token"]
 	if token.Empty() || query.Get("hub.mode") != "subscribe" || !hmac.Equal([]byte(query.Get("hub.verify_token")), []byte(token.Reveal())) {
 		h.strangers.Warn("refused a webhook handshake; verify_token must equal the one typed into the Meta app")
 		w.WriteHeader(http.StatusForbidden)
@@ -169,7 +168,7 @@ func (h *webhook) readSigned(ctx context.Context, w http.ResponseWriter, r *http
 	} else if err != nil {
 		return nil, http.StatusBadRequest
 	}
-	mac := hmac.New(sha256.New, []byte(h.conn.AppSecret.Reveal()))
+	mac := hmac.New(sha256.New, []byte(h.conn.Text("app_secret")))
 	mac.Write(body)
 	if !hmac.Equal(mac.Sum(nil), signature) {
 		return nil, http.StatusUnauthorized

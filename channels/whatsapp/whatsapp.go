@@ -51,7 +51,7 @@ func New(c config.Connection, log *zap.Logger) *Adapter {
 	return &Adapter{
 		conn:   c,
 		api:    strings.TrimRight(cmp.Or(c.APIURL, defaultOrigin), "/") + "/" + apiVersion + "/",
-		number: url.PathEscape(c.PhoneNumberID),
+		number: url.PathEscape(c.Text("phone_number_id")),
 		client: channels.NewHTTPClient(channels.TransferTimeout),
 		log:    log,
 	}
@@ -87,8 +87,8 @@ func (a *Adapter) Check(ctx context.Context, chats []string) []channels.Check {
 	default:
 		token.Detail = name
 	}
-	webhook := channels.Check{Name: "webhook", Detail: "Meta must reach http://" + a.address() + a.conn.WebhookPath + " through HTTPS; not tested"}
-	if a.conn.AppSecret.Empty() || a.conn.VerifyToken.Empty() {
+	webhook := channels.Check{Name: "webhook", Detail: "Meta must reach http://" + a.address() + a.path() + " through HTTPS; not tested"}
+	if a.conn.Own["app_secret"].Empty() || a.conn.Own["verify_token"].Empty() {
 		webhook = channels.Check{Name: "webhook", Problem: "app_secret or verify_token is empty", Remedy: "set both"}
 	}
 	checks := []channels.Check{token, webhook}

@@ -111,7 +111,7 @@ func TestOnlySignedCallsForOurNumberAreBelieved(t *testing.T) {
 func TestEmptyAppSecretOpensNoWebhook(t *testing.T) {
 	s := whatsappsim.New()
 	conn := s.Connection()
-	conn.AppSecret = secret.Value{}
+	conn.Own["app_secret"] = secret.Value{}
 	b := channeltest.NewBot(t, s, New(conn, zap.NewNop()))
 	if err := b.Adapter.Run(b.Ctx, b); !channels.IsFinal(err) || !strings.Contains(err.Error(), "app_secret") {
 		t.Errorf("got %v", err)

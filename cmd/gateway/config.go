@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/channels"
+	"gateway/channels/all"
 	"gateway/config"
 )
 
@@ -51,7 +52,7 @@ source. Secrets are masked. The config is found as the daemon finds it, or with
 		Example: "  gateway config schema > gateway.schema.json",
 		Args:    argsAsInUse,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSpace(string(config.Schema())))
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSpace(string(config.Schema(all.Platforms.Config()))))
 			return err
 		},
 	}

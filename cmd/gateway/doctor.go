@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gateway/internal/app/supervisor"
+	"gateway/channels/all"
 	"gateway/internal/ops/doctor"
 )
 
@@ -24,7 +24,7 @@ Each model gets one short request.`,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		checks := doctor.Run(cmd.Context(), doctor.Options{Config: configOptions(), NewAdapter: supervisor.NewAdapter})
+		checks := doctor.Run(cmd.Context(), doctor.Options{Config: configOptions(), NewAdapter: all.Platforms.NewAdapter})
 		failures, out := checks.Count(doctor.Failed), cmd.OutOrStdout()
 		if !*asJSON {
 			checks.Print(out)

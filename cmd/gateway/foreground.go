@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"gateway/channels/all"
 	"gateway/channels/terminal"
 	"gateway/config"
 	"gateway/config/secret"
@@ -64,7 +65,7 @@ func withAgentFlags(cmd *cobra.Command) *invocation {
 
 // withToolFlags gives cmd the flags that say which tools may be loaded.
 func withToolFlags(cmd *cobra.Command) *invocation {
-	f, flags := &invocation{options: config.Options{Interactive: true}, level: zap.WarnLevel}, cmd.Flags()
+	f, flags := &invocation{options: config.Options{Interactive: true, Platforms: all.Platforms.Config()}, level: zap.WarnLevel}, cmd.Flags()
 	flags.BoolVar(&f.options.AllowLocalTools, "allow-local-tools", false, "load the project's Python tools, and trust its config")
 	flags.BoolVar(&f.options.NoPlugins, "pure", false, "load no plugins")
 	flags.BoolVar(&f.options.NoPlugins, "no-plugins", false, "the same as --pure")

@@ -2,15 +2,16 @@ package main
 
 import (
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"gateway/internal/app/supervisor"
+	"gateway/channels/all"
 	"gateway/internal/ops/setup"
 )
 
 func init() {
-	o := setup.Options{In: os.Stdin, Out: os.Stdout, NewAdapter: supervisor.NewAdapter}
+	o := setup.Options{In: os.Stdin, Out: os.Stdout, Platforms: all.Platforms}
 	cmd := &cobra.Command{
 		Use:     "init",
 		GroupID: setUpGroup,
@@ -22,8 +23,7 @@ The files go in the current folder, or where --config says. As root on a machine
 with the service installed, they go in /etc/gateway.
 
 With --platform there are no questions. Secrets then come from files, or from
-TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN, SLACK_BOT_TOKEN, SLACK_APP_TOKEN,
-OPENAI_API_KEY and ANTHROPIC_API_KEY.`,
+the variables named below.`,
 		Example: `  gateway init
   gateway init --platform telegram --token-file bot.txt --model ollama/llama3 --pair`,
 		Args: argsAsInUse,
@@ -33,12 +33,21 @@ OPENAI_API_KEY and ANTHROPIC_API_KEY.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.Platform, "platform", "", "ask nothing, and use this `NAME`: telegram, slack or discord")
-	flags.StringVar(&o.TokenFile, "token-file", "", "read the bot's token from `FILE`")
-	flags.StringVar(&o.AppTokenFile, "app-token-file", "", "read Slack's app-level token from `FILE`")
+	o.FileOf = func(flag string) string { return flags.Lookup(flag).Value.String() }
+	guided, names := setup.Guided(all.Platforms)
+	flags.StringVar(&o.Platform, "platform", "", "ask nothing, and use this `NAME`: "+strings.Join(names, ", "))
+	for _, p := range guided {
+		for _, k := range p.Needs() {
+			if shared := flags.Lookup(setup.FileFlag(k)); shared != nil {
+				shared.Usage += " or $" + k.Variable
+			} else {
+				flags.String(setup.FileFlag(k), "", "read the "+strings.ToLower(k.Label)+" from `FILE`, not $"+k.Variable)
+			}
+		}
+	}
 	flags.StringVar(&o.APIURL, "api-url", "", "reach the platform at this `URL`")
 	flags.StringVar(&o.Model, "model", "", "the model's `NAME` (default gpt-4o-mini)")
-	flags.StringVar(&o.KeyFile, "key-file", "", "read the model's API key from `FILE`")
+	flags.String("key-file", "", "read the model's API key from `FILE`, not $OPENAI_API_KEY or $ANTHROPIC_API_KEY")
 	flags.StringVar(&o.BaseURL, "base-url", "", "reach the model at this `URL`")
 	flags.StringVar(&o.Owner, "owner", "", "the owner's user `ID`")
 	flags.BoolVar(&o.Pair, "pair", false, "wait for the owner to send the bot a code")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gateway/channels/all"
 	"gateway/config"
 )
 
@@ -65,4 +66,6 @@ type exitError struct {
 
 func (e exitError) Error() string { return fmt.Sprintf("exit code %d: %v", e.code, e.err) }
 
-func configOptions() config.Options { return config.Options{File: *configFile} }
+func configOptions() config.Options {
+	return config.Options{File: *configFile, Platforms: all.Platforms.Config()}
+}

@@ -13,10 +13,10 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
+	"gateway/channels/all"
 	"gateway/config"
 	"gateway/internal/agent"
 	"gateway/internal/app/foreground"
-	"gateway/internal/app/supervisor"
 	"gateway/internal/tools"
 )
 
@@ -76,17 +76,17 @@ func (f *invocation) listTools(ctx context.Context, channel string) ([]toolRow, 
 	for _, notice := range box.Notices() {
 		f.note(notice)
 	}
-	all, problems := box.All(ctx)
+	loaded, problems := box.All(ctx)
 	for _, problem := range problems {
 		f.note(problem.Error())
 		err = exitError{code: 1}
 	}
 
-	adapter := supervisor.NewAdapter(ch.Connection, f.log)
+	adapter := all.Platforms.NewAdapter(ch.Connection, f.log)
 	uploads := adapter != nil && adapter.Limits().Upload > 0
 	policy := approval.Policy{Config: f.config, Channel: ch, Host: approval.Host{Loopback: true}}
 	var rows []toolRow
-	for _, t := range append(agent.ChannelTools(ch, []string{agent.ExecuteCode}, uploads), all...) {
+	for _, t := range append(agent.ChannelTools(ch, []string{agent.ExecuteCode}, uploads), loaded...) {
 		rows = append(rows, toolRow{t.Name, t.Aliases, t.Source, asks(policy, t), string(t.Risk), f.mask.Mask(t.Description)})
 	}
 	return rows, err

@@ -75,13 +75,7 @@ func (e *Engine) obey(tx *store.Tx, a *arrival, conversation store.Conversation,
 	return fmt.Sprintf("I do not know %s. `%shelp` lists the commands.", channels.Span("/"+a.command.name), o.prefix()), nil
 }
 
-// prefix is ! on Slack, which keeps / for itself.
-func (o order) prefix() string {
-	if o.policy.Channel.Connection.Platform == config.Slack {
-		return "!"
-	}
-	return "/"
-}
+func (o order) prefix() string { return o.policy.Channel.Platform.Prefix }
 
 // reach is whose work the sender may touch: their own, or "" for everyone's.
 func (o order) reach() string {

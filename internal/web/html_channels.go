@@ -59,7 +59,7 @@ func channelCard(ch ChannelStatus) Node {
 	}
 	return Article(Class("card"), ID("channel-"+ch.Name),
 		Header(
-			H2(Text(ch.Name+" "), Span(Class("hint"), If(ch.Name != string(ch.Platform), Textf("%s ", ch.Platform)), visible(ch.Bot))),
+			H2(Text(ch.Name+" "), Span(Class("hint"), If(ch.Name != ch.Platform, Textf("%s ", ch.Platform)), visible(ch.Bot))),
 			pill(tone, ch.State),
 		),
 		If(ch.LastError != "", P(Class(notice), visible("Last error: "+ch.LastError))),

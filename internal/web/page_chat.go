@@ -65,7 +65,7 @@ func (p pages) chat(r *http.Request) (view, error) {
 			return view{}, err
 		}
 	}
-	ch := p.Daemon.Config().Channel(string(config.Console))
+	ch := p.Daemon.Config().Channel(config.Console)
 	return chatView(messages, older, ch != nil && ch.Shell.Allow), err
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"gateway/channels/all"
 	"gateway/config"
 	"gateway/shell/backend"
 	"gateway/shell/target"
@@ -94,7 +95,7 @@ func FuzzEnvironmentFile(f *testing.F) {
 		if err := os.WriteFile(filepath.Join(dir, ".gateway", "environment.yaml"), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		cfg, _ := config.Load(config.Options{File: main})
+		cfg, _ := config.Load(config.Options{File: main, Platforms: all.Platforms.Config()})
 		if cfg == nil || cfg.Channels[0].Environment == nil {
 			return
 		}

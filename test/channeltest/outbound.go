@@ -133,7 +133,7 @@ func revoked(t *testing.T, b *Bot) {
 func (b *Bot) keepsSecrets(text string) {
 	b.t.Helper()
 	c := b.Platform.Connection()
-	for _, hidden := range []secret.Value{c.Token, c.AppToken, c.AppSecret, c.VerifyToken} {
+	for _, hidden := range []secret.Value{c.Token, c.Own["app_token"], c.Own["app_secret"], c.Own["verify_token"]} {
 		if !hidden.Empty() && strings.Contains(text, hidden.Reveal()) {
 			b.t.Errorf("a secret is in %q", text)
 		}

@@ -7,40 +7,19 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/channels/all"
 	"gateway/channels/console"
-	"gateway/channels/discord"
-	"gateway/channels/email"
-	"gateway/channels/slack"
-	"gateway/channels/telegram"
-	"gateway/channels/whatsapp"
 	"gateway/config"
 	"gateway/internal/app"
 	"gateway/internal/store"
 )
-
-// NewAdapter returns the adapter of an outside platform, or nil for any other.
-func NewAdapter(conn config.Connection, log *zap.Logger) channels.Adapter {
-	switch conn.Platform {
-	case config.Slack:
-		return slack.New(conn, log)
-	case config.Telegram:
-		return telegram.New(conn, log)
-	case config.Discord:
-		return discord.New(conn, log)
-	case config.WhatsApp:
-		return whatsapp.New(conn, log)
-	case config.Email:
-		return email.New(conn, log)
-	}
-	return nil
-}
 
 // channelAdapter builds the adapter of one of the daemon's channels.
 func channelAdapter(c app.Core, ch *config.Channel) channels.Adapter {
 	if ch.Connection.Platform == config.Console {
 		return console.New(consoleHistory{c.Store})
 	}
-	return NewAdapter(ch.Connection, c.Log.With(zap.String("channel", ch.Name)))
+	return all.Platforms.NewAdapter(ch.Connection, c.Log.With(zap.String("channel", ch.Name)))
 }
 
 // consoleHistory is the store as a [console.History].

@@ -37,7 +37,7 @@ func (ls *links) all() map[string]*link {
 func (ls *links) adaptersFor(cfg *config.Config) map[string]channels.Adapter {
 	current, adapters := ls.all(), map[string]channels.Adapter{}
 	for _, ch := range cfg.Channels {
-		if l := current[ch.Name]; l != nil && l.connection == ch.Connection && l.disabled == ch.Disabled {
+		if l := current[ch.Name]; l != nil && l.connection.Equal(ch.Connection) && l.disabled == ch.Disabled {
 			adapters[ch.Name] = l.adapter
 		} else if adapter := channelAdapter(ls.core, ch); adapter != nil {
 			adapters[ch.Name] = adapter

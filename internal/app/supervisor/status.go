@@ -26,7 +26,7 @@ func (c controls) ConsoleURL() string             { return c.s.listeners.console
 
 // Chat works on any replica, since it needs the store alone.
 func (c controls) Chat() *web.Chat {
-	name := string(config.Console)
+	name := config.Console
 	adapter, ok := c.s.core.Routers.Newest().Adapters[name].(*console.Adapter)
 	if !ok {
 		return nil

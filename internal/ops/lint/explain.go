@@ -51,7 +51,7 @@ func Explain(cfg *config.Config, host approval.Host, c Case, now time.Time) (Exp
 	}
 	p, paired := routing.PolicyOf(cfg, ch, host, c.Pairings)
 	m := channels.Message{Address: channels.Address{Chat: c.Chat}, Kind: channels.DM}
-	if c.InGroup && ch.Connection.Platform == config.Telegram {
+	if c.InGroup && ch.Platform.OnlyGroups {
 		m.Kind = channels.Group
 	} else if c.InGroup {
 		m.Kind = channels.Channel
@@ -60,7 +60,7 @@ func Explain(cfg *config.Config, host approval.Host, c Case, now time.Time) (Exp
 		const why = "the chat is not in allowed_channels"
 		return Explanation{Verdict: approval.Deny, Why: why, Steps: []Step{{"admission", ch.Origin.Of("allowed_channels").String(), why}}}, nil
 	}
-	// Anyone named on Slack is taken for a full member of the workspace.
+	// Anyone named is taken for a full member of the workspace.
 	person := approval.Person{ID: c.User, Groups: append(slices.Clone(c.Groups), channels.Workspace)}
 	person.Standing = routing.Standing(p, person, slices.Contains(paired, c.User), "")
 

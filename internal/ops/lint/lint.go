@@ -142,7 +142,7 @@ func (c checker) ladder() {
 	case route.Warning != "":
 		c.findings.Warnf(c.at(route.Key), "%s", route.Warning)
 	case route.Backend != approval.Queue || ch.Approval.Mode == config.ModeGateway:
-	case ch.Connection.Platform == config.WhatsApp || ch.Connection.Platform == config.Email:
+	case !ch.Platform.Cards:
 		c.findings.Warnf(c.at("allow_shell"), "on channel %q only the queue is left to ask, since its platform has no cards; set approval_mode to gateway, http or webhook", ch.Name)
 	default:
 		c.findings.Warnf(c.at("allow_shell"), "on channel %q only the queue is left to ask, unless an owner is paired; set owner_user_id or approval_channel for cards, or approval_mode: gateway if the queue is meant", ch.Name)

@@ -9,9 +9,9 @@ import (
 
 // Summary is what a channel's settings come to.
 type Summary struct {
-	Name     string          `json:"name"`
-	Platform config.Platform `json:"platform"`
-	Admitted []string        `json:"admitted"`
+	Name     string   `json:"name"`
+	Platform string   `json:"platform"`
+	Admitted []string `json:"admitted"`
 	// Strangers is what becomes of everyone else: deny, pair or allow.
 	Strangers   config.UnknownUserPolicy `json:"strangers"`
 	Shell       bool                     `json:"shell"`

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"slices"
@@ -12,31 +13,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/channels/slack"
+	"gateway/channels"
 	"gateway/config"
 	"gateway/config/secret"
 	"gateway/internal/ops/doctor"
 )
-
-// platform is what differs between the platforms that need no more than tokens.
-type platform struct {
-	name     config.Platform
-	variable string // of the bot's token
-	guide    string // how to get it
-}
-
-func platforms() []platform {
-	return []platform{
-		{config.Telegram, "TELEGRAM_BOT_TOKEN", "In Telegram, send /newbot to @BotFather. It answers with the token."},
-		{config.Slack, "SLACK_BOT_TOKEN", "At https://api.slack.com/apps choose Create New App, From a manifest, and paste:\n\n" + slack.Manifest("") +
-			"\nInstall the app, and copy the bot token (xoxb-…) from OAuth & Permissions.\n" +
-			"Under Basic Information, generate an app-level token (xapp-…) with connections:write."},
-		{config.Discord, "DISCORD_BOT_TOKEN", "Create an application at https://discord.com/developers/applications.\n" +
-			"On its Bot page, turn on Message Content Intent and choose Reset Token."},
-	}
-}
-
-const appTokenVariable = "SLACK_APP_TOKEN"
 
 // insist repeats a step until it works, if there is someone to ask again.
 func (w *wizard) insist(ctx context.Context, step func() error) error {
@@ -60,44 +41,61 @@ func (w *wizard) answer(ctx context.Context, question, flag string) (string, err
 	return w.prompter.ask(ctx, question, flag)
 }
 
+// Guided returns the platforms that Run can set up, and their names.
+func Guided(all channels.Platforms) (guided channels.Platforms, names []string) {
+	for _, p := range all {
+		if p.Guide != nil {
+			guided, names = append(guided, p), append(names, p.Name)
+		}
+	}
+	return guided, names
+}
+
+// FileFlag returns the name of the flag that gives the file of a platform's secret.
+func FileFlag(k config.PlatformKey) string { return strings.ReplaceAll(k.Name, "_", "-") + "-file" }
+
 func (w *wizard) choosePlatform(ctx context.Context) error {
+	_, names := Guided(w.Platforms)
 	return w.insist(ctx, func() error {
-		name, err := w.answer(ctx, "Platform (telegram, slack or discord)", w.Platform)
+		name, err := w.answer(ctx, "Platform ("+strings.Join(names, ", ")+")", w.Platform)
 		if err != nil {
 			return err
 		}
-		var names []string
-		for _, w.platform = range platforms() {
-			if names = append(names, string(w.platform.name)); strings.EqualFold(name, string(w.platform.name)) {
-				return nil
-			}
+		var known bool
+		if w.platform, known = w.Platforms.Find(name); !known {
+			return fmt.Errorf("unknown platform %.40q; %s", name, config.Suggest(name, names))
 		}
-		if other := config.Platform(strings.ToLower(name)); other == config.WhatsApp || other == config.Email {
-			return fmt.Errorf("%s takes more than a token; write its config as docs/%[1]s.md shows", other)
+		if w.platform.Guide == nil {
+			return fmt.Errorf("%s takes more than a token; write its config as docs/%[1]s.md shows", w.platform.Name)
 		}
-		return fmt.Errorf("unknown platform %.40q; %s", name, config.Suggest(name, names))
+		return nil
 	})
 }
 
 func (w *wizard) connect(ctx context.Context) error {
-	if w.prompter != nil || w.TokenFile == "" && os.Getenv(w.platform.variable) == "" {
-		w.say("\n%s\n", w.platform.guide)
+	if w.prompter != nil || w.FileOf("token-file") == "" && os.Getenv(w.platform.TokenVariable) == "" {
+		w.say("\n%s\n", w.platform.Guide())
 	}
-	w.conn = config.Connection{Platform: w.platform.name, APIURL: strings.TrimRight(w.APIURL, "/")}
+	w.conn = config.Connection{Platform: w.platform.Name, APIURL: strings.TrimRight(w.APIURL, "/"), Own: map[string]secret.Value{}}
+	for _, k := range w.platform.Keys {
+		w.conn.Own[k.Name] = secret.New(k.Default)
+	}
 	return w.insist(ctx, func() (err error) {
-		if w.conn.Token, err = w.secret(ctx, need{"Bot token", w.platform.variable, "--token-file", w.TokenFile, true}); err != nil {
-			return err
-		}
-		if w.platform.name == config.Slack {
-			if w.conn.AppToken, err = w.secret(ctx, need{"App-level token", appTokenVariable, "--app-token-file", w.AppTokenFile, true}); err != nil {
+		for _, k := range w.platform.Needs() {
+			flag := FileFlag(k)
+			if w.conn.Own[k.Name], err = w.secret(ctx, need{k.Label, k.Variable, "--" + flag, w.FileOf(flag), true}); err != nil {
 				return err
 			}
 		}
+		w.conn.Token = w.conn.Own["token"]
 		return w.verify(func() doctor.Checks {
-			return doctor.Platform(ctx, string(w.platform.name), w.NewAdapter(w.conn, zap.NewNop()), strings.Fields(w.Owner))
+			return doctor.Platform(ctx, w.platform.Name, w.platform.New(w.conn, zap.NewNop()), strings.Fields(w.Owner))
 		})
 	})
 }
+
+// secrets returns all that have been given.
+func (w *wizard) secrets() []secret.Value { return slices.Collect(maps.Values(w.typed)) }
 
 func (w *wizard) chooseModel(ctx context.Context) error {
 	if w.prompter != nil {
@@ -117,7 +115,7 @@ func (w *wizard) chooseModel(ctx context.Context) error {
 		}
 		w.model.BaseURL = w.BaseURL
 		required := w.BaseURL == "" && w.model.Provider != config.Ollama
-		if w.model.APIKey, err = w.secret(ctx, need{"API key", w.model.Provider.KeyVariable(), "--key-file", w.KeyFile, required}); err != nil {
+		if w.model.APIKey, err = w.secret(ctx, need{"API key", w.model.Provider.KeyVariable(), "--key-file", w.FileOf("key-file"), required}); err != nil {
 			return err
 		}
 		return w.verify(func() doctor.Checks { return doctor.Checks{doctor.Model(ctx, w.model)} })
@@ -129,7 +127,7 @@ func (w *wizard) verify(run func() doctor.Checks) error {
 	if w.SkipChecks {
 		return nil
 	}
-	checks := run().Masked(w.conn.Token, w.conn.AppToken, w.model.APIKey)
+	checks := run().Masked(w.secrets()...)
 	for i, c := range checks {
 		// A new bot is in no server until its link is opened, and nobody has written to it.
 		if c.Status == doctor.Failed && (strings.HasSuffix(c.Name, " servers") || strings.HasSuffix(c.Name, " chat "+w.Owner)) {

@@ -24,7 +24,7 @@ const (
 // shows. It needs no daemon, and so leaves no state that belongs to the wrong user.
 func (w *wizard) pair(ctx context.Context) error {
 	listening, stop := context.WithTimeout(ctx, pairTimeout)
-	adapter := w.NewAdapter(w.conn, zap.NewNop())
+	adapter := w.platform.New(w.conn, zap.NewNop())
 	door := &doorman{code: rand.Text()[:8], owner: make(chan channels.Message, 1)}
 	door.connected = func(bot string) {
 		w.say("\nTo become the owner, send %s this direct message (Ctrl-C leaves it for later):\n\n  pair %s\n", channels.Visible(bot), door.code)
@@ -47,7 +47,7 @@ func (w *wizard) pair(ctx context.Context) error {
 		}
 	}
 	if err != nil {
-		mask := secret.NewMasker(w.conn.Token, w.conn.AppToken)
+		mask := secret.NewMasker(w.secrets()...)
 		return fmt.Errorf("the config is written, but has no owner yet: %s", mask.Mask(err.Error()))
 	}
 	return nil

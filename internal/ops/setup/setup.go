@@ -12,8 +12,6 @@ import (
 	"io"
 	"os"
 
-	"go.uber.org/zap"
-
 	"gateway/channels"
 	"gateway/config"
 	"gateway/config/secret"
@@ -27,15 +25,15 @@ type Options struct {
 	// Platform, when set, turns the questions off. Otherwise the rest are their defaults.
 	Platform, Model, Owner string
 	APIURL, BaseURL        string
-	// Files that hold the secrets. The usual variables stand in for them.
-	TokenFile, AppTokenFile, KeyFile string
+	// FileOf returns the value of a flag that names the file of a secret. The usual variable stands in for it.
+	FileOf func(flag string) string
 
 	Pair       bool // wait for the owner's message, even with no questions
 	SkipChecks bool
 
-	In         *os.File
-	Out        io.Writer
-	NewAdapter func(config.Connection, *zap.Logger) channels.Adapter
+	In        *os.File
+	Out       io.Writer
+	Platforms channels.Platforms
 }
 
 // wizard is one run, with the answers so far.
@@ -44,7 +42,7 @@ type wizard struct {
 	place    place
 	prompter *prompter // nil when there are no questions
 
-	platform platform
+	platform channels.Platform
 	conn     config.Connection
 	model    config.Model
 	typed    map[string]secret.Value // by variable, for a second try

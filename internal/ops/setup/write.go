@@ -27,7 +27,7 @@ func (w *wizard) write(ctx context.Context) error {
 		err = w.place.create(example, tools.Example, false)
 	}
 	if err == nil {
-		_, _, findings := lint.Load(ctx, config.Options{File: w.place.config})
+		_, _, findings := lint.Load(ctx, config.Options{File: w.place.config, Platforms: w.Platforms.Config()})
 		err = findings.Err()
 	}
 	if err != nil {
@@ -48,8 +48,9 @@ func (w *wizard) envFile() string {
 			text += name + "=" + value.Reveal() + "\n"
 		}
 	}
-	add(w.platform.variable, w.conn.Token)
-	add(appTokenVariable, w.conn.AppToken)
+	for _, k := range w.platform.Needs() {
+		add(k.Variable, w.conn.Own[k.Name])
+	}
 	add(w.model.Provider.KeyVariable(), w.model.APIKey)
 	return text
 }
@@ -77,9 +78,9 @@ func (w *wizard) configFile() string {
 
 	line("# permissions:\n#   allow: [\"uptime\", \"df *\"] # these run unasked\n")
 
-	line("channels:\n  %s:\n    token: ${%s}", w.platform.name, w.platform.variable)
-	if w.platform.name == config.Slack {
-		line("    app_token: ${%s}", appTokenVariable)
+	line("channels:\n  %s:", w.platform.Name)
+	for _, k := range w.platform.Needs() {
+		line("    %s: ${%s}", k.Name, k.Variable)
 	}
 	if w.conn.APIURL != "" {
 		line("    api_url: %s", scalar(w.conn.APIURL))

@@ -189,7 +189,7 @@ func TestRepliesWaitForATokenThatWorks(t *testing.T) {
 		r.AwaitLog("turn ended")
 		r.AwaitLog("channel has failed")
 
-		r.Chat = platforms[string(r.Chat.Connection().Platform)]()
+		r.Chat = platforms[r.Chat.Connection().Platform]()
 		t.Cleanup(r.Chat.Close)
 		r.Chat.DM(r.Chat.User(mate))
 		r.Reconfigure(rig.Config{Channel: team})

@@ -16,8 +16,8 @@ import (
 // initFlags puts the stand-in's tokens in the usual variables, and returns the command line that uses them.
 func initFlags(r *rig.Rig, more ...string) []string {
 	conn := r.Chat.Connection()
-	r.Env = append(r.Env, strings.ToUpper(string(conn.Platform))+"_BOT_TOKEN="+conn.Token.Reveal(), "SLACK_APP_TOKEN="+conn.AppToken.Reveal())
-	return append([]string{"init", "--platform", string(conn.Platform), "--api-url", conn.APIURL}, more...)
+	r.Env = append(r.Env, strings.ToUpper(conn.Platform)+"_BOT_TOKEN="+conn.Token.Reveal(), "SLACK_APP_TOKEN="+conn.Text("app_token"))
+	return append([]string{"init", "--platform", conn.Platform, "--api-url", conn.APIURL}, more...)
 }
 
 func TestFlagsWriteAConfigThatDoesTheMainJob(t *testing.T) {

@@ -14,10 +14,10 @@ func TestQuestionsLeadToABotThatAnswersItsOwner(t *testing.T) {
 		conn := r.Chat.Connection()
 		r.Env = without(r.Env, "OPENAI_")
 		term := openTerminal(r, "init", "--api-url", conn.APIURL)
-		term.answer("Platform", strings.ToUpper(string(conn.Platform)))
+		term.answer("Platform", strings.ToUpper(conn.Platform))
 		term.answer("Bot token", " "+conn.Token.Reveal()+" ")
-		if !conn.AppToken.Empty() {
-			term.answer("App-level token", conn.AppToken.Reveal())
+		if !conn.Own["app_token"].Empty() {
+			term.answer("App-level token", conn.Text("app_token"))
 		}
 		term.answer("Model [", "")
 		term.answer("Its address", r.Model.URL())
@@ -33,7 +33,7 @@ func TestQuestionsLeadToABotThatAnswersItsOwner(t *testing.T) {
 
 		wantContains(t, term.screen, map[string]string{
 			"telegram": "@BotFather", "slack": `"socket_mode_enabled": true`, "discord": "https://discord.com/oauth2/authorize?client_id=",
-		}[string(conn.Platform)])
+		}[conn.Platform])
 		wantNoSecrets(t, r, term.screen)
 		wantContains(t, read(t, r.Config), `owner_user_id: "`+r.Chat.User(owner)+`"`)
 		doMainJob(r)

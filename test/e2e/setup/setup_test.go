@@ -43,7 +43,7 @@ func startAsWritten(r *rig.Rig) {
 	r.Launch()
 	_, err := r.Chat.AwaitConnected(r.Context(), connections+1)
 	r.Must(err)
-	r.AwaitLog("channel is connected", string(r.Chat.Connection().Platform))
+	r.AwaitLog("channel is connected", r.Chat.Connection().Platform)
 }
 
 func doMainJob(r *rig.Rig) {
@@ -93,7 +93,7 @@ func wantContains(t *testing.T, got string, fragments ...string) {
 func wantNoSecrets(t *testing.T, r *rig.Rig, text string) {
 	t.Helper()
 	conn := r.Chat.Connection()
-	for _, hidden := range []string{conn.Token.Reveal(), conn.AppToken.Reveal(), rig.ModelKey} {
+	for _, hidden := range []string{conn.Token.Reveal(), conn.Text("app_token"), rig.ModelKey} {
 		if hidden != "" && strings.Contains(text, hidden) {
 			t.Errorf("the secret %q is in:\n%s", hidden, text)
 		}

@@ -95,7 +95,7 @@ func New() *Server {
 
 // Connection implements [sim.Platform].
 func (s *Server) Connection() config.Connection {
-	return config.Connection{Platform: config.Discord, Token: secret.New(Token), APIURL: s.url + "/api"}
+	return config.Connection{Platform: "discord", Token: secret.New(Token), APIURL: s.url + "/api"}
 }
 
 // Settings implements [sim.Platform].

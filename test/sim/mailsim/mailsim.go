@@ -69,8 +69,9 @@ func port(l net.Listener) int { return l.Addr().(*net.TCPAddr).Port }
 // Connection implements [sim.Platform].
 func (s *Server) Connection() config.Connection {
 	return config.Connection{
-		Platform: config.Email, Token: secret.New(password), EmailAddress: Bot, AuthservID: Authserv,
-		IMAPServer: "127.0.0.1", IMAPPort: s.imapPort, SMTPServer: "127.0.0.1", SMTPPort: s.smtpPort,
+		Platform: "email", Token: secret.New(password),
+		Own: sim.Own("email_address", Bot, "authserv_id", Authserv,
+			"imap_server", "127.0.0.1", "imap_port", s.imapPort, "smtp_server", "127.0.0.1", "smtp_port", s.smtpPort),
 	}
 }
 

@@ -78,7 +78,7 @@ func New() *Server {
 
 // Connection implements [sim.Platform].
 func (s *Server) Connection() config.Connection {
-	return config.Connection{Platform: config.Slack, Token: secret.New(Token), AppToken: secret.New(AppToken), APIURL: s.url + "/api"}
+	return config.Connection{Platform: "slack", Token: secret.New(Token), APIURL: s.url + "/api", Own: sim.Own("app_token", AppToken)}
 }
 
 // Settings implements [sim.Platform].

@@ -58,7 +58,7 @@ func (s *Server) URL() string { return s.url }
 
 // Connection implements [sim.Platform].
 func (s *Server) Connection() config.Connection {
-	return config.Connection{Platform: config.Telegram, Token: secret.New(Token), APIURL: s.url}
+	return config.Connection{Platform: "telegram", Token: secret.New(Token), APIURL: s.url}
 }
 
 // Settings implements [sim.Platform].

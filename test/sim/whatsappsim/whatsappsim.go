@@ -79,9 +79,9 @@ func (s *Server) WebhookURL() string { return "http://127.0.0.1:" + strconv.Itoa
 // Connection implements [sim.Platform].
 func (s *Server) Connection() config.Connection {
 	return config.Connection{
-		Platform: config.WhatsApp, Token: secret.New(Token), APIURL: s.url, PhoneNumberID: NumberID,
-		VerifyToken: secret.New(VerifyToken), AppSecret: secret.New(AppSecret),
-		WebhookHost: "127.0.0.1", WebhookPort: s.port, WebhookPath: "/webhook",
+		Platform: "whatsapp", Token: secret.New(Token), APIURL: s.url,
+		Own: sim.Own("phone_number_id", NumberID, "verify_token", VerifyToken, "app_secret", AppSecret,
+			"webhook_host", "127.0.0.1", "webhook_port", s.port, "webhook_path", "/webhook"),
 	}
 }
 
