@@ -64,7 +64,7 @@ func (b *box) startWorker(ctx context.Context, image string) error {
 	case backend.NetworkFull:
 		c.HostConfig.NetworkMode = "bridge"
 	case backend.NetworkAllowlist:
-		if err := b.fence(ctx, &c); err != nil {
+		if err := b.isolate(ctx, &c); err != nil {
 			return fmt.Errorf("starting the allowlist's proxy: %w", err)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"gateway/shell/backend"
+	"gateway/shell/egress"
 )
 
 const (
@@ -161,7 +162,7 @@ func (e *engine) start(ctx context.Context, name string) (tether io.ReadCloser, 
 	return tether, nil
 }
 
-const greeting = "up"
+const greeting = egress.Greeting
 
 // remove returns once the container is gone.
 func (e *engine) remove(ctx context.Context, id string) error {

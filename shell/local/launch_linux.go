@@ -12,7 +12,7 @@ import (
 
 	"gateway/shell"
 	"gateway/shell/local/internal/fence"
-	"gateway/shell/local/internal/keeper"
+	"gateway/shell/local/keeper"
 )
 
 // replyLimit is how long a keeper may take to start a command, or to stop one.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"gateway/shell"
-	"gateway/shell/local/internal/keeper"
+	"gateway/shell/local/keeper"
 )
 
 // Unsupported returns why this kernel cannot confine commands, or nil if it can.

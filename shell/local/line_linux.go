@@ -6,7 +6,7 @@ import (
 	"unicode"
 
 	"gateway/shell"
-	"gateway/shell/local/internal/keeper"
+	"gateway/shell/local/keeper"
 )
 
 // asLine returns input that has a waiting bash do what `bash -c` would do with

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"gateway/shell/local/internal/keeper"
+	"gateway/shell/local/keeper"
 )
 
 const (

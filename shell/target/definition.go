@@ -9,6 +9,7 @@ import (
 
 	"gateway/config"
 	"gateway/shell/backend"
+	"gateway/shell/egress"
 )
 
 const (
@@ -108,7 +109,7 @@ func refusals(s backend.Spec) []error {
 	if s.Network == backend.NetworkAllowlist {
 		r.If(len(s.Sandbox.Hosts) == 0, "apply an empty allowlist", "list the hosts under sandbox.hosts, or use `network: off`")
 		for _, entry := range s.Sandbox.Hosts {
-			_, ok := backend.ParseHost(entry)
+			_, ok := egress.ParseRule(entry)
 			r.If(!ok, fmt.Sprintf("allow %q", entry), "write sandbox.hosts as example.com, *.example.com, example.com:8443 or 192.0.2.0/24")
 		}
 	}

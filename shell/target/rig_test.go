@@ -3,8 +3,8 @@ package target_test
 import (
 	"bytes"
 	"context"
-	"errors"
 	"crypto/rand"
+	"errors"
 	"flag"
 	"os"
 	"os/exec"

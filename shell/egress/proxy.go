@@ -1,4 +1,4 @@
-package docker
+package egress
 
 import (
 	"cmp"
@@ -15,21 +15,26 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"gateway/shell/backend"
 )
 
-// Any program that links this package is the proxy when started under its name.
-func init() {
-	if len(os.Args) > 0 && os.Args[0] == proxyProgram {
-		fmt.Fprintln(os.Stderr, serveProxy(os.Args[1:]))
-		os.Exit(1)
-	}
+const (
+	// ProxyName is the name under which this binary is to call [ServeProxy].
+	ProxyName = "/gateway-proxy"
+	// ProxyPort is where the proxy listens.
+	ProxyPort = "3128"
+	// Greeting is the line that the proxy prints once it listens.
+	Greeting = "up"
+)
+
+// ServeProxy makes this process a proxy to the hosts in its arguments, until
+// standard input ends. It does not return.
+func ServeProxy() {
+	fmt.Fprintln(os.Stderr, serveProxy(os.Args[1:]))
+	os.Exit(1)
 }
 
-// serveProxy serves until standard input ends.
 func serveProxy(entries []string) error {
-	listener, err := net.Listen("tcp", ":"+proxyPort)
+	listener, err := net.Listen("tcp", ":"+ProxyPort)
 	if err != nil {
 		return err
 	}
@@ -43,7 +48,7 @@ func serveProxy(entries []string) error {
 		_, _ = io.Copy(io.Discard, os.Stdin) // any end of it is the signal
 		server.Close()
 	}()
-	fmt.Println(greeting)
+	fmt.Println(Greeting)
 	return server.Serve(listener)
 }
 
@@ -56,14 +61,14 @@ type (
 
 // proxy forwards plain HTTP and CONNECT to the hosts of an allowlist.
 type proxy struct {
-	allowed []backend.Host
+	allowed []Rule
 	lookup  lookupFunc
 	dial    dialFunc
 	plain   httputil.ReverseProxy
 }
 
 func newProxy(entries []string, lookup lookupFunc, dial dialFunc) *proxy {
-	p := &proxy{allowed: backend.ParseHosts(entries), lookup: lookup, dial: dial}
+	p := &proxy{allowed: ParseRules(entries), lookup: lookup, dial: dial}
 	p.plain = httputil.ReverseProxy{
 		Rewrite:      func(*httputil.ProxyRequest) {},
 		Transport:    &http.Transport{DialContext: p.connect, DisableCompression: true, IdleConnTimeout: time.Minute},
@@ -110,7 +115,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // connect dials address if the allowlist has it. It dials the very addresses that it checked.
 func (p *proxy) connect(ctx context.Context, _, address string) (net.Conn, error) {
-	to, ok := backend.ParseHost(address)
+	to, ok := ParseRule(address)
 	if !ok || to.Port == 0 {
 		return nil, fmt.Errorf("%q %w", address, errNotAllowed)
 	}
@@ -129,18 +134,18 @@ func (p *proxy) connect(ctx context.Context, _, address string) (net.Conn, error
 }
 
 // permitted returns the addresses of to that may be dialled.
-func (p *proxy) permitted(ctx context.Context, to backend.Host) ([]netip.Addr, error) {
-	listed := func(match func(backend.Host) bool) bool {
-		return slices.ContainsFunc(p.allowed, func(h backend.Host) bool { return (h.Port == 0 || h.Port == to.Port) && match(h) })
+func (p *proxy) permitted(ctx context.Context, to Rule) ([]netip.Addr, error) {
+	listed := func(match func(Rule) bool) bool {
+		return slices.ContainsFunc(p.allowed, func(h Rule) bool { return (h.Port == 0 || h.Port == to.Port) && match(h) })
 	}
 	inRange := func(addr netip.Addr) bool {
-		return listed(func(h backend.Host) bool { return h.Range.Contains(addr) })
+		return listed(func(h Rule) bool { return h.Range.Contains(addr) })
 	}
 	if to.Name == "" {
 		return slices.DeleteFunc([]netip.Addr{to.Range.Addr()}, func(a netip.Addr) bool { return !inRange(a) }), nil
 	}
-	exact := listed(func(h backend.Host) bool { return h.Name == to.Name })
-	wild := listed(func(h backend.Host) bool {
+	exact := listed(func(h Rule) bool { return h.Name == to.Name })
+	wild := listed(func(h Rule) bool {
 		suffix, ok := strings.CutPrefix(h.Name, "*")
 		return ok && strings.HasSuffix(to.Name, suffix)
 	})

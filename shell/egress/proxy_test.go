@@ -1,4 +1,4 @@
-package docker
+package egress
 
 import (
 	"context"

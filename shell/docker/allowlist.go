@@ -9,11 +9,11 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+
+	"gateway/shell/egress"
 )
 
 const (
-	proxyProgram  = "/gateway-proxy"
-	proxyPort     = "3128"
 	proxyUser     = "65534:65534"
 	proxyMemoryMB = 256
 	// noResolver is an address that the internal network has no route to. With
@@ -21,9 +21,9 @@ const (
 	noResolver = "192.0.2.1"
 )
 
-// fence puts c on a network of its own, whose only other member is a container
+// isolate puts c on a network of its own, whose only other member is a container
 // that runs a copy of this program as a filtering proxy.
-func (b *box) fence(ctx context.Context, c *container) error {
+func (b *box) isolate(ctx context.Context, c *container) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("it needs a gateway that runs on Linux; use `network: off` or `full`")
 	}
@@ -40,7 +40,7 @@ func (b *box) fence(ctx context.Context, c *container) error {
 		return err
 	}
 
-	proxy := newContainer(b.spec, b.base, proxyUser, append([]string{proxyProgram}, b.spec.Sandbox.Hosts...)...)
+	proxy := newContainer(b.spec, b.base, proxyUser, append([]string{egress.ProxyName}, b.spec.Sandbox.Hosts...)...)
 	proxy.HostConfig.NetworkMode = "bridge"
 	proxy.limit(1, proxyMemoryMB)
 	if err := b.engine.create(ctx, "/containers/create?name="+name, proxy); err != nil {
@@ -61,7 +61,7 @@ func (b *box) fence(ctx context.Context, c *container) error {
 	}
 
 	b.proxy = name
-	address := "http://" + net.JoinHostPort(started.NetworkSettings.Networks[network].IPAddress, proxyPort)
+	address := "http://" + net.JoinHostPort(started.NetworkSettings.Networks[network].IPAddress, egress.ProxyPort)
 	for _, variable := range []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"} {
 		b.env = append(b.env, variable+"="+address)
 	}
@@ -86,7 +86,7 @@ func (e *engine) copySelf(ctx context.Context, container string) error {
 	defer archive.Close()
 	go func() {
 		w := tar.NewWriter(into)
-		headErr := w.WriteHeader(&tar.Header{Name: proxyProgram[1:], Mode: 0o555, Size: info.Size()})
+		headErr := w.WriteHeader(&tar.Header{Name: egress.ProxyName[1:], Mode: 0o555, Size: info.Size()})
 		_, copyErr := io.Copy(w, self)
 		into.CloseWithError(errors.Join(headErr, copyErr, w.Close()))
 	}()
