@@ -15,6 +15,8 @@ import (
 
 	"gateway/channels/all"
 	"gateway/config"
+	"gateway/shell/egress"
+	"gateway/shell/local/keeper"
 )
 
 // exitConfig is EX_CONFIG, after which systemd does not restart the service.
@@ -31,7 +33,17 @@ var root = &cobra.Command{
 
 var configFile = root.PersistentFlags().String("config", "", "read this config `FILE` instead of looking for one")
 
-func main() { os.Exit(execute()) }
+// main is the command line, unless the gateway has started a copy of itself under another name.
+func main() {
+	switch os.Args[0] {
+	case keeper.Name:
+		keeper.Serve()
+	case egress.ProxyName:
+		egress.ServeProxy()
+	default:
+		os.Exit(execute())
+	}
+}
 
 func execute() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -18,10 +18,12 @@ import (
 
 	"gateway/config"
 	"gateway/config/secret"
+	"gateway/test/reexec"
 )
 
 // TestMain lets the test binary play an MCP server on stdio.
 func TestMain(m *testing.M) {
+	reexec.Dispatch()
 	if os.Getenv("PLAY_SERVER") == "" {
 		m.Run()
 	} else if err := newServer().Run(context.Background(), &sdk.StdioTransport{}); err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"gateway/config"
 	"gateway/shell"
+	"gateway/test/reexec"
 )
 
 const (
@@ -25,6 +26,7 @@ const (
 // TestMain gives the tests a scratch home and a secret in their environment.
 // With DAEMON_IN set, the binary instead plays a daemon that runs one command.
 func TestMain(m *testing.M) {
+	reexec.Dispatch()
 	if dir := os.Getenv("DAEMON_IN"); dir != "" {
 		r := New(Options{Workspace: dir, Home: dir + "/own"})
 		_, err := r.Run(context.Background(), shell.Command{Script: os.Args[1], Output: os.Stdout})

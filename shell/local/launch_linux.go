@@ -63,7 +63,7 @@ func (l *launcher) launch(j job) (*child, error) {
 func encode(j job) ([]byte, error) {
 	request := keeper.Request{
 		Path: []byte(j.path), Dir: []byte(j.dir), Argv: raw(j.argv), Env: raw(j.env),
-		Detach: j.detach, Duplex: j.duplex, Line: asLine(j),
+		Detach: j.detach, Duplex: j.duplex,
 	}
 	if j.policy != nil {
 		var err error

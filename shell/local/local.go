@@ -47,7 +47,6 @@ type job struct {
 	path      string
 	argv, env []string
 	dir       string
-	script    string        // what argv has a shell run, if that is all that it does
 	policy    *fence.Policy // nil: unconfined
 	detach    bool
 	duplex    bool // false: its input is empty, and its output joins its errors
@@ -67,11 +66,6 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 		return shell.Exit{}, err
 	}
 	j.path, j.detach = shellPath(), c.Detach
-	// A sourced file reads arguments with no $ in the script. And whether a
-	// launcher such as setsid returns depends on its taking the shell's place.
-	if len(c.Args) == 0 && !c.Detach {
-		j.script = c.Script
-	}
 	name := filepath.Base(j.path)
 	j.argv = slices.Concat([]string{name, "-c", "--", c.Script, name}, c.Args)
 	child, err := r.launcher.launch(j)

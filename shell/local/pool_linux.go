@@ -98,8 +98,9 @@ func startKeeper() (*link, error) {
 		return nil, fmt.Errorf("open a socket to the command's keeper: %w", err)
 	}
 	cmd := &exec.Cmd{
-		Path:        "/proc/self/exe", // this very binary, even after an upgrade
-		Args:        []string{keeper.Name},
+		Path: "/proc/self/exe", // this very binary, even after an upgrade
+		// A test binary that forgets to dispatch stops at the flag, and does not run its tests again.
+		Args:        []string{keeper.Name, "--serve"},
 		Env:         []string{"GOMAXPROCS=2", "GOGC=25"},
 		Dir:         "/",
 		ExtraFiles:  []*os.File{theirs},
@@ -112,10 +113,10 @@ func startKeeper() (*link, error) {
 	return &link{cmd: cmd, conn: conn.(*net.UnixConn), packet: make([]byte, keeper.MaxReply)}, nil
 }
 
-// retire ends an idle keeper, which first gets a moment to collect its spare shell.
+// retire ends an idle keeper.
 func (k *link) retire() {
 	k.conn.Close()
-	defer time.AfterFunc(time.Second, func() { _ = k.cmd.Process.Kill() }).Stop()
+	_ = k.cmd.Process.Kill()
 	_ = k.cmd.Wait()
 }
 

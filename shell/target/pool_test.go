@@ -15,6 +15,7 @@ import (
 	"gateway/config"
 	"gateway/shell"
 	"gateway/shell/target"
+	"gateway/test/reexec"
 )
 
 func TestHostFollowsTheChannelsSandbox(t *testing.T) {
@@ -136,6 +137,7 @@ type doomedGateway struct {
 }
 
 func TestMain(m *testing.M) {
+	reexec.Dispatch()
 	var g doomedGateway
 	if json.Unmarshal([]byte(os.Getenv("DOOMED_GATEWAY")), &g) != nil {
 		// These tests mostly wait, so more may run at once than there are cores.

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,22 +17,13 @@ import (
 
 const socketFD = 3
 
-// Entering here and not from main spares a keeper the start-up of the binary's
-// larger packages, and works in test binaries too. It also keeps the main
-// thread, which stands for the process in the kernel's checks, out of any fence.
-func init() {
-	if len(os.Args) != 1 || os.Args[0] != Name {
-		return
+// Serve makes this process a keeper. It does not return.
+func Serve() {
+	if err := serve(); err != nil {
+		fmt.Fprintln(os.Stderr, Name+":", err)
+		os.Exit(1)
 	}
-	code := make(chan int)
-	go func() {
-		if err := serve(); err != nil {
-			fmt.Fprintln(os.Stderr, Name+":", err)
-			code <- 1
-		}
-		code <- 0
-	}()
-	syscall.Exit(<-code)
+	syscall.Exit(0) // os.Exit would first wait a second under the race detector
 }
 
 type keeper struct {
@@ -42,7 +32,6 @@ type keeper struct {
 
 	fence  *fence.Fence
 	policy []byte // what fence was built from
-	spare  *spare
 }
 
 func serve() error {
@@ -62,21 +51,13 @@ func serve() error {
 	signal.Notify(k.signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 	socket := os.NewFile(socketFD, "socket")
 	defer socket.Close()
-	defer k.dropSpare()
 	go k.receive(socket)
-	var (
-		last Request
-		lull <-chan time.Time
-	)
 	for {
 		select {
 		case r, open := <-k.requests:
 			if !open || !k.run(r) {
 				return nil
 			}
-			last, lull = r, time.After(spareDelay)
-		case <-lull:
-			k.startSpare(last)
 		case <-k.signals:
 			return nil
 		}
@@ -116,7 +97,7 @@ func (k *keeper) run(r Request) bool {
 	}
 	closeAll(p.pipes)
 
-	f := watch(p.pid, p.argv)
+	f := watch(p.pid, r.Argv)
 	var ended Ended
 	select {
 	case <-f.leaderGone:

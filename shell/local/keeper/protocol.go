@@ -1,6 +1,6 @@
 // Package keeper is the parent of local commands on Linux.
 //
-// A binary that imports it becomes a keeper when started under [Name]. A keeper
+// A binary that runs commands must call [Serve] when started under [Name]. A keeper
 // runs one command at a time and adopts that command's orphans, so that it can
 // end them all. It serves a packet socket on descriptor 3: each [Request] gets
 // a [Started] and, unless that holds an error, an [Ended]. End of input, which
@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// Name is a keeper's only argument. It avoids the daemon's name, so that a
+	// Name is the name that a keeper is started under. It avoids the daemon's name, so that a
 	// kill by name leaves the keeper to clean up.
 	Name = "command-keeper"
 
@@ -21,8 +21,6 @@ const (
 	MaxRequest = 192 << 10
 	// MaxReply bounds a packet from one.
 	MaxReply = 32 << 10
-	// MaxLine bounds [Request.Line] to what an empty socket takes whole or not at all.
-	MaxLine = 4096
 
 	// Grace is the time between TERM and KILL.
 	Grace = 2 * time.Second
@@ -38,9 +36,6 @@ type Request struct {
 	Detach    bool
 	// Duplex gives the program an input, and an output apart from its errors.
 	Duplex bool
-	// Line, if set, says that the program is a shell, and that one which is
-	// running already does the same as Argv in Dir when it reads this.
-	Line []byte `json:",omitempty"`
 }
 
 // Started gives the command's process id, or why it did not start. It travels

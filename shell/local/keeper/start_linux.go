@@ -14,34 +14,25 @@ import (
 // process is a program that has started.
 type process struct {
 	pid   int
-	argv  [][]byte
 	pipes []int // their far ends, in the order of [Started]
 }
 
-func (k *keeper) start(r Request) (process, error) {
-	if p, ok := k.useSpare(r); ok {
-		return p, nil
-	}
-	k.dropSpare()
+// start starts a program with a pipe for its errors and, under [Request.Duplex],
+// pipes for its input and output. Otherwise input is empty and output joins the errors.
+func (k *keeper) start(r Request) (p process, err error) {
+	streams := []int{unix.Stderr}
 	if r.Duplex {
-		return k.spawn(r, unix.Stdin, unix.Stdout)
+		streams = append(streams, unix.Stdin, unix.Stdout)
 	}
-	return k.spawn(r)
-}
-
-// spawn starts a program with a pipe for its errors, and one for each of the
-// given streams. Without one, input is empty and output joins the errors.
-func (k *keeper) spawn(r Request, streams ...int) (p process, err error) {
-	p.argv = r.Argv
 	files := []uintptr{0, 0, 0} // our own input is /dev/null
 	defer func() {
 		if err != nil {
 			closeAll(p.pipes)
 		}
 	}()
-	for _, stream := range append([]int{unix.Stderr}, streams...) {
-		ends, err := openPipe(stream == unix.Stdin && r.Line != nil)
-		if err != nil {
+	for _, stream := range streams {
+		var ends [2]int
+		if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 			return p, fmt.Errorf("open a pipe for %s: %w", r.Path, err)
 		}
 		far, near := ends[0], ends[1]
@@ -73,16 +64,6 @@ func (k *keeper) spawn(r Request, streams ...int) (p process, err error) {
 		return p, fmt.Errorf("start %s in %s: %w", r.Path, r.Dir, err)
 	}
 	return p, nil
-}
-
-// openPipe returns the ends to read and to write. A sealed one is a socket, which
-// nobody can open again through /proc, to give a shell more to run than its line.
-func openPipe(sealed bool) (ends [2]int, err error) {
-	if sealed {
-		return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	}
-	err = unix.Pipe2(ends[:], unix.O_CLOEXEC)
-	return ends, err
 }
 
 // refreshFence keeps the last fence while it fits. Commands that share one

@@ -63,12 +63,7 @@ func New(p Policy) (*Fence, error) {
 		return nil, err
 	}
 
-	go func() {
-		runtime.LockOSThread() // for good, so that the thread ends with the goroutine
-		for work := range f.work {
-			work()
-		}
-	}()
+	go f.serve(make(chan struct{}))
 	filter := filter{Policy: p, scoped: abi >= scopedABI}
 	var listener int
 	f.Do(func() { listener, err = confineThread(rules, filter) })
@@ -80,6 +75,23 @@ func New(p Policy) (*Fence, error) {
 		go broker{listener: listener, policy: p, writable: f.view.trusted(p.Write), calls: attributeCalls()}.serve()
 	}
 	return f, nil
+}
+
+// serve takes a thread for good, so that the thread ends with it, and closes
+// taken. It passes over the main thread, which stands for the whole process in
+// the kernel's checks and so must stay outside every fence.
+func (f *Fence) serve(taken chan struct{}) {
+	runtime.LockOSThread()
+	if unix.Gettid() == unix.Getpid() {
+		defer runtime.UnlockOSThread()
+		go f.serve(taken)
+		<-taken
+		return
+	}
+	close(taken)
+	for work := range f.work {
+		work()
+	}
 }
 
 // Do calls work on the confined thread, and waits for it.

@@ -2,8 +2,7 @@
 //
 // Start at [New]. A [Fence] is one thread that has given up its rights for
 // good; what it starts inherits that, while the rest of the process stays
-// free. The package imports little, because package keeper must be
-// initialized before the binary's larger packages are.
+// free.
 package fence
 
 // Policy says what confined processes may touch. Its paths are absolute.
