@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"strings"
 	"sync"
@@ -20,6 +21,21 @@ func (c *Config) LookupEnv(name string) (string, bool) {
 		vars = c.variables()
 	}
 	return vars.lookup(name)
+}
+
+// Environ returns, by name, every variable that [Config.LookupEnv] finds.
+func (c *Config) Environ() map[string]string {
+	all := map[string]string{}
+	if c.variables != nil {
+		maps.Copy(all, c.variables())
+	}
+	for _, pair := range os.Environ() {
+		name, _, _ := strings.Cut(pair, "=")
+		if value, ok := c.LookupEnv(name); ok {
+			all[name] = value
+		}
+	}
+	return all
 }
 
 // exported holds the names that ExportEnv has set, which a later Load must not

@@ -62,7 +62,7 @@ func (f *invocation) checkEnvironment(ctx context.Context, channel string) error
 	if err != nil {
 		return err
 	}
-	scratch, err := foreground.NewScratch(ctx, ch, f.log)
+	scratch, err := foreground.NewScratch(ctx, f.config, ch, f.log)
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func (f *invocation) listTools(ctx context.Context, channel string) ([]toolRow, 
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := foreground.NewScratch(ctx, ch, f.log)
+	scratch, err := foreground.NewScratch(ctx, f.config, ch, f.log)
 	if err != nil {
 		return nil, err
 	}

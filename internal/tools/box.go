@@ -86,7 +86,7 @@ func (b *Box) onClose(closer func()) {
 
 // runner returns a way to start confined programs that have a home of their own.
 func (b *Box) runner(name string) *local.Runner {
-	o := local.Options{Workspace: b.cfg.Gateway.Workspace, Sandbox: sandbox(b.cfg), Private: b.cfg.Private}
+	o := local.Options{Workspace: b.cfg.Gateway.Workspace, Sandbox: sandbox(b.cfg), Private: b.cfg.Private, Variables: b.cfg.Environ()}
 	if b.options.Home != "" {
 		o.Home = filepath.Join(b.options.Home, name)
 	}

@@ -97,7 +97,8 @@ type Spec struct {
 	Instance  string // the gateway that owns it
 	Workspace string // on this host
 	Sandbox   config.Sandbox
-	Private   []string // paths of this host that commands must not read
+	Private   []string          // paths of this host that commands must not read
+	Variables map[string]string // the gateway's own
 }
 
 // Labels returns the labels by which the box is found again.

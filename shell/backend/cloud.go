@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 )
 
 // Require returns a variable that a back end cannot work without.
-func Require(name, what string) (string, error) {
-	value := strings.TrimSpace(os.Getenv(name))
+func Require(vars map[string]string, name, what string) (string, error) {
+	value := strings.TrimSpace(vars[name])
 	if value == "" {
 		return "", fmt.Errorf("%s is not set; set it to %s in the gateway's own environment", name, what)
 	}

@@ -13,7 +13,6 @@ import (
 	"math"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -46,15 +45,15 @@ type provider struct {
 }
 
 // Open reads DAYTONA_API_KEY, DAYTONA_API_URL and DAYTONA_TARGET.
-func Open() (backend.Provider, error) {
-	key, err := backend.Require("DAYTONA_API_KEY", "an API key from Daytona's dashboard")
+func Open(vars map[string]string) (backend.Provider, error) {
+	key, err := backend.Require(vars, "DAYTONA_API_KEY", "an API key from Daytona's dashboard")
 	if err != nil {
 		return nil, err
 	}
 	return &provider{
-		target: cmp.Or(os.Getenv("DAYTONA_TARGET"), "us"),
+		target: cmp.Or(vars["DAYTONA_TARGET"], "us"),
 		api: backend.API{
-			Name: "Daytona", URL: cmp.Or(os.Getenv("DAYTONA_API_URL"), hostedURL),
+			Name: "Daytona", URL: cmp.Or(vars["DAYTONA_API_URL"], hostedURL),
 			Header: http.Header{"Authorization": {"Bearer " + key}}, Key: secret.New(key), KeyName: "DAYTONA_API_KEY",
 		},
 	}, nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"gateway/config"
 	"gateway/shell/backend"
 	"gateway/test/sim/boxsim"
 	"gateway/test/sim/daytonasim"
@@ -27,7 +28,7 @@ func TestNamesAreAllowedOnlyWhereTheyAreEnforced(t *testing.T) {
 	var s backend.Spec
 	s.Network, s.Sandbox.Hosts = backend.NetworkAllowlist, []string{"example.com", "*.example.org"}
 	create := func() error {
-		p, err := Open()
+		p, err := Open(new(config.Config).Environ())
 		if err == nil {
 			p.(*provider).api.Transport = direct{vendor}
 			_, err = p.Create(t.Context(), s)

@@ -39,8 +39,8 @@ type provider struct {
 }
 
 // Open reads DOCKER_HOST, DOCKER_TLS_VERIFY and DOCKER_CERT_PATH.
-func Open() (backend.Provider, error) {
-	e, err := newEngine()
+func Open(vars map[string]string) (backend.Provider, error) {
+	e, err := newEngine(vars)
 	if err != nil {
 		return nil, err
 	}

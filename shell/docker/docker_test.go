@@ -28,7 +28,7 @@ func specOf(t *testing.T, image string) backend.Spec {
 
 func TestCommandsRunAsAnOrdinaryGatewaysUser(t *testing.T) {
 	s := specOf(t, dockertest.Busybox(t, nil))
-	opened, err := Open()
+	opened, err := Open(new(config.Config).Environ())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +72,7 @@ func TestPullOnAnEngineThatDroppedOurVersion(t *testing.T) {
 	defer server.Close()
 	t.Setenv("DOCKER_HOST", "tcp://"+server.Listener.Addr().String())
 	t.Setenv("DOCKER_TLS_VERIFY", "")
-	p, err := Open()
+	p, err := Open(new(config.Config).Environ())
 	if err == nil {
 		_, err = p.Create(t.Context(), specOf(t, "example.com:5000/tools"))
 	}

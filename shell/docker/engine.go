@@ -34,8 +34,8 @@ type engine struct {
 	socket string // empty over TCP
 }
 
-func newEngine() (*engine, error) {
-	e := &engine{host: cmp.Or(os.Getenv("DOCKER_HOST"), defaultHost)}
+func newEngine(vars map[string]string) (*engine, error) {
+	e := &engine{host: cmp.Or(vars["DOCKER_HOST"], defaultHost)}
 	transport := &http.Transport{IdleConnTimeout: 30 * time.Second, DisableCompression: true, TLSHandshakeTimeout: 10 * time.Second}
 	e.API = backend.API{Name: "Docker", URL: "http://docker", Transport: transport}
 	network, address, _ := strings.Cut(e.host, "://")
@@ -44,9 +44,9 @@ func newEngine() (*engine, error) {
 		e.socket = address
 	case network != "tcp":
 		return nil, fmt.Errorf("DOCKER_HOST is %q; only unix:// and tcp:// can be used", e.host)
-	case os.Getenv("DOCKER_TLS_VERIFY") != "":
+	case vars["DOCKER_TLS_VERIFY"] != "":
 		var err error
-		if transport.TLSClientConfig, err = clientTLS(); err != nil {
+		if transport.TLSClientConfig, err = clientTLS(vars); err != nil {
 			return nil, fmt.Errorf("reading the certificates in DOCKER_CERT_PATH: %w", err)
 		}
 		e.URL = "https://" + address
@@ -58,8 +58,8 @@ func newEngine() (*engine, error) {
 	return e, nil
 }
 
-func clientTLS() (*tls.Config, error) {
-	dir := cmp.Or(os.Getenv("DOCKER_CERT_PATH"), filepath.Join(os.Getenv("HOME"), ".docker"))
+func clientTLS(vars map[string]string) (*tls.Config, error) {
+	dir := cmp.Or(vars["DOCKER_CERT_PATH"], filepath.Join(vars["HOME"], ".docker"))
 	pair, pairErr := tls.LoadX509KeyPair(filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem"))
 	ca, caErr := os.ReadFile(filepath.Join(dir, "ca.pem"))
 	roots := x509.NewCertPool()

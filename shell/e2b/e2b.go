@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
 
 	"gateway/config/secret"
@@ -39,17 +38,17 @@ type provider struct {
 }
 
 // Open reads E2B_API_KEY and, as E2B's own clients do, E2B_DOMAIN, E2B_API_URL and E2B_SANDBOX_URL.
-func Open() (backend.Provider, error) {
-	key, err := backend.Require("E2B_API_KEY", "an API key from E2B's dashboard")
+func Open(vars map[string]string) (backend.Provider, error) {
+	key, err := backend.Require(vars, "E2B_API_KEY", "an API key from E2B's dashboard")
 	if err != nil {
 		return nil, err
 	}
-	domain := cmp.Or(os.Getenv("E2B_DOMAIN"), defaultDomain)
+	domain := cmp.Or(vars["E2B_DOMAIN"], defaultDomain)
 	return &provider{
 		domain:     domain,
-		sandboxURL: os.Getenv("E2B_SANDBOX_URL"),
+		sandboxURL: vars["E2B_SANDBOX_URL"],
 		api: backend.API{
-			Name: "E2B", URL: cmp.Or(os.Getenv("E2B_API_URL"), "https://api."+domain),
+			Name: "E2B", URL: cmp.Or(vars["E2B_API_URL"], "https://api."+domain),
 			Header: http.Header{"X-Api-Key": {key}}, Key: secret.New(key), KeyName: "E2B_API_KEY",
 		},
 	}, nil

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"gateway/config/secret"
@@ -57,9 +56,9 @@ type provider struct {
 }
 
 // Open reads FLY_API_TOKEN, FLY_APP_NAME, FLY_REGION and FLY_FLAPS_BASE_URL.
-func Open() (backend.Provider, error) {
-	token, tokenErr := backend.Require("FLY_API_TOKEN", "the output of `fly tokens create deploy`")
-	app, appErr := backend.Require("FLY_APP_NAME", "an app made for this with `fly apps create NAME --network NAME`")
+func Open(vars map[string]string) (backend.Provider, error) {
+	token, tokenErr := backend.Require(vars, "FLY_API_TOKEN", "the output of `fly tokens create deploy`")
+	app, appErr := backend.Require(vars, "FLY_APP_NAME", "an app made for this with `fly apps create NAME --network NAME`")
 	if err := errors.Join(tokenErr, appErr); err != nil {
 		return nil, err
 	}
@@ -68,9 +67,9 @@ func Open() (backend.Provider, error) {
 	if prefix, _, _ := strings.Cut(token, "_"); prefix == "fm1r" || prefix == "fm1a" || prefix == "fm2" {
 		scheme = "FlyV1 "
 	}
-	base := strings.TrimRight(cmp.Or(os.Getenv("FLY_FLAPS_BASE_URL"), "https://api.machines.dev"), "/")
+	base := strings.TrimRight(cmp.Or(vars["FLY_FLAPS_BASE_URL"], "https://api.machines.dev"), "/")
 	return &provider{
-		region: os.Getenv("FLY_REGION"),
+		region: vars["FLY_REGION"],
 		api: backend.API{
 			Name: "Fly.io", URL: base + "/v1/apps/" + url.PathEscape(app),
 			Header: http.Header{"Authorization": {scheme + token}}, Key: secret.New(token), KeyName: "FLY_API_TOKEN and FLY_APP_NAME",

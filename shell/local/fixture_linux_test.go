@@ -62,6 +62,7 @@ func newHost(t testing.TB) *host {
 		Home:      h.path("state/commands"),
 		Private:   []string{h.path("etc"), h.path("state")},
 		Sandbox:   config.Sandbox{Network: true},
+		Variables: new(config.Config).Environ(),
 		Env:       []string{"ROOT=" + h.root},
 	}
 	h.write("etc/gateway.yaml", secret)

@@ -27,6 +27,8 @@ type Options struct {
 	Sandbox   config.Sandbox
 	Private   []string // files and folders that commands may not read
 	Env       []string // further NAME=value pairs for each command; may override PATH
+	// Variables are the gateway's own, from [config.Config.Environ]. Commands get only those that [Inherited] picks.
+	Variables map[string]string
 }
 
 // Runner implements [shell.Runner].

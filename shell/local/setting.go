@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"gateway/config"
 	"gateway/shell"
 	"gateway/shell/local/internal/fence"
 )
@@ -32,16 +33,9 @@ func newSetting(o Options) (*setting, error) {
 	if err != nil {
 		account = &user.User{} // a container may run under a number with no name
 	}
-	realHome := cmp.Or(os.Getenv("HOME"), account.HomeDir)
-
-	s := &setting{Options: o, inherited: []string{"PATH=" + defaultPath, "HOME=" + realHome, "USER=" + account.Username}}
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		short := slices.Contains([]string{"PATH", "LANG", "TZ", "TMPDIR", "USER"}, name) || strings.HasPrefix(name, "LC_")
-		if short && value != "" || slices.Contains(o.Sandbox.Env, name) {
-			s.inherited = append(s.inherited, pair)
-		}
-	}
+	realHome := cmp.Or(o.Variables["HOME"], account.HomeDir)
+	defaults := []string{"PATH=" + defaultPath, "HOME=" + realHome, "USER=" + account.Username}
+	s := &setting{Options: o, inherited: append(defaults, Inherited(o.Variables, o.Sandbox)...)}
 
 	own := absolute(o.Workspace, o.Home)
 	s.Workspace, s.home, s.temp = own[0], filepath.Join(own[1], "home"), filepath.Join(own[1], "tmp")
@@ -62,6 +56,19 @@ func newSetting(o Options) (*setting, error) {
 		LooseAttributes: o.Sandbox.LooseAttributes,
 	}
 	return s, nil
+}
+
+// Inherited returns, as sorted NAME=value pairs, the gateway's variables that its commands get.
+func Inherited(variables map[string]string, sandbox config.Sandbox) []string {
+	var pairs []string
+	for name, value := range variables {
+		always := slices.Contains([]string{"PATH", "LANG", "TZ", "TMPDIR", "USER"}, name) || strings.HasPrefix(name, "LC_")
+		if always && value != "" || slices.Contains(sandbox.Env, name) {
+			pairs = append(pairs, name+"="+value)
+		}
+	}
+	slices.Sort(pairs)
+	return pairs
 }
 
 // makeFolders runs before every command, as an earlier one may have removed them.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,20 +66,21 @@ type call struct {
 	done    chan reply
 }
 
-func startDriver(ctx context.Context, dir, settings string) (*driver, error) {
-	userBase := filepath.Join(os.Getenv("HOME"), ".local")
+func startDriver(ctx context.Context, vars map[string]string, dir, settings string) (*driver, error) {
+	userBase := filepath.Join(vars["HOME"], ".local")
 	env := []string{"MODAL_CONFIG_PATH=" + settings, "PYTHONUSERBASE=" + userBase}
-	for _, pair := range os.Environ() {
-		if strings.HasPrefix(pair, "MODAL_") {
-			env = append(env, pair)
+	for name, value := range vars {
+		if strings.HasPrefix(name, "MODAL_") {
+			env = append(env, name+"="+value)
 		}
 	}
 	hello := &call{done: make(chan reply, 1)}
 	d := &driver{said: shell.NewCapture(), over: make(chan struct{}), calls: map[int]*call{0: hello}}
-	d.masker.Add(secret.New(os.Getenv("MODAL_TOKEN_SECRET")))
+	d.masker.Add(secret.New(vars["MODAL_TOKEN_SECRET"]))
 	d.runner = local.New(local.Options{
 		Workspace: filepath.Join(dir, "work"),
 		Home:      dir,
+		Variables: vars,
 		Sandbox: config.Sandbox{
 			// The child runs only the vendor's client, so it may do without where the kernel cannot confine.
 			Off:     local.Unsupported() != nil,
@@ -94,7 +94,7 @@ func startDriver(ctx context.Context, dir, settings string) (*driver, error) {
 	d.process, err = d.runner.Start(context.WithoutCancel(ctx), local.Program{
 		Argv:   []string{"python3", "-c", driverSource},
 		Env:    env,
-		Read:   slices.Concat([]string{settings, filepath.Join(userBase, "lib")}, filepath.SplitList(os.Getenv("PYTHONPATH"))),
+		Read:   slices.Concat([]string{settings, filepath.Join(userBase, "lib")}, filepath.SplitList(vars["PYTHONPATH"])),
 		Stderr: d.said,
 	})
 	if err != nil {

@@ -25,22 +25,23 @@ func Check(s backend.Spec, r *backend.Refusals) { r.RefusePorts(s) }
 // provider makes one sandbox, and is its box.
 type provider struct {
 	dir, settings string
+	vars          map[string]string
 	name          string
 	driver        *driver
 }
 
 // Open looks for MODAL_TOKEN_ID and MODAL_TOKEN_SECRET, or the client's
 // settings file. The client gets dir for its own files.
-func Open(dir string) (backend.Provider, error) {
-	settings := cmp.Or(os.Getenv("MODAL_CONFIG_PATH"), filepath.Join(os.Getenv("HOME"), ".modal.toml"))
-	if _, err := os.Stat(settings); err != nil && (os.Getenv("MODAL_TOKEN_ID") == "" || os.Getenv("MODAL_TOKEN_SECRET") == "") {
+func Open(vars map[string]string, dir string) (backend.Provider, error) {
+	settings := cmp.Or(vars["MODAL_CONFIG_PATH"], filepath.Join(vars["HOME"], ".modal.toml"))
+	if _, err := os.Stat(settings); err != nil && (vars["MODAL_TOKEN_ID"] == "" || vars["MODAL_TOKEN_SECRET"] == "") {
 		return nil, errors.New("there is no Modal token; set MODAL_TOKEN_ID and MODAL_TOKEN_SECRET, or run `modal token new` as the gateway's user")
 	}
-	return &provider{dir: dir, settings: settings}, nil
+	return &provider{vars: vars, dir: dir, settings: settings}, nil
 }
 
 func (p *provider) Create(ctx context.Context, s backend.Spec) (_ backend.Box, err error) {
-	if p.driver, err = startDriver(ctx, p.dir, p.settings); err != nil {
+	if p.driver, err = startDriver(ctx, p.vars, p.dir, p.settings); err != nil {
 		return nil, backend.NothingMade(err)
 	}
 	p.name = s.Name
@@ -82,7 +83,7 @@ func (p *provider) Destroy(ctx context.Context, name string) (err error) {
 		defer d.stop()
 	}
 	if d == nil || d.ended() {
-		if d, err = startDriver(ctx, p.dir, p.settings); err != nil {
+		if d, err = startDriver(ctx, p.vars, p.dir, p.settings); err != nil {
 			return err
 		}
 		defer d.stop()

@@ -40,7 +40,7 @@ func TestVendorTroubleIsAnErrorAndIsNotRemembered(t *testing.T) {
 
 		r.vendor.Misbehave(boxsim.Faults{})
 		r.want("echo up", "up")
-		if err := r.pool.Sweep(t.Context()); err != nil || r.records() != 1 || len(r.vendor.Boxes()) != 1 {
+		if err := r.pool.Sweep(t.Context(), r.target.Config); err != nil || r.records() != 1 || len(r.vendor.Boxes()) != 1 {
 			t.Errorf("Sweep: %v, leaving %d records", err, r.records())
 		}
 	})

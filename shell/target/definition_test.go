@@ -11,6 +11,7 @@ import (
 	"gateway/channels/all"
 	"gateway/config"
 	"gateway/shell/backend"
+	"gateway/shell/egress"
 	"gateway/shell/target"
 )
 
@@ -84,8 +85,8 @@ func FuzzEnvironmentFile(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Fuzz(func(t *testing.T, text, host string) {
-		if h, ok := backend.ParseHost(host); ok {
-			if again, _ := backend.ParseHost(h.String()); again.Name != h.Name || again.Range != h.Range || strings.ContainsAny(h.String(), ", \n") {
+		if h, ok := egress.ParseRule(host); ok {
+			if again, _ := egress.ParseRule(h.String()); again.Name != h.Name || again.Range != h.Range || strings.ContainsAny(h.String(), ", \n") {
 				t.Errorf("%q would reach a vendor as %q", host, h)
 			}
 		}

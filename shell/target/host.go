@@ -17,6 +17,7 @@ func (p *Pool) openHost(t Target) site {
 		Home:      filepath.Join(p.opts.Dir, "home"),
 		Sandbox:   t.Channel.Sandbox,
 		Private:   t.Config.Private,
+		Variables: t.Config.Environ(),
 	})}
 }
 

@@ -45,6 +45,7 @@ func (p *Pool) provision(ctx context.Context, t Target, announce func(string)) (
 		Workspace:   t.Config.Gateway.Workspace,
 		Sandbox:     t.Channel.Sandbox,
 		Private:     t.Config.Private,
+		Variables:   t.Config.Environ(),
 	}
 	var masker secret.Masker
 	masker.Add(t.Config.Secrets...)
@@ -65,7 +66,7 @@ func (p *Pool) provision(ctx context.Context, t Target, announce func(string)) (
 }
 
 func (e *prepared) make(ctx context.Context, p *Pool, firstStep string, announce func(string)) (err error) {
-	if e.provider, err = kinds[e.spec.Backend].open(p.opts); err != nil {
+	if e.provider, err = kinds[e.spec.Backend].open(e.spec.Variables, p.opts.Dir); err != nil {
 		return err
 	}
 	if e.record, err = p.newRecord(e.spec.Name, e.spec.Backend); err != nil {

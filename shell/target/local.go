@@ -54,8 +54,8 @@ type localBox struct {
 	runner *local.Runner
 }
 
-func openLocal(o Options) (backend.Provider, error) {
-	return &localBox{homes: filepath.Join(o.Dir, "homes")}, nil
+func openLocal(_ map[string]string, dir string) (backend.Provider, error) {
+	return &localBox{homes: filepath.Join(dir, "homes")}, nil
 }
 
 func (b *localBox) Create(_ context.Context, s backend.Spec) (backend.Box, error) {
@@ -76,6 +76,7 @@ func (b *localBox) newRunner(network bool) *local.Runner {
 		Home:      filepath.Join(b.homes, b.spec.Name),
 		Sandbox:   sandbox,
 		Private:   b.spec.Private,
+		Variables: b.spec.Variables,
 	})
 }
 
@@ -95,7 +96,7 @@ func (b *localBox) Exec(ctx context.Context, c shell.Command) (shell.Exit, error
 	// Confined commands can write to the virtual environment, so an unconfined one must not run from it.
 	if needsVirtualEnv(b.spec) && (c.Mode != shell.Unconfined || b.spec.Sandbox.Off) {
 		venv := filepath.Join(b.homes, b.spec.Name, "home", "venv")
-		path := cmp.Or(b.spec.Env["PATH"], os.Getenv("PATH"), "/usr/bin:/bin")
+		path := cmp.Or(b.spec.Env["PATH"], b.spec.Variables["PATH"], "/usr/bin:/bin")
 		c.Env = append(c.Env, "VIRTUAL_ENV="+venv, "PATH="+filepath.Join(venv, "bin")+":"+path)
 	}
 	return b.runner.Run(ctx, c)

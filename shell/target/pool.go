@@ -11,7 +11,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.uber.org/zap"
@@ -19,6 +21,7 @@ import (
 	"gateway/config"
 	"gateway/shell"
 	"gateway/shell/backend"
+	"gateway/shell/local"
 )
 
 // ErrClosed reports a command that came after [Pool.Close].
@@ -54,14 +57,15 @@ type Pool struct {
 type key struct{ channel, agent, definition string }
 
 func (t Target) key() key {
-	ch, cfg := t.Channel, t.Config
+	ch, cfg, vars := t.Channel, t.Config, t.Config.Environ()
 	switch {
 	case ch.Environment == nil:
-		return key{definition: backend.Hash(ch.Sandbox, cfg.Gateway.Workspace, cfg.Private)}
+		return key{definition: backend.Hash(ch.Sandbox, local.Inherited(vars, ch.Sandbox), cfg.Gateway.Workspace, cfg.Private)}
 	case OnHost(ch):
-		return key{ch.Name, t.Agent, backend.Hash(definition(ch), ch.Sandbox, cfg.Gateway.Workspace, cfg.Private)}
+		return key{ch.Name, t.Agent, backend.Hash(definition(ch), ch.Sandbox, local.Inherited(vars, ch.Sandbox), cfg.Gateway.Workspace, cfg.Private)}
 	}
-	return key{ch.Name, t.Agent, backend.Hash(definition(ch), ch.Sandbox.Hosts, ch.Sandbox.Hide, cfg.Gateway.Workspace, cfg.Private)}
+	maps.DeleteFunc(vars, func(name, _ string) bool { return !strings.HasPrefix(name, kinds[ch.Environment.Backend].prefix) })
+	return key{ch.Name, t.Agent, backend.Hash(definition(ch), vars, ch.Sandbox.Hosts, ch.Sandbox.Hide, cfg.Gateway.Workspace, cfg.Private)}
 }
 
 // NewPool returns an empty pool. It does no I/O.

@@ -124,7 +124,7 @@ func TestReplacedOnlyWhenChangedAndIdle(t *testing.T) {
 
 func TestSweepContactsNobodyWithoutARecord(t *testing.T) {
 	each(t, []string{"e2b"}, func(t *testing.T, r *rig) {
-		if err := r.pool.Sweep(t.Context()); err != nil || r.vendor.Calls() != 0 {
+		if err := r.pool.Sweep(t.Context(), r.target.Config); err != nil || r.vendor.Calls() != 0 {
 			t.Errorf("%v after %d calls", err, r.vendor.Calls())
 		}
 	})
@@ -167,7 +167,7 @@ func TestSweepRemovesWhatACrashLeft(t *testing.T) {
 		if line, _ := bufio.NewReader(out).ReadString('\n'); line != "running\n" {
 			t.Fatalf("the gateway said %q", line)
 		}
-		if err := r.pool.Sweep(t.Context()); err != nil || r.records() != 1 {
+		if err := r.pool.Sweep(t.Context(), r.target.Config); err != nil || r.records() != 1 {
 			t.Errorf("Sweep beside a live gateway: %v, leaving %d records", err, r.records())
 		}
 
@@ -177,7 +177,7 @@ func TestSweepRemovesWhatACrashLeft(t *testing.T) {
 		if r.env.Backend == "docker" {
 			r.eventually("the containers to end unaided", func() bool { return len(r.docker("ps")) == 0 })
 		}
-		if err := r.pool.Sweep(t.Context()); err != nil {
+		if err := r.pool.Sweep(t.Context(), r.target.Config); err != nil {
 			t.Error(err)
 		}
 		r.wantNothingLeft()

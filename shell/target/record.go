@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"gateway/config"
 	"gateway/shell/backend"
 )
 
@@ -67,16 +68,16 @@ func (r record) discard() error {
 
 // Sweep removes the environments that a crash left. It spares those of live
 // processes, and contacts a back end only if it has a record of one there.
-func (p *Pool) Sweep(ctx context.Context) error {
+func (p *Pool) Sweep(ctx context.Context, cfg *config.Config) error {
 	entries, err := os.ReadDir(p.records())
 	errs := []error{ignoreMissing(err)}
 	for _, entry := range entries {
-		errs = append(errs, p.sweep(ctx, entry.Name()))
+		errs = append(errs, p.sweep(ctx, cfg, entry.Name()))
 	}
 	return errors.Join(errs...)
 }
 
-func (p *Pool) sweep(ctx context.Context, file string) error {
+func (p *Pool) sweep(ctx context.Context, cfg *config.Config, file string) error {
 	name, kindName, _ := strings.Cut(file, ".")
 	k, ok := kinds[kindName]
 	if !ok {
@@ -91,7 +92,7 @@ func (p *Pool) sweep(ctx context.Context, file string) error {
 	if inUse := r.tryLock() != nil; inUse {
 		return f.Close()
 	}
-	provider, err := k.open(p.opts)
+	provider, err := k.open(cfg.Environ(), p.opts.Dir)
 	if err != nil {
 		return errors.Join(fmt.Errorf("removing %s environment %s: %w", kindName, name, err), f.Close())
 	}

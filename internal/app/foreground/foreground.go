@@ -51,7 +51,7 @@ type Host struct {
 
 // Open starts the core, and loads the tools that the first answer needs.
 func Open(ctx context.Context, o Options) (*Host, error) {
-	scratch, err := NewScratch(ctx, o.Config.Terminal, o.Log)
+	scratch, err := NewScratch(ctx, o.Config, o.Config.Terminal, o.Log)
 	if err != nil {
 		return nil, err
 	}

@@ -23,10 +23,10 @@ type Scratch struct {
 
 // NewScratch makes a private temporary folder. If ch has an environment, it
 // first removes those that a killed run has left.
-func NewScratch(ctx context.Context, ch *config.Channel, log *zap.Logger) (*Scratch, error) {
+func NewScratch(ctx context.Context, cfg *config.Config, ch *config.Channel, log *zap.Logger) (*Scratch, error) {
 	prefix := fmt.Sprintf("gateway-terminal-%d", os.Getuid())
 	if ch.Environment != nil {
-		sweepScratch(ctx, prefix, log)
+		sweepScratch(ctx, cfg, prefix, log)
 	}
 	dir, err := os.MkdirTemp("", prefix+"-")
 	if err != nil {
@@ -60,7 +60,7 @@ func (s *Scratch) Close() {
 	}
 }
 
-func sweepScratch(ctx context.Context, prefix string, log *zap.Logger) {
+func sweepScratch(ctx context.Context, cfg *config.Config, prefix string, log *zap.Logger) {
 	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), prefix+"-*")) // it fails only if TMPDIR reads as a pattern
 	for _, dir := range dirs {
 		info, err := os.Lstat(dir)
@@ -71,7 +71,7 @@ func sweepScratch(ctx context.Context, prefix string, log *zap.Logger) {
 		if abandoned, _ := s.lock.TryLock(); !abandoned {
 			continue
 		}
-		if err := target.NewPool(s.Places).Sweep(ctx); err != nil && ctx.Err() == nil {
+		if err := target.NewPool(s.Places).Sweep(ctx, cfg); err != nil && ctx.Err() == nil {
 			log.Warn("environments from an earlier run could not be removed", zap.Error(err))
 		}
 		s.Close()

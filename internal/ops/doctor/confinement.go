@@ -85,7 +85,10 @@ func (d *doctor) trySandbox(ctx context.Context, name string, box config.Sandbox
 
 func (d *doctor) runProbe(ctx context.Context, dir string, box config.Sandbox, script string) (string, error) {
 	private := append([]string{filepath.Join(dir, "private")}, d.cfg.Private...)
-	runner := local.New(local.Options{Workspace: filepath.Join(dir, "workspace"), Home: filepath.Join(dir, "home"), Sandbox: box, Private: private})
+	runner := local.New(local.Options{
+		Workspace: filepath.Join(dir, "workspace"), Home: filepath.Join(dir, "home"),
+		Sandbox: box, Private: private, Variables: d.cfg.Environ(),
+	})
 	defer runner.Close()
 	var out strings.Builder
 	exit, err := runner.Run(ctx, shell.Command{Script: script, Args: []string{dir}, Mode: shell.Confined, Timeout: 30 * time.Second, Output: &out})
