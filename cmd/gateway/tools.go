@@ -87,7 +87,7 @@ func (f *invocation) listTools(ctx context.Context, channel string) ([]toolRow, 
 	policy := approval.Policy{Config: f.config, Channel: ch, Host: approval.Host{Loopback: true}}
 	var rows []toolRow
 	for _, t := range append(agent.ChannelTools(ch, []string{agent.ExecuteCode}, uploads), loaded...) {
-		rows = append(rows, toolRow{t.Name, t.Aliases, t.Source, asks(policy, t), string(t.Risk), f.mask.Mask(t.Description)})
+		rows = append(rows, toolRow{t.Name, t.Aliases, t.Source, asks(policy, t), t.Risk.String(), f.mask.Mask(t.Description)})
 	}
 	return rows, err
 }

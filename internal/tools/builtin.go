@@ -30,49 +30,49 @@ func builtins(cfg *config.Config) []Tool {
 			"overwrite":{"type":"boolean","description":"Replace dst if it exists."}`
 	)
 	all := []Tool{{
-		Name: "read_file", ReadOnly: true, ShowsFile: true, Run: decoded(workspace.Read),
+		Name: "read_file", Risk: Safe, ReadOnly: true, ShowsFile: true, Run: decoded(workspace.Read),
 		Description: "Read a text file in the workspace. A long file comes in parts.",
 		Schema: object(path+`,"offset":{"type":"integer","minimum":0,"description":"First line to read, from 1."},
 			"limit":{"type":"integer","minimum":0,"description":"How many lines to read."}`, "filepath"),
 	}, {
-		Name: "write_file", Run: decoded(workspace.Write),
+		Name: "write_file", Risk: High, Run: decoded(workspace.Write),
 		Description: "Create or replace a file in the workspace, making folders as needed.",
 		Schema:      object(path+`,"content":{"type":"string"}`, "filepath", "content"),
 	}, {
-		Name: "edit_file", Run: decoded(workspace.Edit),
+		Name: "edit_file", Risk: High, Run: decoded(workspace.Edit),
 		Description: "Replace exact text in a workspace file. It must occur once, unless replace_all is set.",
 		Schema: object(path+`,"old_string":{"type":"string","minLength":1},"new_string":{"type":"string"},
 			"replace_all":{"type":"boolean"}`, "filepath", "old_string", "new_string"),
 	}, {
-		Name: "list_files", ReadOnly: true, Run: decoded(workspace.List),
+		Name: "list_files", Risk: Safe, ReadOnly: true, Run: decoded(workspace.List),
 		Description: "List one folder of the workspace.",
 		Schema: object(`"directory":{"type":"string","description":"The workspace itself by default."},
 			"pattern":{"type":"string","description":"Only names that match, such as *.log."}`),
 	}, {
-		Name: "copy_file", Run: decoded(workspace.Copy),
+		Name: "copy_file", Risk: High, Run: decoded(workspace.Copy),
 		Description: "Copy a file within the workspace.",
 		Schema:      object(transfer, "src", "dst"),
 	}, {
-		Name: "move_file", Run: decoded(workspace.Move),
+		Name: "move_file", Risk: High, Run: decoded(workspace.Move),
 		Description: "Move or rename a file or folder within the workspace.",
 		Schema:      object(transfer, "src", "dst"),
 	}, {
-		Name: "delete_file", Run: decoded(workspace.Delete),
+		Name: "delete_file", Risk: High, Run: decoded(workspace.Delete),
 		Description: "Delete a file, or an empty folder, in the workspace.",
 		Schema:      object(path, "filepath"),
 	}, {
-		Name: "web_crawl", ReadOnly: true, Run: decoded(internet.Crawl),
+		Name: "web_crawl", Risk: Safe, ReadOnly: true, Run: decoded(internet.Crawl),
 		Description: "Fetch web pages and return their readable text.",
 		Schema: object(`"urls":{"description":"One http or https URL, or a list of up to 5.",
 			"anyOf":[{"type":"string"},{"type":"array","items":{"type":"string"},"minItems":1,"maxItems":5}]}`, "urls"),
 	}, {
-		Name: "searxng_search", Aliases: []string{"searxng"}, ReadOnly: true, Run: decoded(internet.Search),
+		Name: "searxng_search", Aliases: []string{"searxng"}, Risk: Safe, ReadOnly: true, Run: decoded(internet.Search),
 		Description: "Search the web through SearXNG.",
 		Schema: object(`"query":{"type":"string","minLength":1},"max_results":{"type":"integer","minimum":1,"maximum":50},
 			"searxng_url":{"type":"string","description":"Leave out, unless you were told where SearXNG is."}`, "query"),
 	}}
 	for i := range all {
-		all[i].Source, all[i].Risk = BuiltinSource, riskOf(all[i].Name)
+		all[i].Source = BuiltinSource
 	}
 	return all
 }

@@ -208,3 +208,9 @@ func TestWebToolsFollowTheSwitches(t *testing.T) {
 	s.cfg.Switches.AllowLocalCrawl, s.cfg.Switches.CallTimeout = true, 50*time.Millisecond
 	s.fails("web_crawl", fmt.Sprintf(`{"urls":[%q]}`, web.URL+"/slow"), "web_crawl: timed out after 50ms")
 }
+
+func TestAToolThatDeclaresNoRiskIsDangerous(t *testing.T) {
+	if got := (Tool{Name: "read_file", ReadOnly: true}).RiskOf(`{}`); got != High {
+		t.Errorf("its risk is %q, want high", got)
+	}
+}

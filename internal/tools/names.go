@@ -34,17 +34,3 @@ func modelName(name string) string {
 	suffix := fmt.Sprintf("_%x", sum[:4])
 	return plain[:min(len(plain), maxModelName-len(suffix))] + suffix
 }
-
-// riskOf returns the risk that goes with a well-known name, whoever wrote the tool.
-func riskOf(name string) Risk {
-	switch name {
-	case "execute_command", "kill_process", "execute_code", "acp_execute_command":
-		return Critical
-	case "write_file", "edit_file", "apply_patch", "delete_file", "move_file", "copy_file",
-		"acp_create_file", "acp_edit_file", "acp_delete_file", "execute_query":
-		return High
-	case "evaluate", "crawl", "scrape_page":
-		return Medium
-	}
-	return Safe
-}

@@ -118,7 +118,7 @@ func (s *script) load(ctx context.Context, host *python.Host, log *zap.Logger) (
 		t := Tool{
 			Name: s.module() + "." + function.Name, Aliases: []string{function.Name},
 			Description: clip(function.Description, maxDescription), Schema: function.Schema,
-			Source: s.path, Risk: cmp.Or(riskOf(function.Name), riskOf(function.Function)),
+			Source: s.path, Risk: functionRisk(function),
 			Run: func(ctx context.Context, arguments json.RawMessage) (string, error) {
 				return host.Call(ctx, file, function.Name, arguments)
 			},
@@ -147,4 +147,21 @@ func (s *script) load(ctx context.Context, host *python.Host, log *zap.Logger) (
 		got.problems = append(got.problems, errors.New("No tools loaded from "+s.path+": the module has no public functions"))
 	}
 	return got, nil
+}
+
+// functionRisk is the risk that a Python tool declares. It does so by its name, as in PraisonAI;
+// any other name says that the operator, who wrote it and opened its gate, wants it run unasked.
+func functionRisk(f python.Tool) Risk {
+	for _, name := range []string{f.Name, f.Function} {
+		switch name {
+		case "execute_command", "kill_process", "execute_code", "acp_execute_command":
+			return Critical
+		case "write_file", "edit_file", "apply_patch", "delete_file", "move_file", "copy_file",
+			"acp_create_file", "acp_edit_file", "acp_delete_file", "execute_query":
+			return High
+		case "evaluate", "crawl", "scrape_page":
+			return Medium
+		}
+	}
+	return Safe
 }

@@ -2,7 +2,7 @@
 // Python tools and plugins, and MCP servers.
 //
 // Start at [Open]. A [Tool] says how risky it is and never asks for approval
-// itself; package turn passes each call through policy first.
+// itself; package execute passes each call through policy first.
 package tools
 
 import (
@@ -44,12 +44,17 @@ func (t Tool) RiskOf(arguments string) Risk {
 }
 
 // Risk says whether a tool's calls need approval, and is shown to approvers.
-type Risk string
+type Risk int
 
-// The levels. All but Safe are dangerous.
+// The levels. All but Safe are dangerous. A tool that declares none is High.
 const (
-	Safe     Risk = ""
-	Medium   Risk = "medium"
-	High     Risk = "high"
-	Critical Risk = "critical"
+	High Risk = iota
+	Safe
+	Medium
+	Critical
 )
+
+// String returns the level as cards, webhooks and the API show it. They show none for Safe.
+func (r Risk) String() string {
+	return [...]string{Safe: "", Medium: "medium", High: "high", Critical: "critical"}[r]
+}

@@ -26,7 +26,7 @@ const (
 // check turns a call into the action that it stands for. Its error is for the model.
 func (t *turn) check(ctx context.Context, c llm.Call) (agent.Tool, store.Action, error) {
 	tool, ok := t.agent.Tool(c.Name)
-	action := store.Action{Tool: c.Name, Arguments: c.Arguments, Risk: string(tool.RiskOf(c.Arguments))}
+	action := store.Action{Tool: c.Name, Arguments: c.Arguments, Risk: tool.RiskOf(c.Arguments).String()}
 	if !ok {
 		return tool, action, fmt.Errorf("there is no tool named %q here", c.Name)
 	}
