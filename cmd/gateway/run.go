@@ -74,7 +74,7 @@ func (r *runCommand) run(ctx context.Context, args []string) (err error) {
 	if err != nil || r.outputFile == "" {
 		return err
 	}
-	return workflow.Save(r.outputFile, answer, local.Note)
+	return workflow.SaveAnswer(r.config, r.outputFile, answer, local.Note)
 }
 
 // prompt reads standard input only when told to, or when there is nothing else:
@@ -115,5 +115,5 @@ func (r *runCommand) answer(ctx context.Context, local *foreground.Host, prompt 
 	if r.cast.Plan == nil {
 		return local.Ask(ctx, workflow.Question{Prompt: prompt})
 	}
-	return r.cast.Plan.Run(ctx, local, r.config.Gateway.Workspace)
+	return r.cast.Plan.Run(ctx, local, r.config)
 }

@@ -78,10 +78,11 @@ func (c *command) prepare(r *run) (cmd shell.Command, spelt string, err error) {
 		}
 		cmd.Env = append(cmd.Env, a.name+"="+value)
 	}
-	if slices.ContainsFunc(slices.Concat(cmd.Env, cmd.Args), func(text string) bool { return strings.ContainsRune(text, 0) }) {
+	given := slices.Concat(cmd.Env, cmd.Args, []string{cmd.Dir})
+	if slices.ContainsFunc(given, func(text string) bool { return strings.ContainsRune(text, 0) }) {
 		return cmd, "", errors.New("a value holds a NUL character, which a command cannot be given")
 	}
-	return cmd, spelt, nil
+	return cmd, spelt, refuseMask(given...)
 }
 
 // home is where commands start: beside the file, unless they could not write there.

@@ -160,10 +160,7 @@ func (p *parser) operand() expression {
 	if err != nil {
 		return p.fail(err)
 	}
-	return func(vs values) string {
-		value, _ := vs.lookup(reference) // to test for a variable, an unset one is empty
-		return value
-	}
+	return func(vs values) string { return vs[reference] } // to test for a variable, an unset one is empty
 }
 
 func (p *parser) until(closing string) expression {

@@ -10,11 +10,10 @@ import (
 )
 
 func sample() values {
-	return values{"flags.major": yes, "flags.no_bump": no, "vars.x": "it's", "vars.off": "false", "steps.a_b.output": "3 failed"}
+	return values{"flags.major": yes, "flags.no_bump": no, "vars.x": "it's", "vars.off": "false", "env.STAGE": "prod", "steps.a_b.output": "3 failed"}
 }
 
 func TestConditions(t *testing.T) {
-	t.Setenv("STAGE", "prod")
 	for text, want := range map[string]bool{
 		"flags.major": true, "{{ not flags.no-bump }}": true, "${{ flags.no_bump }}": false, "Yes": true, "0": false, "vars.off": false,
 		"flags.major or flags.major and false": true, "(flags.major or flags.major) and false": false, "not 1 == 2": true,

@@ -1,29 +1,37 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"strings"
+
+	"gateway/config"
 )
 
 // run is one pass through a plan.
 type run struct {
 	*Plan
 	host      Host
+	config    *config.Config
 	workspace string
 	values    values
 }
 
 // Run does the steps in order, and returns the output of the last that gave any.
-// Commands start within workspace.
-func (p *Plan) Run(ctx context.Context, host Host, workspace string) (last string, err error) {
-	if workspace, err = realPath(workspace); err != nil {
+// Commands start within the workspace of cfg.
+func (p *Plan) Run(ctx context.Context, host Host, cfg *config.Config) (last string, err error) {
+	workspace, err := realPath(cfg.Gateway.Workspace)
+	if err != nil {
 		return "", fmt.Errorf("cannot use the workspace: %w", err)
 	}
-	r := &run{Plan: p, host: host, workspace: workspace, values: maps.Clone(p.values)}
+	r := &run{Plan: p, host: host, config: cfg, workspace: workspace, values: maps.Clone(p.values)}
+	for name, value := range cfg.Environ() {
+		r.values["env."+name] = value
+	}
 	for i, s := range p.steps {
 		heading := fmt.Sprintf("[%d/%d] %s", i+1, len(p.steps), s.name)
 		r.values.record(s.name, "", false)
@@ -50,14 +58,18 @@ func (p *Plan) Run(ctx context.Context, host Host, workspace string) (last strin
 
 func (r *run) do(ctx context.Context, s *step) (string, error) {
 	file, err := s.outputFile.expand(r.values)
-	if err != nil {
+	if err = cmp.Or(err, refuseMask(file)); err != nil {
 		return "", err
 	}
 	output, err := s.action.do(ctx, r, s)
 	if err != nil || file == "" {
 		return output, err
 	}
-	return output, Save(within(r.outputs, file), output, r.host.Note)
+	write := save
+	if _, answered := s.action.(*consultation); answered {
+		write = SaveAnswer
+	}
+	return output, write(r.config, within(r.outputs, file), output, r.host.Note)
 }
 
 // within resolves a path that may start at dir.

@@ -7,16 +7,38 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
 	"gateway/config"
+	"gateway/config/secret"
 )
 
-// Save writes text to a file within GATEWAY_PROJECT_ROOT, which defaults to the
-// current folder. A path that leads outside, even by a link, is skipped with a warning.
-func Save(path, text string, warn func(string)) error {
-	dir, err := realPath(cmp.Or(config.Getenv("PROJECT_ROOT"), "."))
+// refuseMask keeps what an agent wrote in place of a secret from being run or saved as if it were the value.
+func refuseMask(texts ...string) error {
+	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, secret.Masked) }) {
+		return errors.New("the text holds " + secret.Masked + ", which agents see in place of a secret; have a command pass the real value on")
+	}
+	return nil
+}
+
+// SaveAnswer writes an agent's answer to a file within GATEWAY_PROJECT_ROOT, which defaults to
+// the current folder. A path that leads outside, even by a link, is skipped with a warning.
+func SaveAnswer(cfg *config.Config, path, answer string, warn func(string)) error {
+	if err := refuseMask(answer); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return save(cfg, path, answer, warn)
+}
+
+// save is [SaveAnswer] for text that has not been masked.
+func save(cfg *config.Config, path, text string, warn func(string)) error {
+	root, set := cfg.LookupEnv("GATEWAY_PROJECT_ROOT")
+	if !set {
+		root, _ = cfg.LookupEnv("PRAISONAI_PROJECT_ROOT")
+	}
+	dir, err := realPath(cmp.Or(root, "."))
 	if err != nil {
 		return fmt.Errorf("cannot use the project root: %w", err)
 	}

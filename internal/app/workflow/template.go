@@ -3,7 +3,6 @@ package workflow
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -11,7 +10,7 @@ import (
 )
 
 // values holds what a reference may name, such as "flags.major". The
-// environment's variables are not among them, and are looked up when used.
+// variables, such as "env.HOME", join them when the plan is run.
 type values map[string]string
 
 // As Python writes them, since scripts compare with these.
@@ -43,17 +42,9 @@ func (vs values) record(step, output string, ok bool) {
 	vs[outputOf(step)], vs["steps."+key(step)+".ok"] = strings.TrimRight(output, "\r\n"), boolText(ok)
 }
 
-func (vs values) lookup(reference string) (string, bool) {
-	if name, ok := strings.CutPrefix(reference, "env."); ok {
-		return os.LookupEnv(name)
-	}
-	value, ok := vs[reference]
-	return value, ok
-}
-
-// need is lookup for a template, where an unset variable could turn `rm -r $DIR/` into something else.
+// need returns a value for a template, where an unset variable could turn `rm -r $DIR/` into something else.
 func (vs values) need(reference string) (string, error) {
-	value, ok := vs.lookup(reference)
+	value, ok := vs[reference]
 	if !ok {
 		return "", fmt.Errorf("$%s is not set; set it, if only to nothing", strings.TrimPrefix(reference, "env."))
 	}

@@ -40,12 +40,13 @@ type Host interface {
 	// Ask returns an agent's answer.
 	Ask(ctx context.Context, q Question) (string, error)
 	// Run runs a command if policy allows spelt, which is the same with its values written out.
+	// It writes to c.Output exactly what the command printed, since later steps use that.
 	Run(ctx context.Context, c shell.Command, spelt string) (shell.Exit, error)
 	// Confirm returns nil if a person approves.
 	Confirm(ctx context.Context, description, risk string) error
 	// Note tells the user how the work goes.
 	Note(text string)
-	// Output is where a command's output is shown.
+	// Output is where a command's output is shown, with secrets masked.
 	Output() io.WriteCloser
 }
 
