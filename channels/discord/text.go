@@ -6,7 +6,7 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"gateway/channels"
-	"gateway/channels/internal/fence"
+	"gateway/channels/internal/backticks"
 )
 
 const maxContent = 2000
@@ -32,7 +32,7 @@ func (*Adapter) Format(markdown string) []channels.Part {
 }
 
 func codeBlock(text, language string) string {
-	return "```" + language + "\n" + fence.Disarm(text) + "\n```"
+	return "```" + language + "\n" + backticks.Disarm(text) + "\n```"
 }
 
 func codeSpan(text string) string {

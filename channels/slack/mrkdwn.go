@@ -7,7 +7,7 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"gateway/channels"
-	"gateway/channels/internal/fence"
+	"gateway/channels/internal/backticks"
 )
 
 const (
@@ -24,7 +24,7 @@ func (*Adapter) Format(markdown string) []channels.Part {
 		Measure: func(markup, _ string) int { return len(markup) },
 		Text:    prose,
 		Code:    codeSpan,
-		Block:   func(text, _ string) string { return "```\n" + fence.Disarm(escape(text)) + "\n```" },
+		Block:   func(text, _ string) string { return "```\n" + backticks.Disarm(escape(text)) + "\n```" },
 		Bold:    channels.Wrap("*", "*"),
 		Italic:  channels.Wrap("_", "_"),
 		Strike:  channels.Wrap("~", "~"),
@@ -51,7 +51,7 @@ func codeSpan(text string) string {
 	if text[0] == '`' || text[len(text)-1] == '`' {
 		text = " " + text + " "
 	}
-	return "```" + fence.Disarm(escape(text)) + "```"
+	return "```" + backticks.Disarm(escape(text)) + "```"
 }
 
 func prose(text string) string {

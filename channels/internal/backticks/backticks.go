@@ -1,5 +1,5 @@
-// Package fence helps dialects whose code blocks end at any three backticks.
-package fence
+// Package backticks helps dialects whose code blocks end at any three backticks.
+package backticks
 
 import "strings"
 

@@ -1,11 +1,11 @@
-package fence
+package backticks
 
 import (
 	"strings"
 	"testing"
 )
 
-func TestNoFenceSurvivesAndNothingIsLost(t *testing.T) {
+func TestNoRunOfThreeSurvivesAndNothingIsLost(t *testing.T) {
 	for n := range 10 {
 		text := "a" + strings.Repeat("`", n) + "b``"
 		got := Disarm(text)
