@@ -3,10 +3,6 @@ package config
 import (
 	"cmp"
 	"strings"
-	"time"
-	_ "time/tzdata" // a container often has no zone files
-
-	"github.com/robfig/cron/v3"
 )
 
 func schedules(cfg *Config, list *Value) []Schedule {
@@ -44,29 +40,4 @@ func schedules(cfg *Config, list *Value) []Schedule {
 		all = append(all, s)
 	}
 	return all
-}
-
-func timetable(spec, zone *Value) func(time.Time) time.Time {
-	location, err := time.LoadLocation(cmp.Or(zone.text, "Local"))
-	if err != nil {
-		zone.want("a time zone such as Europe/Berlin or UTC")
-		location = time.UTC
-	}
-	if spec.text == "" {
-		return nil
-	}
-	if strings.Contains(spec.text, "TZ=") {
-		spec.Errorf("cron cannot name a time zone; use the key timezone")
-		return nil
-	}
-	schedule, err := cron.ParseStandard(spec.text)
-	if err != nil {
-		spec.want(`five fields (minute, hour, day, month, weekday 0-6) such as "0 9 * * mon-fri", or @daily and the like`)
-		return nil
-	}
-	next := func(after time.Time) time.Time { return schedule.Next(after.In(location)) }
-	if next(time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		spec.Errorf("cron %s names a day that never comes", spec.quoted())
-	}
-	return next
 }
