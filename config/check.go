@@ -221,7 +221,7 @@ func (l *loader) checkScalar(v *Value) {
 	}
 	switch k.kind {
 	case kindSecret:
-		l.addSecret(v.text)
+		l.addSecret(v.text, "the value of "+k.name, v.Pos)
 	case kindHost:
 		checkHost(v)
 	case kindURL, kindHTTPS:
@@ -259,7 +259,7 @@ func (l *loader) checkURL(v *Value, secure bool) {
 	case secure && u.Scheme != "https" && !isLoopback(u.Hostname()):
 		v.Errorf("%s must start with https://; plain HTTP is for loopback only", v.name())
 	}
-	l.addURL(u)
+	l.addURL(u, v.name(), v.Pos)
 }
 
 func isLoopback(host string) bool {

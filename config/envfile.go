@@ -30,16 +30,17 @@ func (l *loader) readEnvFile(dir string) {
 	if info, err := os.Stat(path); err == nil && !handed && info.Mode().Perm()&0o077 != 0 {
 		l.findings.Errorf(Pos{File: path}, "the file holds secrets and is open to other users; run: chmod 600 %s", path)
 	}
-	for name, value := range parseEnvFile(path, string(data), l.findings) {
+	values, lines := parseEnvFile(path, string(data), l.findings)
+	for name, value := range values {
 		if _, ok := l.vars[name]; !ok {
 			l.vars[name] = value
 		}
-		l.addVariable(name, value)
+		l.addVariable(name, value, Pos{path, lines[name], 1})
 	}
 }
 
-func parseEnvFile(path, text string, findings *Findings) map[string]string {
-	values := map[string]string{}
+func parseEnvFile(path, text string, findings *Findings) (values map[string]string, lines map[string]int) {
+	values, lines = map[string]string{}, map[string]int{}
 	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
@@ -51,9 +52,9 @@ func parseEnvFile(path, text string, findings *Findings) map[string]string {
 			findings.Errorf(Pos{path, i + 1, 1}, "expected NAME=value, with any quotes closed on the same line")
 			continue
 		}
-		values[name] = value
+		values[name], lines[name] = value, i+1
 	}
-	return values
+	return values, lines
 }
 
 // unquote takes the quotes, and any comment, off a value. Nothing is expanded.

@@ -22,7 +22,7 @@ func (l *loader) expand(v *Value) {
 		v.text = l.expandText(v, v.written, 0)
 	}
 	if v.key.kind == kindSecrets || v.key.kind == kindTexts && v.text != v.written {
-		l.addVariable(v.Key, v.text)
+		l.addVariable(v.Key, v.text, v.Pos)
 	}
 }
 
@@ -121,9 +121,9 @@ func (l *loader) expandVariable(v *Value, body string, depth int) (string, bool)
 	value, set := l.vars.lookup(name)
 	switch {
 	case value != "":
-		l.addVariable(name, value)
+		l.addVariable(name, value, v.Pos)
 		if v.holdsSecret() && depth == 0 && !slices.Contains(plainVariables, name) {
-			l.addSecret(value)
+			l.addSecret(value, "the value of "+name, v.Pos)
 		}
 		if v.key.kind == kindScript && l.vars[name] == value {
 			l.unshown = append(l.unshown, secret.New(value))
@@ -166,7 +166,7 @@ func (l *loader) expandFile(v *Value, body string, depth int) string {
 	}
 	text := strings.TrimRight(string(data), "\n")
 	if v.holdsSecret() || v.key.kind == kindScript && l.isSecretFile(path) {
-		l.addSecret(text)
+		l.addSecret(text, "the text of "+path, v.Pos)
 	}
 	return text
 }

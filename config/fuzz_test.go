@@ -69,7 +69,7 @@ func FuzzEnvFile(f *testing.F) {
 	f.Add("# note\nA=a#b # note\nexport B = 'x $y'\nC=\"q\\\"\\n\" # note\nD=\nE='open")
 	f.Fuzz(func(t *testing.T, text string) {
 		var findings Findings
-		values := parseEnvFile("", text, &findings)
+		values, _ := parseEnvFile("", text, &findings)
 		var assignments int
 		for line := range strings.SplitSeq(text, "\n") {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
@@ -86,7 +86,8 @@ func FuzzEnvFile(f *testing.F) {
 			}
 			fmt.Fprintf(&again, "%s=%q\n", name, value)
 		}
-		equal(t, parseEnvFile("", again.String(), &findings), values)
+		reread, _ := parseEnvFile("", again.String(), &findings)
+		equal(t, reread, values)
 	})
 }
 

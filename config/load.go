@@ -46,7 +46,8 @@ func Load(opts Options) (*Config, Findings) {
 			findings[i].Message = masker.Mask(f.Message)
 		}
 	}
-	findings = findings.Sorted()
+	// These quote no value, and a mask over one of their words would give the secret away.
+	findings = append(findings, l.ordinary...).Sorted()
 	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Error }) {
 		return nil, findings
 	}
@@ -80,7 +81,8 @@ type loader struct {
 	digest   hash.Hash
 	watched  []string
 	private  []string
-	secrets  []string
+	secrets  map[string]bool
+	ordinary Findings       // warnings of secrets that commands may hold by chance
 	unshown  []secret.Value // what scripts take from gateway.env: maybe secret, so kept off cards
 	expanded int            // bytes that references have added
 	writable []writablePath
@@ -88,6 +90,7 @@ type loader struct {
 
 func newLoader(opts Options) *loader {
 	l := &loader{opts: opts, findings: &Findings{}, vars: variables{}, files: map[string][]byte{}, digest: sha256.New()}
+	l.secrets = map[string]bool{}
 	var err error
 	if l.cwd, err = os.Getwd(); err != nil {
 		l.findings.Errorf(Pos{}, "cannot tell the current folder: %v", err)

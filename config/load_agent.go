@@ -161,7 +161,7 @@ func (l *loader) credentials() map[string]Credential {
 		all[provider], _ = store.Get(provider)
 		s, _ := store.stored(provider)
 		for _, hidden := range []string{s.APIKey, s.AccessToken, s.RefreshToken} {
-			l.addSecret(hidden)
+			l.addSecret(hidden, "the stored key of "+provider, Pos{File: store.path})
 		}
 	}
 	return all

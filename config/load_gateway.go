@@ -75,7 +75,7 @@ func (l *loader) databaseURL(v *Value) secret.Value {
 	case err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql":
 		v.Errorf("database_url must be like postgres://user:password@host/name, with special characters percent-encoded")
 	default:
-		l.addURL(u)
+		l.addURL(u, v.Key, v.Pos)
 	}
 	return v.secret()
 }

@@ -82,7 +82,7 @@ func (l *loader) sandbox(v *Value) Sandbox {
 		if !IsVariableName(item.text) { // not quoted, since it may be NAME=secret
 			item.Errorf("an entry of sandbox.env must be the bare name of a variable, such as KUBECONFIG")
 		}
-		l.addVariable(item.text, l.vars.get(item.text))
+		l.addVariable(item.text, l.vars.get(item.text), item.Pos)
 	}
 	for _, item := range v.Get("hosts").Items() {
 		if _, err := netip.ParsePrefix(item.text); err != nil && strings.ContainsAny(item.text, "/@ ") {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -10,11 +11,34 @@ import (
 	"gateway/config/secret"
 )
 
-func (l *loader) addSecret(value string) {
+// addSecret keeps value secret. Its name and place are for a warning.
+func (l *loader) addSecret(value, name string, pos Pos) {
 	// Ollama's own docs have people write its name where a key is required.
-	if value = strings.TrimSpace(value); value != "" && value != string(Ollama) {
-		l.secrets = append(l.secrets, value)
+	if value = strings.TrimSpace(value); value == "" || value == string(Ollama) {
+		return
 	}
+	// A value is met again wherever it is used, but is changed where it is first defined.
+	if (!l.secrets[value] || filepath.Base(pos.File) == EnvFileName) && isOrdinary(value) {
+		l.ordinary.Warnf(pos, "%s looks like an ordinary word, number or path, and commands that hold it are refused; "+
+			"use a long random value, or rename a variable that holds no secret", name)
+	}
+	l.secrets[value] = true
+}
+
+// isOrdinary reports whether a value that is masked is likely to occur in commands by chance:
+// a word with a few digits after it, a short number, or a path.
+func isOrdinary(value string) bool {
+	word := strings.TrimRight(value, digits+"!")
+	switch {
+	case len(value) < secret.MinLength:
+		return false
+	case word == "":
+		return len(value) <= 8
+	case value[0] == '/' || strings.HasPrefix(value, "~/"):
+		return onlyOf(value, lower+digits+"/~._-")
+	}
+	oneCase := onlyOf(word, upper) || onlyOf(word[:1], lower+upper) && onlyOf(word[1:], lower)
+	return oneCase && len(word) <= 14 && len(value)-len(word) <= 5
 }
 
 // secretVariables are masked whether or not the config uses them.
@@ -43,21 +67,21 @@ func looksSecret(name string) bool {
 }
 
 // addVariable keeps a variable's value secret if its name says so, and otherwise any password in it.
-func (l *loader) addVariable(name, value string) {
+func (l *loader) addVariable(name, value string, pos Pos) {
 	if looksSecret(name) {
-		l.addSecret(value)
+		l.addSecret(value, "the value of "+name, pos)
 	} else if u, err := url.Parse(value); err == nil && u.Host != "" {
-		l.addURL(u)
+		l.addURL(u, name, pos)
 	}
 }
 
 // addURL keeps secret the password in u, and what its query holds of the kind.
-func (l *loader) addURL(u *url.URL) {
+func (l *loader) addURL(u *url.URL, name string, pos Pos) {
 	password, _ := u.User.Password()
-	l.addSecret(password)
-	for name, values := range u.Query() {
-		if looksSecret(name) {
-			l.addSecret(values[0])
+	l.addSecret(password, "the credential in "+name, pos)
+	for parameter, values := range u.Query() {
+		if looksSecret(parameter) {
+			l.addSecret(values[0], "the credential in "+name, pos)
 		}
 	}
 }
@@ -65,9 +89,9 @@ func (l *loader) addURL(u *url.URL) {
 // listSecrets sets [Config.Secrets] and each [Command.Shown], once all else is read.
 func (l *loader) listSecrets(cfg *Config) {
 	for _, name := range secretVariables {
-		l.addSecret(l.vars.get(name))
+		l.addSecret(l.vars.get(name), "the value of "+name, Pos{File: "$" + name})
 	}
-	for _, value := range unique(l.secrets) {
+	for _, value := range slices.Sorted(maps.Keys(l.secrets)) {
 		cfg.Secrets = append(cfg.Secrets, secret.New(value))
 	}
 	masker := sync.OnceValue(func() *secret.Masker { return secret.NewMasker(slices.Concat(cfg.Secrets, l.unshown)...) })
