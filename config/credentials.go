@@ -58,8 +58,9 @@ type Credentials struct {
 // OpenCredentials reads the store. It creates nothing.
 func OpenCredentials() (*Credentials, error) {
 	_, home := homes()
-	c, err := openCredentials(nil, home, ReadFile)
-	if err == nil && c.path == "" && Getenv("AUTH_CONTENT") == "" {
+	var process variables
+	c, err := openCredentials(process, home, ReadFile)
+	if err == nil && c.path == "" && process.get(process.ours("AUTH_CONTENT")) == "" {
 		return nil, errors.New("there is nowhere to keep credentials; set $HOME or GATEWAY_AUTH_CONTENT")
 	}
 	return c, err

@@ -76,6 +76,7 @@ func (l *loader) databaseURL(v *Value) secret.Value {
 		v.Errorf("database_url must be like postgres://user:password@host/name, with special characters percent-encoded")
 	default:
 		l.addURL(u, v.Key, v.Pos)
+		return secret.New(l.vars.completePostgres(v.text, u))
 	}
 	return v.secret()
 }

@@ -171,7 +171,7 @@ func (l *loader) contents(src *source) (data []byte, err error) {
 		return l.read(src.path)
 	}
 	if text := l.vars.get(strings.TrimPrefix(src.name, "$")); src.layer == layerManaged {
-		data, err = fetch(text)
+		data, err = l.fetch(text)
 	} else {
 		data, err = readText(strings.NewReader(text))
 	}
@@ -180,12 +180,13 @@ func (l *loader) contents(src *source) (data []byte, err error) {
 }
 
 // fetch gets a managed layer. Its errors leave out the address, which may hold a token.
-func fetch(address string) ([]byte, error) {
+func (l *loader) fetch(address string) ([]byte, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname())) {
 		return nil, errors.New("the URL must start with https://; plain HTTP is for loopback only")
 	}
 	client := http.Client{
+		Transport:     &http.Transport{Proxy: l.vars.proxy(), DisableKeepAlives: true},
 		Timeout:       10 * time.Second,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

@@ -1,87 +1,41 @@
 package config
 
 import (
-	"errors"
 	"maps"
 	"os"
 	"strings"
-	"sync"
 )
 
 // Getenv returns the variable GATEWAY_name, or PRAISONAI_name where that is unset.
-func Getenv(name string) string {
-	var vars variables
-	return vars.get(vars.ours(name))
-}
+func (c *Config) Getenv(name string) string { return c.vars().get(c.vars().ours(name)) }
 
 // LookupEnv returns a variable of the process, or else of gateway.env as it was when c was loaded.
-func (c *Config) LookupEnv(name string) (string, bool) {
-	var vars variables
-	if c.variables != nil {
-		vars = c.variables()
-	}
-	return vars.lookup(name)
-}
+func (c *Config) LookupEnv(name string) (string, bool) { return c.vars().lookup(name) }
 
 // Environ returns, by name, every variable that [Config.LookupEnv] finds.
 func (c *Config) Environ() map[string]string {
 	all := map[string]string{}
-	if c.variables != nil {
-		maps.Copy(all, c.variables())
-	}
+	maps.Copy(all, c.vars())
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(pair, "=")
-		if value, ok := c.LookupEnv(name); ok {
-			all[name] = value
-		}
+		all[name] = os.Getenv(name)
 	}
 	return all
 }
 
-// exported holds the names that ExportEnv has set, which a later Load must not
-// take for the process's own.
-var exported sync.Map
-
-// ExportEnv makes the variables of gateway.env the process's own, for code that
-// reads them directly. It takes back those of an earlier config.
-func (c *Config) ExportEnv() error {
-	var vars variables
-	if c.variables != nil {
-		vars = c.variables()
+func (c *Config) vars() variables {
+	if c.variables == nil {
+		return nil
 	}
-	var errs []error
-	for name := range exported.Range {
-		if _, kept := vars[name.(string)]; !kept {
-			errs = append(errs, os.Unsetenv(name.(string)))
-			exported.Delete(name)
-		}
-	}
-	for name, value := range vars {
-		if _, own := inherited(name); !own {
-			exported.Store(name, true)
-			errs = append(errs, os.Setenv(name, value))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// inherited looks up a variable that did not come from ExportEnv.
-func inherited(name string) (string, bool) {
-	if _, ok := exported.Load(name); ok {
-		return "", false
-	}
-	return os.LookupEnv(name)
+	return c.variables()
 }
 
 // variables are those of gateway.env, which stand in for ones that the process
-// lacks. Outside a Load there are none, and the process is taken as it is.
+// lacks. They never become the process's own, so a Load changes nothing that is live.
 type variables map[string]string
 
 func (vs variables) lookup(name string) (string, bool) {
-	if vs == nil {
-		return os.LookupEnv(name)
-	}
-	if value, ok := inherited(name); ok {
+	if value, ok := os.LookupEnv(name); ok {
 		return value, true
 	}
 	value, ok := vs[name]

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"gateway/channels"
 	"gateway/channels/internal/fault"
+	"gateway/config"
 )
 
 const (
@@ -90,7 +90,7 @@ func (l *listener) connect(ctx context.Context) (worked bool, err error) {
 	defer hangUp(nil)
 	line := newLine(lineCtx, l.budget)
 	session.Client = l.client(lineCtx, l.calls)
-	session.Dialer = &websocket.Dialer{Proxy: http.ProxyFromEnvironment, NetDialContext: line.dial}
+	session.Dialer = &websocket.Dialer{Proxy: config.Proxy, NetDialContext: line.dial}
 
 	slow := time.AfterFunc(l.socket.openWithin, func() { hangUp(errors.New("no session began in time")) })
 	defer slow.Stop()

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gorilla/websocket"
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 	"go.uber.org/zap"
@@ -14,6 +15,7 @@ import (
 
 	"gateway/channels"
 	"gateway/channels/internal/lanes"
+	"gateway/config"
 )
 
 const (
@@ -49,9 +51,10 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	}
 	defer mark.save(ctx)
 	ctx, stop := context.WithCancelCause(ctx)
+	dialer := &websocket.Dialer{Proxy: config.Proxy, HandshakeTimeout: 45 * time.Second}
 	l := &listener{
 		Adapter: a, receiver: r, bot: bot, bookmark: mark,
-		socket:     socketmode.New(a.api, socketmode.OptionReadLimit(maxFrame)),
+		socket:     socketmode.New(a.api, socketmode.OptionReadLimit(maxFrame), socketmode.OptionDialer(dialer)),
 		reconnects: rate.NewLimiter(rate.Every(5*time.Second), 5),
 	}
 	l.messages = lanes.New(func(_ string, batch []delivery) { l.receive(ctx, batch) })

@@ -92,7 +92,7 @@ func (f *invocation) load() error {
 		// What fails a turn is in its reply, and need not be said twice.
 		f.log = f.log.WithOptions(zap.IncreaseLevel(zap.LevelEnablerFunc(func(l zapcore.Level) bool { return l == zap.WarnLevel })))
 	}
-	return f.config.ExportEnv()
+	return f.config.SetUpClients()
 }
 
 // report shows findings, and fails if any is an error.
@@ -138,7 +138,7 @@ func (f *invocation) open(ctx context.Context) (*foreground.Host, error) {
 // models resolves a model that a file names as --model would be. The flag and GATEWAY_MODEL outrank it.
 func (f *invocation) models(name string) ([]config.Model, error) {
 	cfg, options := f.config, f.options
-	if options.Model == "" && config.Getenv("MODEL") == "" {
+	if options.Model == "" && cfg.Getenv("MODEL") == "" {
 		var findings config.Findings
 		options.Model = name
 		if cfg, findings = config.Load(options); cfg == nil {

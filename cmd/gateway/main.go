@@ -1,3 +1,6 @@
+// The authorities that gateway.env names take the system's place; see config.SetUpClients.
+//go:debug x509usefallbackroots=1
+
 // Command gateway connects chat platforms to agents that run shell commands,
 // behind approval and confinement. Each subcommand has a file of its own here,
 // which holds its flags and wiring only.

@@ -39,6 +39,9 @@ turns finish, for up to gateway.drain_timeout. An invalid config exits with 78.`
 			printFindings(os.Stderr, refusal)
 			return exitError{exitConfig, errors.New("the config is invalid, so nothing was started")}
 		}
+		if err := cfg.SetUpClients(); err != nil {
+			return err
+		}
 
 		level, mask := zap.InfoLevel, secret.NewMasker(cfg.Secrets...)
 		if *verbose {

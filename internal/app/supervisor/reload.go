@@ -26,7 +26,7 @@ func prepare(cfg *config.Config) error {
 	if err := os.MkdirAll(cfg.Gateway.Workspace, 0o700); err != nil {
 		return fmt.Errorf("cannot create the workspace: %w; set gateway.workspace to a folder of this user's", err)
 	}
-	return cfg.ExportEnv()
+	return nil
 }
 
 // apply puts a prepared config in force.
@@ -114,8 +114,7 @@ func (s *supervisor) reload(ctx context.Context) {
 
 // load builds and validates the next config, and changes nothing that is live.
 func (s *supervisor) load(outcome *web.Reload) (*config.Config, error) {
-	old := s.config()
-	cfg, findings := old.Reload()
+	cfg, findings := s.config().Reload()
 	if cfg != nil {
 		s.Mask.Add(cfg.Secrets...)
 	}
@@ -125,7 +124,7 @@ func (s *supervisor) load(outcome *web.Reload) (*config.Config, error) {
 	for _, warning := range findings {
 		s.Log.Warn(warning.String())
 	}
-	kept := keepFixed(cfg, old)
+	kept := keepFixed(cfg, s.Config)
 	if err := prepare(cfg); err != nil {
 		return nil, err
 	}
@@ -138,14 +137,20 @@ func (s *supervisor) load(outcome *web.Reload) (*config.Config, error) {
 
 // keepFixed gives next, which nothing uses yet, the running values of the
 // settings that only a restart can change. It returns those that differed.
-func keepFixed(next, running *config.Config) (keys []string) {
-	n, r := &next.Gateway, running.Gateway
+func keepFixed(next, started *config.Config) (keys []string) {
+	n, r := &next.Gateway, started.Gateway
 	keep(&keys, "gateway.bind_host", &n.BindHost, r.BindHost)
 	keep(&keys, "gateway.port", &n.Port, r.Port)
 	keep(&keys, "gateway.control_plane", &n.ControlPlane, r.ControlPlane)
 	keep(&keys, "gateway.state_dir", &n.StateDir, r.StateDir)
 	keep(&keys, "gateway.database_url", &n.DatabaseURL, r.DatabaseURL)
 	keep(&keys, "gateway.max_concurrent_runs", &n.MaxConcurrentRuns, r.MaxConcurrentRuns)
+	for _, name := range config.ClientVariables {
+		was, _ := started.LookupEnv(name)
+		if is, _ := next.LookupEnv(name); is != was {
+			keys = append(keys, name)
+		}
+	}
 	if !slices.Contains(next.Private, r.StateDir) {
 		next.Private = append(next.Private, r.StateDir)
 	}

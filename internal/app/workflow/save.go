@@ -34,11 +34,7 @@ func SaveAnswer(cfg *config.Config, path, answer string, warn func(string)) erro
 
 // save is [SaveAnswer] for text that has not been masked.
 func save(cfg *config.Config, path, text string, warn func(string)) error {
-	root, set := cfg.LookupEnv("GATEWAY_PROJECT_ROOT")
-	if !set {
-		root, _ = cfg.LookupEnv("PRAISONAI_PROJECT_ROOT")
-	}
-	dir, err := realPath(cmp.Or(root, "."))
+	dir, err := realPath(cmp.Or(cfg.Getenv("PROJECT_ROOT"), "."))
 	if err != nil {
 		return fmt.Errorf("cannot use the project root: %w", err)
 	}

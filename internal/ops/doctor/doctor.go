@@ -49,6 +49,9 @@ func Run(ctx context.Context, o Options) Checks {
 	if d.cfg == nil {
 		return checks
 	}
+	if err := d.cfg.SetUpClients(); err != nil {
+		checks = append(checks, failWith("config", err.Error(), "check SSL_CERT_FILE and SSL_CERT_DIR"))
+	}
 	checks = slices.Concat(checks, d.checkFiles(), d.checkPorts(ctx), Checks{d.checkDatabase(ctx)}, d.checkConfinement(ctx), d.checkRemotes(ctx))
 	return checks.Masked(d.cfg.Secrets...)
 }
