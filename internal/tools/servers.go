@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -68,7 +69,19 @@ func checkable(raw json.RawMessage) json.RawMessage {
 				delete(node, bound)
 			}
 		}
-		queue = append(queue, slices.Concat(subschemas(node))...)
+		for keyword, value := range node {
+			list, _ := value.([]any)
+			byName, _ := value.(map[string]any)
+			switch keyword {
+			case "const", "enum", "default", "examples": // values, not schemas
+			case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
+				queue = slices.AppendSeq(queue, maps.Values(byName))
+			default:
+				if queue = append(append(queue, value), list...); value == nil { // as in "required": null
+					delete(node, keyword)
+				}
+			}
+		}
 	}
 	raw, _ = json.Marshal(schema) // it came from JSON
 	return raw

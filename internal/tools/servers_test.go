@@ -172,7 +172,7 @@ func TestASchemaInAnotherDialectIsCheckedAsFarAsItCanBe(t *testing.T) {
 	s.cfg.MCP = []config.MCPServer{{Name: "far", URL: web.URL}}
 
 	s.returns("invite", `{"to":["ada@example.com"],"pattern":"a","seats":1}`, "sent")
-	s.fails("invite", `{"to":[1]}`, `argument "to"`)
+	s.fails("invite", `{"to":[1]}`, `argument "to.0"`)
 	s.fails("invite", `{"pattern":"b"}`, `argument "pattern"`)
 	s.fails("invite", `{"seats":-1}`, `argument "seats"`)
 	all, errs := s.box().All(t.Context())

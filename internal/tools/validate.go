@@ -10,23 +10,21 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 )
 
 const (
 	maxArguments = 4 << 20
 	maxNesting   = 32
 	maxComplaint = 600
+	// maxAlternatives bounds the subschemas that may apply to one value. Schemas also come from MCP servers.
+	maxAlternatives = 2000
 )
 
 // Validator checks a call's arguments. It is safe for concurrent use.
 type Validator struct {
-	schemas []schema
-}
-
-type schema struct {
-	resolved *jsonschema.Resolved
-	outline  outline
+	schemas []*jsonschema.Schema
 }
 
 // NewValidator returns a Validator that requires all of schemas to hold.
@@ -46,22 +44,57 @@ func NewValidator(schemas ...json.RawMessage) (*Validator, error) {
 	return v, nil
 }
 
-func compile(raw json.RawMessage) (schema, error) {
-	var parsed jsonschema.Schema
-	if err := json.Unmarshal(raw, &parsed); err != nil {
-		return schema{}, err
+// compile reads a schema as draft 2020-12, or as draft 7 if it names an older draft or is valid only so.
+func compile(raw json.RawMessage) (*jsonschema.Schema, error) {
+	var document any
+	if err := json.Unmarshal(raw, &document); err != nil {
+		return nil, err
 	}
-	o, err := outlineOf(&parsed)
-	if err != nil {
-		return schema{}, err
+	keywords, _ := document.(map[string]any)
+	named, _ := keywords["$schema"].(string)
+	delete(keywords, "$schema")
+	s, err := compileAs(jsonschema.Draft2020, document)
+	if err != nil || strings.Contains(named, "/draft-0") {
+		s, err = compileAs(jsonschema.Draft7, document)
 	}
-	// The library knows two drafts, and refuses every value under any other.
-	draft7 := strings.Contains(parsed.Schema, "/draft-0")
-	if parsed.Schema = ""; draft7 {
-		parsed.Schema = "http://json-schema.org/draft-07/schema#"
+	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		return nil, errors.New(describe(invalid.Err, "keyword"))
+	} else if outside, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
+		return nil, fmt.Errorf("$ref %q does not point into this schema; use #/$defs/NAME", outside.URL)
+	} else if err != nil {
+		return nil, err
 	}
-	resolved, err := parsed.Resolve(nil)
-	return schema{resolved, o}, err
+	return s, checkReferences(s, map[*jsonschema.Schema]bool{})
+}
+
+// checkReferences refuses a circle before a model is offered the tool. The library finds one only in a call.
+func checkReferences(root *jsonschema.Schema, seen map[*jsonschema.Schema]bool) error {
+	schemas, err := applicable(root)
+	for _, s := range schemas {
+		if seen[s] {
+			continue
+		}
+		seen[s] = true
+		items, _ := s.Items.(*jsonschema.Schema)
+		others, _ := s.AdditionalProperties.(*jsonschema.Schema)
+		for _, inner := range slices.AppendSeq([]*jsonschema.Schema{items, s.Items2020, others}, maps.Values(s.Properties)) {
+			if err := checkReferences(inner, seen); err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+func compileAs(draft *jsonschema.Draft, document any) (*jsonschema.Schema, error) {
+	const name = "schema:///"
+	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(draft)
+	compiler.UseLoader(nil) // the default one reads files
+	if err := compiler.AddResource(name, document); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(name)
 }
 
 // Check returns nil if arguments, a JSON object or nothing at all, may be
@@ -73,11 +106,11 @@ func (v *Validator) Check(arguments string) error {
 		return err
 	}
 	for _, s := range v.schemas {
-		if err := s.outline.checkCase([]any{s.outline.root}, object); err != nil {
+		if err := checkCase(object, s); err != nil {
 			return err
 		}
-		if err := s.resolved.Validate(object); err != nil {
-			return s.explain(err)
+		if err := s.Validate(object); err != nil {
+			return explain(s, err)
 		}
 	}
 	return nil
@@ -123,31 +156,102 @@ func orEmptyObject(arguments []byte) []byte {
 	return arguments
 }
 
-// explain turns the library's trail of schema locations into an argument's name.
-func (s schema) explain(err error) error {
-	message, location := err.Error(), ""
-	for strings.HasPrefix(message, "validating ") {
-		step, rest, found := strings.Cut(strings.TrimPrefix(message, "validating "), ": ")
-		if message = rest; !found {
+// checkCase refuses a key that differs from a declared one by case alone. The
+// schema would not constrain it, yet a tool written in Go would take its value.
+func checkCase(value any, schemas ...*jsonschema.Schema) error {
+	schemas, err := applicable(schemas...)
+	if err != nil {
+		return fmt.Errorf("the schema cannot be applied: %w", err)
+	}
+	var items []*jsonschema.Schema
+	declared := map[string][]*jsonschema.Schema{}
+	for _, s := range schemas {
+		draft7, _ := s.Items.(*jsonschema.Schema)
+		items = append(items, s.Items2020, draft7)
+		for name, property := range s.Properties {
+			declared[name] = append(declared[name], property)
+		}
+	}
+	list, _ := value.([]any)
+	for _, item := range list {
+		if err := checkCase(item, items...); err != nil {
 			return err
 		}
-		if strings.Contains(step, "/properties/") {
-			location = step
+	}
+	object, _ := value.(map[string]any)
+	for key, member := range object {
+		for name := range declared {
+			if declared[key] == nil && strings.EqualFold(key, name) {
+				return fmt.Errorf("the key %q must be spelt %q, and given once", key, name)
+			}
+		}
+		if err := checkCase(member, declared[key]...); err != nil {
+			return err
 		}
 	}
-	if len(message) > maxComplaint { // it quotes the value, and ends with the rule
-		message = strings.ToValidUTF8(message[:maxComplaint/2]+"…"+message[len(message)-maxComplaint/2:], "")
+	return nil
+}
+
+// applicable returns the given schemas and all that they apply to the same value. It skips nil ones.
+func applicable(schemas ...*jsonschema.Schema) (found []*jsonschema.Schema, err error) {
+	for queue := slices.Clone(schemas); len(queue) > 0; queue = queue[1:] {
+		s := queue[0]
+		if s == nil {
+			continue
+		}
+		if found = append(found, s); len(found) > maxAlternatives {
+			return nil, errors.New("its references go round in a circle, or there are too many")
+		}
+		if s.DynamicRef != nil {
+			return nil, errors.New("$dynamicRef is not supported; use $ref with #/$defs/NAME")
+		}
+		queue = append(queue, slices.Concat(s.AllOf, s.AnyOf, s.OneOf, slices.Collect(maps.Values(s.DependentSchemas)))...)
+		queue = append(queue, s.Ref, s.Not, s.If, s.Then, s.Else)
 	}
-	var path []string
-	for _, part := range strings.Split(location, "/properties/")[1:] {
-		name, _, _ := strings.Cut(part, "/")
-		path = append(path, name)
+	return found, nil
+}
+
+// explain tells the model which arguments to change.
+func explain(s *jsonschema.Schema, err error) error {
+	text := describe(err, "argument")
+	if slices.ContainsFunc(causes(err), func(e *jsonschema.ValidationError) bool {
+		_, unknown := e.ErrorKind.(*kind.AdditionalProperties)
+		return unknown && len(e.InstanceLocation) == 0
+	}) {
+		text += fmt.Sprintf("; the arguments are %q", slices.Sorted(maps.Keys(s.Properties)))
 	}
-	if len(path) > 0 {
-		return fmt.Errorf("argument %q: %s", strings.Join(path, "."), message)
+	return errors.New(text)
+}
+
+// describe puts a failed validation on one line, and calls each value that is at fault by noun and its path.
+func describe(err error, noun string) string {
+	var complaints []string
+	for _, cause := range causes(err) {
+		complaint := cause.BasicOutput().Error.String()
+		if path := cause.InstanceLocation; len(path) > 0 {
+			complaint = fmt.Sprintf("%s %q: %s", noun, strings.Join(path, "."), complaint)
+		}
+		complaints = append(complaints, complaint)
 	}
-	if known := s.resolved.Schema().Properties; strings.HasPrefix(message, "unexpected additional") {
-		return fmt.Errorf("%s; the arguments are %q", message, slices.Sorted(maps.Keys(known)))
+	slices.Sort(complaints) // the library's order varies
+	text := strings.Join(slices.Compact(complaints), "; ")
+	if len(text) > maxComplaint { // it quotes the value, and ends with the rule
+		text = strings.ToValidUTF8(text[:maxComplaint/2]+"…"+text[len(text)-maxComplaint/2:], "")
 	}
-	return errors.New(message)
+	return text
+}
+
+// causes returns the rules that failed, without the groups and references that lead to them.
+func causes(err error) (found []*jsonschema.ValidationError) {
+	failure, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return nil
+	}
+	if len(failure.Causes) == 0 {
+		return []*jsonschema.ValidationError{failure}
+	}
+	for _, cause := range failure.Causes {
+		found = append(found, causes(cause)...)
+	}
+	return found
 }

@@ -2,6 +2,8 @@ package tools
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -49,16 +51,19 @@ func TestArgumentsMustPassEverySchema(t *testing.T) {
 }
 
 func TestSchemasThatCannotBeAppliedSafelyAreRefused(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "schema.json")
+	if err := os.WriteFile(file, []byte(`{}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	for schema, want := range map[string]string{
 		`{"type":`:     "invalid JSON Schema",
 		`{"$ref":"#"}`: "circle",
-		`{"$defs":{"a":{"allOf":[{"$ref":"#/$defs/a"}]}}}`: "circle",
-		`{"$ref":"https://example.com/schema.json"}`:       "does not point into this schema",
-		`{"$REF":"#"}`:             "circle",
-		`{"AllOf":[{"$ref":"#"}]}`: "circle",
-		`{"$DynamicRef":"#"}`:      "not supported",
-		`{"$dynamicRef":"#x"}`:     "not supported",
-		`{"pattern":"("}`:          "invalid JSON Schema",
+		`{"items":{"$ref":"#/$defs/a"},"$defs":{"a":{"allOf":[{"$ref":"#/$defs/a"}]}}}`: "circle",
+		`{"$ref":"http://127.0.0.1:1/schema.json"}`:                                     "does not point into this schema",
+		`{"$ref":"file://` + file + `"}`:                                                "does not point into this schema",
+		`{"$dynamicRef":"#"}`:                                                           "not supported",
+		`{"pattern":"("}`:                                                               "invalid JSON Schema",
+		`{"properties":{"a":{"type":"text"}}}`:                                          `keyword "properties.a.type"`,
 	} {
 		_, err := NewValidator(json.RawMessage(schema))
 		wantError(t, err, want)
@@ -67,13 +72,14 @@ func TestSchemasThatCannotBeAppliedSafelyAreRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantError(t, tree.Check(`{"next":{"next":1}}`), `argument "next"`)
+	wantError(t, tree.Check(`{"next":{"next":1}}`), `argument "next.next"`)
 }
 
 // FuzzValidator holds that no schema can crash a check, and that what passes is one object in strict JSON.
 func FuzzValidator(f *testing.F) {
 	f.Add(`{"properties":{"a":{"anyOf":[{"$ref":"#/$defs/b"},{"items":{"$ref":"#"}}]}},"$defs":{"b":{"not":{"enum":[{"$ref":"#"}]}}},"required":["a"]}`, `{"a":[{"a":1}]}`)
 	f.Add(`{"$schema":"http://json-schema.org/draft-07/schema#","dependencies":{"a":{"if":{"$ref":"#/definitions/c"}}},"definitions":{"c":{"$anchor":"c","$id":""}}}`, `{"a":"\u00e9"}`)
+	f.Add(`{"$REF":"#","AllOf":[{"$ref":"#"}],"$defs":{"unused":{"$ref":"#/$defs/unused"}}}`, `{}`)
 	f.Fuzz(func(t *testing.T, schema, arguments string) {
 		v, err := NewValidator(json.RawMessage(schema))
 		if err != nil || v.Check(arguments) != nil {
