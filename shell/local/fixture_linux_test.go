@@ -181,13 +181,3 @@ func (h *host) pids(text string) []int {
 
 // gone is false for a zombie too.
 func gone(pid int) bool { return syscall.Kill(pid, 0) != nil }
-
-// eventually polls for what gives no event, such as the end of another's child.
-func (h *host) eventually(what string, holds func() bool) {
-	h.Helper()
-	for end := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(end) {
-			h.Fatalf("still waiting until %s", what)
-		}
-	}
-}

@@ -17,6 +17,7 @@ import (
 
 	"gateway/shell"
 	"gateway/shell/local/internal/proctree"
+	"gateway/test/wait"
 )
 
 // strays starts processes that leave the shell's group and parentage, and
@@ -149,7 +150,7 @@ func TestNothingOutlivesAKilledDaemon(t *testing.T) {
 	h.must(daemon.Process.Kill())
 	_ = daemon.Wait()
 	for _, pid := range h.pids(line) {
-		h.eventually(fmt.Sprint(pid, " ends"), func() bool { p, ok := proctree.Read(pid); return !ok || p.Zombie })
+		wait.Until(h, fmt.Sprint(pid, " ends"), func() bool { p, ok := proctree.Read(pid); return !ok || p.Zombie })
 	}
 }
 
@@ -162,7 +163,7 @@ func TestDetachedProcessesLiveOnAndMayWrite(t *testing.T) {
 			h.Fatalf("got %+v", exit)
 		}
 		h.works(shell.Confined, "echo >go")
-		h.eventually("it is reaped", func() bool { return gone(pid) })
+		wait.Until(h, "it is reaped", func() bool { return gone(pid) })
 		h.works(shell.Confined, "test -e done")
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"gateway/shell"
 	"gateway/shell/target"
 	"gateway/test/reexec"
+	"gateway/test/wait"
 )
 
 func TestHostFollowsTheChannelsSandbox(t *testing.T) {
@@ -117,9 +118,9 @@ func TestReplacedOnlyWhenChangedAndIdle(t *testing.T) {
 	if res := <-ended; res.err != nil || res.Code != 0 {
 		t.Errorf("the old command: %+v", res)
 	}
-	r.eventually("the old environment to go", func() bool { return r.records() == 1 })
+	wait.Until(r, "the old environment goes", func() bool { return r.records() == 1 })
 	r.pool.Retire(&config.Config{})
-	r.eventually("the removed channel's environment to go", func() bool { return r.records() == 0 })
+	wait.Until(r, "the removed channel's environment goes", func() bool { return r.records() == 0 })
 }
 
 func TestSweepContactsNobodyWithoutARecord(t *testing.T) {
@@ -175,7 +176,7 @@ func TestSweepRemovesWhatACrashLeft(t *testing.T) {
 			t.Fatalf("killing the gateway: %v", err)
 		}
 		if r.env.Backend == "docker" {
-			r.eventually("the containers to end unaided", func() bool { return len(r.docker("ps")) == 0 })
+			wait.Until(r, "the containers end unaided", func() bool { return len(r.docker("ps")) == 0 })
 		}
 		if err := r.pool.Sweep(t.Context(), r.target.Config); err != nil {
 			t.Error(err)

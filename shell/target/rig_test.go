@@ -229,16 +229,6 @@ func (r *rig) wantNothingLeft() {
 	}
 }
 
-// eventually is for what another process does, which gives no event to wait on.
-func (r *rig) eventually(what string, done func() bool) {
-	r.Helper()
-	for giveUp := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(giveUp) {
-			r.Fatalf("still waiting for %s", what)
-		}
-	}
-}
-
 // onOutput is a writer that only calls a function.
 type onOutput func()
 

@@ -8,30 +8,26 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sys/unix"
 
 	"gateway/test/rig"
 	"gateway/test/sim"
+	"gateway/test/wait"
 )
 
 // awaitReady polls, as a load balancer would, until /ready gives a status.
 func awaitReady(r *rig.Rig, status int) {
 	r.T.Helper()
-	var body string
-	for ctx := r.Context(); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+	wait.Until(r.T, fmt.Sprint("/ready gives ", status), func() bool {
 		resp, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d/ready", r.Port))
 		r.Must(err)
 		text, err := io.ReadAll(resp.Body)
 		r.Must(err)
 		r.Must(resp.Body.Close())
-		if body = string(text); resp.StatusCode == status && (status == http.StatusOK || strings.Contains(body, "store")) {
-			return
-		}
-	}
-	r.T.Fatalf("/ready never gave %d; its last answer was %s", status, body)
+		return resp.StatusCode == status && (status == http.StatusOK || strings.Contains(string(text), "store"))
+	})
 }
 
 // outage holds the daemon to what it promises while its store takes no writes.

@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"gateway/test/rig"
+	"gateway/test/wait"
 )
 
 // chromium is one browser for all tests. Each test's daemon has its own port, and so its own login.
@@ -102,15 +103,16 @@ func (b tab) visit(address string) {
 // until waits for an expression to hold, across any loads of the page.
 func (b tab) until(expression string) {
 	b.T.Helper()
-	for deadline := time.Now().Add(40 * time.Second); ; time.Sleep(25 * time.Millisecond) {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
-		if holds {
-			return
+	holds := false
+	defer func() {
+		if !holds {
+			b.T.Logf("the page reads:\n%s", b.eval("document.body.innerText"))
 		}
-		if time.Now().After(deadline) {
-			b.T.Fatalf("%s never held (%v); the page reads:\n%s", expression, err, b.eval("document.body.innerText"))
-		}
-	}
+	}()
+	wait.Until(b.T, expression+" holds", func() bool {
+		holds, _ = chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")) // it fails while a page loads
+		return holds
+	})
 }
 
 func (b tab) eval(expression string) string {

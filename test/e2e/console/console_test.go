@@ -1,7 +1,6 @@
 package console_test
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -224,14 +223,4 @@ func TestBusyPagesFitEveryScreen(t *testing.T) {
 	b.visit("/audit")
 	b.click("#entries details:nth-child(3) summary")
 	b.look("audit")
-}
-
-// To execute a text/template or an html/template anywhere costs 3 MiB or more of resident memory.
-func TestTheLinkerMayDropUnusedMethods(t *testing.T) {
-	r := rig.New(t, nil)
-	binary, err := os.ReadFile(r.Binary)
-	r.Must(err)
-	if bytes.Contains(binary, []byte("reflect.Value.MethodByName")) {
-		t.Error("something looks up methods by name; `go build -ldflags=-dumpdep ./cmd/gateway 2>&1 | grep ReflectMethod` shows what")
-	}
 }

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"gopkg.in/yaml.v3"
 
 	"gateway/test/rig"
 	"gateway/test/sim/dockertest"
 	"gateway/test/sim/telegramsim"
+	"gateway/test/wait"
 )
 
 // composeFlags returns the restrictions of the compose file, as flags of `docker run`.
@@ -66,24 +66,15 @@ func TestImageDoesTheMainJobConfinedAndLeavesNoZombies(t *testing.T) {
 		r.Await(r.Tell(n+1, "/orphan"), "left one")
 	}
 	inside("sleep 0.1 &") // an orphan that no keeper adopts, as a health check might leave
-	eventually(t, "no zombie or orphan is left", func() bool {
+	wait.Until(t, "no zombie or orphan is left", func() bool {
 		return inside(`cat /proc/[0-9]*/stat 2>/dev/null | grep -c -e ') Z ' -e '(sleep)' || true`) == "0"
 	})
-	eventually(t, "the container is healthy", func() bool {
+	wait.Until(t, "the container is healthy", func() bool {
 		return dockertest.Docker(t, "inspect", "--format", "{{.State.Health.Status}}", box) == "healthy"
 	})
 
 	dockertest.Docker(t, "stop", "--time=60", box)
 	if code := dockertest.Docker(t, "wait", box); code != "0" {
 		t.Errorf("exit code %s after docker stop", code)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still waiting until %s", what)
-		}
 	}
 }

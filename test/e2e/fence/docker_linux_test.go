@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gateway/test/sim/dockertest"
+	"gateway/test/wait"
 )
 
 func TestCommandsFollowTheEnvironmentFileIntoDocker(t *testing.T) {
@@ -45,7 +46,7 @@ func TestCommandsFollowTheEnvironmentFileIntoDocker(t *testing.T) {
 	}
 
 	r.Daemon.Kill()
-	eventually(r, "the container to end", func() bool { return containers() == 0 })
+	wait.Until(r.T, "the container ends", func() bool { return containers() == 0 })
 
 	r.Env = append(r.Env, "DOCKER_HOST=unix://"+filepath.Join(r.Dir, "none.sock"))
 	r.Start()

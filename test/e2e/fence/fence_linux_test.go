@@ -10,13 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"gateway/shell"
 	"gateway/shell/local"
 	"gateway/test/rig"
 	"gateway/test/sim/boxsim"
 	"gateway/test/sim/telegramsim"
+	"gateway/test/wait"
 )
 
 const owner, mate = 0, 1
@@ -147,23 +147,13 @@ func TestNothingOutlivesAKilledDaemon(t *testing.T) {
 	asEachUser(t, func(_ *testing.T, r *rig.Rig) {
 		r.Tell(owner, `/run setsid sh -c 'trap "" TERM; echo $$ >>pids; exec sleep 300' &
 			( (sh -c 'echo $$ >>pids; exec sleep 300' &) & ); echo $$ $PPID >>pids; sleep 300`)
-		eventually(r, "all to start", func() bool { return len(strings.Fields(r.File("pids"))) == 4 })
+		wait.Until(r.T, "all have started", func() bool { return len(strings.Fields(r.File("pids"))) == 4 })
 		r.Daemon.Kill()
 		for pid := range strings.FieldsSeq(r.File("pids")) {
-			eventually(r, "process "+pid+" to end", func() bool {
+			wait.Until(r.T, "process "+pid+" ends", func() bool {
 				status, err := os.ReadFile("/proc/" + pid + "/status")
 				return err != nil || strings.Contains(string(status), "State:\tZ")
 			})
 		}
 	})
-}
-
-// eventually is for what another's children do, which gives no event to wait on.
-func eventually(r *rig.Rig, what string, done func() bool) {
-	r.T.Helper()
-	for ctx := r.Context(); !done(); time.Sleep(20 * time.Millisecond) {
-		if ctx.Err() != nil {
-			r.T.Fatalf("still waiting for %s", what)
-		}
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"gateway/test/rig"
 	"gateway/test/sim"
+	"gateway/test/wait"
 )
 
 // fleet is replicas that share a database, a workspace and a platform. The
@@ -76,9 +77,7 @@ func (f *fleet) takeOver(fail func(), others ...*rig.Rig) (heir *rig.Rig, took t
 func (f *fleet) begin(user int, name string) {
 	f.T.Helper()
 	f.Tell(user, fmt.Sprintf("run echo %[1]s >> ran; until test -e %[1]s; do sleep 0.1; done; echo %[1]s-ended >> ran; echo %[1]s-ended", name))
-	for ctx := f.Context(); !strings.Contains(f.File("ran"), name+"\n"); time.Sleep(10 * time.Millisecond) {
-		f.Must(ctx.Err())
-	}
+	wait.Until(f.T, name+" runs", func() bool { return strings.Contains(f.File("ran"), name+"\n") })
 }
 
 func (f *fleet) release(name string) {
