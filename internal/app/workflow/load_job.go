@@ -9,8 +9,8 @@ import (
 )
 
 // LoadJob reads a job or hybrid workflow. Arguments set its flags (--name) and
-// its vars (name=value). The Plan is nil if any finding is an error.
-func LoadJob(path string, arguments []string) (*Plan, config.Findings) {
+// its vars (name=value), and variables are what env.NAME reads. The Plan is nil if any finding is an error.
+func LoadJob(path string, arguments []string, variables map[string]string) (*Plan, config.Findings) {
 	var findings config.Findings
 	root := readMapping(path, &findings)
 	if root == nil {
@@ -25,6 +25,9 @@ func LoadJob(path string, arguments []string) (*Plan, config.Findings) {
 
 	j := &job{plan: newPlan(path, &findings)}
 	j.plan.outputs = j.plan.Dir
+	for name, value := range variables {
+		j.plan.values["env."+name] = value
+	}
 	j.readInputs(root, arguments)
 	for _, v := range root.Get("agents").Entries() {
 		j.plan.addAgent(v, readAgent(v, v.Key, j.fixed))

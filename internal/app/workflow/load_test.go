@@ -43,7 +43,7 @@ tasks: [{agent: b, description: d}]
 				wantRunnable(t, plan)
 			}
 		}
-		check(LoadJob(path, nil))
+		check(LoadJob(path, nil, nil))
 		check(LoadAgents(path, ""))
 	})
 }

@@ -29,9 +29,6 @@ func (p *Plan) Run(ctx context.Context, host Host, cfg *config.Config) (last str
 		return "", fmt.Errorf("cannot use the workspace: %w", err)
 	}
 	r := &run{Plan: p, host: host, config: cfg, workspace: workspace, values: maps.Clone(p.values)}
-	for name, value := range cfg.Environ() {
-		r.values["env."+name] = value
-	}
 	for i, s := range p.steps {
 		heading := fmt.Sprintf("[%d/%d] %s", i+1, len(p.steps), s.name)
 		r.values.record(s.name, "", false)

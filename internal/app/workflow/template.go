@@ -9,8 +9,7 @@ import (
 	"gateway/config"
 )
 
-// values holds what a reference may name, such as "flags.major". The
-// variables, such as "env.HOME", join them when the plan is run.
+// values holds what a reference may name, such as "flags.major" or "env.HOME".
 type values map[string]string
 
 // As Python writes them, since scripts compare with these.
@@ -59,7 +58,8 @@ func (vs values) resolve(written string) (string, error) {
 	if _, ok := vs[key(written)]; ok {
 		return key(written), nil
 	}
-	known := append(slices.Sorted(maps.Keys(vs)), "env.NAME")
+	known := slices.DeleteFunc(slices.Sorted(maps.Keys(vs)), func(name string) bool { return strings.HasPrefix(name, "env.") })
+	known = append(known, "env.NAME")
 	return "", fmt.Errorf("%.60q names no flag, var, earlier step or variable; %s", written, config.Suggest(written, known))
 }
 
