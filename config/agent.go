@@ -8,26 +8,43 @@ import (
 
 // Agent is a model with its instructions and tools.
 type Agent struct {
-	Key          string // under `agents`; what routes name
-	Name         string // the label; Key by default
-	Instructions string
-	Models       []Model // the first choice, then the fallbacks
-	Temperature  *float64
-	Seed         *int
-	Tools        []string
-	ToolSchemas  map[string]json.RawMessage // further constraints on arguments, by tool name
-	MaxSteps     int
-	RedactPII    bool
-	Origin       Origin
+	Key    string  // under `agents`; what routes name
+	Models []Model // the first choice, then the fallbacks
+	Origin Origin
+
+	Name         string `key:"name" is:"manual" doc:"The label that people see. Default: NAME."`
+	Instructions string `key:"instructions system_prompt" is:"text" doc:"The system prompt."`
+
+	// These make up Models.
+	_ string       `key:"model llm" default:"gpt-4o-mini" doc:"'anthropic/…' and 'ollama/…' pick those providers; anything else speaks the OpenAI API."`
+	_ string       `key:"base_url" is:"url trusted" doc:"The model's endpoint."`
+	_ secret.Value `key:"api_key" doc:"The model's key."`
+	_ []fallback   `key:"fallback_models" doc:"Tried in order when the model fails: names, or mappings with their own endpoint."`
+
+	Temperature *float64                   `key:"temperature" range:"0 2" doc:"Default: the provider's."`
+	Seed        *int                       `key:"seed" doc:"Asks the model for repeatable answers."`
+	Tools       []string                   `key:"tools" doc:"Tools by name. Default: none."`
+	ToolSchemas map[string]json.RawMessage `key:"tool_schemas" doc:"By tool name, a JSON Schema that its arguments must also meet."`
+	MaxSteps    int                        `key:"max_steps" range:"1 10000" default:"25" doc:"Model calls in one turn."`
+	RedactPII   bool                       `key:"redact_pii" default:"false" doc:"Scrubs personal data from all that goes to the model."`
 }
 
-// MCPServer is a program to start, or an address to call, for more tools.
+// fallback has the keys of a [Model] under fallback_models.
+type fallback struct {
+	_ string       `key:"model llm name" is:"required" doc:"As for an agent."`
+	_ string       `key:"base_url" is:"url trusted" doc:"Its own endpoint, which gets no key but the 'api_key' beside it."`
+	_ secret.Value `key:"api_key" doc:"Its own key."`
+}
+
+// MCPServer is a program to start, or an address to call, for more tools. Exactly one of Command and URL is set.
 type MCPServer struct {
-	Name    string
-	Command []string // exactly one of Command and URL is set
-	Dir     string   // of the config that gives the command; empty for one that was fetched
-	Env     map[string]secret.Value
-	URL     string
-	Headers map[string]secret.Value
-	Trusted []string // tools that run without approval
+	Name string
+	Dir  string // of the config that gives the command; empty for one that was fetched
+
+	Command []string                `key:"command" is:"text manual" doc:"The program to start. Without 'args', a single value is split as a shell would."`
+	_       []string                `key:"args" is:"text" doc:"Its arguments."`
+	Env     map[string]secret.Value `key:"env" doc:"Its variables."`
+	URL     string                  `key:"url" is:"url" doc:"A streamable HTTP endpoint, in place of 'command'."`
+	Headers map[string]secret.Value `key:"headers" doc:"Sent to 'url'."`
+	Trusted []string                `key:"trusted" doc:"Its tools that run without approval."`
 }

@@ -14,29 +14,33 @@ const Operator = "operator"
 
 // Channel is one bot on one platform.
 type Channel struct {
-	Name       string
-	Platform   Platform
-	Connection Connection
-	Disabled   string // why the channel cannot connect, such as an empty token
-
+	Name     string
+	Disabled string            // why the channel cannot connect, such as an empty token
 	Routes   map[string]string // dm, group, channel or default, to an agent's key
-	Bindings []Binding
+	Origin   Origin
 
-	Owner           string
-	AllowedUsers    IDs
-	AllowedChannels IDs
-	UnknownUsers    UnknownUserPolicy // empty when the key is absent
-	GroupPolicy     GroupPolicy       // empty when the key is absent
-	HomeChannel     string
+	Platform   Platform   `key:"platform" is:"word filled manual"` // [rootWith] adds its doc, and its own keys
+	Connection Connection `is:"inline"`
 
-	Shell       Shell
-	Approval    Approval
-	Permissions Permissions
-	Sandbox     Sandbox
-	Commands    []Command
-	Environment *Environment // nil: commands run on this host
+	_        *routes   `key:"routing routes" doc:"Which agent answers in which kind of chat. Default: the first."`
+	Bindings []Binding `key:"bindings" is:"manual" doc:"Finer routes, tried before 'routing'."`
 
-	Origin Origin
+	// The two policies are empty when their keys are absent.
+	Owner           string            `key:"owner_user_id" is:"person" doc:"The operator of this channel."`
+	AllowedUsers    IDs               `key:"allowed_users" is:"person" doc:"Who may talk to the bot."`
+	AllowedChannels IDs               `key:"allowed_channels" is:"chat" doc:"The groups and channels that it answers in. Default: all."`
+	UnknownUsers    UnknownUserPolicy `key:"unknown_user_policy" values:"deny pair allow" doc:"For everyone else. Default: 'deny', but 'pair' while nobody is admitted."`
+	GroupPolicy     GroupPolicy       `key:"group_policy" values:"mention_only respond_all all command_only observe" doc:"Which group messages it answers. Default: mentions and replies. Setting it makes the channel exposed."`
+	HomeChannel     string            `key:"home_channel" is:"chat" doc:"The default chat for schedules, and for approvals on Discord."`
+
+	Shell    Shell    `is:"inline"`
+	Approval Approval `is:"inline"`
+
+	// These include what the top level sets. With no Environment, commands run on this host.
+	Permissions Permissions  `key:"permissions" is:"manual" doc:"Its lists add to the top-level ones."`
+	Sandbox     Sandbox      `key:"sandbox" is:"switchable manual" doc:"Overrides the top-level one key by key, or 'off'."`
+	Commands    []Command    `key:"commands" is:"named" doc:"Add to the top-level ones, or replace those of the same name."`
+	Environment *Environment `key:"environment" is:"manual" doc:"Overrides the environment key by key."`
 }
 
 // Command returns the named command with the given name, or nil.
@@ -50,8 +54,8 @@ func (ch *Channel) Command(name string) *Command {
 // Connection is all that an adapter needs.
 type Connection struct {
 	Platform string
-	Token    secret.Value
-	APIURL   string // empty: the platform's own
+	Token    secret.Value `key:"token" doc:"The bot's token; for email, the password."`
+	APIURL   string       `key:"api_url" is:"url" doc:"A proxy or self-hosted server: the origin for Telegram and WhatsApp, ending in '/api' for Slack and Discord."`
 	// Own holds each of [Platform.Keys] by name. All are kept as secrets, so that none is printed by accident.
 	Own map[string]secret.Value
 }
@@ -103,29 +107,38 @@ const (
 	Observe     GroupPolicy = "observe"
 )
 
-// Binding sends the messages that match all its set conditions to an agent.
-type Binding struct {
-	Agent     string
-	Peer      string
-	Role      string // as `role:ID` or `group:ID`
-	ChannelID string
-	Account   string // the channel's name
-	ChatType  string // dm, group or channel
-	Priority  int
+// routes has the keys of [Channel.Routes].
+type routes struct {
+	_ string `key:"dm" is:"filled" doc:"The agent for direct messages."`
+	_ string `key:"group" is:"filled" doc:"The agent for groups."`
+	_ string `key:"channel" is:"filled" doc:"The agent for channels."`
+	_ string `key:"default" is:"filled" doc:"The agent for the rest."`
+}
 
-	Untrusted  bool // no shell, named commands or dangerous tools
-	AllowTools IDs
-	DenyTools  []string
+// Binding sends the messages that match all its set conditions to an agent.
+// Its Role is kept as `role:ID` or `group:ID`.
+type Binding struct {
+	Agent     string `key:"agent" is:"required" doc:"Answers the messages that meet every condition below."`
+	Peer      string `key:"peer" is:"person filled" doc:"The sender's id."`
+	Role      string `key:"role" is:"filled" doc:"A Discord role or Slack user group of the sender."`
+	ChannelID string `key:"channel_id" is:"chat filled" doc:"The chat's id."`
+	Account   string `key:"account" is:"filled" doc:"The name of the channel in this config."`
+	ChatType  string `key:"chat_type" values:"dm group channel" doc:"The kind of chat."`
+	Priority  int    `key:"priority" range:"-1000000 1000000" default:"0" doc:"The highest wins, then the most specific."`
+
+	Untrusted  bool     `key:"trust" is:"manual" values:"untrusted standard trusted" doc:"'untrusted' takes away the shell, named commands and dangerous tools."`
+	AllowTools IDs      `key:"allow_tools" doc:"Only these tools."`
+	DenyTools  []string `key:"deny_tools" is:"filled" doc:"Never these tools."`
 	Pos        Pos
 }
 
 // Shell holds a channel's switches for running commands.
 type Shell struct {
-	Allow               bool
-	AutoApprove         bool
-	AcknowledgeExposed  bool
-	AutoApproveReadOnly bool
-	Timeout             time.Duration
+	Allow               bool          `key:"allow_shell" default:"false" doc:"Gives the channel's agents 'execute_command', and its people '/run'."`
+	AutoApprove         bool          `key:"auto_approve_shell" default:"true" doc:"Runs commands unasked, but only for the operator's direct messages on a channel that is not exposed."`
+	AcknowledgeExposed  bool          `key:"auto_approve_shell_acknowledge_exposed" default:"false" doc:"Keeps auto-approval for everyone admitted, however exposed."`
+	AutoApproveReadOnly bool          `key:"auto_approve_readonly" default:"false" doc:"Runs look-only calls unasked, where the kernel lets them change nothing."`
+	Timeout             time.Duration `key:"shell_timeout" is:"positive" default:"5m" doc:"The longest that a command may run."`
 }
 
 // ApprovalMode names where approvals are answered.
@@ -141,18 +154,20 @@ const (
 
 // Approval says who is asked, where and for how long.
 type Approval struct {
-	Mode    ApprovalMode
-	Chat    string // approval_channel
-	EnvChat string // SLACK_APPROVAL_CHANNEL, TELEGRAM_CHAT_ID or DISCORD_APPROVAL_CHANNEL
-	Users   IDs    // approval_users, else the platform's variable
-	Timeout time.Duration
-	Quorum  int
-	Self    bool
+	Mode    ApprovalMode  `key:"approval_mode" values:"channel gateway http webhook" default:"channel" doc:"Where approvals are answered."`
+	Chat    string        `key:"approval_channel" is:"chat" doc:"The chat that gets cards; a user's id means their direct messages."`
+	Users   IDs           `key:"approval_users" is:"person" doc:"Who may approve."`
+	Timeout time.Duration `key:"approval_timeout" is:"positive" default:"5m" doc:"A request that is not answered by then is not run."`
+	Quorum  int           `key:"approval_quorum" range:"1 100" default:"1" doc:"How many different approvers must agree."`
+	Self    bool          `key:"approval_self" default:"true" doc:"Whether approvers may approve their own requests."`
 
-	WebhookURL    string // approval_webhook_url
-	EnvWebhookURL string // APPROVAL_WEBHOOK_URL
-	WebhookSecret secret.Value
-	NotifyURL     string
-	HTTPHost      string
-	HTTPPort      int
+	WebhookURL    string       `key:"approval_webhook_url" is:"https" doc:"The endpoint that decides requests."`
+	WebhookSecret secret.Value `key:"approval_webhook_secret" doc:"Signs calls to it, as Standard Webhooks."`
+	NotifyURL     string       `key:"approval_notify_url" is:"https" doc:"Is told of each new request, and of its time-out."`
+	HTTPHost      string       `key:"approval_http_host" is:"host filled" default:"127.0.0.1" doc:"Address of the approval pages, in mode 'http'."`
+	HTTPPort      int          `key:"approval_http_port" range:"0 65535" default:"8899" doc:"Their port."`
+
+	// The ladder tries other keys before these two variables, so they stay apart.
+	EnvChat       string // from [Platform.ChatVariable]
+	EnvWebhookURL string // from APPROVAL_WEBHOOK_URL
 }

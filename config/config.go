@@ -4,6 +4,8 @@
 // top-level policy are already folded into each [Channel] and [Agent], and
 // paths are absolute. What the settings permit is for packages routing and
 // approval to say.
+//
+// A key is declared once, in the tags of its field; declare.go says how.
 package config
 
 import (
@@ -14,18 +16,31 @@ import (
 	"gateway/config/secret"
 )
 
+//go:generate go test -run Docs -update
+
 // Config is everything that the operator has set.
 type Config struct {
 	Path string // the main file; empty when the config is inline or absent
 	Dir  string // where relative paths start
 
-	Gateway   Gateway
-	Agents    []*Agent   // in file order; never empty
-	Channels  []*Channel // in file order
-	Terminal  *Channel   // the top-level policy, for `gateway run` and `gateway chat`
-	MCP       []MCPServer
-	Schedules []Schedule
-	Switches  Switches
+	Gateway Gateway `key:"gateway" is:"manual" doc:"The daemon itself."`
+	_       *Agent  `key:"agent" doc:"Defaults for every agent."`
+	// Agents, of which there is at least one, and Channels are in file order.
+	Agents   []*Agent   `key:"agents" is:"named" doc:"Agents by name. Without it there is one, named 'default'."`
+	Channels []*Channel `key:"channels" is:"named" doc:"Bots by name."`
+
+	// These are folded into each channel.
+	_ *Permissions `key:"permissions" doc:"Rules for commands, on every channel and in the terminal."`
+	_ *Sandbox     `key:"sandbox" is:"switchable trusted" doc:"What local commands may touch, or 'off'."`
+	_ []Command    `key:"commands" is:"named trusted" doc:"Named commands."`
+	_ *Environment `key:"environment" is:"trusted" doc:"Overrides the environment file, key by key."`
+
+	MCP       []MCPServer `key:"mcp" is:"named trusted" doc:"MCP servers by name."`
+	Schedules []Schedule  `key:"schedules" is:"manual" doc:"Prompts and commands that are sent at set times."`
+	_         string      `key:"config_version" values:"1" doc:"The version of this format."`
+
+	Terminal *Channel // the top-level policy, for `gateway run` and `gateway chat`
+	Switches Switches
 
 	// Private lists the files and folders that no confined command may read.
 	Private []string
@@ -48,16 +63,16 @@ type Config struct {
 
 // Gateway holds the settings of the daemon itself.
 type Gateway struct {
-	BindHost          string
-	Port              int
-	ControlPlane      bool
-	AuthToken         secret.Value // empty: the daemon generates one into StateDir
-	StateDir          string
-	Workspace         string
-	DatabaseURL       secret.Value
-	MaxConcurrentRuns int
-	DrainTimeout      time.Duration
-	Retention         time.Duration
+	BindHost          string        `key:"bind_host host" is:"host filled" default:"127.0.0.1" doc:"Address of the control listener."`
+	Port              int           `key:"port" range:"0 65535" default:"8765" doc:"Its port; 0 takes a free one."`
+	ControlPlane      bool          `key:"control_plane" default:"true" doc:"With 'false' there is no TCP listener, console or approval queue."`
+	AuthToken         secret.Value  `key:"auth_token" is:"filled" doc:"The control token. Default: 'GATEWAY_AUTH_TOKEN', else one generated into the state folder."`
+	StateDir          string        `key:"state_dir" is:"path trusted" doc:"Default: '$STATE_DIRECTORY', else 'gateway' in the XDG state folder."`
+	Workspace         string        `key:"workspace" is:"path trusted" doc:"Where commands start. Default: 'GATEWAY_PROJECT_ROOT', else 'gateway/workspace' in the XDG data folder; for 'run' and 'chat', the current folder."`
+	DatabaseURL       secret.Value  `key:"database_url" is:"trusted manual" doc:"A PostgreSQL URL, for replicas. Default: SQLite in the state folder."`
+	MaxConcurrentRuns int           `key:"max_concurrent_runs" range:"1 100000" default:"256" doc:"Turns that may work at once."`
+	DrainTimeout      time.Duration `key:"drain_timeout" default:"30s" doc:"How long a shutdown waits for running turns; 0 does not wait."`
+	Retention         time.Duration `key:"retention" is:"positive" default:"90d" doc:"How long conversations are kept."`
 	Origin            Origin
 }
 
@@ -89,14 +104,15 @@ func (c *Config) FindChannel(name string) (*Channel, error) {
 	return nil, fmt.Errorf("the config has no channel %q; %s", name, Suggest(name, names))
 }
 
-// Schedule is a prompt or a command that is sent to a chat at set times.
+// Schedule is a prompt or a command that is sent to a chat at set times. It has exactly one of the two.
 type Schedule struct {
-	Name    string
-	Channel string
-	Chat    string
-	Prompt  string // exactly one of Prompt and Command is set
-	Command string
-	Cron    string
+	Name    string `key:"name" is:"required" doc:"Unique; firings are recorded under it."`
+	Cron    string `key:"cron" is:"required" doc:"Five fields, or '@hourly', '@daily', '@every 10m' and the like."`
+	_       string `key:"timezone" is:"filled" doc:"Such as 'Europe/Berlin'. Default: the server's."`
+	Channel string `key:"channel" is:"required" doc:"The channel whose agent and policy apply."`
+	Chat    string `key:"chat" is:"filled" doc:"Where the result goes. Default: the channel's 'home_channel'."`
+	Prompt  string `key:"prompt" is:"text" doc:"Sent to the agent."`
+	Command string `key:"command" is:"script" doc:"Run as by '/run', in place of 'prompt'."`
 	// Next returns the first firing after the given time, in the schedule's time zone.
 	Next func(time.Time) time.Time
 }

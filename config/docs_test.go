@@ -51,7 +51,7 @@ func referenceTables() map[string]string {
 			if k.required {
 				def = "required"
 			}
-			tables[name] += fmt.Sprintf("| %s | %s | %s | %s |\n", quoteAll(slices.Concat([]string{k.name}, k.aliases)), typeName(k), def, k.doc)
+			tables[name] += fmt.Sprintf("| %s | %s | %s | %s |\n", quoteAll(slices.Concat([]string{k.name}, k.aliases)), typeName(k), def, k.meaning())
 			if k.of != nil {
 				blocks = append(blocks, k.of)
 			}
@@ -75,7 +75,7 @@ func TestDocsListEveryKeyAndSwitch(t *testing.T) {
 		case *update:
 			page = before + marker + table + "\n" + after
 		case written+"\n" != table:
-			t.Errorf("the table of %s is out of date; run: go test ./config -run Docs -update", name)
+			t.Errorf("the table of %s is out of date; run: go generate ./config", name)
 		}
 	}
 	if *update {

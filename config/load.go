@@ -134,12 +134,13 @@ func (l *loader) build(root *Value) *Config {
 	}
 	var switches []Setting
 	cfg.Switches, switches = readSwitches(l.vars, l.opts, l.findings)
+	l.decode(root, cfg, Platform{})
 	cfg.Projects = l.projects(cfg)
 	cfg.Gateway = l.gateway(root)
 	cfg.Agents = l.agents(root)
 	l.channels(cfg, root)
 	cfg.MCP = l.mcpServers(root.Get("mcp"))
-	cfg.Schedules = schedules(cfg, root.Get("schedules"))
+	cfg.Schedules = l.schedules(cfg, root.Get("schedules"))
 	l.guardPaths(cfg)
 
 	l.listSecrets(cfg)

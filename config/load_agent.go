@@ -52,31 +52,11 @@ func (l *loader) agentFlags() *Value {
 func (l *loader) agent(key, name string, v *Value, credentials map[string]Credential) *Agent {
 	checkModelName(v.Get("model"))
 	first := l.model(v, credentials)
-	a := &Agent{
-		Key:          key,
-		Name:         cmp.Or(name, key),
-		Instructions: v.Get("instructions").Text(),
-		Models:       []Model{first},
-		Tools:        v.Get("tools").Strings(),
-		MaxSteps:     v.Get("max_steps").number(),
-		RedactPII:    v.Get("redact_pii").Bool(),
-		Origin:       v.origin(),
-	}
+	a := &Agent{Key: key, Name: cmp.Or(name, key), Models: []Model{first}, Origin: v.origin()}
+	l.decode(v, a, Platform{})
 	for _, item := range v.Get("fallback_models").Items() {
 		checkModelName(item.Get("model"))
 		a.Models = append(a.Models, l.fallback(item.clone(), first, credentials))
-	}
-	if t := v.Get("temperature"); t.Present() {
-		a.Temperature = new(t.Float(t.key.min, t.key.max))
-	}
-	if seed := v.Get("seed"); seed.Present() {
-		a.Seed = new(seed.number())
-	}
-	for _, schema := range v.Get("tool_schemas").Entries() {
-		if a.ToolSchemas == nil {
-			a.ToolSchemas = map[string]json.RawMessage{}
-		}
-		a.ToolSchemas[schema.Key] = toolSchema(schema)
 	}
 	return a
 }

@@ -96,34 +96,20 @@ func (c channelLoader) channel(v *Value, platform Platform) *Channel {
 		}
 	}
 	disabled := c.complete(v, platform)
+	c.fallBack(v, "approval_users", platform.ApproversVariable)
 	ch := &Channel{
-		Name:            v.Key,
-		Platform:        platform,
-		Connection:      connection(v, platform),
-		Disabled:        disabled,
-		Routes:          map[string]string{},
-		Owner:           person(v.Get("owner_user_id"), platform),
-		AllowedUsers:    c.people(v.Get("allowed_users"), platform),
-		AllowedChannels: chats(v.Get("allowed_channels"), platform),
-		UnknownUsers:    UnknownUserPolicy(v.Get("unknown_user_policy").choice()),
-		GroupPolicy:     GroupPolicy(v.Get("group_policy").choice()),
-		HomeChannel:     spell(platform.SpellChat, v.Get("home_channel").Text()),
-		Shell: Shell{
-			Allow:               v.Get("allow_shell").Bool(),
-			AutoApprove:         v.Get("auto_approve_shell").Bool(),
-			AcknowledgeExposed:  v.Get("auto_approve_shell_acknowledge_exposed").Bool(),
-			AutoApproveReadOnly: v.Get("auto_approve_readonly").Bool(),
-			Timeout:             v.Get("shell_timeout").duration(),
-		},
-		Origin: Origin{Block: v.keyPos, Keys: maps.Clone(c.inherited.origin.Keys)},
+		Name: v.Key, Platform: platform, Connection: connection(v, platform), Disabled: disabled,
+		Routes: map[string]string{}, Origin: Origin{Block: v.keyPos, Keys: maps.Clone(c.inherited.origin.Keys)},
 	}
+	c.decode(v, ch, platform)
+	ch.Connection.APIURL = strings.TrimRight(ch.Connection.APIURL, "/")
 	if ch.GroupPolicy == "all" {
 		ch.GroupPolicy = RespondAll
 	}
 	if platform.Name == Console || platform.Name == Terminal {
 		ch.Owner = Operator
 	}
-	ch.Approval = c.approval(v, platform, ch.Origin)
+	c.completeApproval(ch, v)
 	ch.Origin.add("", v)
 	for _, route := range v.Get("routing").Entries() {
 		ch.Routes[route.Key] = c.agentKey(route)
@@ -135,34 +121,37 @@ func (c channelLoader) channel(v *Value, platform Platform) *Channel {
 	return ch
 }
 
-func (c channelLoader) approval(v *Value, platform Platform, origin Origin) Approval {
-	c.fallBack(v, "approval_users", platform.ApproversVariable)
-	// The ladder tries other keys before these two variables, so they stay apart.
+func (c channelLoader) completeApproval(ch *Channel, v *Value) {
 	late := func(name, variable string) string {
 		text := c.vars.get(variable)
 		if text == "" || v.Get(name).text != "" {
 			return ""
 		}
-		origin.Keys[variable] = Pos{File: "$" + variable}
+		ch.Origin.Keys[variable] = Pos{File: "$" + variable}
 		return c.outside(v.block, name, text, layerEnv, "$"+variable).text
 	}
-	a := Approval{
-		Mode:          ApprovalMode(v.Get("approval_mode").choice()),
-		Chat:          spell(platform.SpellChat, v.Get("approval_channel").Text()),
-		EnvChat:       late("approval_channel", platform.ChatVariable),
-		Users:         c.people(v.Get("approval_users"), platform),
-		Timeout:       v.Get("approval_timeout").duration(),
-		Quorum:        v.Get("approval_quorum").number(),
-		Self:          v.Get("approval_self").Bool(),
-		WebhookURL:    v.Get("approval_webhook_url").Text(),
-		EnvWebhookURL: late("approval_webhook_url", "APPROVAL_WEBHOOK_URL"),
-		WebhookSecret: v.Get("approval_webhook_secret").secret(),
-		NotifyURL:     v.Get("approval_notify_url").Text(),
-		HTTPHost:      v.Get("approval_http_host").Text(),
-		HTTPPort:      v.Get("approval_http_port").number(),
-	}
+	a := &ch.Approval
+	a.EnvChat = late("approval_channel", ch.Platform.ChatVariable)
+	a.EnvWebhookURL = late("approval_webhook_url", "APPROVAL_WEBHOOK_URL")
 	if a.Users.Set && len(a.Users.List) == 0 {
 		v.Get("approval_users").Warnf("approval_users is empty, so nobody can approve in chat")
 	}
-	return a
+}
+
+func (c channelLoader) agentKey(v *Value) string {
+	if v.text != "" && !c.isAgent[v.text] {
+		v.Errorf("%s names unknown agent %s; define it under agents, or %s", v.name(), v.quoted(), Suggest(v.text, c.agents))
+	}
+	return v.text
+}
+
+func (c channelLoader) binding(v *Value, platform Platform) Binding {
+	b := Binding{Untrusted: v.Get("trust").choice() == "untrusted", Pos: v.Pos}
+	c.decode(v, &b, platform)
+	c.agentKey(v.Get("agent"))
+	if b.Role != "" {
+		prefix := cmp.Or(platform.GroupPrefix, "role:")
+		b.Role = prefix + strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(b.Role, "role:"), "group:"))
+	}
+	return b
 }

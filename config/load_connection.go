@@ -39,11 +39,9 @@ func whyEmpty(v *Value) string {
 	return v.Key + " is empty (give it a value)"
 }
 
+// connection reads the platform's own keys.
 func connection(v *Value, platform Platform) Connection {
-	conn := Connection{
-		Platform: platform.Name, Token: v.Get("token").secret(), APIURL: strings.TrimRight(v.Get("api_url").Text(), "/"),
-		Own: map[string]secret.Value{},
-	}
+	conn := Connection{Platform: platform.Name, Own: map[string]secret.Value{}}
 	for _, k := range platform.Keys {
 		if conn.Own[k.Name] = v.Get(k.Name).secret(); k.Kind == PortKey {
 			conn.Own[k.Name] = secret.New(strconv.Itoa(v.Get(k.Name).number()))

@@ -11,6 +11,7 @@ const environmentFile = "environment.yaml"
 
 // environmentFile reads the nearest environment file; it is absent if there is none.
 func (l *loader) environmentFile(cfg *Config) *Value {
+	k := rootBlock.find("environment")
 	var dirs []string
 	for _, root := range l.projectRoots(cfg) {
 		dirs = append(dirs, dotDir(root))
@@ -34,11 +35,11 @@ func (l *loader) environmentFile(cfg *Config) *Value {
 		src.found = l.opts.Interactive && !l.optedIn && dir != l.home && !besideTrusted
 		v := l.document(src)
 		v.Key = "the environment definition"
-		l.check(v, rootBlock.find("environment"))
+		l.check(v, k)
 		v.Key = "environment"
 		return v
 	}
-	return &Value{Key: "environment", key: rootBlock.find("environment"), block: &environmentBlock, src: &source{findings: l.findings}}
+	return &Value{Key: "environment", key: k, block: k.of, src: &source{findings: l.findings}}
 }
 
 // withCompute lays --compute over v.
@@ -57,22 +58,10 @@ func (l *loader) environment(v *Value) *Environment {
 	if v = l.withCompute(v); !v.Present() {
 		return nil
 	}
-	resources := v.Get("resources")
-	cpu := resources.Get("cpu")
-	env := &Environment{
-		Backend:    v.Get("backend").choice(),
-		Image:      v.Get("image").Text(),
-		Pip:        packages(v.Get("packages").Get("pip")),
-		Apt:        packages(v.Get("packages").Get("apt")),
-		Setup:      v.Get("setup").Strings(),
-		WorkingDir: v.Get("working_dir").Text(),
-		CPU:        cpu.Float(cpu.key.min, cpu.key.max),
-		MemoryMB:   resources.Get("memory_mb").number(),
-		GPU:        resources.Get("gpu").Text(),
-		Network:    v.Get("network").choice(),
-		Pos:        v.keyPos,
-	}
-	if cpu.word() != "" && strings.Trim(cpu.word(), "0.") == "" {
+	wanted := v.Get("packages")
+	env := &Environment{Pip: packages(wanted.Get("pip")), Apt: packages(wanted.Get("apt")), Pos: v.keyPos}
+	l.decode(v, env, Platform{})
+	if cpu := v.Get("resources").Get("cpu"); cpu.word() != "" && strings.Trim(cpu.word(), "0.") == "" {
 		cpu.want("above zero")
 	}
 	if env.Backend == "" {
@@ -82,14 +71,7 @@ func (l *loader) environment(v *Value) *Environment {
 		}
 	}
 	for _, entry := range v.Get("env").Entries() {
-		if env.Env == nil {
-			env.Env = map[string]string{}
-		}
 		checkVariableName(entry)
-		env.Env[entry.Key] = entry.Text()
-	}
-	for _, item := range v.Get("mount_paths").Items() {
-		env.Mounts = append(env.Mounts, l.mount(item))
 	}
 	l.distrustEnvironment(v, env.Backend)
 	return env

@@ -21,19 +21,8 @@ func (l *loader) gateway(root *Value) Gateway {
 	l.defaultPath(v, "workspace", l.xdg("XDG_DATA_HOME", ".local/share", "gateway/workspace"))
 	root.set(v)
 
-	g := Gateway{
-		BindHost:          v.Get("bind_host").Text(),
-		Port:              v.Get("port").number(),
-		ControlPlane:      v.Get("control_plane").Bool(),
-		AuthToken:         v.Get("auth_token").secret(),
-		StateDir:          l.path(v.Get("state_dir")),
-		Workspace:         l.path(v.Get("workspace")),
-		DatabaseURL:       l.databaseURL(v.Get("database_url")),
-		MaxConcurrentRuns: v.Get("max_concurrent_runs").number(),
-		DrainTimeout:      v.Get("drain_timeout").duration(),
-		Retention:         v.Get("retention").duration(),
-		Origin:            v.origin(),
-	}
+	g := Gateway{DatabaseURL: l.databaseURL(v.Get("database_url")), Origin: v.origin()}
+	l.decode(v, &g, Platform{})
 	for _, name := range []string{"state_dir", "workspace"} {
 		if !v.Get(name).Present() && !l.opts.Interactive {
 			v.Errorf("gateway.%s has no default, since $HOME is not set; set one of the two", name)

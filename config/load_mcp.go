@@ -3,8 +3,6 @@ package config
 import (
 	"slices"
 	"strings"
-
-	"gateway/config/secret"
 )
 
 func (l *loader) mcpServers(named *Value) []MCPServer {
@@ -13,14 +11,8 @@ func (l *loader) mcpServers(named *Value) []MCPServer {
 		if !onlyOf(v.Key, lower+upper+digits+"_-.") {
 			l.findings.Errorf(v.keyPos, "an MCP server's name is letters, digits, dots, dashes and underscores")
 		}
-		s := MCPServer{
-			Name:    v.Key,
-			Command: l.mcpCommand(v.Get("command"), v.Get("args")),
-			Env:     secrets(v.Get("env")),
-			URL:     v.Get("url").Text(),
-			Headers: secrets(v.Get("headers")),
-			Trusted: v.Get("trusted").Strings(),
-		}
+		s := MCPServer{Name: v.Key, Command: l.mcpCommand(v.Get("command"), v.Get("args"))}
+		l.decode(v, &s, Platform{})
 		for _, entry := range v.Get("env").Entries() {
 			checkVariableName(entry)
 		}
@@ -64,15 +56,4 @@ func (l *loader) mcpCommand(command, args *Value) []string {
 		words[0] = l.absolute(command.src.dir, words[0])
 	}
 	return slices.Concat(words, args.Strings())
-}
-
-func secrets(v *Value) map[string]secret.Value {
-	if len(v.Entries()) == 0 {
-		return nil
-	}
-	values := make(map[string]secret.Value, len(v.children))
-	for _, entry := range v.children {
-		values[entry.Key] = entry.secret()
-	}
-	return values
 }

@@ -19,7 +19,7 @@ type policy struct {
 
 func (l *loader) topPolicy(cfg *Config, root *Value) policy {
 	p := policy{root: root, written: overlay(l.environmentFile(cfg), root.Get("environment")), origin: Origin{Keys: map[string]Pos{}}}
-	p.permissions = permissions(Permissions{}, root.Get("permissions"))
+	p.permissions = l.permissions(Permissions{}, root.Get("permissions"))
 	p.sandbox = l.sandbox(root.Get("sandbox"))
 	p.commands = l.commands(nil, root.Get("commands"))
 	p.environment = l.environment(p.written)
@@ -33,7 +33,7 @@ func (l *loader) topPolicy(cfg *Config, root *Value) policy {
 }
 
 func (l *loader) applyPolicy(ch *Channel, v *Value, p policy) {
-	ch.Permissions = permissions(p.permissions, v.Get("permissions"))
+	ch.Permissions = l.permissions(p.permissions, v.Get("permissions"))
 	ch.Sandbox, ch.Environment = p.sandbox, p.environment
 	if own := v.Get("sandbox"); own.Present() {
 		ch.Sandbox = l.sandbox(overlay(p.root.Get("sandbox"), own))
@@ -54,24 +54,25 @@ func (l *loader) applyPolicy(ch *Channel, v *Value, p policy) {
 	}
 }
 
-func permissions(p Permissions, v *Value) Permissions {
-	p.Allow, p.Ask, p.Deny = rules(p.Allow, v.Get("allow")), rules(p.Ask, v.Get("ask")), rules(p.Deny, v.Get("deny"))
+func (l *loader) permissions(inherited Permissions, v *Value) Permissions {
+	var own Permissions
+	l.decode(v, &own, Platform{})
+	own.Deny = append(slices.Clip(inherited.Deny), own.Deny...)
+	own.Ask = append(slices.Clip(inherited.Ask), own.Ask...)
+	own.Allow = append(slices.Clip(inherited.Allow), own.Allow...)
+	own.DenyByDefault = inherited.DenyByDefault
 	if def := v.Get("default"); def.Present() {
-		p.DenyByDefault = def.choice() == "deny"
+		own.DenyByDefault = def.choice() == "deny"
 	}
-	return p
+	return own
 }
 
-func rules(inherited []Rule, v *Value) []Rule {
-	all := slices.Clip(inherited)
-	for _, item := range v.Items() {
-		words, err := splitWords(item.text)
-		if err != nil {
-			item.Errorf("the rule %s %v; write the plain words of one command, such as \"kubectl get *\"", item.quoted(), err)
-		}
-		all = append(all, Rule{Text: item.text, Words: words, Pos: item.Pos})
+func rule(v *Value) Rule {
+	words, err := splitWords(v.text)
+	if err != nil {
+		v.Errorf("the rule %s %v; write the plain words of one command, such as \"kubectl get *\"", v.quoted(), err)
 	}
-	return all
+	return Rule{Text: v.text, Words: words, Pos: v.Pos}
 }
 
 func (l *loader) sandbox(v *Value) Sandbox {
@@ -89,19 +90,9 @@ func (l *loader) sandbox(v *Value) Sandbox {
 			item.want("host names, such as pypi.org, or ranges, such as 192.0.2.0/24")
 		}
 	}
-	return Sandbox{
-		Off:      v.off,
-		Write:    l.paths(v.Get("write")),
-		Read:     l.paths(v.Get("read")),
-		Hide:     l.paths(v.Get("hide")),
-		Sockets:  l.paths(v.Get("sockets")),
-		Hosts:    v.Get("hosts").Strings(),
-		Env:      v.Get("env").Strings(),
-		Network:  v.Get("network").Bool(),
-		Escalate: v.Get("escalate").Bool(),
-
-		LooseAttributes: !v.Get("guard_attributes").Bool(),
-	}
+	box := Sandbox{Off: v.off, LooseAttributes: !v.Get("guard_attributes").Bool()}
+	l.decode(v, &box, Platform{})
+	return box
 }
 
 // chatCommands are built in, so no named command may take their names.
@@ -140,16 +131,7 @@ func (l *loader) command(v *Value) Command {
 	case len(v.Key) > 32 || !onlyOf(v.Key, lower+digits+"_-") || strings.HasPrefix(v.Key, "-"):
 		l.findings.Errorf(v.keyPos, "%q cannot be a chat command; use up to 32 lower-case letters, digits, dashes and underscores", v.name())
 	}
-	return Command{
-		Name:        v.Key,
-		Description: v.Get("description").Text(),
-		Run:         v.Get("run").Text(),
-		Dir:         l.path(v.Get("cwd")),
-		Timeout:     v.Get("timeout").duration(),
-		Users:       l.people(v.Get("users"), Platform{}),
-		Ask:         v.Get("ask").Bool(),
-		Unconfined:  v.Get("unconfined").Bool(),
-		Detach:      v.Get("detach").Bool(),
-		Pos:         v.keyPos,
-	}
+	c := Command{Name: v.Key, Pos: v.keyPos}
+	l.decode(v, &c, Platform{})
+	return c
 }

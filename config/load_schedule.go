@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-func schedules(cfg *Config, list *Value) []Schedule {
+func (l *loader) schedules(cfg *Config, list *Value) []Schedule {
 	var all []Schedule
 	var known []string
 	channels := map[string]*Channel{}
@@ -14,15 +14,9 @@ func schedules(cfg *Config, list *Value) []Schedule {
 	}
 	seen := map[string]bool{}
 	for _, v := range list.Items() {
-		s := Schedule{
-			Name:    v.Get("name").Text(),
-			Channel: v.Get("channel").Text(),
-			Chat:    v.Get("chat").Text(),
-			Prompt:  strings.TrimSpace(v.Get("prompt").Text()),
-			Command: strings.TrimSpace(v.Get("command").Text()),
-			Cron:    v.Get("cron").Text(),
-			Next:    timetable(v.Get("cron"), v.Get("timezone")),
-		}
+		s := Schedule{Next: timetable(v.Get("cron"), v.Get("timezone"))}
+		l.decode(v, &s, Platform{})
+		s.Prompt, s.Command = strings.TrimSpace(s.Prompt), strings.TrimSpace(s.Command)
 		if s.Name != "" && seen[s.Name] {
 			v.Get("name").Errorf("another schedule is named %s; rename one", v.Get("name").quoted())
 		}

@@ -50,14 +50,6 @@ func (l *loader) path(v *Value) string {
 	return l.absolute(v.src.dir, v.text)
 }
 
-func (l *loader) paths(v *Value) []string {
-	var paths []string
-	for _, item := range v.Items() {
-		paths = append(paths, l.path(item))
-	}
-	return paths
-}
-
 // searchPath returns the folders in which files are looked for, the nearest
 // first. The walk up ends at the git root, and short of the home or of a folder
 // that anyone can write.

@@ -83,6 +83,7 @@ func spell(as func(string) string, id string) string {
 
 // rootWith returns the top-level block, with the keys of the platforms added to a channel's.
 func rootWith(platforms []Platform) *block {
+	declareKeys()
 	root, channel := rootBlock, channelBlock
 	root.keys, channel.keys = slices.Clone(root.keys), slices.Clone(channel.keys)
 	root.find("channels").of = &channel

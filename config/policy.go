@@ -5,8 +5,10 @@ import "time"
 // Permissions are the rules that commands are matched against. A channel's
 // lists add to the top-level ones.
 type Permissions struct {
-	Allow, Ask, Deny []Rule
-	DenyByDefault    bool
+	Deny          []Rule `key:"deny" is:"filled adds" doc:"Commands that are refused."`
+	Ask           []Rule `key:"ask" is:"filled adds" doc:"Commands that need a person, even under auto-approval."`
+	Allow         []Rule `key:"allow" is:"trusted" doc:"Commands that run unasked."`
+	DenyByDefault bool   `key:"default" is:"manual" values:"ask deny" default:"ask" doc:"For a command that nothing else settles."`
 }
 
 // Rule is a pattern for the words of one simple command.
@@ -17,50 +19,58 @@ type Rule struct {
 }
 
 // Sandbox widens or narrows what local commands may touch.
+//
+// Stored approvals hold a digest of its JSON, so a new field needs `json:",omitzero"`.
 type Sandbox struct {
 	Off      bool
-	Write    []string
-	Read     []string
-	Hide     []string
-	Sockets  []string
-	Hosts    []string // reachable under an environment's `network: allowlist`
-	Env      []string // names passed through from the daemon
-	Network  bool
-	Escalate bool // whether a call may ask to run unconfined
+	Write    []string `key:"write" is:"path" doc:"Writable, besides the workspace."`
+	Read     []string `key:"read" is:"path" doc:"Readable, though hidden by default."`
+	Hide     []string `key:"hide" is:"path filled adds" doc:"Not readable. A channel or a higher layer adds to it."`
+	Sockets  []string `key:"sockets" is:"path" doc:"Unix sockets that may be reached."`
+	Hosts    []string `key:"hosts" doc:"Reachable under an environment's 'network: allowlist'."`
+	Env      []string `key:"env" doc:"Names of the daemon's variables to pass on."`
+	Network  bool     `key:"network" default:"true" doc:"Whether commands may use the network."`
+	Escalate bool     `key:"escalate" default:"true" doc:"Whether a call may ask to run unconfined."`
 
-	LooseAttributes bool // guard_attributes, inverted so that the zero value is safe
+	// The opposite of its key, so that the zero value is safe.
+	LooseAttributes bool `key:"guard_attributes" is:"manual" default:"true" doc:"With 'false', commands can change the modes and times of all that the daemon's user owns. For hosts where the guard cannot run."`
 }
 
 // Command is a script that the operator has named.
 type Command struct {
-	Name        string
-	Description string
-	Run         string        // may hold secrets, so it is for the shell alone
-	Shown       string        // Run with its secrets masked: for cards, records and comparing
-	Dir         string        // empty: where other commands start
-	Timeout     time.Duration // zero: the channel's shell_timeout
-	Users       IDs           // unset: everyone admitted
-	Ask         bool
-	Unconfined  bool
-	Detach      bool
-	Pos         Pos
+	Name  string
+	Shown string // Run, which may hold secrets, with them masked: for cards, records and comparing
+	Pos   Pos
+
+	Run         string        `key:"run" is:"script required" doc:"The script; arguments arrive as '\"$@\"'."`
+	Description string        `key:"description" doc:"Shown in '/help' and to the model."`
+	Dir         string        `key:"cwd" is:"path" doc:"Default: where other commands start."`
+	Timeout     time.Duration `key:"timeout" is:"positive" doc:"Default: the channel's 'shell_timeout'."`
+	Users       IDs           `key:"users" is:"person" doc:"Who may run it. Default: everyone admitted."`
+	Ask         bool          `key:"ask" default:"true" doc:"Whether it needs approval."`
+	Unconfined  bool          `key:"unconfined" default:"false" doc:"Runs it outside the sandbox."`
+	Detach      bool          `key:"detach" default:"false" doc:"Lets what it starts outlive it."`
 }
 
 // Environment is a prepared place to run commands in. Its zero values mean
-// "not asked for", so that a back end can refuse only what was.
+// "not asked for", so that a back end can refuse only what was. Backend is never
+// empty. Like a [Sandbox], it is part of the digest that stored approvals hold.
 type Environment struct {
-	Backend    string // local, docker, e2b, modal, daytona or flyio; never empty
-	Image      string
-	Pip, Apt   []string
-	Setup      []string
-	Env        map[string]string
-	WorkingDir string
-	Mounts     []Mount
-	CPU        float64
-	MemoryMB   int
-	GPU        string
-	Network    string // off, allowlist or full
-	Pos        Pos    `json:"-"`
+	Backend    string            `key:"backend" values:"local docker e2b modal daytona flyio" doc:"Default: 'docker' when an image is named, else 'local'."`
+	Image      string            `key:"image" is:"filled" doc:"The container image."`
+	_          struct{}          `key:"packages" doc:"Installed first."`
+	Pip        []string          `key:"packages.pip" is:"text manual" doc:"Python packages."`
+	Apt        []string          `key:"packages.apt" is:"manual" doc:"Debian packages."`
+	Setup      []string          `key:"setup" is:"script" doc:"Scripts that run once, after the packages; a single value is one script."`
+	Env        map[string]string `key:"env" doc:"Variables for every command."`
+	WorkingDir string            `key:"working_dir" is:"filled" doc:"Where commands start, inside the environment."`
+	Mounts     []Mount           `key:"mount_paths" is:"filled trusted" doc:"Host folders to show inside, as 'SOURCE', 'SOURCE:TARGET' or 'SOURCE:TARGET:ro'."`
+	_          struct{}          `key:"resources" doc:"Limits."`
+	CPU        float64           `key:"resources.cpu" range:"0 1024" doc:"Cores; may be a fraction."`
+	MemoryMB   int               `key:"resources.memory_mb" range:"1 16777216" doc:"Memory in MiB."`
+	GPU        string            `key:"resources.gpu" doc:"The GPU, as the back end names it."`
+	Network    string            `key:"network" values:"off allowlist full" doc:"'allowlist' reaches only 'sandbox.hosts'."`
+	Pos        Pos               `json:"-"`
 }
 
 // Mount shows a folder of the host inside an environment.

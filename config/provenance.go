@@ -74,7 +74,7 @@ func defaults(name string, v *Value) []Setting {
 		return nil
 	}
 	// Under a channel, these blocks hold only what overrides the top level.
-	if strings.HasPrefix(name, "channels.") && (v.block == &sandboxBlock || v.block == &permissionsBlock) {
+	if strings.HasPrefix(name, "channels.") && (v.Key == "sandbox" || v.Key == "permissions") && v.key.kind == kindBlock {
 		return nil
 	}
 	var all []Setting

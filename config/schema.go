@@ -70,7 +70,7 @@ func (defs schemaDefs) block(b *block) *schemaNode {
 		if k.list {
 			property = anyOf(&schemaNode{Type: []string{"array"}, Items: property}, typed("string", "number", "null"))
 		}
-		property.Description = k.doc
+		property.Description = k.meaning()
 		if k.def != "" {
 			property.Default = json.RawMessage(k.def)
 			if k.kind != kindBool && k.kind != kindInt {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -8,7 +9,7 @@ import (
 	"gateway/config/secret"
 )
 
-// A key describes one setting. The tables of keys drive checking, defaults,
+// A key describes one setting, as its field declares it. Keys drive checking, decoding,
 // merging, suggestions, provenance, the JSON Schema and the reference docs.
 type key struct {
 	name     string
@@ -20,13 +21,17 @@ type key struct {
 	min, max int      // of a number
 	of       *block   // of a kindBlock or kindNamed
 	doc      string
+	field    []int // its index in the struct that its block is decoded into
 
 	platform string // the only one that it applies to
 	required bool
-	filled   bool // empty is an error, since it would widen access
-	trusted  bool // refused in a file that was merely found
-	adds     bool // a higher layer adds to the list and cannot remove from it
-	canBeOff bool // a block that may be written as `off`
+	filled   bool   // empty is an error, since it would widen access
+	trusted  bool   // refused in a file that was merely found
+	adds     bool   // a higher layer adds to the list and cannot remove from it
+	canBeOff bool   // a block that may be written as `off`
+	id       string // "person" or "chat", for the id of one
+	manual   bool   // left out of decoding, for the loader to read
+	group    bool   // a block whose keys are fields of the struct around it
 }
 
 type kind int
@@ -55,9 +60,10 @@ const (
 
 // A block is a mapping with fixed keys.
 type block struct {
-	name  string
-	keys  []key
-	whole bool // a higher layer replaces it, and does not merge with it
+	name   string
+	fields reflect.Type // the struct that declares its keys
+	keys   []key
+	whole  bool // a higher layer replaces it, and does not merge with it
 
 	ignored   string // PraisonAI keys that have no counterpart, between spaces
 	refused   []hint // PraisonAI keys that it would be unsafe to ignore, with the remedy

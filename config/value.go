@@ -27,7 +27,7 @@ type Value struct {
 	keyPos   Pos
 	src      *source
 
-	key    *key   // from the table of keys, once checked
+	key    *key   // its declaration, once checked
 	block  *block // the keys that a mapping may have
 	unset  string // a variable that the text names and that has no value
 	single bool   // a list that was written as one value
