@@ -23,7 +23,7 @@ const (
 
 // isolate puts c on a network of its own, whose only other member is a container
 // that runs a copy of this program as a filtering proxy.
-func (b *box) isolate(ctx context.Context, c *container) error {
+func (b *runner) isolate(ctx context.Context, c *container) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("it needs a gateway that runs on Linux; use `network: off` or `full`")
 	}

@@ -9,20 +9,21 @@ import (
 	"slices"
 
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
+	"gateway/shell/internal/rest"
 )
 
-// box is one environment. Packages are installed by root in a builder, which
+// runner is one environment. Packages are installed by root in a builder, which
 // has a network and none of the host's files. Setup and commands run in a
 // second container, made from the builder's image.
-type box struct {
+type runner struct {
 	engine *engine
-	spec   backend.Spec
+	spec   box.Spec
 	user   string
 	base   string // the ID of the image asked for
 	mounts []mount
 
-	stage   backend.Stage
+	stage   box.Stage
 	current string   // the container that takes commands
 	env     []string // of its commands
 	files   string   // digest of the writable mounts before setup
@@ -35,8 +36,8 @@ var idle = []string{"/bin/sh", "-c", "echo " + greeting + "; read -r _"}
 const home = "/home/gateway"
 
 // start picks up from the furthest stage that is cached.
-func (b *box) start(ctx context.Context) error {
-	for _, stage := range []backend.Stage{backend.Ready, backend.Packaged} {
+func (b *runner) start(ctx context.Context) error {
+	for _, stage := range []box.Stage{box.Ready, box.Packaged} {
 		cached, err := b.engine.image(ctx, b.snapshot(stage))
 		if err != nil {
 			return err
@@ -52,7 +53,7 @@ func (b *box) start(ctx context.Context) error {
 	return b.launch(ctx, b.current, builder)
 }
 
-func (b *box) startWorker(ctx context.Context, image string) error {
+func (b *runner) startWorker(ctx context.Context, image string) error {
 	c := newContainer(b.spec, image, b.user, idle...)
 	c.HostConfig.Mounts = b.mounts
 	c.HostConfig.DeviceRequests, _ = gpuRequests(b.spec.GPU)
@@ -61,9 +62,9 @@ func (b *box) startWorker(ctx context.Context, image string) error {
 		b.env = []string{"HOME=" + home}
 	}
 	switch b.spec.Network {
-	case backend.NetworkFull:
+	case box.NetworkFull:
 		c.HostConfig.NetworkMode = "bridge"
-	case backend.NetworkAllowlist:
+	case box.NetworkAllowlist:
 		if err := b.isolate(ctx, &c); err != nil {
 			return fmt.Errorf("starting the allowlist's proxy: %w", err)
 		}
@@ -71,20 +72,20 @@ func (b *box) startWorker(ctx context.Context, image string) error {
 	if err := b.launch(ctx, b.current, c); err != nil {
 		return err
 	}
-	if b.stage < backend.Ready && len(b.spec.Setup) > 0 {
+	if b.stage < box.Ready && len(b.spec.Setup) > 0 {
 		b.files = digest(b.mounts)
 	}
 	return nil
 }
 
-func (b *box) launch(ctx context.Context, name string, c container) error {
+func (b *runner) launch(ctx context.Context, name string, c container) error {
 	if err := b.engine.create(ctx, "/containers/create?name="+name, c); err != nil {
 		return err
 	}
 	return b.tether(ctx, name)
 }
 
-func (b *box) tether(ctx context.Context, name string) error {
+func (b *runner) tether(ctx context.Context, name string) error {
 	t, err := b.engine.start(ctx, name)
 	if err == nil {
 		b.tethers = append(b.tethers, t)
@@ -92,28 +93,28 @@ func (b *box) tether(ctx context.Context, name string) error {
 	return err
 }
 
-func (b *box) untether() {
+func (b *runner) untether() {
 	for _, t := range b.tethers {
 		t.Close()
 	}
 }
 
-func (b *box) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
+func (b *runner) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	if b.proxy != "" {
 		// Without its proxy the environment is of no use, and a new one is made.
-		if _, err := b.engine.inspect(ctx, b.proxy); backend.Status(err) == http.StatusNotFound {
-			return shell.Exit{}, backend.ErrGone
+		if _, err := b.engine.inspect(ctx, b.proxy); rest.Status(err) == http.StatusNotFound {
+			return shell.Exit{}, box.ErrGone
 		}
 	}
 	c.Env = slices.Concat(b.env, c.Env)
-	return backend.Run(ctx, b.spawn, c)
+	return box.Run(ctx, b.spawn, c)
 }
 
 // underReaper runs its arguments below the engine's init as a subreaper, where
 // there is one, so that orphans stay descendants and can be found.
 const underReaper = `[ -x /sbin/docker-init ] && exec /sbin/docker-init -s -- "$@"; exec "$@"`
 
-func (b *box) spawn(ctx context.Context, p backend.Process) error {
+func (b *runner) spawn(ctx context.Context, p box.Process) error {
 	req := struct {
 		Cmd, Env                   []string
 		AttachStdout, AttachStderr bool
@@ -126,10 +127,10 @@ func (b *box) spawn(ctx context.Context, p backend.Process) error {
 		return b.orGone(ctx, err)
 	}
 	stream, err := b.engine.Stream(ctx, "/exec/"+exec.ID+"/start", "application/json", []byte("{}"))
-	if backend.Refused(err) {
+	if rest.Refused(err) {
 		return b.orGone(ctx, err)
 	} else if err != nil {
-		return backend.Lost(err)
+		return box.Lost(err)
 	}
 	defer stream.Close()
 	for err == nil {
@@ -138,14 +139,14 @@ func (b *box) spawn(ctx context.Context, p backend.Process) error {
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
-	return backend.Lost(err)
+	return box.Lost(err)
 }
 
 // orGone tells a container that is missing, stopped or paused from other failures.
-func (b *box) orGone(ctx context.Context, err error) error {
+func (b *runner) orGone(ctx context.Context, err error) error {
 	state, stateErr := b.engine.inspect(ctx, b.current)
-	if backend.Status(stateErr) == http.StatusNotFound || stateErr == nil && state.State.Status != "running" {
-		return backend.ErrGone
+	if rest.Status(stateErr) == http.StatusNotFound || stateErr == nil && state.State.Status != "running" {
+		return box.ErrGone
 	}
 	return err
 }

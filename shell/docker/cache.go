@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 )
 
 const (
@@ -21,22 +21,22 @@ const (
 )
 
 // snapshot names the image that holds a stage. A stage with nothing to do has the image of the one before.
-func (b *box) snapshot(stage backend.Stage) string {
+func (b *runner) snapshot(stage box.Stage) string {
 	s := b.spec
 	switch {
-	case stage == backend.Ready && len(s.Setup) > 0:
-		return cacheRepository + ":" + backend.Hash(b.base, b.user, s.Environment, b.mounts)
+	case stage == box.Ready && len(s.Setup) > 0:
+		return cacheRepository + ":" + box.Hash(b.base, b.user, s.Environment, b.mounts)
 	case s.HasPackages() || b.user != rootUser:
-		return cacheRepository + ":" + backend.Hash(b.base, b.user, s.Apt, s.Pip, s.Env)
+		return cacheRepository + ":" + box.Hash(b.base, b.user, s.Apt, s.Pip, s.Env)
 	}
 	return b.base
 }
 
-func (b *box) Stage() backend.Stage { return b.stage }
+func (b *runner) Stage() box.Stage { return b.stage }
 
-func (b *box) Advance(ctx context.Context, reached backend.Stage) error {
+func (b *runner) Advance(ctx context.Context, reached box.Stage) error {
 	b.stage = reached
-	if reached == backend.Ready {
+	if reached == box.Ready {
 		// An image holds no mounts. If setup wrote to one, it has to run again next time.
 		if b.files == "" || b.files != digest(b.mounts) {
 			return nil
@@ -62,7 +62,7 @@ grep -qs "^[^:]*:[^:]*:${1#*:}:" /etc/group || echo "gateway:x:${1#*:}:" >>/etc/
 mkdir -p "$2" /usr/local/bin /opt
 find "$2" /usr/local /opt -type d -exec chown "$1" {} +`
 
-func (b *box) addUser(ctx context.Context) error {
+func (b *runner) addUser(ctx context.Context) error {
 	if b.user == rootUser {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (b *box) addUser(ctx context.Context) error {
 	return nil
 }
 
-func (b *box) commit(ctx context.Context, stage backend.Stage) error {
+func (b *runner) commit(ctx context.Context, stage box.Stage) error {
 	repository, tag, _ := strings.Cut(b.snapshot(stage), ":")
 	query := url.Values{"container": {b.current}, "repo": {repository}, "tag": {tag}, "changes": {"LABEL " + cacheLabel + "=true"}}
 	answer, err := b.engine.Stream(ctx, "/commit?"+query.Encode(), "application/json", []byte("{}"))

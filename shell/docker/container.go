@@ -1,6 +1,6 @@
 package docker
 
-import "gateway/shell/backend"
+import "gateway/shell/box"
 
 const maxProcesses = 512
 
@@ -37,7 +37,7 @@ type hostConfig struct {
 
 // newContainer returns a container with no privileges, mounts or network, whose
 // program must print the greeting and end with its input.
-func newContainer(s backend.Spec, image, user string, program ...string) container {
+func newContainer(s box.Spec, image, user string, program ...string) container {
 	c := container{
 		Image: image, Entrypoint: program, Cmd: []string{}, User: user, WorkingDir: "/",
 		Labels: s.Labels(), OpenStdin: true, StdinOnce: true,

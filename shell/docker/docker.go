@@ -17,11 +17,11 @@ import (
 	"strconv"
 	"strings"
 
-	"gateway/shell/backend"
+	"gateway/shell/box"
 )
 
 // Check refuses what Docker cannot give.
-func Check(s backend.Spec, r *backend.Refusals) {
+func Check(s box.Spec, r *box.Refusals) {
 	_, ok := gpuRequests(s.GPU)
 	r.If(!ok, fmt.Sprintf("pick a GPU by the name %q", s.GPU), "set resources.gpu to all, a count or device=ID,ID")
 	r.If(s.WorkingDir == "/", "mount the workspace at /", "set working_dir to a folder such as /workspace")
@@ -35,11 +35,11 @@ const rootUser = "0:0"
 type provider struct {
 	engine *engine
 	user   string // uid:gid of commands
-	box    *box
+	runner *runner
 }
 
 // Open reads DOCKER_HOST, DOCKER_TLS_VERIFY and DOCKER_CERT_PATH.
-func Open(vars map[string]string) (backend.Provider, error) {
+func Open(vars map[string]string) (box.Provider, error) {
 	e, err := newEngine(vars)
 	if err != nil {
 		return nil, err
@@ -52,17 +52,17 @@ type engineInfo struct {
 	SecurityOptions                     []string
 }
 
-func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, error) {
+func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
 	b, err := p.plan(ctx, s)
 	if err != nil {
-		return nil, backend.NothingMade(err)
+		return nil, box.NothingMade(err)
 	}
-	p.box = b
+	p.runner = b
 	return b, b.start(ctx)
 }
 
 // plan does all that can fail before anything is made.
-func (p *provider) plan(ctx context.Context, s backend.Spec) (*box, error) {
+func (p *provider) plan(ctx context.Context, s box.Spec) (*runner, error) {
 	e, err := p.engine.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (p *provider) plan(ctx context.Context, s backend.Spec) (*box, error) {
 	if !info.MemoryLimit || !info.CPUCfsQuota || !info.PidsLimit {
 		return nil, errors.New("this Docker engine cannot limit CPU, memory and processes; give it the cpu, memory and pids cgroup controllers")
 	}
-	b := &box{engine: e, spec: s, user: p.user}
+	b := &runner{engine: e, spec: s, user: p.user}
 	if slices.Contains(info.SecurityOptions, "name=rootless") {
 		b.user = rootUser // which such an engine maps to the user who runs it
 	}
@@ -87,15 +87,15 @@ func (p *provider) plan(ctx context.Context, s backend.Spec) (*box, error) {
 }
 
 func (p *provider) Destroy(ctx context.Context, name string) error {
-	if p.box != nil {
-		defer p.box.untether()
+	if p.runner != nil {
+		defer p.runner.untether()
 	}
 	defer p.engine.Transport.(*http.Transport).CloseIdleConnections()
 	e, err := p.engine.connect(ctx)
 	if err != nil {
 		return err
 	}
-	filter := "filters=" + url.QueryEscape(`{"label":["`+backend.NameLabel+"="+name+`"]}`)
+	filter := "filters=" + url.QueryEscape(`{"label":["`+box.NameLabel+"="+name+`"]}`)
 	var containers, networks []struct{ ID string }
 	errs := []error{e.get(ctx, "/containers/json?all=1&"+filter, &containers), e.get(ctx, "/networks?"+filter, &networks)}
 	for _, c := range containers {

@@ -15,12 +15,12 @@ import (
 
 	"gateway/config"
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 	"gateway/test/sim/dockertest"
 )
 
-func specOf(t *testing.T, image string) backend.Spec {
-	return backend.Spec{
+func specOf(t *testing.T, image string) box.Spec {
+	return box.Spec{
 		Name: "gateway-" + strings.ToLower(rand.Text()), Instance: "test", Workspace: t.TempDir(),
 		Environment: config.Environment{Image: image, WorkingDir: "/workspace", CPU: 1, MemoryMB: 128, Network: "off"},
 	}
@@ -42,7 +42,7 @@ func TestCommandsRunAsAnOrdinaryGatewaysUser(t *testing.T) {
 	defer p.Destroy(context.Background(), s.Name) //nolint:errcheck // the image's clean-up follows
 	b, err := p.Create(t.Context(), s)
 	if err == nil {
-		err = b.(backend.Staged).Advance(t.Context(), backend.Packaged)
+		err = b.(box.Staged).Advance(t.Context(), box.Packaged)
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -18,8 +18,8 @@ import (
 	"strings"
 	"time"
 
-	"gateway/shell/backend"
 	"gateway/shell/egress"
+	"gateway/shell/internal/rest"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 
 // engine is the few calls of the Engine API that are needed here.
 type engine struct {
-	backend.API
+	rest.API
 	host   string
 	socket string // empty over TCP
 }
@@ -37,7 +37,7 @@ type engine struct {
 func newEngine(vars map[string]string) (*engine, error) {
 	e := &engine{host: cmp.Or(vars["DOCKER_HOST"], defaultHost)}
 	transport := &http.Transport{IdleConnTimeout: 30 * time.Second, DisableCompression: true, TLSHandshakeTimeout: 10 * time.Second}
-	e.API = backend.API{Name: "Docker", URL: "http://docker", Transport: transport}
+	e.API = rest.API{Name: "Docker", URL: "http://docker", Transport: transport}
 	network, address, _ := strings.Cut(e.host, "://")
 	switch {
 	case network == "unix":
@@ -97,7 +97,7 @@ type image struct {
 
 // image looks name up; the ID is empty if the engine does not have it.
 func (e *engine) image(ctx context.Context, name string) (img image, err error) {
-	err = backend.IgnoreNotFound(e.get(ctx, "/images/"+url.PathEscape(name)+"/json", &img))
+	err = rest.IgnoreNotFound(e.get(ctx, "/images/"+url.PathEscape(name)+"/json", &img))
 	return img, err
 }
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"gateway/config"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 )
 
 type mount struct {
@@ -20,7 +20,7 @@ type mount struct {
 
 // mounts returns the workspace and mount_paths, with a blank laid over each
 // private file in them, and over the engine's socket.
-func mounts(s backend.Spec, socket string) ([]mount, error) {
+func mounts(s box.Spec, socket string) ([]mount, error) {
 	if err := os.MkdirAll(s.Workspace, 0o700); err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"gateway/config"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 	"gateway/shell/egress"
 )
 
@@ -31,13 +31,13 @@ func definition(ch *config.Channel) config.Environment {
 	e.WorkingDir = cmp.Or(e.WorkingDir, defaultWorkingDir)
 	if e.Network == "" {
 		// Naming an environment must not open a network that the sandbox had closed.
-		e.Network = backend.NetworkFull
+		e.Network = box.NetworkFull
 		if !ch.Sandbox.Off && !ch.Sandbox.Network {
-			e.Network = backend.NetworkOff
+			e.Network = box.NetworkOff
 		}
 	}
 	if kinds[e.Backend].sized {
-		e.Image = cmp.Or(e.Image, backend.DefaultImage)
+		e.Image = cmp.Or(e.Image, box.DefaultImage)
 		e.CPU = cmp.Or(e.CPU, defaultCPU)
 		e.MemoryMB = cmp.Or(e.MemoryMB, defaultMemoryMB)
 	}
@@ -88,7 +88,7 @@ func Validate(ch *config.Channel) []error {
 	if ch.Environment == nil {
 		return nil
 	}
-	errs := refusals(backend.Spec{Environment: definition(ch), Sandbox: ch.Sandbox})
+	errs := refusals(box.Spec{Environment: definition(ch), Sandbox: ch.Sandbox})
 	if pos := ch.Environment.Pos; pos.File != "" {
 		for i, err := range errs {
 			errs[i] = fmt.Errorf("%s: %w", pos, err)
@@ -97,16 +97,16 @@ func Validate(ch *config.Channel) []error {
 	return errs
 }
 
-func refusals(s backend.Spec) []error {
+func refusals(s box.Spec) []error {
 	k, ok := kinds[s.Backend]
 	if !ok {
 		return []error{fmt.Errorf("unknown back end %q; use local, docker, e2b, modal, daytona or flyio", s.Backend)}
 	}
-	r := &backend.Refusals{Backend: s.Backend}
+	r := &box.Refusals{Backend: s.Backend}
 	r.If(s.Backend != localBackend && !strings.HasPrefix(s.WorkingDir, "/"),
 		"start in a relative working_dir", "give an absolute path, such as /workspace")
-	r.If(strings.ContainsFunc(s.Image, unicode.IsSpace), fmt.Sprintf("run the image %q", s.Image), "give one name, such as "+backend.DefaultImage)
-	if s.Network == backend.NetworkAllowlist {
+	r.If(strings.ContainsFunc(s.Image, unicode.IsSpace), fmt.Sprintf("run the image %q", s.Image), "give one name, such as "+box.DefaultImage)
+	if s.Network == box.NetworkAllowlist {
 		r.If(len(s.Sandbox.Hosts) == 0, "apply an empty allowlist", "list the hosts under sandbox.hosts, or use `network: off`")
 		for _, entry := range s.Sandbox.Hosts {
 			_, ok := egress.ParseRule(entry)
@@ -115,7 +115,7 @@ func refusals(s backend.Spec) []error {
 	}
 	if k.cloud {
 		r.If(len(s.Mounts) > 0, "mount folders of this host", "remove mount_paths and fetch the files in setup, or use docker")
-		r.If(s.HasPackages() && s.Network == backend.NetworkOff,
+		r.If(s.HasPackages() && s.Network == box.NetworkOff,
 			"install packages with the network off", "name an image that has them, or use docker")
 	}
 	k.check(s, r)

@@ -10,7 +10,7 @@ import (
 
 	"gateway/channels/all"
 	"gateway/config"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 	"gateway/shell/egress"
 	"gateway/shell/target"
 )
@@ -107,7 +107,7 @@ func FuzzEnvironmentFile(f *testing.F) {
 			if !(e.CPU >= 0) || e.MemoryMB < 0 || slices.ContainsFunc(slices.Concat(e.Pip, e.Apt), isOption) || !strings.HasPrefix(target.Describe(ch), e.Backend) {
 				t.Errorf("accepted %+v", e)
 			}
-			backend.Hash(e) // panics unless it is plain data
+			box.Hash(e) // panics unless it is plain data
 		}
 	})
 }

@@ -9,12 +9,13 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/shell/backend"
+	"gateway/shell/box"
+	"gateway/shell/cloud"
 )
 
 // leasedBox answers renewals from a list.
 type leasedBox struct {
-	backend.Box
+	box.Box
 	answers []error
 }
 
@@ -26,9 +27,9 @@ func (b *leasedBox) Renew(context.Context) (err error) {
 func TestLeaseIsRenewedInTimeDespiteFailures(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		down := errors.New("down")
-		e := prepared{box: &leasedBox{answers: []error{down, down, nil, backend.ErrGone}}, log: zap.NewNop()}
+		e := prepared{box: &leasedBox{answers: []error{down, down, nil, box.ErrGone}}, log: zap.NewNop()}
 		began := time.Now()
-		if gone := e.hold(t.Context()); !gone || time.Since(began) >= backend.Lease {
+		if gone := e.hold(t.Context()); !gone || time.Since(began) >= cloud.Lease {
 			t.Errorf("gone is %v after %s", gone, time.Since(began))
 		}
 	})

@@ -16,7 +16,8 @@ import (
 	"gateway/config"
 	"gateway/config/secret"
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
+	"gateway/shell/cloud"
 )
 
 // stepTimeout bounds each step of preparing, the pull of an image included.
@@ -24,9 +25,9 @@ const stepTimeout = 30 * time.Minute
 
 // prepared is the site of a channel that has an environment.
 type prepared struct {
-	spec     backend.Spec
-	provider backend.Provider
-	box      backend.Box
+	spec     box.Spec
+	provider box.Provider
+	box      box.Box
 	record   record
 	log      *zap.Logger
 	mask     func(string) string
@@ -38,7 +39,7 @@ func (p *Pool) provision(ctx context.Context, t Target, announce func(string)) (
 	if errs := Validate(t.Channel); len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	spec := backend.Spec{
+	spec := box.Spec{
 		Environment: definition(t.Channel),
 		Name:        "gateway-" + strings.ToLower(rand.Text()[:16]),
 		Instance:    p.opts.Instance,
@@ -79,7 +80,7 @@ func (e *prepared) make(ctx context.Context, p *Pool, firstStep string, announce
 		err = e.prepare(ctx, announce)
 	}
 	switch {
-	case errors.Is(err, backend.ErrNothingMade):
+	case errors.Is(err, box.ErrNothingMade):
 		return errors.Join(err, e.record.discard())
 	case err != nil:
 		return errors.Join(err, e.close())
@@ -94,8 +95,8 @@ func (e *prepared) prepare(ctx context.Context, announce func(string)) error {
 	go func() { held <- e.hold(ctx) }()
 	defer func() { cancel(); <-held }()
 
-	staged, isStaged := e.box.(backend.Staged)
-	for _, stage := range []backend.Stage{backend.Packaged, backend.Ready} {
+	staged, isStaged := e.box.(box.Staged)
+	for _, stage := range []box.Stage{box.Packaged, box.Ready} {
 		if isStaged && staged.Stage() >= stage {
 			continue
 		}
@@ -120,7 +121,7 @@ func (e *prepared) prepare(ctx context.Context, announce func(string)) error {
 
 // renew finds a sandbox that has expired while the command is still unsent.
 func (e *prepared) renew(ctx context.Context) error {
-	if leased, ok := e.box.(backend.Leased); ok {
+	if leased, ok := e.box.(box.Leased); ok {
 		return leased.Renew(ctx)
 	}
 	return nil
@@ -151,12 +152,12 @@ func (e *prepared) folder(dir string) string {
 }
 
 func (e *prepared) hold(ctx context.Context) (gone bool) {
-	leased, ok := e.box.(backend.Leased)
+	leased, ok := e.box.(box.Leased)
 	if !ok {
 		<-ctx.Done()
 		return false
 	}
-	tick := time.NewTicker(backend.Lease / 5)
+	tick := time.NewTicker(cloud.Lease / 5)
 	defer tick.Stop()
 	for {
 		select {
@@ -164,7 +165,7 @@ func (e *prepared) hold(ctx context.Context) (gone bool) {
 			return false
 		case <-tick.C:
 		}
-		if err := leased.Renew(ctx); errors.Is(err, backend.ErrGone) {
+		if err := leased.Renew(ctx); errors.Is(err, box.ErrGone) {
 			return true
 		} else if err != nil && ctx.Err() == nil {
 			e.log.Warn("cannot extend the environment's lifetime", zap.Error(err))

@@ -12,23 +12,23 @@ import (
 
 	"gateway/config"
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 	"gateway/shell/local"
 )
 
-func checkLocal(s backend.Spec, r *backend.Refusals) {
+func checkLocal(s box.Spec, r *box.Refusals) {
 	const orDocker = ", or use `backend: docker`"
 	r.If(s.Image != "", "run an image", "remove image"+orDocker)
 	r.If(len(s.Apt) > 0, "install apt packages", "install them on this host and remove packages.apt"+orDocker)
 	r.If(s.CPU != 0 || s.MemoryMB != 0 || s.GPU != "", "enforce resources", "remove resources"+orDocker)
 	r.If(len(s.Mounts) > 0, "mount folders", "list them under sandbox.read or sandbox.write in place of mount_paths"+orDocker)
-	r.If(s.Network == backend.NetworkAllowlist, "enforce `network: allowlist`", "set it to off or full"+orDocker)
-	r.If(s.Network == backend.NetworkOff && s.Sandbox.Off, "enforce `network: off` under `sandbox: off`", "turn the sandbox on"+orDocker)
-	r.If(s.Network == backend.NetworkFull && !s.Sandbox.Off && !s.Sandbox.Network, "give `network: full` while sandbox.network is false", "remove one of the two")
+	r.If(s.Network == box.NetworkAllowlist, "enforce `network: allowlist`", "set it to off or full"+orDocker)
+	r.If(s.Network == box.NetworkOff && s.Sandbox.Off, "enforce `network: off` under `sandbox: off`", "turn the sandbox on"+orDocker)
+	r.If(s.Network == box.NetworkFull && !s.Sandbox.Off && !s.Sandbox.Network, "give `network: full` while sandbox.network is false", "remove one of the two")
 }
 
 // localStart returns the folder of this host that working_dir stands for.
-func localStart(s backend.Spec) string {
+func localStart(s box.Spec) string {
 	if rel, ok := config.Relative(defaultWorkingDir, s.WorkingDir); ok {
 		return filepath.Join(s.Workspace, rel)
 	}
@@ -38,7 +38,7 @@ func localStart(s backend.Spec) string {
 	return filepath.Join(s.Workspace, s.WorkingDir)
 }
 
-func needsVirtualEnv(s backend.Spec) bool {
+func needsVirtualEnv(s box.Spec) bool {
 	return len(s.Pip) > 0 || slices.ContainsFunc(s.Setup, func(script string) bool {
 		words := strings.Fields(script)
 		return slices.Contains(words, "pip") || slices.Contains(words, "pip3")
@@ -49,16 +49,16 @@ func needsVirtualEnv(s backend.Spec) bool {
 // which holds the virtual environment. It is its own provider.
 type localBox struct {
 	homes  string
-	spec   backend.Spec
-	stage  backend.Stage
+	spec   box.Spec
+	stage  box.Stage
 	runner *local.Runner
 }
 
-func openLocal(_ map[string]string, dir string) (backend.Provider, error) {
+func openLocal(_ map[string]string, dir string) (box.Provider, error) {
 	return &localBox{homes: filepath.Join(dir, "homes")}, nil
 }
 
-func (b *localBox) Create(_ context.Context, s backend.Spec) (backend.Box, error) {
+func (b *localBox) Create(_ context.Context, s box.Spec) (box.Box, error) {
 	b.spec = s
 	if err := os.MkdirAll(filepath.Join(b.homes, s.Name), 0o700); err != nil {
 		return nil, err
@@ -80,11 +80,11 @@ func (b *localBox) newRunner(network bool) *local.Runner {
 	})
 }
 
-func (b *localBox) Stage() backend.Stage { return b.stage }
+func (b *localBox) Stage() box.Stage { return b.stage }
 
-func (b *localBox) Advance(_ context.Context, reached backend.Stage) error {
+func (b *localBox) Advance(_ context.Context, reached box.Stage) error {
 	b.stage = reached
-	if reached != backend.Packaged || b.spec.Network != backend.NetworkOff {
+	if reached != box.Packaged || b.spec.Network != box.NetworkOff {
 		return nil
 	}
 	installer := b.runner

@@ -20,7 +20,7 @@ import (
 
 	"gateway/config"
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 	"gateway/shell/local"
 )
 
@@ -60,12 +60,12 @@ func (t Target) key() key {
 	ch, cfg, vars := t.Channel, t.Config, t.Config.Environ()
 	switch {
 	case ch.Environment == nil:
-		return key{definition: backend.Hash(ch.Sandbox, local.Inherited(vars, ch.Sandbox), cfg.Gateway.Workspace, cfg.Private)}
+		return key{definition: box.Hash(ch.Sandbox, local.Inherited(vars, ch.Sandbox), cfg.Gateway.Workspace, cfg.Private)}
 	case OnHost(ch):
-		return key{ch.Name, t.Agent, backend.Hash(definition(ch), ch.Sandbox, local.Inherited(vars, ch.Sandbox), cfg.Gateway.Workspace, cfg.Private)}
+		return key{ch.Name, t.Agent, box.Hash(definition(ch), ch.Sandbox, local.Inherited(vars, ch.Sandbox), cfg.Gateway.Workspace, cfg.Private)}
 	}
 	maps.DeleteFunc(vars, func(name, _ string) bool { return !strings.HasPrefix(name, kinds[ch.Environment.Backend].prefix) })
-	return key{ch.Name, t.Agent, backend.Hash(definition(ch), vars, ch.Sandbox.Hosts, ch.Sandbox.Hide, cfg.Gateway.Workspace, cfg.Private)}
+	return key{ch.Name, t.Agent, box.Hash(definition(ch), vars, ch.Sandbox.Hosts, ch.Sandbox.Hide, cfg.Gateway.Workspace, cfg.Private)}
 }
 
 // NewPool returns an empty pool. It does no I/O.
@@ -125,10 +125,10 @@ func (h *held) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 		return shell.Exit{}, fmt.Errorf("the %s back end cannot hold a command to looking only; run it as an ordinary command", h.channel.Environment.Backend)
 	}
 	if ctx.Err() != nil {
-		return backend.StoppedEarly, nil
+		return box.StoppedEarly, nil
 	}
 	exit, err := h.place.site.run(ctx, c)
-	if errors.Is(err, shell.ErrNotSent) || errors.Is(err, backend.ErrStuck) {
+	if errors.Is(err, shell.ErrNotSent) || errors.Is(err, box.ErrStuck) {
 		h.pool.forget(h.place)
 	}
 	return exit, err

@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/config"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 )
 
 const destroyTimeout = time.Minute
@@ -52,7 +52,7 @@ func (r record) tryLock() error {
 }
 
 // destroy removes the environment, then its record. After a failure the record stays, for a sweep.
-func (r record) destroy(ctx context.Context, provider backend.Provider) error {
+func (r record) destroy(ctx context.Context, provider box.Provider) error {
 	ctx, cancel := context.WithTimeout(ctx, destroyTimeout)
 	defer cancel()
 	name, kind, _ := strings.Cut(filepath.Base(r.path), ".")

@@ -19,7 +19,7 @@ import (
 
 	"gateway/config"
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 	"gateway/shell/local"
 	"gateway/shell/target"
 	"gateway/test/sim/boxsim"
@@ -206,7 +206,7 @@ func (r *rig) wantError(err error, parts ...string) {
 
 // docker lists the ids of this pool's containers or networks.
 func (r *rig) docker(list ...string) []string {
-	return strings.Fields(dockertest.Docker(r, append(list, "-q", "--filter", "label="+backend.InstanceLabel+"="+r.opts.Instance)...))
+	return strings.Fields(dockertest.Docker(r, append(list, "-q", "--filter", "label="+box.InstanceLabel+"="+r.opts.Instance)...))
 }
 
 func (r *rig) records() int {

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 )
 
 // step is one command of preparing an environment.
@@ -23,9 +23,9 @@ type step struct {
 const asRoot = `root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi; }; `
 
 // steps returns what takes a box to stage from the stage before.
-func steps(s backend.Spec, stage backend.Stage) []step {
+func steps(s box.Spec, stage box.Stage) []step {
 	var list []step
-	if stage == backend.Ready {
+	if stage == box.Ready {
 		for i, script := range s.Setup {
 			first, _, _ := strings.Cut(strings.TrimSpace(script), "\n")
 			list = append(list, step{title: fmt.Sprintf("setup %d of %d: %s", i+1, len(s.Setup), first), script: script})

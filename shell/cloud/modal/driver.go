@@ -15,7 +15,8 @@ import (
 	"gateway/config"
 	"gateway/config/secret"
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
+	"gateway/shell/internal/rest"
 	"gateway/shell/local"
 )
 
@@ -62,7 +63,7 @@ type driver struct {
 }
 
 type call struct {
-	process backend.Process
+	process box.Process
 	done    chan reply
 }
 
@@ -137,8 +138,8 @@ func (d *driver) deliver(r reply) {
 }
 
 // call sends req, again after a rate limit, and copies any output to the streams of p.
-func (d *driver) call(ctx context.Context, req request, p backend.Process) error {
-	return backend.Retry(ctx, false, func() error {
+func (d *driver) call(ctx context.Context, req request, p box.Process) error {
+	return rest.Retry(ctx, false, func() error {
 		c := &call{p, make(chan reply, 1)}
 		d.mu.Lock()
 		d.lastID++
@@ -175,7 +176,7 @@ func (d *driver) await(ctx context.Context, c *call) error {
 		if r.Status == http.StatusUnauthorized {
 			message += "; check MODAL_TOKEN_ID and MODAL_TOKEN_SECRET"
 		}
-		return &backend.StatusError{Status: r.Status, Message: message}
+		return &rest.StatusError{Status: r.Status, Message: message}
 	}
 }
 

@@ -15,7 +15,9 @@ import (
 
 	"gateway/config/secret"
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
+	"gateway/shell/cloud"
+	"gateway/shell/internal/rest"
 )
 
 // cpuKind is a class of Machine, and the memory in MB that it comes with.
@@ -30,7 +32,7 @@ var (
 )
 
 // kindFor picks shared CPUs, which are cheaper, unless they cannot have what s asks for.
-func kindFor(s backend.Spec) cpuKind {
+func kindFor(s box.Spec) cpuKind {
 	if s.GPU != "" || s.CPU > 8 || s.MemoryMB > int(s.CPU)*shared.mostPerCPU {
 		return performance
 	}
@@ -38,8 +40,8 @@ func kindFor(s backend.Spec) cpuKind {
 }
 
 // Check refuses what Fly.io cannot give.
-func Check(s backend.Spec, r *backend.Refusals) {
-	r.If(s.Network != backend.NetworkFull, "enforce `network: "+s.Network+"`", "set it to full, or use docker, e2b, daytona or modal")
+func Check(s box.Spec, r *box.Refusals) {
+	r.If(s.Network != box.NetworkFull, "enforce `network: "+s.Network+"`", "set it to full, or use docker, e2b, daytona or modal")
 	cpus, k := int(s.CPU), kindFor(s)
 	if s.CPU != float64(cpus) || cpus != 1 && cpus%2 != 0 || cpus > 16 {
 		r.If(true, fmt.Sprintf("give %g CPUs", s.CPU), "set resources.cpu to 1, or an even number up to 16")
@@ -51,14 +53,14 @@ func Check(s backend.Spec, r *backend.Refusals) {
 }
 
 type provider struct {
-	api    backend.API // at the app
+	api    rest.API // at the app
 	region string
 }
 
 // Open reads FLY_API_TOKEN, FLY_APP_NAME, FLY_REGION and FLY_FLAPS_BASE_URL.
-func Open(vars map[string]string) (backend.Provider, error) {
-	token, tokenErr := backend.Require(vars, "FLY_API_TOKEN", "the output of `fly tokens create deploy`")
-	app, appErr := backend.Require(vars, "FLY_APP_NAME", "an app made for this with `fly apps create NAME --network NAME`")
+func Open(vars map[string]string) (box.Provider, error) {
+	token, tokenErr := cloud.Require(vars, "FLY_API_TOKEN", "the output of `fly tokens create deploy`")
+	app, appErr := cloud.Require(vars, "FLY_APP_NAME", "an app made for this with `fly apps create NAME --network NAME`")
 	if err := errors.Join(tokenErr, appErr); err != nil {
 		return nil, err
 	}
@@ -70,7 +72,7 @@ func Open(vars map[string]string) (backend.Provider, error) {
 	base := strings.TrimRight(cmp.Or(vars["FLY_FLAPS_BASE_URL"], "https://api.machines.dev"), "/")
 	return &provider{
 		region: vars["FLY_REGION"],
-		api: backend.API{
+		api: rest.API{
 			Name: "Fly.io", URL: base + "/v1/apps/" + url.PathEscape(app),
 			Header: http.Header{"Authorization": {scheme + token}}, Key: secret.New(token), KeyName: "FLY_API_TOKEN and FLY_APP_NAME",
 		},
@@ -106,7 +108,7 @@ type machine struct{ ID, Name, State string }
 
 func (m machine) path() string { return "/machines/" + url.PathEscape(m.ID) }
 
-func guestFor(s backend.Spec) guest {
+func guestFor(s box.Spec) guest {
 	g := guest{CPUKind: kindFor(s).name, CPUs: int(s.CPU), MemoryMB: s.MemoryMB}
 	if s.GPU != "" {
 		g.GPUs, g.GPUKind = 1, strings.ToLower(s.GPU)
@@ -124,20 +126,20 @@ func (p *provider) refuseSecrets(ctx context.Context) error {
 	return err
 }
 
-func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, error) {
+func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
 	if err := p.refuseSecrets(ctx); err != nil {
-		return nil, backend.NothingMade(err)
+		return nil, box.NothingMade(err)
 	}
 	req := newMachine{Name: s.Name, Region: p.region}
 	req.Config.Image, req.Config.Guest, req.Config.Metadata = s.Image, guestFor(s), s.Labels()
-	req.Config.Init.Exec = backend.LeaseHolder(s.Name)
+	req.Config.Init.Exec = cloud.LeaseHolder(s.Name)
 	req.Config.AutoDestroy, req.Config.Restart.Policy = true, "no"
 	var made machine
 	if err := p.api.Do(ctx, http.MethodPost, "/machines", req, &made); err != nil {
-		return nil, backend.CreateFailed(err)
+		return nil, cloud.CreateFailed(err)
 	}
-	b := &box{api: &p.api, name: s.Name, path: made.path()}
-	return b, backend.Await(ctx, "the sandbox to start", func() (bool, error) {
+	b := &runner{api: &p.api, name: s.Name, path: made.path()}
+	return b, rest.Await(ctx, "the sandbox to start", func() (bool, error) {
 		state, err := b.state(ctx)
 		if err == nil && state != "created" && state != "starting" && state != "started" {
 			err = fmt.Errorf("the Machine did not start (it is %s); check that %s exists and has /bin/sh", state, s.Image)
@@ -148,7 +150,7 @@ func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, err
 
 func (p *provider) Destroy(ctx context.Context, name string) error {
 	var all []machine
-	errs := []error{backend.IgnoreNotFound(p.api.Do(ctx, http.MethodGet, "/machines?summary=true", nil, &all))}
+	errs := []error{rest.IgnoreNotFound(p.api.Do(ctx, http.MethodGet, "/machines?summary=true", nil, &all))}
 	for _, m := range all {
 		if m.Name == name {
 			errs = append(errs, p.api.Delete(ctx, m.path()+"?force=true"))
@@ -157,42 +159,42 @@ func (p *provider) Destroy(ctx context.Context, name string) error {
 	return errors.Join(errs...)
 }
 
-type box struct {
-	api        *backend.API
+type runner struct {
+	api        *rest.API
 	name, path string
 }
 
-func (b *box) state(ctx context.Context) (string, error) {
+func (b *runner) state(ctx context.Context) (string, error) {
 	var m machine
 	err := b.api.Do(ctx, http.MethodGet, b.path, nil, &m)
-	if backend.Status(err) == http.StatusNotFound {
+	if rest.Status(err) == http.StatusNotFound {
 		return "destroyed", nil
 	}
 	return m.State, err
 }
 
-func (b *box) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
-	return backend.Run(ctx, backend.Polled(b.call), c)
+func (b *runner) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	return box.Run(ctx, cloud.Polled(b.call), c)
 }
 
-func (b *box) call(ctx context.Context, argv []string) (string, error) {
+func (b *runner) call(ctx context.Context, argv []string) (string, error) {
 	req := struct {
 		Command []string `json:"command"`
 		Timeout int      `json:"timeout"`
-	}{argv, backend.CallSeconds}
+	}{argv, cloud.CallSeconds}
 	var answer struct{ Stdout, Stderr string }
 	err := b.api.Do(ctx, http.MethodPost, b.path+"/exec", req, &answer)
 	return cmp.Or(answer.Stdout, answer.Stderr), err
 }
 
-func (b *box) Renew(ctx context.Context) error {
-	_, err := b.call(ctx, backend.LeaseRenewal(b.name))
+func (b *runner) Renew(ctx context.Context) error {
+	_, err := b.call(ctx, cloud.LeaseRenewal(b.name))
 	if err == nil {
 		return nil
 	}
 	// The API does not define its answer for a Machine that has stopped.
 	if state, stateErr := b.state(ctx); stateErr == nil && state != "started" {
-		return backend.ErrGone
+		return box.ErrGone
 	}
 	return err
 }

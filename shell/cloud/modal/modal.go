@@ -14,13 +14,15 @@ import (
 	"time"
 
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
+	"gateway/shell/cloud"
+	"gateway/shell/internal/rest"
 )
 
 const renewTimeout = 2 * time.Minute
 
 // Check refuses what Modal cannot give.
-func Check(s backend.Spec, r *backend.Refusals) { r.RefusePorts(s) }
+func Check(s box.Spec, r *box.Refusals) { r.RefusePorts(s) }
 
 // provider makes one sandbox, and is its box.
 type provider struct {
@@ -32,7 +34,7 @@ type provider struct {
 
 // Open looks for MODAL_TOKEN_ID and MODAL_TOKEN_SECRET, or the client's
 // settings file. The client gets dir for its own files.
-func Open(vars map[string]string, dir string) (backend.Provider, error) {
+func Open(vars map[string]string, dir string) (box.Provider, error) {
 	settings := cmp.Or(vars["MODAL_CONFIG_PATH"], filepath.Join(vars["HOME"], ".modal.toml"))
 	if _, err := os.Stat(settings); err != nil && (vars["MODAL_TOKEN_ID"] == "" || vars["MODAL_TOKEN_SECRET"] == "") {
 		return nil, errors.New("there is no Modal token; set MODAL_TOKEN_ID and MODAL_TOKEN_SECRET, or run `modal token new` as the gateway's user")
@@ -40,41 +42,41 @@ func Open(vars map[string]string, dir string) (backend.Provider, error) {
 	return &provider{vars: vars, dir: dir, settings: settings}, nil
 }
 
-func (p *provider) Create(ctx context.Context, s backend.Spec) (_ backend.Box, err error) {
+func (p *provider) Create(ctx context.Context, s box.Spec) (_ box.Box, err error) {
 	if p.driver, err = startDriver(ctx, p.vars, p.dir, p.settings); err != nil {
-		return nil, backend.NothingMade(err)
+		return nil, box.NothingMade(err)
 	}
 	p.name = s.Name
 	req := request{
-		Op: "create", Name: s.Name, Argv: backend.LeaseHolder(s.Name), Tags: s.Labels(),
+		Op: "create", Name: s.Name, Argv: cloud.LeaseHolder(s.Name), Tags: s.Labels(),
 		Image: s.Image, CPU: s.CPU, Memory: s.MemoryMB, GPU: s.GPU, Network: s.Network,
 	}
 	req.Domains, req.Ranges = s.Allowlist()
-	if err = p.driver.call(ctx, req, backend.Process{}); backend.Refused(err) {
+	if err = p.driver.call(ctx, req, box.Process{}); rest.Refused(err) {
 		p.driver.stop()
 	}
-	return p, backend.CreateFailed(err)
+	return p, cloud.CreateFailed(err)
 }
 
 func (p *provider) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
-	return backend.Run(ctx, p.spawn, c)
+	return box.Run(ctx, p.spawn, c)
 }
 
-func (p *provider) spawn(ctx context.Context, process backend.Process) error {
+func (p *provider) spawn(ctx context.Context, process box.Process) error {
 	err := p.driver.call(ctx, request{Op: "exec", Name: p.name, Argv: process.Argv, Env: process.EnvMap()}, process)
-	if err == nil || backend.Refused(err) {
+	if err == nil || rest.Refused(err) {
 		return err
 	}
-	return backend.Lost(err)
+	return box.Lost(err)
 }
 
 func (p *provider) Renew(ctx context.Context) error {
 	if p.driver.ended() {
-		return backend.ErrGone
+		return box.ErrGone
 	}
 	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
-	return backend.GoneIfNotFound(p.driver.call(ctx, request{Op: "renew", Name: p.name, Argv: backend.LeaseRenewal(p.name)}, backend.Process{}))
+	return cloud.GoneIfNotFound(p.driver.call(ctx, request{Op: "renew", Name: p.name, Argv: cloud.LeaseRenewal(p.name)}, box.Process{}))
 }
 
 func (p *provider) Destroy(ctx context.Context, name string) (err error) {
@@ -88,5 +90,5 @@ func (p *provider) Destroy(ctx context.Context, name string) (err error) {
 		}
 		defer d.stop()
 	}
-	return backend.IgnoreNotFound(d.call(ctx, request{Op: "destroy", Name: name}, backend.Process{}))
+	return rest.IgnoreNotFound(d.call(ctx, request{Op: "destroy", Name: name}, box.Process{}))
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"gateway/config"
-	"gateway/shell/backend"
+	"gateway/shell/box"
 	"gateway/test/sim/boxsim"
 	"gateway/test/sim/daytonasim"
 )
@@ -25,8 +25,8 @@ func (d direct) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestNamesAreAllowedOnlyWhereTheyAreEnforced(t *testing.T) {
 	vendor := daytonasim.New(t)
 	vendor.Use(t)
-	var s backend.Spec
-	s.Network, s.Sandbox.Hosts = backend.NetworkAllowlist, []string{"example.com", "*.example.org"}
+	var s box.Spec
+	s.Network, s.Sandbox.Hosts = box.NetworkAllowlist, []string{"example.com", "*.example.org"}
 	create := func() error {
 		p, err := Open(new(config.Config).Environ())
 		if err == nil {
@@ -35,7 +35,7 @@ func TestNamesAreAllowedOnlyWhereTheyAreEnforced(t *testing.T) {
 		}
 		return err
 	}
-	if err := create(); !errors.Is(err, backend.ErrNothingMade) || len(vendor.Boxes()) > 0 {
+	if err := create(); !errors.Is(err, box.ErrNothingMade) || len(vendor.Boxes()) > 0 {
 		t.Fatalf("a self-hosted server gave %v", err)
 	}
 	t.Setenv("DAYTONA_API_URL", "")

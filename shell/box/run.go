@@ -1,4 +1,4 @@
-package backend
+package box
 
 import (
 	"bytes"
@@ -138,7 +138,10 @@ func stop(running context.Context, spawn Spawn, id string) (killed []string) {
 		if bytes.Contains(said.text, []byte(killedPrefix)) {
 			killed, name, pause = append(killed, said.killed()...), "KILL", termGrace
 		}
-		_ = Sleep(running, pause) // the loop looks at why it ended
+		select {
+		case <-running.Done():
+		case <-time.After(pause):
+		}
 	}
 	return killed
 }
@@ -150,16 +153,6 @@ func abandon(ctx context.Context, spawn Spawn, id string) bool {
 	said, _ := signal(ctx, spawn, id, "KILL") // the report tells
 	_, answered := said.code()
 	return answered
-}
-
-// Sleep waits for d, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // report is the end of what the keeper script wrote to standard error.

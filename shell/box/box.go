@@ -1,11 +1,11 @@
-// Package backend is what the places that run commands have in common.
+// Package box is what the places that run commands have in common.
 //
 // Start at [Provider]: a back end creates a [Box], runs commands in it and
 // destroys it. Package environment decides when, and installs packages and
 // runs setup the same way for all of them. A back end that is not this host
 // needs only a way to start a program there; [Run] adds time-outs, stopping
 // and the ending of leftover processes.
-package backend
+package box
 
 import (
 	"context"
@@ -113,7 +113,7 @@ func (s Spec) HasPackages() bool { return len(s.Pip)+len(s.Apt) > 0 }
 func Hash(values ...any) string {
 	h := sha256.New()
 	if err := json.NewEncoder(h).Encode(values); err != nil {
-		panic("backend: hashing what is not plain data: " + err.Error())
+		panic("box: hashing what is not plain data: " + err.Error())
 	}
 	return hex.EncodeToString(h.Sum(nil)[:12])
 }

@@ -1,4 +1,4 @@
-package backend
+package cloud
 
 import (
 	"context"
@@ -11,6 +11,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"gateway/shell/box"
+	"gateway/shell/internal/rest"
 )
 
 // Call runs a program that ends within [CallSeconds], and returns its output.
@@ -29,20 +32,20 @@ const (
 	maxPollFails = 5
 )
 
-// Polled builds a [Spawn] from calls that are short and do not stream.
-func Polled(call Call) Spawn {
-	return func(ctx context.Context, p Process) error {
+// Polled builds a [box.Spawn] from calls that are short and do not stream.
+func Polled(call Call) box.Spawn {
+	return func(ctx context.Context, p box.Process) error {
 		j := job{call: call, dir: "/tmp/.gateway-job-" + rand.Text(), p: p}
 		done, err := j.poll(ctx, slices.Concat([]string{"start", "env"}, p.Env, p.Argv)...)
-		if Refused(err) {
+		if rest.Refused(err) {
 			return err
 		}
 		// The start is never repeated. If its answer was lost, polling shows what became of it.
 		for fails := 0; !done; {
 			if done, err = j.poll(ctx); err == nil {
 				fails = 0
-			} else if fails++; fails == maxPollFails || Refused(err) || Sleep(ctx, time.Duration(fails)*300*time.Millisecond) != nil {
-				return Lost(err)
+			} else if fails++; fails == maxPollFails || rest.Refused(err) || rest.Sleep(ctx, time.Duration(fails)*300*time.Millisecond) != nil {
+				return box.Lost(err)
 			}
 		}
 		_, _ = call(ctx, []string{"rm", "-rf", j.dir}) // at worst it goes with the box
@@ -53,7 +56,7 @@ func Polled(call Call) Spawn {
 type job struct {
 	call   Call
 	dir    string
-	p      Process
+	p      box.Process
 	offset int
 }
 

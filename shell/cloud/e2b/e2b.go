@@ -16,30 +16,32 @@ import (
 
 	"gateway/config/secret"
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
+	"gateway/shell/cloud"
+	"gateway/shell/internal/rest"
 )
 
 const (
 	defaultDomain   = "e2b.app"
 	defaultTemplate = "base"
-	leaseSeconds    = int(backend.Lease / time.Second)
+	leaseSeconds    = int(cloud.Lease / time.Second)
 )
 
 // Check refuses what E2B cannot give.
-func Check(s backend.Spec, r *backend.Refusals) {
+func Check(s box.Spec, r *box.Refusals) {
 	r.If(s.GPU != "", "give a GPU", "remove resources.gpu, or use modal")
 	r.RefusePorts(s)
 }
 
 type provider struct {
-	api        backend.API
+	api        rest.API
 	domain     string
 	sandboxURL string
 }
 
 // Open reads E2B_API_KEY and, as E2B's own clients do, E2B_DOMAIN, E2B_API_URL and E2B_SANDBOX_URL.
-func Open(vars map[string]string) (backend.Provider, error) {
-	key, err := backend.Require(vars, "E2B_API_KEY", "an API key from E2B's dashboard")
+func Open(vars map[string]string) (box.Provider, error) {
+	key, err := cloud.Require(vars, "E2B_API_KEY", "an API key from E2B's dashboard")
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +49,7 @@ func Open(vars map[string]string) (backend.Provider, error) {
 	return &provider{
 		domain:     domain,
 		sandboxURL: vars["E2B_SANDBOX_URL"],
-		api: backend.API{
+		api: rest.API{
 			Name: "E2B", URL: cmp.Or(vars["E2B_API_URL"], "https://api."+domain),
 			Header: http.Header{"X-Api-Key": {key}}, Key: secret.New(key), KeyName: "E2B_API_KEY",
 		},
@@ -81,31 +83,31 @@ type sandbox struct {
 
 func (s sandbox) path() string { return "/sandboxes/" + url.PathEscape(s.ID) }
 
-func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, error) {
+func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
 	req := newSandbox{
 		Template: cmp.Or(s.Image, defaultTemplate), Timeout: leaseSeconds, Secure: true,
-		Internet: s.Network != backend.NetworkOff, Metadata: s.Labels(),
+		Internet: s.Network != box.NetworkOff, Metadata: s.Labels(),
 	}
-	if s.Network == backend.NetworkAllowlist {
+	if s.Network == box.NetworkAllowlist {
 		names, ranges := s.Allowlist()
 		req.Network = network{Allow: append(names, ranges...), Deny: []string{"0.0.0.0/0"}}
 	}
 	var made sandbox
 	err := p.api.Do(ctx, http.MethodPost, "/sandboxes", req, &made)
-	if backend.Status(err) == http.StatusNotFound {
+	if rest.Status(err) == http.StatusNotFound {
 		err = fmt.Errorf("%w; on E2B, image names a template: build one from your image, or remove image", err)
 	}
 	if err != nil {
-		return nil, backend.CreateFailed(err)
+		return nil, cloud.CreateFailed(err)
 	}
 	if err := p.checkSize(ctx, made, s); err != nil {
 		return nil, err
 	}
-	return &box{api: &p.api, path: made.path(), envd: p.envd(made)}, nil
+	return &runner{api: &p.api, path: made.path(), envd: p.envd(made)}, nil
 }
 
 // checkSize refuses a sandbox of another size than was asked for, since the template alone sets it.
-func (p *provider) checkSize(ctx context.Context, made sandbox, s backend.Spec) error {
+func (p *provider) checkSize(ctx context.Context, made sandbox, s box.Spec) error {
 	if s.CPU == 0 && s.MemoryMB == 0 {
 		return nil
 	}
@@ -120,26 +122,26 @@ func (p *provider) checkSize(ctx context.Context, made sandbox, s backend.Spec) 
 
 func (p *provider) Destroy(ctx context.Context, name string) error {
 	var found []sandbox
-	query := url.Values{"metadata": {url.Values{backend.NameLabel: {name}}.Encode()}}
+	query := url.Values{"metadata": {url.Values{box.NameLabel: {name}}.Encode()}}
 	errs := []error{p.api.Do(ctx, http.MethodGet, "/v2/sandboxes?"+query.Encode(), nil, &found)}
 	for _, s := range found {
-		if s.Metadata[backend.NameLabel] == name {
+		if s.Metadata[box.NameLabel] == name {
 			errs = append(errs, p.api.Delete(ctx, s.path()))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-type box struct {
-	api  *backend.API
+type runner struct {
+	api  *rest.API
 	path string
 	envd envd
 }
 
-func (b *box) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
-	return backend.Run(ctx, b.envd.spawn, c)
+func (b *runner) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	return box.Run(ctx, b.envd.spawn, c)
 }
 
-func (b *box) Renew(ctx context.Context) error {
-	return backend.GoneIfNotFound(b.api.Poke(ctx, b.path+"/timeout", map[string]int{"timeout": leaseSeconds}))
+func (b *runner) Renew(ctx context.Context) error {
+	return cloud.GoneIfNotFound(b.api.Poke(ctx, b.path+"/timeout", map[string]int{"timeout": leaseSeconds}))
 }

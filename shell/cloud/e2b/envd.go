@@ -12,7 +12,8 @@ import (
 	"net/http"
 
 	"gateway/config/secret"
-	"gateway/shell/backend"
+	"gateway/shell/box"
+	"gateway/shell/internal/rest"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 )
 
 // envd starts processes in one sandbox, by the Connect protocol in its JSON form.
-type envd struct{ backend.API }
+type envd struct{ rest.API }
 
 func (p *provider) envd(s sandbox) envd {
 	address := "https://" + envdPort + "-" + s.ID + "." + cmp.Or(s.Domain, p.domain)
@@ -37,7 +38,7 @@ func (p *provider) envd(s sandbox) envd {
 	if s.TrafficToken != "" {
 		header.Set("E2b-Traffic-Access-Token", s.TrafficToken)
 	}
-	return envd{backend.API{Name: "the E2B sandbox", URL: cmp.Or(p.sandboxURL, address), Header: header, Key: secret.New(s.EnvdToken)}}
+	return envd{rest.API{Name: "the E2B sandbox", URL: cmp.Or(p.sandboxURL, address), Header: header, Key: secret.New(s.EnvdToken)}}
 }
 
 type startRequest struct {
@@ -57,7 +58,7 @@ type message struct {
 	Error struct{ Message string }
 }
 
-func (e *envd) spawn(ctx context.Context, p backend.Process) error {
+func (e *envd) spawn(ctx context.Context, p box.Process) error {
 	var req startRequest
 	req.Process.Cmd, req.Process.Args, req.Process.Envs = p.Argv[0], p.Argv[1:], p.EnvMap()
 	body, err := json.Marshal(req)
@@ -66,16 +67,16 @@ func (e *envd) spawn(ctx context.Context, p backend.Process) error {
 	}
 	envelope := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(body))), body...)
 	stream, err := e.Stream(ctx, "/process.Process/Start", "application/connect+json", envelope)
-	if backend.Refused(err) {
+	if rest.Refused(err) {
 		return err
 	} else if err != nil {
-		return backend.Lost(err)
+		return box.Lost(err)
 	}
 	defer stream.Close()
 	for {
 		m, err := readMessage(stream)
 		if err != nil {
-			return backend.Lost(err)
+			return box.Lost(err)
 		}
 		if m.Event.End != nil {
 			return nil

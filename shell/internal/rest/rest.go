@@ -1,4 +1,7 @@
-package backend
+// Package rest calls the JSON APIs of Docker and the cloud vendors.
+//
+// Start at [API]. A request is repeated only where that can do no harm.
+package rest
 
 import (
 	"bytes"
@@ -194,4 +197,26 @@ func (a *API) statusError(resp *http.Response) error {
 		e.wait = time.Duration(seconds) * time.Second
 	}
 	return e
+}
+
+// Await asks, less and less often, until something is done or has failed.
+func Await(ctx context.Context, what string, done func() (bool, error)) error {
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := Sleep(ctx, pause); err != nil {
+			return fmt.Errorf("waiting for %s: %w", what, err)
+		}
+	}
+}
+
+// Sleep waits for d, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
 }

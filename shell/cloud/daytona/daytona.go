@@ -18,7 +18,9 @@ import (
 
 	"gateway/config/secret"
 	"gateway/shell"
-	"gateway/shell/backend"
+	"gateway/shell/box"
+	"gateway/shell/cloud"
+	"gateway/shell/internal/rest"
 )
 
 const (
@@ -27,7 +29,7 @@ const (
 )
 
 // Check refuses what Daytona cannot give.
-func Check(s backend.Spec, r *backend.Refusals) {
+func Check(s box.Spec, r *box.Refusals) {
 	r.If(s.CPU != math.Trunc(s.CPU), "give part of a CPU", "set resources.cpu to a whole number")
 	r.If(s.MemoryMB%1024 != 0, "give part of a GB", "set resources.memory_mb to a multiple of 1024")
 	names, ranges := s.Allowlist()
@@ -40,19 +42,19 @@ func Check(s backend.Spec, r *backend.Refusals) {
 }
 
 type provider struct {
-	api    backend.API
+	api    rest.API
 	target string
 }
 
 // Open reads DAYTONA_API_KEY, DAYTONA_API_URL and DAYTONA_TARGET.
-func Open(vars map[string]string) (backend.Provider, error) {
-	key, err := backend.Require(vars, "DAYTONA_API_KEY", "an API key from Daytona's dashboard")
+func Open(vars map[string]string) (box.Provider, error) {
+	key, err := cloud.Require(vars, "DAYTONA_API_KEY", "an API key from Daytona's dashboard")
 	if err != nil {
 		return nil, err
 	}
 	return &provider{
 		target: cmp.Or(vars["DAYTONA_TARGET"], "us"),
-		api: backend.API{
+		api: rest.API{
 			Name: "Daytona", URL: cmp.Or(vars["DAYTONA_API_URL"], hostedURL),
 			Header: http.Header{"Authorization": {"Bearer " + key}}, Key: secret.New(key), KeyName: "DAYTONA_API_KEY",
 		},
@@ -81,16 +83,16 @@ type sandbox struct {
 	ID, State, ErrorReason, ToolboxProxyURL string
 }
 
-func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, error) {
+func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
 	names, ranges := s.Allowlist()
 	// The open-source server takes a list of names, and then leaves the network open.
 	if len(names) > 0 && strings.TrimRight(p.api.URL, "/") != hostedURL {
-		return nil, backend.NothingMade(errors.New("only Daytona's own service enforces names in an allowlist; list addresses in sandbox.hosts, or unset DAYTONA_API_URL"))
+		return nil, box.NothingMade(errors.New("only Daytona's own service enforces names in an allowlist; list addresses in sandbox.hosts, or unset DAYTONA_API_URL"))
 	}
 	req := newSandbox{
 		Name: s.Name, Labels: s.Labels(), Target: p.target, CPU: int(s.CPU), MemoryGB: s.MemoryMB / 1024,
-		BlockAll: s.Network == backend.NetworkOff, Ranges: strings.Join(ranges, ","), Domains: strings.Join(names, ","),
-		AutoStop: int(backend.Lease / time.Minute),
+		BlockAll: s.Network == box.NetworkOff, Ranges: strings.Join(ranges, ","), Domains: strings.Join(names, ","),
+		AutoStop: int(cloud.Lease / time.Minute),
 	}
 	req.Build.Dockerfile = "FROM " + s.Image
 	if s.GPU != "" {
@@ -98,10 +100,10 @@ func (p *provider) Create(ctx context.Context, s backend.Spec) (backend.Box, err
 	}
 	var made sandbox
 	if err := p.api.Do(ctx, http.MethodPost, "/sandbox", req, &made); err != nil {
-		return nil, backend.CreateFailed(err)
+		return nil, cloud.CreateFailed(err)
 	}
-	b := &box{api: &p.api, path: "/sandbox/" + url.PathEscape(made.ID), toolbox: p.api}
-	err := backend.Await(ctx, "the sandbox to start", func() (bool, error) {
+	b := &runner{api: &p.api, path: "/sandbox/" + url.PathEscape(made.ID), toolbox: p.api}
+	err := rest.Await(ctx, "the sandbox to start", func() (bool, error) {
 		if err := p.api.Do(ctx, http.MethodGet, b.path, nil, &made); err != nil {
 			return false, err
 		}
@@ -122,17 +124,17 @@ func (p *provider) Destroy(ctx context.Context, name string) error {
 	return p.api.Delete(ctx, "/sandbox/"+name)
 }
 
-type box struct {
-	api     *backend.API
+type runner struct {
+	api     *rest.API
 	path    string
-	toolbox backend.API
+	toolbox rest.API
 }
 
-func (b *box) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
-	return backend.Run(ctx, backend.Polled(b.call), c)
+func (b *runner) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	return box.Run(ctx, cloud.Polled(b.call), c)
 }
 
-func (b *box) call(ctx context.Context, argv []string) (string, error) {
+func (b *runner) call(ctx context.Context, argv []string) (string, error) {
 	words := make([]string, len(argv))
 	for i, arg := range argv {
 		// Plain single quotes, since the toolbox picks the shell that reads them.
@@ -141,19 +143,19 @@ func (b *box) call(ctx context.Context, argv []string) (string, error) {
 	req := struct {
 		Command string `json:"command"`
 		Timeout int    `json:"timeout"`
-	}{strings.Join(words, " "), backend.CallSeconds}
+	}{strings.Join(words, " "), cloud.CallSeconds}
 	var answer struct{ Result string }
 	err := b.toolbox.Do(ctx, http.MethodPost, "/process/execute", req, &answer)
 	return answer.Result, err
 }
 
-func (b *box) Renew(ctx context.Context) error {
+func (b *runner) Renew(ctx context.Context) error {
 	var now sandbox
 	if err := b.api.Do(ctx, http.MethodGet, b.path, nil, &now); err != nil {
-		return backend.GoneIfNotFound(err)
+		return cloud.GoneIfNotFound(err)
 	}
 	if now.State != "started" {
-		return backend.ErrGone
+		return box.ErrGone
 	}
-	return backend.GoneIfNotFound(b.api.Poke(ctx, b.path+"/last-activity", nil))
+	return cloud.GoneIfNotFound(b.api.Poke(ctx, b.path+"/last-activity", nil))
 }
