@@ -1,7 +1,7 @@
 // Package shell runs commands and reads command lines.
 //
 // Start at [Runner]. Package local runs commands on this host, fenced in by
-// the kernel, and package environment picks and prepares the other places.
+// the kernel, and package target picks and prepares the other places.
 // Whether a command may run is for package approval to say.
 package shell
 

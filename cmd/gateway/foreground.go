@@ -73,7 +73,7 @@ func withToolFlags(cmd *cobra.Command) *invocation {
 }
 
 func (f *invocation) computeFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.options.Compute, "compute", "", "run commands on this `BACKEND`: local, docker, e2b, modal, daytona or flyio")
+	cmd.Flags().StringVar(&f.options.Compute, "compute", "", "run commands on this `BACKEND`: "+strings.Join(target.Backends(), ", "))
 }
 
 func (f *invocation) load() error {

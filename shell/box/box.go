@@ -1,10 +1,9 @@
-// Package box is what the places that run commands have in common.
+// Package box is what the back ends have in common.
 //
-// Start at [Provider]: a back end creates a [Box], runs commands in it and
-// destroys it. Package environment decides when, and installs packages and
-// runs setup the same way for all of them. A back end that is not this host
-// needs only a way to start a program there; [Run] adds time-outs, stopping
-// and the ending of leftover processes.
+// Start at [Backend]. A back end starts a box, which is one running environment,
+// and returns a [shell.Runner] for it. Package target decides when. A box that is
+// not on this host needs only a way to start a program there: [Runner] adds
+// time-outs, stopping and the ending of leftover processes.
 package box
 
 import (
@@ -13,58 +12,42 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
+	"time"
 
 	"gateway/config"
 	"gateway/shell"
 )
 
-// Provider makes and removes the boxes of one back end.
-type Provider interface {
-	// Create returns a box that takes commands. After a failure, Destroy
-	// removes whatever was made.
-	Create(ctx context.Context, s Spec) (Box, error)
-	// Destroy removes all that was made for [Spec.Name], by this process or
-	// by one that crashed. Finding nothing is no error.
-	Destroy(ctx context.Context, name string) error
+// Backend describes one way to make environments. Package target has the list.
+type Backend struct {
+	Name   string // as `backend:` spells it
+	Prefix string // of the variables that configure it; a change to one replaces its boxes
+	OnHost bool   // its commands run on this host, under the channel's sandbox
+	Sized  bool   // it takes an image, CPUs and memory, so their defaults apply
+
+	// Check refuses what the back end cannot give or enforce. It does no I/O.
+	Check func(Spec, *Refusals)
+	// Start makes a box, and has prepare run the steps that it needs. Even after a
+	// failure the caller closes any runner, and calls Remove unless the error is an [ErrNothingMade].
+	Start func(ctx context.Context, s Spec, prepare Prepare) (shell.Runner, error)
+	// Remove removes all that was made under s.Name, by this process or by one that
+	// crashed. Of s, only Name, Dir and Variables are sure to be set. Finding nothing is no error.
+	Remove func(ctx context.Context, s Spec) error
 }
 
-// Box is one running environment. Exec is safe for concurrent use.
-type Box interface {
-	// Exec is as [shell.Runner.Run]. The command's Dir is absolute and its Env complete.
-	Exec(ctx context.Context, c shell.Command) (shell.Exit, error)
-}
-
-// Stage is how far a box has been prepared.
-type Stage int
-
-// The stages, in order.
-const (
-	Bare     Stage = iota
-	Packaged       // packages are installed
-	Ready          // setup has run
-)
-
-// Staged is a box that keeps snapshots, or changes between stages.
-type Staged interface {
-	// Stage returns the stage that the box is in.
-	Stage() Stage
-	// Advance is called once the work of a stage has succeeded.
-	Advance(ctx context.Context, reached Stage) error
-}
-
-// Leased is a box that its vendor removes [Lease] after the last renewal, so
-// that a crash cannot leave it billing.
-type Leased interface {
-	// Renew extends the lease, or returns [ErrGone].
+// Renewer is a runner whose box can die or expire.
+type Renewer interface {
+	// Renew extends the box's life, or returns [shell.ErrNotSent] if it has ended.
 	Renew(ctx context.Context) error
 }
 
-var (
-	// ErrGone reports that a box has died or expired, and that the command was not sent.
-	ErrGone = shell.ErrNotSent
-	// ErrNothingMade marks a failure of Create that needs no Destroy.
-	ErrNothingMade = errors.New("nothing was created")
-)
+// RenewEvery is how often a [Renewer] is renewed while nobody asks for it.
+const RenewEvery = 3 * time.Minute
+
+// ErrNothingMade marks a failure to start that leaves nothing to remove.
+var ErrNothingMade = errors.New("nothing was created")
 
 // NothingMade returns err, unchanged in its text, as an [ErrNothingMade].
 func NothingMade(err error) error { return nothingMade{err} }
@@ -86,8 +69,11 @@ const (
 	NetworkFull      = "full"
 )
 
-// DefaultImage is the image of an environment that names none.
-const DefaultImage = "python:3.12-slim"
+// The defaults of an environment.
+const (
+	DefaultImage      = "python:3.12-slim"
+	DefaultWorkingDir = "/workspace"
+)
 
 // Spec is an environment to create, with the defaults filled in.
 type Spec struct {
@@ -95,6 +81,7 @@ type Spec struct {
 
 	Name      string // unique, and valid as a host name
 	Instance  string // the gateway that owns it
+	Dir       string // a private folder of this host, shared by all back ends
 	Workspace string // on this host
 	Sandbox   config.Sandbox
 	Private   []string          // paths of this host that commands must not read
@@ -104,6 +91,15 @@ type Spec struct {
 // Labels returns the labels by which the box is found again.
 func (s Spec) Labels() map[string]string {
 	return map[string]string{NameLabel: s.Name, InstanceLabel: s.Instance}
+}
+
+// EnvList returns the environment's own variables, as sorted NAME=value pairs.
+func (s Spec) EnvList() []string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		pairs = append(pairs, name+"="+s.Env[name])
+	}
+	return pairs
 }
 
 // HasPackages reports whether there is anything to install.

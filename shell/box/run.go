@@ -9,11 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"gateway/config"
 	"gateway/shell"
 )
 
@@ -44,7 +46,7 @@ var ErrStuck = errors.New("the command could not be ended, so its environment is
 
 // Lost returns the error for a process that may have started.
 func Lost(cause error) error {
-	// The cause is not wrapped: were it ErrGone, the command would be sent again.
+	// The cause is not wrapped: were it ErrNotSent, the command would be sent again.
 	return fmt.Errorf("%w: lost contact with the environment: %s", shell.ErrOutcomeUnknown, cause.Error())
 }
 
@@ -56,8 +58,34 @@ const (
 	stopPatience = 30 * time.Second
 )
 
-// Run runs c by way of spawn, with the promises of [shell.Runner].
-func Run(ctx context.Context, spawn Spawn, c shell.Command) (shell.Exit, error) {
+// Runner is the [shell.Runner] of a box that is not on this host.
+type Runner struct {
+	Spec  Spec
+	Spawn Spawn
+	Env   []string // NAME=value pairs that the environment's own override
+}
+
+// Close does nothing. A back end that holds something has its own.
+func (*Runner) Close() error { return nil }
+
+// folder returns where dir is in the box. The host's workspace stands for working_dir.
+func (r *Runner) folder(dir string) string {
+	if rel, ok := config.Relative(r.Spec.Workspace, dir); ok {
+		dir = rel
+	}
+	if path.IsAbs(dir) {
+		return dir
+	}
+	return path.Join(r.Spec.WorkingDir, dir)
+}
+
+// Run implements [shell.Runner]. A box is its own boundary, so a confined
+// command and an unconfined one run alike.
+func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	if c.Mode == shell.LookOnly {
+		return shell.Exit{}, fmt.Errorf("the %s back end cannot hold a command to looking only; run it as an ordinary command",
+			r.Spec.Backend)
+	}
 	if ctx.Err() != nil {
 		return StoppedEarly, nil
 	}
@@ -77,9 +105,9 @@ func Run(ctx context.Context, spawn Spawn, c shell.Command) (shell.Exit, error) 
 	ended := make(chan error, 1)
 	go func() {
 		defer hangUp()
-		ended <- spawn(line, Process{
-			Argv:   append(keeper(id, action, c.Dir, c.Script), c.Args...),
-			Env:    append(slices.Clip(c.Env), "GATEWAY_KEEPER="+id),
+		ended <- r.Spawn(line, Process{
+			Argv:   append(keeper(id, action, r.folder(c.Dir), c.Script), c.Args...),
+			Env:    slices.Concat(r.Env, r.Spec.EnvList(), c.Env, []string{"GATEWAY_KEEPER=" + id}),
 			Stdout: cmp.Or(c.Output, io.Discard),
 			Stderr: &said,
 		})
@@ -94,7 +122,7 @@ func Run(ctx context.Context, spawn Spawn, c shell.Command) (shell.Exit, error) 
 		exit.Stopped = true
 	}
 	if exit.TimedOut || exit.Stopped {
-		exit.Killed = stop(line, spawn, id)
+		exit.Killed = stop(line, r.Spawn, id)
 		hangUp()
 	}
 	err := <-ended
@@ -112,7 +140,7 @@ func Run(ctx context.Context, spawn Spawn, c shell.Command) (shell.Exit, error) 
 		return shell.Exit{}, err
 	}
 	// With its keeper out of reach, the command may still be running unwatched.
-	if exit.TimedOut || exit.Stopped || !abandon(ctx, spawn, id) {
+	if exit.TimedOut || exit.Stopped || !abandon(ctx, r.Spawn, id) {
 		err = fmt.Errorf("%w; %w", err, ErrStuck)
 	}
 	return shell.Exit{}, err

@@ -16,7 +16,7 @@ func TestCommandThatCannotBeEndedCondemnsItsBox(t *testing.T) {
 			<-ctx.Done()
 			return Lost(ctx.Err())
 		}
-		_, err := Run(t.Context(), deaf, shell.Command{Timeout: time.Minute})
+		_, err := (&Runner{Spawn: deaf}).Run(t.Context(), shell.Command{Timeout: time.Minute})
 		if !errors.Is(err, ErrStuck) || !errors.Is(err, shell.ErrOutcomeUnknown) {
 			t.Errorf("got %v", err)
 		}

@@ -8,11 +8,29 @@ package cloud
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
+	"gateway/shell"
 	"gateway/shell/box"
 	"gateway/shell/internal/rest"
 )
+
+// Check refuses what no sandbox can give.
+func Check(s box.Spec, r *box.Refusals) {
+	r.If(len(s.Mounts) > 0, "mount folders of this host", "remove mount_paths and fetch the files in setup, or use docker")
+	r.If(s.HasPackages() && s.Network == box.NetworkOff,
+		"install packages with the network off", "name an image that has them, or use docker")
+}
+
+// Steps returns all that prepares a new sandbox.
+func Steps(s box.Spec) []box.Step {
+	folder := box.Step{
+		Title: "making " + s.WorkingDir, Dir: "/", Args: []string{s.WorkingDir},
+		Script: box.AsRoot + `mkdir -p "$1" 2>/dev/null || root install -d -o "$(id -u)" "$1"`,
+	}
+	return slices.Concat([]box.Step{folder}, s.PackageSteps(), s.SetupSteps())
+}
 
 // Require returns a variable that a back end cannot work without.
 func Require(vars map[string]string, name, what string) (string, error) {
@@ -31,10 +49,10 @@ func CreateFailed(err error) error {
 	return err
 }
 
-// GoneIfNotFound turns a 404 into [box.ErrGone].
+// GoneIfNotFound turns a 404 into [shell.ErrNotSent].
 func GoneIfNotFound(err error) error {
 	if rest.Status(err) == http.StatusNotFound {
-		return box.ErrGone
+		return shell.ErrNotSent
 	}
 	return err
 }

@@ -3,10 +3,12 @@ package cloud
 import (
 	"fmt"
 	"time"
+
+	"gateway/shell/box"
 )
 
 // Lease is how long a cloud sandbox outlives a gateway that has crashed.
-const Lease = 15 * time.Minute
+const Lease = 5 * box.RenewEvery
 
 // LeaseHolder returns a main program for a sandbox whose vendor has no lifetime
 // that can be extended. It exits once [LeaseRenewal] has not run for a [Lease].

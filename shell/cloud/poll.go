@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"gateway/shell/box"
 	"gateway/shell/internal/rest"
@@ -29,7 +28,7 @@ const (
 	pieceSize = 1 << 20
 	// Past fetchInFull only the newest piece is fetched: nobody keeps the middle of such output.
 	fetchInFull  = 10 << 20
-	maxPollFails = 5
+	maxPollFails = 8
 )
 
 // Polled builds a [box.Spawn] from calls that are short and do not stream.
@@ -41,10 +40,15 @@ func Polled(call Call) box.Spawn {
 			return err
 		}
 		// The start is never repeated. If its answer was lost, polling shows what became of it.
-		for fails := 0; !done; {
-			if done, err = j.poll(ctx); err == nil {
-				fails = 0
-			} else if fails++; fails == maxPollFails || rest.Refused(err) || rest.Sleep(ctx, time.Duration(fails)*300*time.Millisecond) != nil {
+		for !done {
+			fails := 0
+			if err := rest.Await(ctx, "the command's output", func() (bool, error) {
+				done, err = j.poll(ctx)
+				if fails++; fails == maxPollFails || rest.Refused(err) {
+					return true, err
+				}
+				return err == nil, nil
+			}); err != nil {
 				return box.Lost(err)
 			}
 		}

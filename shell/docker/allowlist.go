@@ -23,16 +23,16 @@ const (
 
 // isolate puts c on a network of its own, whose only other member is a container
 // that runs a copy of this program as a filtering proxy.
-func (b *runner) isolate(ctx context.Context, c *container) error {
+func (r *runner) isolate(ctx context.Context, c *container) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("it needs a gateway that runs on Linux; use `network: off` or `full`")
 	}
-	network, name := b.spec.Name, b.spec.Name+"-proxy"
-	err := b.engine.create(ctx, "/networks/create", struct {
+	network, name := r.Spec.Name, r.Spec.Name+"-proxy"
+	err := r.engine.create(ctx, "/networks/create", struct {
 		Name            string
 		Internal        bool
 		Labels, Options map[string]string
-	}{network, true, b.spec.Labels(), map[string]string{
+	}{network, true, r.Spec.Labels(), map[string]string{
 		// Otherwise the host has an address on it, and all its servers can be reached.
 		"com.docker.network.bridge.inhibit_ipv4": "true",
 	}})
@@ -40,32 +40,32 @@ func (b *runner) isolate(ctx context.Context, c *container) error {
 		return err
 	}
 
-	proxy := newContainer(b.spec, b.base, proxyUser, append([]string{egress.ProxyName}, b.spec.Sandbox.Hosts...)...)
+	proxy := newContainer(r.Spec, r.base, proxyUser, append([]string{egress.ProxyName}, r.Spec.Sandbox.Hosts...)...)
 	proxy.HostConfig.NetworkMode = "bridge"
 	proxy.limit(1, proxyMemoryMB)
-	if err := b.engine.create(ctx, "/containers/create?name="+name, proxy); err != nil {
+	if err := r.engine.create(ctx, "/containers/create?name="+name, proxy); err != nil {
 		return err
 	}
-	if err := b.engine.post(ctx, "/networks/"+network+"/connect", struct{ Container string }{name}, nil); err != nil {
+	if err := r.engine.post(ctx, "/networks/"+network+"/connect", struct{ Container string }{name}, nil); err != nil {
 		return err
 	}
-	if err := b.engine.copySelf(ctx, name); err != nil {
+	if err := r.engine.copySelf(ctx, name); err != nil {
 		return err
 	}
-	if err := b.tether(ctx, name); err != nil {
+	if err := r.tether(ctx, name); err != nil {
 		return err
 	}
-	started, err := b.engine.inspect(ctx, name)
+	started, err := r.engine.inspect(ctx, name)
 	if err != nil {
 		return err
 	}
 
-	b.proxy = name
+	r.proxy = name
 	address := "http://" + net.JoinHostPort(started.NetworkSettings.Networks[network].IPAddress, egress.ProxyPort)
 	for _, variable := range []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"} {
-		b.env = append(b.env, variable+"="+address)
+		r.Env = append(r.Env, variable+"="+address)
 	}
-	b.env = append(b.env, "no_proxy=localhost,127.0.0.1", "NO_PROXY=localhost,127.0.0.1")
+	r.Env = append(r.Env, "no_proxy=localhost,127.0.0.1", "NO_PROXY=localhost,127.0.0.1")
 	c.HostConfig.NetworkMode, c.HostConfig.DNS = network, []string{noResolver}
 	return nil
 }

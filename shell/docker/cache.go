@@ -20,39 +20,20 @@ const (
 	maxDigestFiles  = 200_000
 )
 
-// snapshot names the image that holds a stage. A stage with nothing to do has the image of the one before.
-func (b *runner) snapshot(stage box.Stage) string {
-	s := b.spec
-	switch {
-	case stage == box.Ready && len(s.Setup) > 0:
-		return cacheRepository + ":" + box.Hash(b.base, b.user, s.Environment, b.mounts)
-	case s.HasPackages() || b.user != rootUser:
-		return cacheRepository + ":" + box.Hash(b.base, b.user, s.Apt, s.Pip, s.Env)
+// packagedImage names the image that holds the packages and the gateway's user.
+func (r *runner) packagedImage() string {
+	if !r.Spec.HasPackages() && r.user == rootUser {
+		return r.base
 	}
-	return b.base
+	return cacheRepository + ":" + box.Hash(r.base, r.user, r.Spec.Apt, r.Spec.Pip, r.Spec.Env)
 }
 
-func (b *runner) Stage() box.Stage { return b.stage }
-
-func (b *runner) Advance(ctx context.Context, reached box.Stage) error {
-	b.stage = reached
-	if reached == box.Ready {
-		// An image holds no mounts. If setup wrote to one, it has to run again next time.
-		if b.files == "" || b.files != digest(b.mounts) {
-			return nil
-		}
-		return b.commit(ctx, reached)
+// readyImage names the image that also holds the result of setup.
+func (r *runner) readyImage() string {
+	if len(r.Spec.Setup) == 0 {
+		return r.packagedImage()
 	}
-	if err := b.addUser(ctx); err != nil {
-		return err
-	}
-	if err := b.commit(ctx, reached); err != nil {
-		return err
-	}
-	if err := b.engine.remove(ctx, b.current); err != nil {
-		return err
-	}
-	return b.startWorker(ctx, b.snapshot(reached))
+	return cacheRepository + ":" + box.Hash(r.base, r.user, r.Spec.Environment, r.mounts)
 }
 
 // addUserScript gives $1, a uid:gid, a name, a home, and the folders that pip, npm and their kin install into.
@@ -62,12 +43,12 @@ grep -qs "^[^:]*:[^:]*:${1#*:}:" /etc/group || echo "gateway:x:${1#*:}:" >>/etc/
 mkdir -p "$2" /usr/local/bin /opt
 find "$2" /usr/local /opt -type d -exec chown "$1" {} +`
 
-func (b *runner) addUser(ctx context.Context) error {
-	if b.user == rootUser {
+func (r *runner) addUser(ctx context.Context) error {
+	if r.user == rootUser {
 		return nil
 	}
 	var out strings.Builder
-	exit, err := b.Exec(ctx, shell.Command{Script: addUserScript, Args: []string{b.user, home}, Dir: "/", Timeout: 10 * time.Minute, Output: &out})
+	exit, err := r.Run(ctx, shell.Command{Script: addUserScript, Args: []string{r.user, home}, Dir: "/", Timeout: 10 * time.Minute, Output: &out})
 	if err != nil {
 		return fmt.Errorf("adding the gateway's user to the image: %s", err.Error())
 	}
@@ -77,10 +58,10 @@ func (b *runner) addUser(ctx context.Context) error {
 	return nil
 }
 
-func (b *runner) commit(ctx context.Context, stage box.Stage) error {
-	repository, tag, _ := strings.Cut(b.snapshot(stage), ":")
-	query := url.Values{"container": {b.current}, "repo": {repository}, "tag": {tag}, "changes": {"LABEL " + cacheLabel + "=true"}}
-	answer, err := b.engine.Stream(ctx, "/commit?"+query.Encode(), "application/json", []byte("{}"))
+func (r *runner) commit(ctx context.Context, image string) error {
+	repository, tag, _ := strings.Cut(image, ":")
+	query := url.Values{"container": {r.current}, "repo": {repository}, "tag": {tag}, "changes": {"LABEL " + cacheLabel + "=true"}}
+	answer, err := r.engine.Stream(ctx, "/commit?"+query.Encode(), "application/json", []byte("{}"))
 	if err != nil {
 		return fmt.Errorf("saving the image: %w", err)
 	}

@@ -1,6 +1,6 @@
 // Package docker runs commands in containers, through the Engine API.
 //
-// Start at [Open]. The workspace is mounted at working_dir and commands run as
+// Start at [Backend]. The workspace is mounted at working_dir and commands run as
 // the gateway's own user, with limits and no added privileges. A container ends
 // when the gateway does, however it ends. What packages and setup produce is
 // kept as an image.
@@ -10,18 +10,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 
+	"gateway/shell"
 	"gateway/shell/box"
 )
 
-// Check refuses what Docker cannot give.
-func Check(s box.Spec, r *box.Refusals) {
+// Backend describes Docker.
+var Backend = box.Backend{Name: "docker", Prefix: "DOCKER_", Sized: true, Check: check, Start: start, Remove: remove}
+
+func check(s box.Spec, r *box.Refusals) {
 	_, ok := gpuRequests(s.GPU)
 	r.If(!ok, fmt.Sprintf("pick a GPU by the name %q", s.GPU), "set resources.gpu to all, a count or device=ID,ID")
 	r.If(s.WorkingDir == "/", "mount the workspace at /", "set working_dir to a folder such as /workspace")
@@ -31,39 +33,22 @@ func Check(s box.Spec, r *box.Refusals) {
 
 const rootUser = "0:0"
 
-// provider makes one box, or destroys what an earlier process made.
-type provider struct {
-	engine *engine
-	user   string // uid:gid of commands
-	runner *runner
-}
-
-// Open reads DOCKER_HOST, DOCKER_TLS_VERIFY and DOCKER_CERT_PATH.
-func Open(vars map[string]string) (box.Provider, error) {
-	e, err := newEngine(vars)
-	if err != nil {
-		return nil, err
-	}
-	return &provider{engine: e, user: fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())}, nil
-}
-
 type engineInfo struct {
 	MemoryLimit, CPUCfsQuota, PidsLimit bool
 	SecurityOptions                     []string
 }
 
-func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
-	b, err := p.plan(ctx, s)
+func start(ctx context.Context, s box.Spec, prepare box.Prepare) (shell.Runner, error) {
+	r, err := plan(ctx, s)
 	if err != nil {
 		return nil, box.NothingMade(err)
 	}
-	p.runner = b
-	return b, b.start(ctx)
+	return r, r.start(ctx, prepare)
 }
 
 // plan does all that can fail before anything is made.
-func (p *provider) plan(ctx context.Context, s box.Spec) (*runner, error) {
-	e, err := p.engine.connect(ctx)
+func plan(ctx context.Context, s box.Spec) (*runner, error) {
+	e, err := connect(ctx, s.Variables)
 	if err != nil {
 		return nil, err
 	}
@@ -74,28 +59,26 @@ func (p *provider) plan(ctx context.Context, s box.Spec) (*runner, error) {
 	if !info.MemoryLimit || !info.CPUCfsQuota || !info.PidsLimit {
 		return nil, errors.New("this Docker engine cannot limit CPU, memory and processes; give it the cpu, memory and pids cgroup controllers")
 	}
-	b := &runner{engine: e, spec: s, user: p.user}
+	r := &runner{engine: e, user: fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())}
+	r.Runner = box.Runner{Spec: s, Spawn: r.spawn}
 	if slices.Contains(info.SecurityOptions, "name=rootless") {
-		b.user = rootUser // which such an engine maps to the user who runs it
+		r.user = rootUser // which such an engine maps to the user who runs it
 	}
-	if b.mounts, err = mounts(s, e.socket); err != nil {
+	if r.mounts, err = mounts(s, e.socket); err != nil {
 		return nil, err
 	}
 	base, err := e.ensureImage(ctx, s.Image)
-	b.base = base.ID
-	return b, err
+	r.base = base.ID
+	return r, err
 }
 
-func (p *provider) Destroy(ctx context.Context, name string) error {
-	if p.runner != nil {
-		defer p.runner.untether()
-	}
-	defer p.engine.Transport.(*http.Transport).CloseIdleConnections()
-	e, err := p.engine.connect(ctx)
+func remove(ctx context.Context, s box.Spec) error {
+	e, err := connect(ctx, s.Variables)
 	if err != nil {
 		return err
 	}
-	filter := "filters=" + url.QueryEscape(`{"label":["`+box.NameLabel+"="+name+`"]}`)
+	defer e.close()
+	filter := "filters=" + url.QueryEscape(`{"label":["`+box.NameLabel+"="+s.Name+`"]}`)
 	var containers, networks []struct{ ID string }
 	errs := []error{e.get(ctx, "/containers/json?all=1&"+filter, &containers), e.get(ctx, "/networks?"+filter, &networks)}
 	for _, c := range containers {

@@ -22,34 +22,32 @@ import (
 func specOf(t *testing.T, image string) box.Spec {
 	return box.Spec{
 		Name: "gateway-" + strings.ToLower(rand.Text()), Instance: "test", Workspace: t.TempDir(),
+		Variables:   new(config.Config).Environ(),
 		Environment: config.Environment{Image: image, WorkingDir: "/workspace", CPU: 1, MemoryMB: 128, Network: "off"},
 	}
 }
 
 func TestCommandsRunAsAnOrdinaryGatewaysUser(t *testing.T) {
 	s := specOf(t, dockertest.Busybox(t, nil))
-	opened, err := Open(new(config.Config).Environ())
+	r, err := plan(t.Context(), s)
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, uid := opened.(*provider), os.Getuid()
+	uid := os.Getuid()
 	if uid == 0 {
-		uid, p.user = 4242, "4242:4242"
+		uid, r.user = 4242, "4242:4242"
 		if err := os.Chown(s.Workspace, uid, uid); err != nil {
 			t.Fatal(err)
 		}
 	}
-	defer p.Destroy(context.Background(), s.Name) //nolint:errcheck // the image's clean-up follows
-	b, err := p.Create(t.Context(), s)
-	if err == nil {
-		err = b.(box.Staged).Advance(t.Context(), box.Packaged)
-	}
-	if err != nil {
+	defer remove(context.Background(), s) //nolint:errcheck // the image's clean-up follows
+	defer r.Close()
+	if err := r.start(t.Context(), func(context.Context, shell.Runner, ...box.Step) error { return nil }); err != nil {
 		t.Fatal(err)
 	}
 	var out strings.Builder
 	script := `whoami; touch made ~/x /usr/local/bin/tool; touch /bin/x 2>/dev/null || grep CapBnd /proc/self/status`
-	if _, err := b.Exec(t.Context(), shell.Command{Script: script, Dir: s.WorkingDir, Output: &out}); err != nil || out.String() != "gateway\nCapBnd:\t0000000000000000\n" {
+	if _, err := r.Run(t.Context(), shell.Command{Script: script, Dir: s.WorkingDir, Output: &out}); err != nil || out.String() != "gateway\nCapBnd:\t0000000000000000\n" {
 		t.Errorf("%q, %v", out.String(), err)
 	}
 	if info, err := os.Stat(filepath.Join(s.Workspace, "made")); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != uid {
@@ -72,10 +70,7 @@ func TestPullOnAnEngineThatDroppedOurVersion(t *testing.T) {
 	defer server.Close()
 	t.Setenv("DOCKER_HOST", "tcp://"+server.Listener.Addr().String())
 	t.Setenv("DOCKER_TLS_VERIFY", "")
-	p, err := Open(new(config.Config).Environ())
-	if err == nil {
-		_, err = p.Create(t.Context(), specOf(t, "example.com:5000/tools"))
-	}
+	_, err := start(t.Context(), specOf(t, "example.com:5000/tools"), nil)
 	if err == nil || !strings.Contains(err.Error(), "no manifest for example.com:5000/tools:latest") {
 		t.Errorf("got %v", err)
 	}

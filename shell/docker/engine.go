@@ -67,8 +67,13 @@ func clientTLS(vars map[string]string) (*tls.Config, error) {
 	return &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: roots}, errors.Join(pairErr, caErr)
 }
 
-// connect returns the engine at an API version that it accepts.
-func (e engine) connect(ctx context.Context) (*engine, error) {
+// connect returns the engine that DOCKER_HOST, DOCKER_TLS_VERIFY and
+// DOCKER_CERT_PATH lead to, at an API version that it accepts.
+func connect(ctx context.Context, vars map[string]string) (*engine, error) {
+	e, err := newEngine(vars)
+	if err != nil {
+		return nil, err
+	}
 	var v struct{ MinAPIVersion string }
 	if err := e.get(ctx, "/version", &v); errors.Is(err, os.ErrPermission) {
 		return nil, fmt.Errorf("%w; add the gateway's user to the docker group, or set DOCKER_HOST", err)
@@ -80,8 +85,10 @@ func (e engine) connect(ctx context.Context) (*engine, error) {
 		use = v.MinAPIVersion
 	}
 	e.URL += "/v" + use
-	return &e, nil
+	return e, nil
 }
+
+func (e *engine) close() { e.Transport.(*http.Transport).CloseIdleConnections() }
 
 func (e *engine) get(ctx context.Context, path string, out any) error {
 	return e.Do(ctx, http.MethodGet, path, nil, out)

@@ -13,22 +13,20 @@ import (
 )
 
 const (
-	localBackend      = "local"
-	defaultWorkingDir = "/workspace"
-	defaultCPU        = 1
-	defaultMemoryMB   = 1024
+	defaultCPU      = 1
+	defaultMemoryMB = 1024
 )
 
 // OnHost reports whether ch's commands run on this host, under its sandbox.
 // Only there do look-only and unconfined mean anything.
 func OnHost(ch *config.Channel) bool {
-	return ch.Environment == nil || ch.Environment.Backend == localBackend
+	return ch.Environment == nil || backendNamed(ch.Environment.Backend).OnHost
 }
 
 // definition returns ch's environment with the defaults that its back end takes.
 func definition(ch *config.Channel) config.Environment {
 	e := *ch.Environment
-	e.WorkingDir = cmp.Or(e.WorkingDir, defaultWorkingDir)
+	e.WorkingDir = cmp.Or(e.WorkingDir, box.DefaultWorkingDir)
 	if e.Network == "" {
 		// Naming an environment must not open a network that the sandbox had closed.
 		e.Network = box.NetworkFull
@@ -36,7 +34,7 @@ func definition(ch *config.Channel) config.Environment {
 			e.Network = box.NetworkOff
 		}
 	}
-	if kinds[e.Backend].sized {
+	if backendNamed(e.Backend).Sized {
 		e.Image = cmp.Or(e.Image, box.DefaultImage)
 		e.CPU = cmp.Or(e.CPU, defaultCPU)
 		e.MemoryMB = cmp.Or(e.MemoryMB, defaultMemoryMB)
@@ -58,7 +56,7 @@ func Describe(ch *config.Channel) string {
 	}
 	parts = append(parts, "network "+e.Network)
 	var writable []string
-	if e.Backend == localBackend && !ch.Sandbox.Off {
+	if OnHost(ch) && !ch.Sandbox.Off {
 		writable = ch.Sandbox.Write
 	}
 	if writable = slices.Concat(writable, WritableMounts(ch)); len(writable) > 0 {
@@ -98,12 +96,12 @@ func Validate(ch *config.Channel) []error {
 }
 
 func refusals(s box.Spec) []error {
-	k, ok := kinds[s.Backend]
-	if !ok {
-		return []error{fmt.Errorf("unknown back end %q; use local, docker, e2b, modal, daytona or flyio", s.Backend)}
+	backend := backendNamed(s.Backend)
+	if backend.Name == "" {
+		return []error{fmt.Errorf("unknown back end %q; use one of: %s", s.Backend, strings.Join(Backends(), ", "))}
 	}
 	r := &box.Refusals{Backend: s.Backend}
-	r.If(s.Backend != localBackend && !strings.HasPrefix(s.WorkingDir, "/"),
+	r.If(!backend.OnHost && !strings.HasPrefix(s.WorkingDir, "/"),
 		"start in a relative working_dir", "give an absolute path, such as /workspace")
 	r.If(strings.ContainsFunc(s.Image, unicode.IsSpace), fmt.Sprintf("run the image %q", s.Image), "give one name, such as "+box.DefaultImage)
 	if s.Network == box.NetworkAllowlist {
@@ -113,11 +111,6 @@ func refusals(s box.Spec) []error {
 			r.If(!ok, fmt.Sprintf("allow %q", entry), "write sandbox.hosts as example.com, *.example.com, example.com:8443 or 192.0.2.0/24")
 		}
 	}
-	if k.cloud {
-		r.If(len(s.Mounts) > 0, "mount folders of this host", "remove mount_paths and fetch the files in setup, or use docker")
-		r.If(s.HasPackages() && s.Network == box.NetworkOff,
-			"install packages with the network off", "name an image that has them, or use docker")
-	}
-	k.check(s, r)
+	backend.Check(s, r)
 	return r.Errors
 }

@@ -9,13 +9,13 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/shell/box"
+	"gateway/shell"
 	"gateway/shell/cloud"
 )
 
 // leasedBox answers renewals from a list.
 type leasedBox struct {
-	box.Box
+	shell.Runner
 	answers []error
 }
 
@@ -27,9 +27,9 @@ func (b *leasedBox) Renew(context.Context) (err error) {
 func TestLeaseIsRenewedInTimeDespiteFailures(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		down := errors.New("down")
-		e := prepared{box: &leasedBox{answers: []error{down, down, nil, box.ErrGone}}, log: zap.NewNop()}
+		leased := &leasedBox{answers: []error{down, down, nil, shell.ErrNotSent}}
 		began := time.Now()
-		if gone := e.hold(t.Context()); !gone || time.Since(began) >= cloud.Lease {
+		if gone := keepAlive(t.Context(), leased, zap.NewNop()); !gone || time.Since(began) >= cloud.Lease {
 			t.Errorf("gone is %v after %s", gone, time.Since(began))
 		}
 	})

@@ -7,16 +7,7 @@ import (
 	"gateway/shell"
 )
 
-// site is somewhere that commands can run now: this host, or a prepared box.
-type site interface {
-	run(ctx context.Context, c shell.Command) (shell.Exit, error)
-	renew(ctx context.Context) error
-	// hold keeps the site alive until ctx ends, or reports that it has gone.
-	hold(ctx context.Context) (gone bool)
-	close() error
-}
-
-// place is a site that may still be in the making, and those who use it.
+// place is where commands run, from before it is ready until its last user has gone.
 type place struct {
 	key key
 	end context.CancelFunc
@@ -24,9 +15,9 @@ type place struct {
 	users    int // guarded by Pool.mu, as is outdated
 	outdated bool
 
-	ready chan struct{} // closed once site or err is set
-	site  site
-	err   error
+	ready  chan struct{} // closed once runner or err is set
+	runner shell.Runner
+	err    error
 
 	mu      sync.Mutex
 	steps   []string

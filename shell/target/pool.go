@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -43,8 +44,8 @@ type Target struct {
 
 // Pool holds every place in use. It is safe for concurrent use.
 type Pool struct {
-	opts    Options
-	keepers sync.WaitGroup
+	opts   Options
+	owners sync.WaitGroup
 
 	mu       sync.Mutex
 	places   map[key]*place
@@ -56,16 +57,25 @@ type Pool struct {
 // key names a place. Host runners have no channel or agent, and so are shared.
 type key struct{ channel, agent, definition string }
 
+// key covers all that a place is made from, so that a change reaches the next command.
 func (t Target) key() key {
 	ch, cfg, vars := t.Channel, t.Config, t.Config.Environ()
-	switch {
-	case ch.Environment == nil:
-		return key{definition: box.Hash(ch.Sandbox, local.Inherited(vars, ch.Sandbox), cfg.Gateway.Workspace, cfg.Private)}
-	case OnHost(ch):
-		return key{ch.Name, t.Agent, box.Hash(definition(ch), ch.Sandbox, local.Inherited(vars, ch.Sandbox), cfg.Gateway.Workspace, cfg.Private)}
+	from := []any{cfg.Gateway.Workspace, cfg.Private}
+	if OnHost(ch) {
+		from = append(from, ch.Sandbox, local.Inherited(vars, ch.Sandbox))
+	} else {
+		prefix := backendNamed(ch.Environment.Backend).Prefix
+		maps.DeleteFunc(vars, func(name, _ string) bool { return !strings.HasPrefix(name, prefix) })
+		from = append(from, ch.Sandbox.Hosts, ch.Sandbox.Hide, vars)
 	}
-	maps.DeleteFunc(vars, func(name, _ string) bool { return !strings.HasPrefix(name, kinds[ch.Environment.Backend].prefix) })
-	return key{ch.Name, t.Agent, box.Hash(definition(ch), vars, ch.Sandbox.Hosts, ch.Sandbox.Hide, cfg.Gateway.Workspace, cfg.Private)}
+	if ch.Environment == nil {
+		return key{definition: box.Hash(from)}
+	}
+	return key{ch.Name, t.Agent, box.Hash(from, definition(ch))}
+}
+
+func (p *Pool) logFor(t Target) *zap.Logger {
+	return p.opts.Log.With(zap.String("channel", t.Channel.Name), zap.String("agent", t.Agent))
 }
 
 // NewPool returns an empty pool. It does no I/O.
@@ -83,7 +93,7 @@ func NewPool(o Options) *Pool {
 func (p *Pool) Prepare(ctx context.Context, t Target, preparing func(step string)) (shell.Runner, error) {
 	r, err := p.prepare(ctx, t, preparing)
 	if errors.Is(err, shell.ErrNotSent) {
-		p.opts.Log.Info("environment is gone; making it again", zap.String("channel", t.Channel.Name), zap.String("agent", t.Agent))
+		p.logFor(t).Info("environment is gone; making it again")
 		return p.prepare(ctx, t, preparing)
 	}
 	return r, err
@@ -100,7 +110,7 @@ func (p *Pool) prepare(ctx context.Context, t Target, preparing func(string)) (s
 	if !pl.await(ctx, preparing) {
 		err = ctx.Err()
 	} else if err = pl.err; err == nil {
-		err = pl.site.renew(ctx)
+		err = renew(ctx, pl.runner)
 	}
 	if err != nil {
 		if errors.Is(err, shell.ErrNotSent) {
@@ -109,25 +119,21 @@ func (p *Pool) prepare(ctx context.Context, t Target, preparing func(string)) (s
 		p.release(pl)
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	return &held{pool: p, place: pl, channel: t.Channel}, nil
+	return &held{pool: p, place: pl}, nil
 }
 
 // held is one caller's hold on a place.
 type held struct {
-	pool    *Pool
-	place   *place
-	channel *config.Channel
-	once    sync.Once
+	pool  *Pool
+	place *place
+	once  sync.Once
 }
 
 func (h *held) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
-	if c.Mode == shell.LookOnly && !OnHost(h.channel) {
-		return shell.Exit{}, fmt.Errorf("the %s back end cannot hold a command to looking only; run it as an ordinary command", h.channel.Environment.Backend)
-	}
 	if ctx.Err() != nil {
 		return box.StoppedEarly, nil
 	}
-	exit, err := h.place.site.run(ctx, c)
+	exit, err := h.place.runner.Run(ctx, c)
 	if errors.Is(err, shell.ErrNotSent) || errors.Is(err, box.ErrStuck) {
 		h.pool.forget(h.place)
 	}
@@ -152,7 +158,7 @@ func (p *Pool) acquire(t Target) (*place, error) {
 		pl = &place{key: k, end: end, ready: make(chan struct{}), stepped: make(chan struct{})}
 		pl.outdated = p.newest != nil && !wanted(p.newest, k)
 		p.places[k] = pl
-		p.keepers.Go(func() { p.keep(ctx, pl, t) })
+		p.owners.Go(func() { p.own(ctx, pl, t) })
 	}
 	pl.users++
 	return pl, nil
@@ -187,21 +193,26 @@ func (p *Pool) unlist(pl *place) {
 	}
 }
 
-// keep owns a place for all its life, so that no one waiter's fate decides it.
-func (p *Pool) keep(ctx context.Context, pl *place, t Target) {
-	if t.Channel.Environment == nil {
-		pl.site = p.openHost(t)
-	} else if pl.site, pl.err = p.provision(ctx, t, pl.announce); pl.err != nil {
+// own looks after a place for all its life, so that no one waiter's fate decides it.
+func (p *Pool) own(ctx context.Context, pl *place, t Target) {
+	var remove func() error
+	if cfg := t.Config; t.Channel.Environment == nil {
+		pl.runner = local.New(local.Options{
+			Workspace: cfg.Gateway.Workspace, Home: filepath.Join(p.opts.Dir, "home"),
+			Sandbox: t.Channel.Sandbox, Private: cfg.Private, Variables: cfg.Environ(),
+		})
+		remove = pl.runner.Close
+	} else if pl.runner, remove, pl.err = p.startEnvironment(ctx, t, pl.announce); pl.err != nil {
 		p.forget(pl)
 		close(pl.ready)
 		return
 	}
 	close(pl.ready)
-	if gone := pl.site.hold(ctx); gone {
+	if gone := keepAlive(ctx, pl.runner, p.logFor(t)); gone {
 		p.forget(pl)
 		<-ctx.Done()
 	}
-	if err := pl.site.close(); err != nil {
+	if err := remove(); err != nil {
 		p.opts.Log.Warn("cannot remove an environment; the next start tries again", zap.Error(err))
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -242,7 +253,7 @@ func (p *Pool) Close(ctx context.Context) error {
 	p.mu.Unlock()
 
 	done := make(chan struct{})
-	go func() { p.keepers.Wait(); close(done) }()
+	go func() { p.owners.Wait(); close(done) }()
 	select {
 	case <-done:
 		return errors.Join(p.failures...)

@@ -17,7 +17,7 @@ import (
 	"gateway/shell/box"
 )
 
-const destroyTimeout = time.Minute
+const removeTimeout = time.Minute
 
 // record is a file, NAME.BACKEND, that exists for as long as an environment
 // may. Its owner keeps it locked, so one that is not locked is a leftover.
@@ -28,7 +28,7 @@ type record struct {
 
 func (p *Pool) records() string { return filepath.Join(p.opts.Dir, "records") }
 
-func (p *Pool) newRecord(name, kind string) (record, error) {
+func (p *Pool) newRecord(name, backend string) (record, error) {
 	if err := os.MkdirAll(p.records(), 0o700); err != nil {
 		return record{}, err
 	}
@@ -37,7 +37,7 @@ func (p *Pool) newRecord(name, kind string) (record, error) {
 	if err != nil {
 		return record{}, err
 	}
-	r := record{filepath.Join(p.records(), name+"."+kind), f}
+	r := record{filepath.Join(p.records(), name+"."+backend), f}
 	if err = r.tryLock(); err == nil {
 		err = os.Rename(f.Name(), r.path)
 	}
@@ -51,13 +51,12 @@ func (r record) tryLock() error {
 	return syscall.Flock(int(r.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 }
 
-// destroy removes the environment, then its record. After a failure the record stays, for a sweep.
-func (r record) destroy(ctx context.Context, provider box.Provider) error {
-	ctx, cancel := context.WithTimeout(ctx, destroyTimeout)
+// remove removes the environment, then its record. After a failure the record stays, for a sweep.
+func (r record) remove(ctx context.Context, backend box.Backend, s box.Spec) error {
+	ctx, cancel := context.WithTimeout(ctx, removeTimeout)
 	defer cancel()
-	name, kind, _ := strings.Cut(filepath.Base(r.path), ".")
-	if err := provider.Destroy(ctx, name); err != nil {
-		return errors.Join(fmt.Errorf("removing %s environment %s: %w", kind, name, err), r.lock.Close())
+	if err := backend.Remove(ctx, s); err != nil {
+		return errors.Join(fmt.Errorf("removing %s environment %s: %w", backend.Name, s.Name, err), r.lock.Close())
 	}
 	return r.discard()
 }
@@ -78,9 +77,9 @@ func (p *Pool) Sweep(ctx context.Context, cfg *config.Config) error {
 }
 
 func (p *Pool) sweep(ctx context.Context, cfg *config.Config, file string) error {
-	name, kindName, _ := strings.Cut(file, ".")
-	k, ok := kinds[kindName]
-	if !ok {
+	name, backendName, _ := strings.Cut(file, ".")
+	backend := backendNamed(backendName)
+	if backend.Name == "" {
 		return nil
 	}
 	path := filepath.Join(p.records(), file)
@@ -92,12 +91,8 @@ func (p *Pool) sweep(ctx context.Context, cfg *config.Config, file string) error
 	if inUse := r.tryLock() != nil; inUse {
 		return f.Close()
 	}
-	provider, err := k.open(cfg.Environ(), p.opts.Dir)
-	if err != nil {
-		return errors.Join(fmt.Errorf("removing %s environment %s: %w", kindName, name, err), f.Close())
-	}
-	p.opts.Log.Info("removing a leftover environment", zap.String("backend", kindName), zap.String("environment", name))
-	return r.destroy(ctx, provider)
+	p.opts.Log.Info("removing a leftover environment", zap.String("backend", backendName), zap.String("environment", name))
+	return r.remove(ctx, backend, box.Spec{Name: name, Dir: p.opts.Dir, Variables: cfg.Environ()})
 }
 
 func ignoreMissing(err error) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -13,54 +14,16 @@ import (
 	"gateway/shell/box"
 )
 
-// step is one command of preparing an environment.
-type step struct {
-	title, script, dir string
-	args               []string
-}
+// stepTimeout bounds each step of preparing, the pull of an image included.
+const stepTimeout = 30 * time.Minute
 
-// Some vendors' images start commands as an ordinary user who has sudo.
-const asRoot = `root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi; }; `
-
-// steps returns what takes a box to stage from the stage before.
-func steps(s box.Spec, stage box.Stage) []step {
-	var list []step
-	if stage == box.Ready {
-		for i, script := range s.Setup {
-			first, _, _ := strings.Cut(strings.TrimSpace(script), "\n")
-			list = append(list, step{title: fmt.Sprintf("setup %d of %d: %s", i+1, len(s.Setup), first), script: script})
-		}
-		return list
-	}
-	if kinds[s.Backend].cloud {
-		list = append(list, step{
-			title: "making " + s.WorkingDir, dir: "/", args: []string{s.WorkingDir},
-			script: asRoot + `mkdir -p "$1" 2>/dev/null || root install -d -o "$(id -u)" "$1"`,
-		})
-	}
-	if len(s.Apt) > 0 {
-		list = append(list, step{
-			title: "installing apt packages: " + strings.Join(s.Apt, ", "), dir: "/", args: s.Apt,
-			script: asRoot + `root apt-get update && root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends -- "$@"`,
-		})
-	}
-	if s.Backend == localBackend && needsVirtualEnv(s) {
-		list = append(list, step{title: "making a virtual environment", dir: "/", script: `python3 -m venv "$VIRTUAL_ENV"`})
-	}
-	if len(s.Pip) > 0 {
-		list = append(list, step{
-			title: "installing pip packages: " + strings.Join(s.Pip, ", "), dir: "/", args: s.Pip,
-			script: `PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --disable-pip-version-check --no-cache-dir -- "$@"`,
-		})
-	}
-	return list
-}
-
-func (e *prepared) runStep(ctx context.Context, s step) error {
-	out := &stepLog{log: e.log.With(zap.String("step", s.title)), mask: e.mask}
+func (p preparer) run(ctx context.Context, r shell.Runner, s box.Step) error {
+	title := p.mask(s.Title)
+	p.announce(title)
+	out := &stepLog{log: p.log.With(zap.String("step", title)), mask: p.mask}
 	out.log.Info("preparing environment")
-	exit, err := e.run(ctx, shell.Command{
-		Script: s.script, Args: s.args, Dir: s.dir, Timeout: stepTimeout, Mode: shell.Confined, Output: out,
+	exit, err := r.Run(ctx, shell.Command{
+		Script: s.Script, Args: s.Args, Dir: s.Dir, Timeout: stepTimeout, Mode: shell.Confined, Output: out,
 	})
 	out.flush()
 	var how string
@@ -77,7 +40,7 @@ func (e *prepared) runStep(ctx context.Context, s step) error {
 	default:
 		return nil
 	}
-	return errors.New(strings.Join(append([]string{"step \"" + s.title + "\" " + how}, out.last...), "\n"))
+	return errors.New(strings.Join(append([]string{"step \"" + title + "\" " + how}, out.last...), "\n"))
 }
 
 const (

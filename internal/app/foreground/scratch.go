@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/config"
+	"gateway/shell/local"
 	"gateway/shell/target"
 )
 
@@ -55,7 +56,7 @@ func (s *Scratch) Close() {
 	if s.holdsRecords() {
 		return
 	}
-	if err := target.RemoveTree(s.Places.Dir); err != nil {
+	if err := local.RemoveTree(s.Places.Dir); err != nil {
 		s.Places.Log.Warn("a temporary folder could not be removed", zap.Error(err))
 	}
 }

@@ -1,6 +1,6 @@
 // Package daytona runs commands in Daytona sandboxes.
 //
-// Start at [Open]. Sandboxes are made and removed through Daytona's REST API,
+// Start at [Backend]. Sandboxes are made and removed through Daytona's REST API,
 // and processes are started through each sandbox's toolbox. Daytona stops and
 // deletes a sandbox that has been idle for a lease.
 package daytona
@@ -28,8 +28,11 @@ const (
 	maxAllowed = 10
 )
 
-// Check refuses what Daytona cannot give.
-func Check(s box.Spec, r *box.Refusals) {
+// Backend describes Daytona.
+var Backend = box.Backend{Name: "daytona", Prefix: "DAYTONA_", Sized: true, Check: check, Start: start, Remove: remove}
+
+func check(s box.Spec, r *box.Refusals) {
+	cloud.Check(s, r)
 	r.If(s.CPU != math.Trunc(s.CPU), "give part of a CPU", "set resources.cpu to a whole number")
 	r.If(s.MemoryMB%1024 != 0, "give part of a GB", "set resources.memory_mb to a multiple of 1024")
 	names, ranges := s.Allowlist()
@@ -41,18 +44,18 @@ func Check(s box.Spec, r *box.Refusals) {
 	r.RefusePorts(s)
 }
 
-type provider struct {
+type client struct {
 	api    rest.API
 	target string
 }
 
-// Open reads DAYTONA_API_KEY, DAYTONA_API_URL and DAYTONA_TARGET.
-func Open(vars map[string]string) (box.Provider, error) {
+// newClient reads DAYTONA_API_KEY, DAYTONA_API_URL and DAYTONA_TARGET.
+func newClient(vars map[string]string) (*client, error) {
 	key, err := cloud.Require(vars, "DAYTONA_API_KEY", "an API key from Daytona's dashboard")
 	if err != nil {
 		return nil, err
 	}
-	return &provider{
+	return &client{
 		target: cmp.Or(vars["DAYTONA_TARGET"], "us"),
 		api: rest.API{
 			Name: "Daytona", URL: cmp.Or(vars["DAYTONA_API_URL"], hostedURL),
@@ -83,14 +86,26 @@ type sandbox struct {
 	ID, State, ErrorReason, ToolboxProxyURL string
 }
 
-func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
+func start(ctx context.Context, s box.Spec, prepare box.Prepare) (shell.Runner, error) {
+	c, err := newClient(s.Variables)
+	if err != nil {
+		return nil, box.NothingMade(err)
+	}
+	r, err := c.create(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return r, prepare(ctx, r, cloud.Steps(s)...)
+}
+
+func (c *client) create(ctx context.Context, s box.Spec) (*runner, error) {
 	names, ranges := s.Allowlist()
 	// The open-source server takes a list of names, and then leaves the network open.
-	if len(names) > 0 && strings.TrimRight(p.api.URL, "/") != hostedURL {
+	if len(names) > 0 && strings.TrimRight(c.api.URL, "/") != hostedURL {
 		return nil, box.NothingMade(errors.New("only Daytona's own service enforces names in an allowlist; list addresses in sandbox.hosts, or unset DAYTONA_API_URL"))
 	}
 	req := newSandbox{
-		Name: s.Name, Labels: s.Labels(), Target: p.target, CPU: int(s.CPU), MemoryGB: s.MemoryMB / 1024,
+		Name: s.Name, Labels: s.Labels(), Target: c.target, CPU: int(s.CPU), MemoryGB: s.MemoryMB / 1024,
 		BlockAll: s.Network == box.NetworkOff, Ranges: strings.Join(ranges, ","), Domains: strings.Join(names, ","),
 		AutoStop: int(cloud.Lease / time.Minute),
 	}
@@ -99,12 +114,13 @@ func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
 		req.GPUs, req.GPUTypes = 1, []string{strings.ToUpper(s.GPU)}
 	}
 	var made sandbox
-	if err := p.api.Do(ctx, http.MethodPost, "/sandbox", req, &made); err != nil {
+	if err := c.api.Do(ctx, http.MethodPost, "/sandbox", req, &made); err != nil {
 		return nil, cloud.CreateFailed(err)
 	}
-	b := &runner{api: &p.api, path: "/sandbox/" + url.PathEscape(made.ID), toolbox: p.api}
+	r := &runner{api: &c.api, path: "/sandbox/" + url.PathEscape(made.ID), toolbox: c.api}
+	r.Runner = box.Runner{Spec: s, Spawn: cloud.Polled(r.call)}
 	err := rest.Await(ctx, "the sandbox to start", func() (bool, error) {
-		if err := p.api.Do(ctx, http.MethodGet, b.path, nil, &made); err != nil {
+		if err := c.api.Do(ctx, http.MethodGet, r.path, nil, &made); err != nil {
 			return false, err
 		}
 		switch made.State {
@@ -116,25 +132,26 @@ func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.toolbox.URL = strings.TrimRight(made.ToolboxProxyURL, "/") + "/" + url.PathEscape(made.ID)
-	return b, nil
+	r.toolbox.URL = strings.TrimRight(made.ToolboxProxyURL, "/") + "/" + url.PathEscape(made.ID)
+	return r, nil
 }
 
-func (p *provider) Destroy(ctx context.Context, name string) error {
-	return p.api.Delete(ctx, "/sandbox/"+name)
+func remove(ctx context.Context, s box.Spec) error {
+	c, err := newClient(s.Variables)
+	if err != nil {
+		return err
+	}
+	return c.api.Delete(ctx, "/sandbox/"+s.Name)
 }
 
 type runner struct {
+	box.Runner
 	api     *rest.API
 	path    string
 	toolbox rest.API
 }
 
-func (b *runner) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
-	return box.Run(ctx, cloud.Polled(b.call), c)
-}
-
-func (b *runner) call(ctx context.Context, argv []string) (string, error) {
+func (r *runner) call(ctx context.Context, argv []string) (string, error) {
 	words := make([]string, len(argv))
 	for i, arg := range argv {
 		// Plain single quotes, since the toolbox picks the shell that reads them.
@@ -145,17 +162,17 @@ func (b *runner) call(ctx context.Context, argv []string) (string, error) {
 		Timeout int    `json:"timeout"`
 	}{strings.Join(words, " "), cloud.CallSeconds}
 	var answer struct{ Result string }
-	err := b.toolbox.Do(ctx, http.MethodPost, "/process/execute", req, &answer)
+	err := r.toolbox.Do(ctx, http.MethodPost, "/process/execute", req, &answer)
 	return answer.Result, err
 }
 
-func (b *runner) Renew(ctx context.Context) error {
+func (r *runner) Renew(ctx context.Context) error {
 	var now sandbox
-	if err := b.api.Do(ctx, http.MethodGet, b.path, nil, &now); err != nil {
+	if err := r.api.Do(ctx, http.MethodGet, r.path, nil, &now); err != nil {
 		return cloud.GoneIfNotFound(err)
 	}
 	if now.State != "started" {
-		return box.ErrGone
+		return shell.ErrNotSent
 	}
-	return cloud.GoneIfNotFound(b.api.Poke(ctx, b.path+"/last-activity", nil))
+	return cloud.GoneIfNotFound(r.api.Poke(ctx, r.path+"/last-activity", nil))
 }

@@ -28,10 +28,10 @@ func TestNamesAreAllowedOnlyWhereTheyAreEnforced(t *testing.T) {
 	var s box.Spec
 	s.Network, s.Sandbox.Hosts = box.NetworkAllowlist, []string{"example.com", "*.example.org"}
 	create := func() error {
-		p, err := Open(new(config.Config).Environ())
+		c, err := newClient(new(config.Config).Environ())
 		if err == nil {
-			p.(*provider).api.Transport = direct{vendor}
-			_, err = p.Create(t.Context(), s)
+			c.api.Transport = direct{vendor}
+			_, err = c.create(t.Context(), s)
 		}
 		return err
 	}

@@ -1,6 +1,6 @@
 // Package e2b runs commands in E2B sandboxes.
 //
-// Start at [Open]. Sandboxes are made and removed through E2B's REST API, and
+// Start at [Backend]. Sandboxes are made and removed through E2B's REST API, and
 // processes are started through envd, the agent inside each. E2B ends a sandbox
 // whose lease is not renewed.
 package e2b
@@ -27,26 +27,29 @@ const (
 	leaseSeconds    = int(cloud.Lease / time.Second)
 )
 
-// Check refuses what E2B cannot give.
-func Check(s box.Spec, r *box.Refusals) {
+// Backend describes E2B.
+var Backend = box.Backend{Name: "e2b", Prefix: "E2B_", Check: check, Start: start, Remove: remove}
+
+func check(s box.Spec, r *box.Refusals) {
+	cloud.Check(s, r)
 	r.If(s.GPU != "", "give a GPU", "remove resources.gpu, or use modal")
 	r.RefusePorts(s)
 }
 
-type provider struct {
+type client struct {
 	api        rest.API
 	domain     string
 	sandboxURL string
 }
 
-// Open reads E2B_API_KEY and, as E2B's own clients do, E2B_DOMAIN, E2B_API_URL and E2B_SANDBOX_URL.
-func Open(vars map[string]string) (box.Provider, error) {
+// newClient reads E2B_API_KEY and, as E2B's own clients do, E2B_DOMAIN, E2B_API_URL and E2B_SANDBOX_URL.
+func newClient(vars map[string]string) (*client, error) {
 	key, err := cloud.Require(vars, "E2B_API_KEY", "an API key from E2B's dashboard")
 	if err != nil {
 		return nil, err
 	}
 	domain := cmp.Or(vars["E2B_DOMAIN"], defaultDomain)
-	return &provider{
+	return &client{
 		domain:     domain,
 		sandboxURL: vars["E2B_SANDBOX_URL"],
 		api: rest.API{
@@ -83,7 +86,11 @@ type sandbox struct {
 
 func (s sandbox) path() string { return "/sandboxes/" + url.PathEscape(s.ID) }
 
-func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
+func start(ctx context.Context, s box.Spec, prepare box.Prepare) (shell.Runner, error) {
+	c, err := newClient(s.Variables)
+	if err != nil {
+		return nil, box.NothingMade(err)
+	}
 	req := newSandbox{
 		Template: cmp.Or(s.Image, defaultTemplate), Timeout: leaseSeconds, Secure: true,
 		Internet: s.Network != box.NetworkOff, Metadata: s.Labels(),
@@ -93,25 +100,26 @@ func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
 		req.Network = network{Allow: append(names, ranges...), Deny: []string{"0.0.0.0/0"}}
 	}
 	var made sandbox
-	err := p.api.Do(ctx, http.MethodPost, "/sandboxes", req, &made)
+	err = c.api.Do(ctx, http.MethodPost, "/sandboxes", req, &made)
 	if rest.Status(err) == http.StatusNotFound {
 		err = fmt.Errorf("%w; on E2B, image names a template: build one from your image, or remove image", err)
 	}
 	if err != nil {
 		return nil, cloud.CreateFailed(err)
 	}
-	if err := p.checkSize(ctx, made, s); err != nil {
+	if err := c.checkSize(ctx, made, s); err != nil {
 		return nil, err
 	}
-	return &runner{api: &p.api, path: made.path(), envd: p.envd(made)}, nil
+	r := &runner{Runner: box.Runner{Spec: s, Spawn: c.envd(made).spawn}, api: &c.api, path: made.path()}
+	return r, prepare(ctx, r, cloud.Steps(s)...)
 }
 
 // checkSize refuses a sandbox of another size than was asked for, since the template alone sets it.
-func (p *provider) checkSize(ctx context.Context, made sandbox, s box.Spec) error {
+func (c *client) checkSize(ctx context.Context, made sandbox, s box.Spec) error {
 	if s.CPU == 0 && s.MemoryMB == 0 {
 		return nil
 	}
-	if err := p.api.Do(ctx, http.MethodGet, made.path(), nil, &made); err != nil {
+	if err := c.api.Do(ctx, http.MethodGet, made.path(), nil, &made); err != nil {
 		return err
 	}
 	if cmp.Or(s.CPU, made.CPU) != made.CPU || cmp.Or(s.MemoryMB, made.MemoryMB) != made.MemoryMB {
@@ -120,28 +128,28 @@ func (p *provider) checkSize(ctx context.Context, made sandbox, s box.Spec) erro
 	return nil
 }
 
-func (p *provider) Destroy(ctx context.Context, name string) error {
+func remove(ctx context.Context, s box.Spec) error {
+	c, err := newClient(s.Variables)
+	if err != nil {
+		return err
+	}
 	var found []sandbox
-	query := url.Values{"metadata": {url.Values{box.NameLabel: {name}}.Encode()}}
-	errs := []error{p.api.Do(ctx, http.MethodGet, "/v2/sandboxes?"+query.Encode(), nil, &found)}
-	for _, s := range found {
-		if s.Metadata[box.NameLabel] == name {
-			errs = append(errs, p.api.Delete(ctx, s.path()))
+	query := url.Values{"metadata": {url.Values{box.NameLabel: {s.Name}}.Encode()}}
+	errs := []error{c.api.Do(ctx, http.MethodGet, "/v2/sandboxes?"+query.Encode(), nil, &found)}
+	for _, candidate := range found {
+		if candidate.Metadata[box.NameLabel] == s.Name {
+			errs = append(errs, c.api.Delete(ctx, candidate.path()))
 		}
 	}
 	return errors.Join(errs...)
 }
 
 type runner struct {
+	box.Runner
 	api  *rest.API
 	path string
-	envd envd
 }
 
-func (b *runner) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
-	return box.Run(ctx, b.envd.spawn, c)
-}
-
-func (b *runner) Renew(ctx context.Context) error {
-	return cloud.GoneIfNotFound(b.api.Poke(ctx, b.path+"/timeout", map[string]int{"timeout": leaseSeconds}))
+func (r *runner) Renew(ctx context.Context) error {
+	return cloud.GoneIfNotFound(r.api.Poke(ctx, r.path+"/timeout", map[string]int{"timeout": leaseSeconds}))
 }

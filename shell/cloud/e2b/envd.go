@@ -25,8 +25,8 @@ const (
 // envd starts processes in one sandbox, by the Connect protocol in its JSON form.
 type envd struct{ rest.API }
 
-func (p *provider) envd(s sandbox) envd {
-	address := "https://" + envdPort + "-" + s.ID + "." + cmp.Or(s.Domain, p.domain)
+func (c *client) envd(s sandbox) *envd {
+	address := "https://" + envdPort + "-" + s.ID + "." + cmp.Or(s.Domain, c.domain)
 	header := http.Header{
 		"Authorization":            {"Basic " + base64.StdEncoding.EncodeToString([]byte("root:"))}, // names the user to run as
 		"X-Access-Token":           {s.EnvdToken},
@@ -38,7 +38,7 @@ func (p *provider) envd(s sandbox) envd {
 	if s.TrafficToken != "" {
 		header.Set("E2b-Traffic-Access-Token", s.TrafficToken)
 	}
-	return envd{rest.API{Name: "the E2B sandbox", URL: cmp.Or(p.sandboxURL, address), Header: header, Key: secret.New(s.EnvdToken)}}
+	return &envd{rest.API{Name: "the E2B sandbox", URL: cmp.Or(c.sandboxURL, address), Header: header, Key: secret.New(s.EnvdToken)}}
 }
 
 type startRequest struct {

@@ -1,6 +1,6 @@
 // Package flyio runs commands in Fly.io Machines.
 //
-// Start at [Open]. It needs only the Machines API. A Machine's main program
+// Start at [Backend]. It needs only the Machines API. A Machine's main program
 // exits when its lease is not renewed, and Fly.io then destroys the Machine.
 package flyio
 
@@ -39,8 +39,11 @@ func kindFor(s box.Spec) cpuKind {
 	return shared
 }
 
-// Check refuses what Fly.io cannot give.
-func Check(s box.Spec, r *box.Refusals) {
+// Backend describes Fly.io.
+var Backend = box.Backend{Name: "flyio", Prefix: "FLY_", Sized: true, Check: check, Start: start, Remove: remove}
+
+func check(s box.Spec, r *box.Refusals) {
+	cloud.Check(s, r)
 	r.If(s.Network != box.NetworkFull, "enforce `network: "+s.Network+"`", "set it to full, or use docker, e2b, daytona or modal")
 	cpus, k := int(s.CPU), kindFor(s)
 	if s.CPU != float64(cpus) || cpus != 1 && cpus%2 != 0 || cpus > 16 {
@@ -52,13 +55,13 @@ func Check(s box.Spec, r *box.Refusals) {
 		fmt.Sprintf("set resources.memory_mb to a multiple of %d from %d to %d", k.step, least, most))
 }
 
-type provider struct {
+type client struct {
 	api    rest.API // at the app
 	region string
 }
 
-// Open reads FLY_API_TOKEN, FLY_APP_NAME, FLY_REGION and FLY_FLAPS_BASE_URL.
-func Open(vars map[string]string) (box.Provider, error) {
+// newClient reads FLY_API_TOKEN, FLY_APP_NAME, FLY_REGION and FLY_FLAPS_BASE_URL.
+func newClient(vars map[string]string) (*client, error) {
 	token, tokenErr := cloud.Require(vars, "FLY_API_TOKEN", "the output of `fly tokens create deploy`")
 	app, appErr := cloud.Require(vars, "FLY_APP_NAME", "an app made for this with `fly apps create NAME --network NAME`")
 	if err := errors.Join(tokenErr, appErr); err != nil {
@@ -70,7 +73,7 @@ func Open(vars map[string]string) (box.Provider, error) {
 		scheme = "FlyV1 "
 	}
 	base := strings.TrimRight(cmp.Or(vars["FLY_FLAPS_BASE_URL"], "https://api.machines.dev"), "/")
-	return &provider{
+	return &client{
 		region: vars["FLY_REGION"],
 		api: rest.API{
 			Name: "Fly.io", URL: base + "/v1/apps/" + url.PathEscape(app),
@@ -117,84 +120,94 @@ func guestFor(s box.Spec) guest {
 }
 
 // refuseSecrets keeps commands out of an app that has secrets, since each of its Machines gets them.
-func (p *provider) refuseSecrets(ctx context.Context) error {
+func (c *client) refuseSecrets(ctx context.Context) error {
 	var app struct{ Secrets []struct{ Name string } }
-	err := p.api.Do(ctx, http.MethodGet, "/secrets", nil, &app)
+	err := c.api.Do(ctx, http.MethodGet, "/secrets", nil, &app)
 	if err == nil && len(app.Secrets) > 0 {
 		err = fmt.Errorf("commands could read the app's secrets, such as %s; set FLY_APP_NAME to an app that has none", app.Secrets[0].Name)
 	}
 	return err
 }
 
-func (p *provider) Create(ctx context.Context, s box.Spec) (box.Box, error) {
-	if err := p.refuseSecrets(ctx); err != nil {
+func start(ctx context.Context, s box.Spec, prepare box.Prepare) (shell.Runner, error) {
+	c, err := newClient(s.Variables)
+	if err != nil {
 		return nil, box.NothingMade(err)
 	}
-	req := newMachine{Name: s.Name, Region: p.region}
+	if err := c.refuseSecrets(ctx); err != nil {
+		return nil, box.NothingMade(err)
+	}
+	req := newMachine{Name: s.Name, Region: c.region}
 	req.Config.Image, req.Config.Guest, req.Config.Metadata = s.Image, guestFor(s), s.Labels()
 	req.Config.Init.Exec = cloud.LeaseHolder(s.Name)
 	req.Config.AutoDestroy, req.Config.Restart.Policy = true, "no"
 	var made machine
-	if err := p.api.Do(ctx, http.MethodPost, "/machines", req, &made); err != nil {
+	if err := c.api.Do(ctx, http.MethodPost, "/machines", req, &made); err != nil {
 		return nil, cloud.CreateFailed(err)
 	}
-	b := &runner{api: &p.api, name: s.Name, path: made.path()}
-	return b, rest.Await(ctx, "the sandbox to start", func() (bool, error) {
-		state, err := b.state(ctx)
+	r := &runner{api: &c.api, path: made.path()}
+	r.Runner = box.Runner{Spec: s, Spawn: cloud.Polled(r.call)}
+	err = rest.Await(ctx, "the sandbox to start", func() (bool, error) {
+		state, err := r.state(ctx)
 		if err == nil && state != "created" && state != "starting" && state != "started" {
 			err = fmt.Errorf("the Machine did not start (it is %s); check that %s exists and has /bin/sh", state, s.Image)
 		}
 		return state == "started", err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return r, prepare(ctx, r, cloud.Steps(s)...)
 }
 
-func (p *provider) Destroy(ctx context.Context, name string) error {
+func remove(ctx context.Context, s box.Spec) error {
+	c, err := newClient(s.Variables)
+	if err != nil {
+		return err
+	}
 	var all []machine
-	errs := []error{rest.IgnoreNotFound(p.api.Do(ctx, http.MethodGet, "/machines?summary=true", nil, &all))}
+	errs := []error{rest.IgnoreNotFound(c.api.Do(ctx, http.MethodGet, "/machines?summary=true", nil, &all))}
 	for _, m := range all {
-		if m.Name == name {
-			errs = append(errs, p.api.Delete(ctx, m.path()+"?force=true"))
+		if m.Name == s.Name {
+			errs = append(errs, c.api.Delete(ctx, m.path()+"?force=true"))
 		}
 	}
 	return errors.Join(errs...)
 }
 
 type runner struct {
-	api        *rest.API
-	name, path string
+	box.Runner
+	api  *rest.API
+	path string
 }
 
-func (b *runner) state(ctx context.Context) (string, error) {
+func (r *runner) state(ctx context.Context) (string, error) {
 	var m machine
-	err := b.api.Do(ctx, http.MethodGet, b.path, nil, &m)
+	err := r.api.Do(ctx, http.MethodGet, r.path, nil, &m)
 	if rest.Status(err) == http.StatusNotFound {
 		return "destroyed", nil
 	}
 	return m.State, err
 }
 
-func (b *runner) Exec(ctx context.Context, c shell.Command) (shell.Exit, error) {
-	return box.Run(ctx, cloud.Polled(b.call), c)
-}
-
-func (b *runner) call(ctx context.Context, argv []string) (string, error) {
+func (r *runner) call(ctx context.Context, argv []string) (string, error) {
 	req := struct {
 		Command []string `json:"command"`
 		Timeout int      `json:"timeout"`
 	}{argv, cloud.CallSeconds}
 	var answer struct{ Stdout, Stderr string }
-	err := b.api.Do(ctx, http.MethodPost, b.path+"/exec", req, &answer)
+	err := r.api.Do(ctx, http.MethodPost, r.path+"/exec", req, &answer)
 	return cmp.Or(answer.Stdout, answer.Stderr), err
 }
 
-func (b *runner) Renew(ctx context.Context) error {
-	_, err := b.call(ctx, cloud.LeaseRenewal(b.name))
+func (r *runner) Renew(ctx context.Context) error {
+	_, err := r.call(ctx, cloud.LeaseRenewal(r.Spec.Name))
 	if err == nil {
 		return nil
 	}
 	// The API does not define its answer for a Machine that has stopped.
-	if state, stateErr := b.state(ctx); stateErr == nil && state != "started" {
-		return box.ErrGone
+	if state, stateErr := r.state(ctx); stateErr == nil && state != "started" {
+		return shell.ErrNotSent
 	}
 	return err
 }

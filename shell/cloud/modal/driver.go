@@ -1,12 +1,14 @@
 package modal
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the driver's source
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,7 +69,14 @@ type call struct {
 	done    chan reply
 }
 
-func startDriver(ctx context.Context, vars map[string]string, dir, settings string) (*driver, error) {
+// startDriver needs MODAL_TOKEN_ID and MODAL_TOKEN_SECRET, or the client's settings file.
+func startDriver(ctx context.Context, s box.Spec) (*driver, error) {
+	vars, dir := s.Variables, filepath.Join(s.Dir, "modal")
+	settings := cmp.Or(vars["MODAL_CONFIG_PATH"], filepath.Join(vars["HOME"], ".modal.toml"))
+	if _, err := os.Stat(settings); err != nil && (vars["MODAL_TOKEN_ID"] == "" || vars["MODAL_TOKEN_SECRET"] == "") {
+		return nil, errors.New("there is no Modal token; " +
+			"set MODAL_TOKEN_ID and MODAL_TOKEN_SECRET, or run `modal token new` as the gateway's user")
+	}
 	userBase := filepath.Join(vars["HOME"], ".local")
 	env := []string{"MODAL_CONFIG_PATH=" + settings, "PYTHONUSERBASE=" + userBase}
 	for name, value := range vars {

@@ -136,21 +136,42 @@ func (a *API) Stream(ctx context.Context, path, contentType string, body []byte)
 
 // Retry calls attempt again after a rate limit and, if it is repeatable, after a failure that may pass.
 func Retry(ctx context.Context, repeatable bool, attempt func() error) error {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval = 200 * time.Millisecond
-	giveUp := time.Now().Add(retryBudget)
-	for failures := 0; ; {
-		err := attempt()
-		pause := pauses.NextBackOff()
-		if e, ok := errors.AsType[*StatusError](err); ok && e.Status == http.StatusTooManyRequests {
-			pause = max(pause, e.wait)
-		} else if failures++; err == nil || !repeatable || Refused(err) || failures == maxFailures {
-			return err
+	var last error
+	failures := 0
+	_, _ = backoff.Retry(ctx, func() (none struct{}, _ error) { // the caller gets the attempt's own error
+		last = attempt()
+		if e, ok := errors.AsType[*StatusError](last); ok && e.Status == http.StatusTooManyRequests {
+			if e.wait > 0 {
+				return none, &backoff.RetryAfterError{Duration: e.wait}
+			}
+		} else if failures++; !repeatable || Refused(last) || failures == maxFailures {
+			return none, nil
 		}
-		if time.Now().Add(pause).After(giveUp) || Sleep(ctx, pause) != nil {
-			return err
+		return none, last
+	}, pauses(200*time.Millisecond, time.Minute), backoff.WithMaxElapsedTime(retryBudget))
+	return last
+}
+
+var errNotYet = errors.New("not yet")
+
+// Await asks, less and less often, until something is done or has failed.
+func Await(ctx context.Context, what string, done func() (bool, error)) error {
+	failure, err := backoff.Retry(ctx, func() (failure, again error) {
+		if ok, err := done(); ok || err != nil {
+			return err, nil
 		}
+		return nil, errNotYet
+	}, pauses(100*time.Millisecond, 2*time.Second), backoff.WithMaxElapsedTime(0))
+	if err != nil {
+		return fmt.Errorf("waiting for %s: %w", what, err)
 	}
+	return failure
+}
+
+func pauses(first, longest time.Duration) backoff.RetryOption {
+	b := backoff.NewExponentialBackOff()
+	b.InitialInterval, b.MaxInterval = first, longest
+	return backoff.WithBackOff(b)
 }
 
 // Send makes one request, and returns the body of a successful answer.
@@ -197,26 +218,4 @@ func (a *API) statusError(resp *http.Response) error {
 		e.wait = time.Duration(seconds) * time.Second
 	}
 	return e
-}
-
-// Await asks, less and less often, until something is done or has failed.
-func Await(ctx context.Context, what string, done func() (bool, error)) error {
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := Sleep(ctx, pause); err != nil {
-			return fmt.Errorf("waiting for %s: %w", what, err)
-		}
-	}
-}
-
-// Sleep waits for d, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

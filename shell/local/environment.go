@@ -1,0 +1,116 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gateway/config"
+	"gateway/shell"
+	"gateway/shell/box"
+)
+
+// Backend describes an environment on this host: the channel's sandbox with a
+// home of its own, which holds a virtual environment.
+var Backend = box.Backend{Name: "local", OnHost: true, Check: check, Start: start, Remove: remove}
+
+func check(s box.Spec, r *box.Refusals) {
+	const orDocker = ", or use `backend: docker`"
+	r.If(s.Image != "", "run an image", "remove image"+orDocker)
+	r.If(len(s.Apt) > 0, "install apt packages", "install them on this host and remove packages.apt"+orDocker)
+	r.If(s.CPU != 0 || s.MemoryMB != 0 || s.GPU != "", "enforce resources", "remove resources"+orDocker)
+	r.If(len(s.Mounts) > 0, "mount folders", "list them under sandbox.read or sandbox.write in place of mount_paths"+orDocker)
+	r.If(s.Network == box.NetworkAllowlist, "enforce `network: allowlist`", "set it to off or full"+orDocker)
+	r.If(s.Network == box.NetworkOff && s.Sandbox.Off, "enforce `network: off` under `sandbox: off`", "turn the sandbox on"+orDocker)
+	r.If(s.Network == box.NetworkFull && !s.Sandbox.Off && !s.Sandbox.Network, "give `network: full` while sandbox.network is false", "remove one of the two")
+}
+
+// workingDir returns the folder of this host that working_dir stands for.
+func workingDir(s box.Spec) string {
+	if rel, ok := config.Relative(box.DefaultWorkingDir, s.WorkingDir); ok {
+		return filepath.Join(s.Workspace, rel)
+	}
+	if filepath.IsAbs(s.WorkingDir) {
+		return s.WorkingDir
+	}
+	return filepath.Join(s.Workspace, s.WorkingDir)
+}
+
+func needsVirtualEnv(s box.Spec) bool {
+	return len(s.Pip) > 0 || slices.ContainsFunc(s.Setup, func(script string) bool {
+		words := strings.Fields(script)
+		return slices.Contains(words, "pip") || slices.Contains(words, "pip3")
+	})
+}
+
+func homeOf(s box.Spec) string { return filepath.Join(s.Dir, "homes", s.Name) }
+
+func start(ctx context.Context, s box.Spec, prepare box.Prepare) (shell.Runner, error) {
+	if err := os.MkdirAll(homeOf(s), 0o700); err != nil {
+		return nil, err
+	}
+	steps := s.PackageSteps()
+	if needsVirtualEnv(s) {
+		venv := box.Step{Title: "making a virtual environment", Dir: "/", Script: `python3 -m venv "$VIRTUAL_ENV"`}
+		steps = slices.Insert(steps, 0, venv)
+	}
+	installer := newEnvironment(s, true) // packages come from the network, whatever commands get
+	defer installer.Close()
+	if err := prepare(ctx, installer, steps...); err != nil {
+		return nil, err
+	}
+	e := newEnvironment(s, s.Network != box.NetworkOff)
+	return e, prepare(ctx, e, s.SetupSteps()...)
+}
+
+func remove(_ context.Context, s box.Spec) error { return RemoveTree(homeOf(s)) }
+
+// environment is a [Runner] with an environment's folder and variables.
+type environment struct {
+	*Runner
+	spec box.Spec
+}
+
+func newEnvironment(s box.Spec, network bool) environment {
+	s.Sandbox.Network = network
+	o := Options{Workspace: s.Workspace, Home: homeOf(s), Sandbox: s.Sandbox, Private: s.Private, Variables: s.Variables}
+	return environment{New(o), s}
+}
+
+func (e environment) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	if !filepath.IsAbs(c.Dir) {
+		c.Dir = filepath.Join(workingDir(e.spec), c.Dir)
+	}
+	c.Env = append(e.spec.EnvList(), c.Env...)
+	// Confined commands can write to the virtual environment, so an unconfined one must not run from it.
+	if needsVirtualEnv(e.spec) && (c.Mode != shell.Unconfined || e.spec.Sandbox.Off) {
+		venv := filepath.Join(homeOf(e.spec), "home", "venv")
+		path := cmp.Or(e.spec.Env["PATH"], e.spec.Variables["PATH"], defaultPath)
+		c.Env = append(c.Env, "VIRTUAL_ENV="+venv, "PATH="+filepath.Join(venv, "bin")+":"+path)
+	}
+	return e.Runner.Run(ctx, c)
+}
+
+// RemoveTree is [os.RemoveAll] that also removes read-only folders, such as those of Go's module cache.
+func RemoveTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	err = fs.WalkDir(root.FS(), ".", func(path string, d fs.DirEntry, err error) error {
+		if err != nil || !d.IsDir() {
+			return err
+		}
+		return root.Chmod(path, 0o700)
+	})
+	return errors.Join(err, os.RemoveAll(dir))
+}
