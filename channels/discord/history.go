@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -12,65 +13,95 @@ import (
 	"golang.org/x/time/rate"
 
 	"gateway/channels"
+	"gateway/channels/internal/catchup"
+	"gateway/channels/internal/retry"
 )
 
 // The bounds on catching up.
 const (
-	pageSize   = 100
-	maxPages   = 5
-	oldestKept = 24 * time.Hour
-	sweepPace  = 100 * time.Millisecond // leaves most of Discord's 50 requests a second for replies
-	sweepAgain = 30 * time.Second
+	pageSize = 100
+	maxPages = 5
+	// readEvery leaves most of Discord's 50 requests a second for replies.
+	readEvery = 100 * time.Millisecond
+	// Discord may block a bot that opens many direct chats quickly.
+	maxSearched = 100
+	searchEvery = 500 * time.Millisecond
+	burst       = 10
 )
 
-// sweep has each chat with a gap catch up, without waiting for someone to write there.
-func (l *listener) sweep(ctx context.Context) {
-	pace := rate.NewLimiter(rate.Every(sweepPace), 10)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-l.cursors.newGap:
-		case <-time.After(sweepAgain):
-		}
-		for _, chat := range l.cursors.withGaps() {
-			if pace.Wait(ctx) != nil {
-				return
+// source reads what a session has skipped. A chat catches up in its lane, so that its messages stay in order.
+func (l *listener) source() catchup.Source {
+	reads, searches := rate.NewLimiter(rate.Every(readEvery), burst), rate.NewLimiter(rate.Every(searchEvery), burst)
+	return catchup.Source{
+		At: ordinalAt, Disorder: uint64(time.Minute/time.Millisecond) << timeShift, Read: l.readMissed, Former: l.formerBookmark,
+		Search: func(ctx context.Context) error { return l.searchDirectChats(ctx, searches) },
+		Visit: func(ctx context.Context, chat string) {
+			if reads.Wait(ctx) == nil {
+				l.arrivals.Add(ctx, chat, arrival{})
 			}
-			l.arrivals.Add(ctx, chat, arrival{})
+		},
+	}
+}
+
+// cursorsKey is where 0.1.0 saved how far each chat was read, and under restKey all the others.
+const cursorsKey, restKey = "cursors", "rest"
+
+func (l *listener) formerBookmark(ctx context.Context) (string, error) {
+	saved, err := l.receiver.Recall(ctx, cursorsKey)
+	return strings.NewReplacer(`"`+restKey+`":`, "", `":`, "=", `"`, "", ",", " ", "{", "", "}", "").Replace(saved), err
+}
+
+// searchGuild finds the channels and threads that were first written in during the gap.
+func (l *listener) searchGuild(g guild) {
+	for _, c := range slices.Concat(g.Channels, g.Threads) {
+		if c.holdsMessages() {
+			l.bookmark.Found(c.ID, ordinal(c.LastMessage), ordinalAt(g.Joined))
 		}
 	}
 }
 
-// catchUp stores and returns what was written during a chat's gap, if it has one. It runs in that chat's lane.
-func (l *listener) catchUp(ctx context.Context, chat string) (stored []arrival) {
-	after, ok := l.cursors.takeGap(chat)
+// searchDirectChats asks after each admitted person, since Discord lists no direct chats for a bot.
+func (l *listener) searchDirectChats(ctx context.Context, pace *rate.Limiter) error {
+	roster, ok := l.receiver.(channels.Roster)
 	if !ok {
 		return nil
 	}
-	missed, err := l.history(ctx, chat, max(after, ordinalAt(time.Now().Add(-oldestKept))))
-	if channels.IsFinal(err) && !unauthorized(err) {
-		l.log.Info("cannot read what a chat may have missed", zap.String("chat", chat), zap.Error(err))
-		l.cursors.forget(chat)
-		return nil
-	}
-	if err != nil && ctx.Err() == nil {
-		l.log.Warn("missed messages not fetched yet", zap.String("chat", chat), zap.Error(err))
-	}
-	for _, m := range missed {
-		if m.fromPerson() {
-			m.Chat = chat
-			stored = append(stored, arrival{message: m})
+	people, err := roster.Admitted(ctx)
+	people = slices.DeleteFunc(people, func(id string) bool { return ordinal(id) == 0 })
+	failed := func(err error) { l.log.Warn("direct chats not searched for missed messages yet", zap.Error(err)) }
+	for i := 0; i < min(len(people), maxSearched) && err == nil; i++ {
+		if err = pace.Wait(ctx); err == nil {
+			err = retry.Do(ctx, func() error { return l.searchDirectChat(ctx, people[i]) }, failed)
 		}
 	}
-	if err != nil || !l.store(ctx, stored) {
-		l.cursors.keepGap(chat)
+	return err
+}
+
+func (l *listener) searchDirectChat(ctx context.Context, person string) error {
+	dm, err := l.openDM(ctx, person)
+	if err == nil {
+		l.bookmark.Found(dm.ID, ordinal(dm.LastMessage), 0)
+	} else if catchup.Hopeless(err) {
+		l.log.Debug("no direct chat to search", zap.String("user", person), zap.Error(err))
 		return nil
 	}
-	if len(missed) > 0 {
-		l.cursors.advance(chat, ordinal(missed[len(missed)-1].ID))
+	return err
+}
+
+// readMissed stores what one chat missed, oldest first.
+func (l *listener) readMissed(ctx context.Context, chat string, after uint64, missed func(uint64) bool) (newest uint64, err error) {
+	found, err := l.history(ctx, chat, after)
+	if err != nil {
+		return 0, err
 	}
-	return stored
+	var batch []arrival
+	for _, m := range found {
+		if m.fromPerson() && missed(ordinal(m.ID)) {
+			m.Chat = chat
+			batch, newest = append(batch, arrival{message: m}), ordinal(m.ID)
+		}
+	}
+	return newest, l.store(ctx, batch)
 }
 
 // history returns a chat's messages after a cursor, oldest first.

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/channels/internal/catchup"
 	"gateway/test/channeltest"
 	"gateway/test/sim"
 	"gateway/test/sim/discordsim"
@@ -42,7 +43,7 @@ func TestMessagesMissedAfterAKillArriveInOrder(t *testing.T) {
 	for range 50 {
 		b.Hear(say)
 	}
-	for channeltest.Next(b, d.saves) != cursorsKey {
+	for channeltest.Next(b, d.saves) != catchup.Key {
 		continue
 	}
 	kill()
@@ -94,7 +95,7 @@ func TestAGapOutlivesAFailureToReadHistory(t *testing.T) {
 	}
 }
 
-// awayFor leaves the store as a bot would have that last ran that long ago.
+// awayFor leaves the store as 0.1.0 would have, had it last run that long ago.
 func awayFor(b *channeltest.Bot, d time.Duration) {
 	b.Must(b.Remember(b.Ctx, cursorsKey, fmt.Sprintf(`{%q:%d}`, restKey, ordinalAt(time.Now().Add(-d)))))
 }
@@ -129,7 +130,7 @@ func TestWhatWasNotWrittenToTheBotIsNotFetched(t *testing.T) {
 		"before the first start": {0, 100 * time.Hour, time.Minute},
 		"before it went away":    {time.Hour, 100 * time.Hour, 2 * time.Hour},
 		"before it joined":       {3 * time.Hour, time.Hour, 2 * time.Hour},
-		"too long ago":           {50 * time.Hour, 100 * time.Hour, oldestKept + time.Minute},
+		"too long ago":           {50 * time.Hour, 100 * time.Hour, catchup.OldestKept + time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, _, b := setUp(t)

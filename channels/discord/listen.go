@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/channels/internal/catchup"
 	"gateway/channels/internal/lanes"
 )
 
@@ -24,7 +25,7 @@ type listener struct {
 	*Adapter
 	receiver channels.Receiver
 	budget   *budget
-	cursors  *cursors
+	bookmark *catchup.Bookmark
 	arrivals *lanes.Lanes[arrival] // by chat
 	answers  *lanes.Lanes[func()]  // by interaction, so that none waits for another
 	begun    atomic.Bool
@@ -32,13 +33,13 @@ type listener struct {
 
 // Run implements [channels.Adapter]. A later call resumes the same session, if it can.
 func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
-	cursors, err := loadCursors(ctx, r, a.log)
-	if err != nil {
+	l := &listener{Adapter: a, receiver: r, budget: &budget{store: r}}
+	var err error
+	if l.bookmark, err = catchup.Load(ctx, r, a.log, l.source()); err != nil {
 		return err
 	}
-	defer cursors.saveLast(ctx)
+	defer l.bookmark.Close(ctx)
 	ctx, stop := context.WithCancel(ctx)
-	l := &listener{Adapter: a, receiver: r, budget: &budget{store: r}, cursors: cursors}
 	l.arrivals = lanes.New(func(chat string, batch []arrival) { l.receive(ctx, chat, batch) })
 	l.answers = lanes.New(func(_ string, repeats []func()) { repeats[0]() })
 	defer l.arrivals.Close()
@@ -47,9 +48,7 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
-	background.Go(func() { cursors.keepSaved(ctx) })
-	background.Go(func() { l.sweep(ctx) })
-	background.Go(func() { l.keepSearching(ctx) })
+	background.Go(func() { l.bookmark.Run(ctx) })
 	return l.stayConnected(ctx)
 }
 
@@ -57,7 +56,7 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 func (l *listener) handle(ctx context.Context, event *discordgo.Event) {
 	// A new session skips what came before it. A resumed one skips what the last run had queued.
 	if !l.begun.Swap(true) || event.Type == eventReady {
-		l.cursors.markGap()
+		l.bookmark.Connected(catchup.Open)
 	}
 	var err error
 	switch event.Type {
@@ -77,7 +76,8 @@ func (l *listener) handle(ctx context.Context, event *discordgo.Event) {
 		err = with(event, func(c chat) {
 			l.chats.Put(c.ID, c, time.Now())
 			if event.Type == "CHANNEL_UPDATE" && c.holdsMessages() {
-				l.cursors.changed(c.ID, ordinal(c.LastMessage))
+				// The change may have let the bot in, and what came before was not written to it.
+				l.bookmark.Found(c.ID, ordinal(c.LastMessage), ordinal(c.LastMessage))
 			}
 		})
 	case "MESSAGE_CREATE":

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/channels/internal/catchup"
 	"gateway/channels/internal/retry"
 )
 
@@ -32,31 +33,35 @@ func (l *listener) hear(ctx context.Context, m *message) {
 }
 
 func (l *listener) queue(ctx context.Context, a arrival) {
-	l.cursors.heard(a.message.Chat, ordinal(a.message.ID), a.message.Guild == "")
+	// A guild is searched before it is heard from.
+	l.bookmark.Heard(a.message.Chat, ordinal(a.message.ID), a.message.Guild != "")
 	l.arrivals.Add(ctx, a.message.Chat, a)
 }
 
 // receive stores what one chat missed, then what has just arrived there.
 func (l *listener) receive(ctx context.Context, chat string, batch []arrival) {
-	missed := l.catchUp(ctx, chat)
-	batch = slices.DeleteFunc(slices.Clone(batch), func(a arrival) bool {
-		return a.message == nil || slices.ContainsFunc(missed, func(m arrival) bool { return m.message.ID == a.message.ID })
-	})
-	if len(batch) == 0 || !l.store(ctx, batch) {
+	l.bookmark.Fill(ctx, chat)
+	batch = slices.DeleteFunc(slices.Clone(batch), func(a arrival) bool { return a.message == nil })
+	if len(batch) == 0 || l.store(ctx, batch) != nil {
 		return
 	}
+	var moments []catchup.Moment
 	for _, a := range batch {
-		l.cursors.advance(chat, ordinal(a.message.ID))
+		moments = append(moments, ordinal(a.message.ID))
 		if a.stored != nil {
 			close(a.stored)
 		}
 	}
+	l.bookmark.Stored(chat, moments...)
 }
 
 // store tries until it succeeds or ctx ends, because Discord sends nothing twice.
-func (l *listener) store(ctx context.Context, batch []arrival) bool {
+func (l *listener) store(ctx context.Context, batch []arrival) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	failed := func(err error) { l.log.Warn("message not stored yet", zap.Error(err)) }
-	return ctx.Err() == nil && retry.Do(ctx, func() error { return l.tryStore(ctx, batch) }, failed) == nil
+	return retry.Do(ctx, func() error { return l.tryStore(ctx, batch) }, failed)
 }
 
 func (l *listener) tryStore(ctx context.Context, batch []arrival) error {

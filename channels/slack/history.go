@@ -3,76 +3,46 @@ package slack
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/slack-go/slack"
 	"go.uber.org/zap"
-	"golang.org/x/time/rate"
 
 	"gateway/channels"
+	"gateway/channels/internal/catchup"
 	"gateway/channels/internal/retry"
 )
 
 // The bounds on catching up.
 const (
-	oldestKept = 24 * time.Hour
-	pageSize   = 100
-	maxPages   = 5
-	maxChats   = 1000
-	// patience is how long one call is retried, before its chat is left for the next start.
+	pageSize = 100
+	maxPages = 5
+	maxChats = 1000
+	// patience is how long one call is retried, before its chat is left for later.
 	patience = 2 * time.Minute
 	// Slack allows 50 calls a minute for history, and short bursts.
 	readEvery = 1300 * time.Millisecond
 	readBurst = 10
 )
 
-// gap is a time when no socket was open. Slack retries an event for only five
-// minutes, so what was written then is read from history.
-type gap struct {
-	*listener
-	span         // covers all of parts, as far back as is fetched
-	parts []span // several, if earlier runs left some unread
-	pace  *rate.Limiter
-}
+// A moment on Slack is a message's ts, in microseconds.
+func momentAt(t time.Time) catchup.Moment { return catchup.Moment(t.UnixMicro()) }
 
-// catchUp stores what was written in gaps.
-// The bookmark keeps them if any chat is left unread.
-func (l *listener) catchUp(ctx context.Context, gaps []span) {
-	now := time.Now()
-	first := slices.MinFunc(gaps, func(a, b span) int { return cmp.Compare(a.after, b.after) })
-	whole := span{max(first.after, momentAt(now.Add(-oldestKept))), momentAt(now)}
-	g := gap{l, whole, gaps, rate.NewLimiter(rate.Every(readEvery), readBurst)}
-	chats, err := g.chats(ctx)
-	complete := g.settled(ctx, err)
-	for _, c := range chats {
-		complete = g.settled(ctx, g.fill(ctx, c), zap.String("chat", c.ID)) && complete
-	}
-	if complete {
-		for _, s := range gaps {
-			l.bookmark.pass(s)
-		}
-	}
-}
+func tsOf(at catchup.Moment) string { return fmt.Sprintf("%d.%06d", at/1e6, at%1e6) }
 
-func (g gap) missed(at moment) bool {
-	return g.holds(at) && slices.ContainsFunc(g.parts, func(s span) bool { return s.holds(at) })
-}
-
-// settled logs err, and reports whether trying again at the next start would be of no use.
-func (g gap) settled(ctx context.Context, err error, fields ...zap.Field) bool {
-	if err == nil || ctx.Err() != nil {
-		return err == nil
+// source reads from history what Slack has given up on, since it retries an event for only five minutes.
+func (l *listener) source() catchup.Source {
+	return catchup.Source{
+		At: momentAt, Search: l.search, Read: l.readMissed,
+		Visit: func(ctx context.Context, chat string) { l.bookmark.Fill(ctx, chat) },
 	}
-	g.log.Warn("cannot fetch missed messages", append(fields, zap.Error(err))...)
-	refusal, ok := errors.AsType[*channels.Error](err)
-	return ok && refusal.Final && !refusal.Unauthorized
 }
 
 // ask makes a call at Slack's pace, until it succeeds or never will.
-func (g gap) ask(ctx context.Context, method string, call func(context.Context) error) (err error) {
-	if err := g.pace.Wait(ctx); err != nil {
+func (l *listener) ask(ctx context.Context, method string, call func(context.Context) error) (err error) {
+	if err := l.reads.Wait(ctx); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -82,81 +52,91 @@ func (g gap) ask(ctx context.Context, method string, call func(context.Context) 
 			return nil
 		}
 		return err
-	}, func(err error) { g.log.Debug("missed messages not fetched yet", zap.Error(err)) })
+	}, func(err error) { l.log.Debug("missed messages not fetched yet", zap.Error(err)) })
 	return err
 }
 
-// chats returns those that the bot is in.
-func (g gap) chats(ctx context.Context) (all []slack.Channel, err error) {
+// search finds the chats that the bot is in.
+func (l *listener) search(ctx context.Context) (err error) {
 	query := &slack.GetConversationsForUserParameters{
 		Types: []string{"im", "mpim", "private_channel", "public_channel"}, ExcludeArchived: true, Limit: 200,
 	}
-	for more := true; more && err == nil && len(all) < maxChats; more = query.Cursor != "" {
-		err = g.ask(ctx, "users.conversations", func(ctx context.Context) error {
-			page, next, err := g.api.GetConversationsForUserContext(ctx, query)
+	for more, seen := true, 0; more && err == nil && seen < maxChats; more = query.Cursor != "" {
+		err = l.ask(ctx, "users.conversations", func(ctx context.Context) error {
+			page, next, err := l.api.GetConversationsForUserContext(ctx, query)
 			if err == nil {
-				all, query.Cursor = append(all, page...), next
+				seen, query.Cursor = seen+len(page), next
+			}
+			for _, c := range page {
+				l.chats.Put(c.ID, describe(&c), time.Now())
+				l.bookmark.Found(c.ID, catchup.Open, 0)
 			}
 			return err
 		})
 	}
-	return all, err
+	return err
 }
 
-// fill stores what one chat missed, oldest first.
-func (g gap) fill(ctx context.Context, c slack.Channel) error {
-	found, err := g.history(ctx, c.ID)
+// readMissed stores what one chat missed, oldest first.
+func (l *listener) readMissed(ctx context.Context, chat string, after catchup.Moment, missed func(catchup.Moment) bool) (catchup.Moment, error) {
+	at := func(m slack.Message) catchup.Moment { return catchup.Parse(m.Timestamp) }
+	found, err := l.history(ctx, chat, after)
 	for _, m := range found {
-		if (m.SubType == "channel_join" || m.SubType == "group_join") && m.User == g.bot.UserID {
-			g.after = max(g.after, momentOf(m.Timestamp)) // what came before was not written to us
+		if (m.SubType == "channel_join" || m.SubType == "group_join") && m.User == l.bot.UserID {
+			after = max(after, at(m)) // what came before was not written to us
 		}
 	}
 	for _, root := range found {
-		if momentOf(root.LatestReply) > g.after {
-			replies, failure := g.replies(ctx, c.ID, root.Timestamp)
+		if catchup.Parse(root.LatestReply) > after {
+			replies, failure := l.replies(ctx, chat, root.Timestamp, after)
 			found, err = append(found, replies...), cmp.Or(err, failure)
 		}
 	}
-	slices.SortFunc(found, func(a, b slack.Message) int { return cmp.Compare(momentOf(a.Timestamp), momentOf(b.Timestamp)) })
-	found = slices.CompactFunc(found, func(a, b slack.Message) bool { return a.Timestamp == b.Timestamp })
-
+	found = slices.DeleteFunc(found, func(m slack.Message) bool {
+		e := eventOf(chat, m)
+		return at(m) <= after || !missed(at(m)) || !e.fromPerson(l.bot.UserID)
+	})
+	if len(found) == 0 || err != nil && !catchup.Hopeless(err) { // the next try would store them again
+		return 0, err
+	}
+	where, failure := l.chatOf(ctx, chat, "")
+	if failure != nil {
+		return 0, failure
+	}
+	slices.SortFunc(found, func(a, b slack.Message) int { return cmp.Compare(at(a), at(b)) })
+	found = slices.CompactFunc(found, func(a, b slack.Message) bool { return at(a) == at(b) })
 	var messages []channels.Message
 	for _, m := range found {
-		if e := eventOf(c.ID, m); g.missed(momentOf(e.TS)) && e.fromPerson(g.bot.UserID) {
-			messages = append(messages, g.translate(ctx, e, describe(&c)))
-		}
+		messages = append(messages, l.translate(ctx, eventOf(chat, m), where))
 	}
-	if len(messages) == 0 {
-		return err
-	}
-	failed := func(err error) { g.log.Warn("missed messages not stored yet", zap.Error(err)) }
-	return cmp.Or(retry.Do(ctx, func() error { return g.receiver.Receive(ctx, messages...) }, failed), err)
+	failed := func(err error) { l.log.Warn("missed messages not stored yet", zap.Error(err)) }
+	return at(found[len(found)-1]), cmp.Or(retry.Do(ctx, func() error { return l.receiver.Receive(ctx, messages...) }, failed), err)
 }
 
 // history returns a chat's messages outside threads, newest first. It reads past
 // the gap's start, to a page's end, since only a root shows that its thread has grown.
-func (g gap) history(ctx context.Context, chat string) (all []slack.Message, err error) {
-	query := &slack.GetConversationHistoryParameters{ChannelID: chat, Latest: (g.until + 1).ts(), Limit: pageSize}
+func (l *listener) history(ctx context.Context, chat string, after catchup.Moment) (all []slack.Message, err error) {
+	query := &slack.GetConversationHistoryParameters{ChannelID: chat, Limit: pageSize}
 	for range maxPages {
-		err = g.ask(ctx, "conversations.history", func(ctx context.Context) error {
-			page, err := g.api.GetConversationHistoryContext(ctx, query)
+		err = l.ask(ctx, "conversations.history", func(ctx context.Context) error {
+			page, err := l.api.GetConversationHistoryContext(ctx, query)
 			if err == nil {
 				all, query.Cursor = append(all, page.Messages...), page.ResponseMetaData.NextCursor
 			}
 			return err
 		})
-		if err != nil || query.Cursor == "" || len(all) > 0 && momentOf(all[len(all)-1].Timestamp) <= g.after {
+		if err != nil || query.Cursor == "" || len(all) > 0 && catchup.Parse(all[len(all)-1].Timestamp) <= after {
 			return all, err
 		}
 	}
-	g.log.Warn("too many missed messages; keeping the newest", zap.String("chat", chat))
+	l.log.Warn("too many missed messages; keeping the newest", zap.String("chat", chat))
 	return all, nil
 }
 
-func (g gap) replies(ctx context.Context, chat, root string) (replies []slack.Message, err error) {
-	query := &slack.GetConversationRepliesParameters{ChannelID: chat, Timestamp: root, Oldest: g.after.ts(), Limit: maxPages * pageSize}
-	err = g.ask(ctx, "conversations.replies", func(ctx context.Context) (err error) {
-		replies, _, _, err = g.api.GetConversationRepliesContext(ctx, query)
+func (l *listener) replies(ctx context.Context, chat, root string, after catchup.Moment) (replies []slack.Message, err error) {
+	query := &slack.GetConversationRepliesParameters{ChannelID: chat, Timestamp: root, Oldest: tsOf(after), Limit: maxPages * pageSize}
+	err = l.ask(ctx, "conversations.replies", func(ctx context.Context) (err error) {
+		replies, _, _, err = l.api.GetConversationRepliesContext(ctx, query)
 		return err
 	})
 	return replies, err

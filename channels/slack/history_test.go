@@ -3,11 +3,11 @@ package slack
 import (
 	"fmt"
 	"reflect"
-	"strings"
 	"testing"
 	"time"
 
 	"gateway/channels"
+	"gateway/channels/internal/catchup"
 	"gateway/test/channeltest"
 	"gateway/test/sim"
 	"gateway/test/sim/slacksim"
@@ -90,22 +90,21 @@ func TestTheBookmarkSkipsNothing(t *testing.T) {
 }
 
 func TestTheBookmarkMovesOnOnceTheGapIsRead(t *testing.T) {
-	s, a, b := setUp(t)
-	s.SayAt(time.Now().Add(-oldestKept-time.Minute), sim.Message{From: s.User(0), Text: "too old"})
+	s, _, b := setUp(t)
+	s.SayAt(time.Now().Add(-catchup.OldestKept-time.Minute), sim.Message{From: s.User(0), Text: "too old"})
 	s.Say(sim.Message{From: s.User(0), Text: "missed"})
-	b.Must(b.Remember(b.Ctx, bookmarkKey, momentAt(time.Now().Add(-10*oldestKept)).ts()))
-	mark, gaps, err := loadBookmark(b.Ctx, b, a.log)
-	b.Must(err)
-	bot, err := a.identify(b.Ctx)
-	b.Must(err)
-	now := momentAt(time.Now())
-	mark.pass(spanOf(now.ts()))
-	if at := mark.position(); len(gaps) != 1 || !strings.HasPrefix(at, now.ts()+" "+gaps[0].after.ts()+"-") {
-		t.Errorf("with the gap unread, it is %s", at)
+	s.Expire()
+	b.Must(b.Remember(b.Ctx, catchup.Key, tsOf(momentAt(time.Now().Add(-10*catchup.OldestKept))))) // as 0.1.0 saved it
+	stop := b.Start()
+	if m := b.Delivery(); m.Text != "missed" {
+		t.Errorf("got %+v", m)
 	}
-	(&listener{Adapter: a, receiver: b, bot: bot, bookmark: mark}).catchUp(b.Ctx, mark.endGaps(gaps, now))
-	if at, m := mark.position(), b.Delivery(); momentOf(at) < now || m.Text != "missed" {
-		t.Errorf("after %+v, it is %s", m, at)
+	stop()
+	s.Say(sim.Message{From: s.User(0), Text: "missed next"})
+	s.Expire()
+	b.Start()
+	if m := b.Delivery(); m.Text != "missed next" {
+		t.Errorf("got %+v", m)
 	}
 }
 

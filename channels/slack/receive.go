@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/channels/internal/catchup"
 )
 
 // lookupWithin bounds what is asked of Slack before an event is acknowledged.
@@ -67,6 +68,7 @@ func (l *listener) receive(ctx context.Context, batch []delivery) {
 	defer cancel()
 	var messages []channels.Message
 	var taken []delivery
+	var moments []catchup.Moment
 	for _, d := range batch {
 		where, err := l.chatOf(lookups, d.event.Channel, d.event.ChannelType)
 		if err != nil {
@@ -74,6 +76,7 @@ func (l *listener) receive(ctx context.Context, batch []delivery) {
 			continue
 		}
 		messages, taken = append(messages, l.translate(lookups, d.event, where)), append(taken, d)
+		moments = append(moments, catchup.Parse(d.event.TS))
 	}
 	if len(messages) == 0 {
 		return
@@ -84,8 +87,8 @@ func (l *listener) receive(ctx context.Context, batch []delivery) {
 		}
 		return
 	}
+	l.bookmark.Stored(taken[0].event.Channel, moments...)
 	for _, d := range taken {
-		l.bookmark.pass(spanOf(d.event.TS))
 		l.ack(ctx, d.envelope)
 	}
 }

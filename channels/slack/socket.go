@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"gateway/channels"
+	"gateway/channels/internal/catchup"
 	"gateway/channels/internal/lanes"
 	"gateway/config"
 )
@@ -32,8 +33,9 @@ type listener struct {
 	socket   *socketmode.Client
 	messages *lanes.Lanes[delivery] // by chat
 	presses  *lanes.Lanes[action]   // by envelope, so that none waits for another
-	bookmark *bookmark
-	greet    func() // acts at the first hello
+	bookmark *catchup.Bookmark
+	reads    *rate.Limiter // of history
+	greet    func()        // acts at the first hello
 	// The library replaces a closed socket at once, however often it closes.
 	reconnects *rate.Limiter
 }
@@ -45,18 +47,18 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	if err != nil {
 		return err
 	}
-	mark, gaps, err := loadBookmark(ctx, r, a.log)
-	if err != nil {
-		return err
-	}
-	defer mark.save(ctx)
-	ctx, stop := context.WithCancelCause(ctx)
 	dialer := &websocket.Dialer{Proxy: config.Proxy, HandshakeTimeout: 45 * time.Second}
 	l := &listener{
-		Adapter: a, receiver: r, bot: bot, bookmark: mark,
+		Adapter: a, receiver: r, bot: bot,
 		socket:     socketmode.New(a.api, socketmode.OptionReadLimit(maxFrame), socketmode.OptionDialer(dialer)),
 		reconnects: rate.NewLimiter(rate.Every(5*time.Second), 5),
+		reads:      rate.NewLimiter(rate.Every(readEvery), readBurst),
 	}
+	if l.bookmark, err = catchup.Load(ctx, r, a.log, l.source()); err != nil {
+		return err
+	}
+	defer l.bookmark.Close(ctx)
+	ctx, stop := context.WithCancelCause(ctx)
 	l.messages = lanes.New(func(_ string, batch []delivery) { l.receive(ctx, batch) })
 	l.presses = lanes.New(func(envelope string, batch []action) { l.press(ctx, envelope, batch[0]) })
 	defer l.messages.Close()
@@ -66,12 +68,8 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	defer background.Wait()
 	defer stop(nil)
 	background.Go(func() { stop(classify(openSocket, l.socket.RunContext(ctx))) })
-	background.Go(func() { mark.keepSaved(ctx) })
-	l.greet = sync.OnceFunc(func() {
-		if ended := mark.endGaps(gaps, momentAt(time.Now())); len(ended) > 0 {
-			background.Go(func() { l.catchUp(ctx, ended) })
-		}
-	})
+	background.Go(func() { l.bookmark.Run(ctx) })
+	l.greet = sync.OnceFunc(func() { l.bookmark.Connected(momentAt(time.Now())) })
 	for {
 		select {
 		case <-ctx.Done():
@@ -121,7 +119,7 @@ func (l *listener) dispatch(ctx context.Context, request *socketmode.Request) {
 	case socketmode.RequestTypeEventsAPI:
 		var callback struct{ Event event }
 		if l.decode(request, &callback) && callback.Event.fromPerson(l.bot.UserID) {
-			l.bookmark.hold(spanOf(callback.Event.TS))
+			l.bookmark.Heard(callback.Event.Channel, catchup.Parse(callback.Event.TS), false)
 			l.messages.Add(ctx, callback.Event.Channel, delivery{request.EnvelopeID, callback.Event})
 			return
 		}
