@@ -79,7 +79,7 @@ func defaults(name string, v *Value) []Setting {
 	}
 	var all []Setting
 	for _, k := range v.block.keys {
-		applies := k.platform == "" || strings.EqualFold(string(k.platform), v.Get("platform").Or(v.Key).text)
+		applies := k.platform == "" || strings.EqualFold(k.platform, v.Get("platform").Or(v.Key).text)
 		if k.def != "" && applies && !v.Get(k.name).Present() {
 			all = append(all, Setting{Key: dotted(name, k.name), Value: k.def, Layer: layerDefault})
 		}
