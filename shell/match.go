@@ -30,12 +30,13 @@ func (l *Line) AllowedBy(rules []config.Rule) ([]config.Rule, bool) {
 // does not make a path of it: python3* does not allow python3.d/../other.
 func allows(patterns, words []string) bool {
 	byName := len(patterns) > 0 && patterns[0] != "*" && !strings.Contains(patterns[0], "/")
-	return (!byName || !strings.Contains(words[0], "/")) && matchWords(patterns, words, matchWithin)
+	return (!byName || !strings.Contains(words[0], "/")) && matchWords(patterns, words)
 }
 
 // Caught returns the first of rules that any command in the line matches, also
-// in a substitution, behind sudo, sh -c and their kin, or named by its path.
-// It catches mistakes: a command that is put together as it runs escapes it.
+// in a substitution, behind sudo, sh -c and their kin, named by its path, or with
+// further options. It catches mistakes: a command that is put together as it
+// runs escapes it.
 func (l *Line) Caught(rules []config.Rule) (config.Rule, bool) {
 	names := make([]string, len(l.found))
 	for i, words := range l.found {
@@ -49,7 +50,7 @@ func (l *Line) Caught(rules []config.Rule) (config.Rule, bool) {
 		for i, words := range l.found {
 			named := match(program, words[0]) || match(program, names[i]) ||
 				path.IsAbs(program) && path.Base(program) == words[0]
-			if named && (program == "*" && len(rule.Words) == 1 || matchWords(rule.Words[1:], words[1:], match)) {
+			if named && (program == "*" && len(rule.Words) == 1 || matchPastOptions(rule.Words[1:], words[1:])) {
 				return rule, true
 			}
 		}
@@ -57,13 +58,55 @@ func (l *Line) Caught(rules []config.Rule) (config.Rule, bool) {
 	return config.Rule{}, false
 }
 
+// matchPastOptions matches word for word, but passes over options: `push *`
+// matches `-C app push`. Only the program knows whether an option takes the next
+// word as its value, so both readings are followed.
+func matchPastOptions(patterns, words []string) bool {
+	open := len(patterns) > 0 && patterns[len(patterns)-1] == "*"
+	if open {
+		patterns = patterns[:len(patterns)-1]
+	}
+	type reading struct {
+		matched     int  // how many of patterns
+		afterOption bool // the next word may be a value
+	}
+	complete := func(r reading) bool { return r.matched == len(patterns) }
+	readings := []reading{{}}
+	for _, word := range words {
+		if len(readings) == 0 || open && slices.ContainsFunc(readings, complete) {
+			break
+		}
+		var next []reading
+		follow := func(r reading) {
+			if !slices.Contains(next, r) {
+				next = append(next, r)
+			}
+		}
+		for _, r := range readings {
+			if !complete(r) && match(patterns[r.matched], word) {
+				follow(reading{matched: r.matched + 1})
+			}
+			if isOption(word) {
+				follow(reading{r.matched, word != "--" && !strings.Contains(word, "=")})
+			} else if r.afterOption {
+				follow(reading{matched: r.matched})
+			}
+		}
+		readings = next
+	}
+	return slices.ContainsFunc(readings, complete)
+}
+
+// isOption also counts words such as the +nightly of cargo.
+func isOption(word string) bool { return len(word) > 1 && (word[0] == '-' || word[0] == '+') }
+
 // matchWords matches word for word; a final lone * takes the rest, or nothing.
-func matchWords(patterns, words []string, match func(pattern, word string) bool) bool {
+func matchWords(patterns, words []string) bool {
 	for i, pattern := range patterns {
 		if pattern == "*" && i == len(patterns)-1 {
 			return true
 		}
-		if i == len(words) || !match(pattern, words[i]) {
+		if i == len(words) || !matchWithin(pattern, words[i]) {
 			return false
 		}
 	}

@@ -79,6 +79,36 @@ func TestDenyFindsACommandAnywhere(t *testing.T) {
 	}
 }
 
+func TestDenySeesPastOptionsAndAllowDoesNot(t *testing.T) {
+	list := rules("git push *", "kubectl delete ns *", "cargo publish *", "wipe -rf x", "halt")
+	for want, scripts := range map[bool][]string{
+		true: {
+			"git -C app push", "git -C push push origin", "git --no-pager -c a.b=c --git-dir=x --work-tree y push -f",
+			"git -p push", "git -Capp push", `git -C "$DIR" push`, "sudo -u bob /usr/bin/git -C app push",
+			"kubectl -n prod delete ns a", "kubectl delete --context prod ns a", "kubectl delete -- ns a",
+			"cargo +nightly publish", "wipe -v -rf --now x", "wipe -rf x --now", "halt -f",
+			"git " + strings.Repeat("-c a ", 10000) + "push",
+		},
+		false: {
+			"git -C app status", "git stash push", "git -C app stash push", "git commit -m push", "git --git-dir=x log push",
+			"git -- log push", "kubectl -n prod delete pod ns", "wipe -v x", "wipe -rf x y", "halt now",
+		},
+	} {
+		for _, script := range scripts {
+			line, err := Parse(script)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if _, got := line.Caught(list); got != want {
+				t.Errorf("%.80q: caught is %v", script, got)
+			}
+			if _, allowed := line.AllowedBy(list); allowed {
+				t.Errorf("%.80q is allowed", script)
+			}
+		}
+	}
+}
+
 func TestParseRefusesWhatItCannotRead(t *testing.T) {
 	for _, script := range []string{"echo '", "a\x00b", "sh -c '('", strings.Repeat("eval ", 3000), strings.Repeat("(", 1<<20)} {
 		if _, err := Parse(script); err == nil {
