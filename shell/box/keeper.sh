@@ -1,11 +1,12 @@
 # Runs one command in a box and ends all that it started, or signals it from
 # outside. Needs a POSIX shell, /proc, grep, tr and sleep.
 #
-#   ID run|detach FOLDER SCRIPT [ARG...]
+#   ID run|detach FOLDER LOADER NEWLINE
 #   ID TERM|KILL
 #
-# The command's output goes to standard output. Standard error gets a line
-# "killed COMMAND" for each process that is signalled, and last "exit CODE".
+# The loader reads the command from standard input, and the command's output goes
+# to standard output. Standard error gets a line "killed COMMAND" for each
+# process that is signalled, and last "exit CODE".
 
 # Sets $found to the command's processes: those that carry its mark, and all
 # descendants of them or of the keeper, whose own processes have another mark.
@@ -56,14 +57,12 @@ end_leftovers() {
 
 # Sets no variable that could hide one of the command's.
 start() (
-	exec 2>&1 </dev/null
+	exec 2>&1
 	export GATEWAY_RUN="$1"
 	unset GATEWAY_KEEPER
-	cd "$3" 2>/dev/null || { printf 'no folder %s in this environment\n' "$3"; exit 126; }
-	gateway_script=$4
-	shift 4
+	cd "$3" 2>/dev/null || { read -r _; printf 'no folder %s in this environment\n' "$3"; exit 126; }
 	for gateway_shell in /bin/bash /usr/local/bin/bash /bin/sh; do
-		[ ! -x $gateway_shell ] || exec $gateway_shell -c "$gateway_script" "${gateway_shell##*/}" "$@"
+		[ ! -x $gateway_shell ] || exec $gateway_shell -c "$4" "${gateway_shell##*/}" "$5"
 	done
 )
 

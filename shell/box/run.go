@@ -19,9 +19,10 @@ import (
 	"gateway/shell"
 )
 
-// Process is a program to start in a box, with no input.
+// Process is a program to start in a box.
 type Process struct {
-	Argv           []string
+	Argv           []string // which anyone in the box can read, so never a script or a secret
+	Input          string   // empty, or one line; no end of input need follow
 	Env            []string // NAME=value, on top of the image's; the last of a name wins
 	Stdout, Stderr io.Writer
 }
@@ -89,6 +90,10 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	if ctx.Err() != nil {
 		return StoppedEarly, nil
 	}
+	input, err := c.Input()
+	if err != nil {
+		return shell.Exit{}, err
+	}
 	id, action := "gateway-"+rand.Text(), "run"
 	if c.Detach {
 		action = "detach"
@@ -106,7 +111,8 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	go func() {
 		defer hangUp()
 		ended <- r.Spawn(line, Process{
-			Argv:   append(keeper(id, action, r.folder(c.Dir), c.Script), c.Args...),
+			Argv:   keeper(id, action, r.folder(c.Dir), shell.Loader, "\n"),
+			Input:  input,
 			Env:    slices.Concat(r.Env, r.Spec.EnvList(), c.Env, []string{"GATEWAY_KEEPER=" + id}),
 			Stdout: cmp.Or(c.Output, io.Discard),
 			Stderr: &said,
@@ -125,7 +131,7 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 		exit.Killed = stop(line, r.Spawn, id)
 		hangUp()
 	}
-	err := <-ended
+	err = <-ended
 	code, finished := said.code()
 	switch {
 	case finished:

@@ -31,9 +31,11 @@ func TestLeaseHolderExitsALeaseAfterTheLastRenewal(t *testing.T) {
 
 func TestOnlyTheEndsOfHugeOutputAreFetched(t *testing.T) {
 	calls := 0
-	here := func(ctx context.Context, argv []string) (string, error) {
+	here := func(ctx context.Context, argv []string, input string) (string, error) {
 		calls++
-		out, err := exec.CommandContext(ctx, argv[0], argv[1:]...).Output()
+		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+		cmd.Stdin = strings.NewReader(input)
+		out, err := cmd.Output()
 		return string(out), err
 	}
 	out := shell.NewCapture()

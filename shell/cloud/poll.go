@@ -7,16 +7,16 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
+	"gateway/shell"
 	"gateway/shell/box"
 	"gateway/shell/internal/rest"
 )
 
 // Call runs a program that ends within [CallSeconds], and returns its output.
-type Call func(ctx context.Context, argv []string) (string, error)
+type Call func(ctx context.Context, argv []string, input string) (string, error)
 
 // CallSeconds is the time limit to give a vendor for a [Call].
 const CallSeconds = 30
@@ -35,7 +35,7 @@ const (
 func Polled(call Call) box.Spawn {
 	return func(ctx context.Context, p box.Process) error {
 		j := job{call: call, dir: "/tmp/.gateway-job-" + rand.Text(), p: p}
-		done, err := j.poll(ctx, slices.Concat([]string{"start", "env"}, p.Env, p.Argv)...)
+		done, err := j.poll(ctx, shell.QuoteOnOneLine(p.Env...)+"\n"+p.Input, append([]string{"start"}, p.Argv...)...)
 		if rest.Refused(err) {
 			return err
 		}
@@ -43,7 +43,7 @@ func Polled(call Call) box.Spawn {
 		for !done {
 			fails := 0
 			if err := rest.Await(ctx, "the command's output", func() (bool, error) {
-				done, err = j.poll(ctx)
+				done, err = j.poll(ctx, "")
 				if fails++; fails == maxPollFails || rest.Refused(err) {
 					return true, err
 				}
@@ -52,7 +52,7 @@ func Polled(call Call) box.Spawn {
 				return box.Lost(err)
 			}
 		}
-		_, _ = call(ctx, []string{"rm", "-rf", j.dir}) // at worst it goes with the box
+		_, _ = call(ctx, []string{"rm", "-rf", j.dir}, "") // at worst it goes with the box
 		return nil
 	}
 }
@@ -65,9 +65,9 @@ type job struct {
 }
 
 // poll passes on the next piece of output, and reports whether it was the last.
-func (j *job) poll(ctx context.Context, start ...string) (done bool, err error) {
+func (j *job) poll(ctx context.Context, input string, start ...string) (done bool, err error) {
 	argv := []string{"/bin/sh", "-c", jobScript, "job", j.dir, strconv.Itoa(j.offset), strconv.Itoa(pieceSize)}
-	answer, err := j.call(ctx, append(argv, start...))
+	answer, err := j.call(ctx, append(argv, start...), input)
 	if err != nil {
 		return false, err
 	}

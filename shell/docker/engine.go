@@ -148,12 +148,26 @@ func (e *engine) create(ctx context.Context, path string, what any) error {
 	return e.post(context.WithoutCancel(ctx), path, what, nil)
 }
 
+// attach posts body and returns the connection, which now carries a program's streams and outlasts ctx.
+func (e *engine) attach(ctx context.Context, path string, body []byte) (io.ReadWriteCloser, error) {
+	upgrade := e.API
+	upgrade.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"tcp"}}
+	answer, err := upgrade.Stream(ctx, path, "application/json", body)
+	if err != nil {
+		return nil, err
+	}
+	conn, ok := answer.(io.ReadWriteCloser)
+	if !ok {
+		answer.Close()
+		return nil, errors.New("the connection to Docker was not upgraded; let any proxy at DOCKER_HOST pass upgrades")
+	}
+	return conn, nil
+}
+
 // start starts a container whose main program ends when its input does, and
 // returns the other end. The kernel closes that even when the gateway is killed.
 func (e *engine) start(ctx context.Context, name string) (tether io.ReadCloser, err error) {
-	upgrade := e.API
-	upgrade.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"tcp"}}
-	tether, err = upgrade.Stream(ctx, "/containers/"+name+"/attach?stream=1&stdin=1&stdout=1&stderr=1", "text/plain", nil)
+	tether, err = e.attach(ctx, "/containers/"+name+"/attach?stream=1&stdin=1&stdout=1&stderr=1", nil)
 	if err != nil {
 		return nil, err
 	}

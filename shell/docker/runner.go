@@ -136,23 +136,25 @@ const underReaper = `[ -x /sbin/docker-init ] && exec /sbin/docker-init -s -- "$
 
 func (r *runner) spawn(ctx context.Context, p box.Process) error {
 	req := struct {
-		Cmd, Env                   []string
-		AttachStdout, AttachStderr bool
-	}{append([]string{"/bin/sh", "-c", underReaper, "sh"}, p.Argv...), nil, true, true}
+		Cmd, Env                                []string
+		AttachStdin, AttachStdout, AttachStderr bool
+	}{append([]string{"/bin/sh", "-c", underReaper, "sh"}, p.Argv...), nil, p.Input != "", true, true}
 	for name, value := range p.EnvMap() {
 		req.Env = append(req.Env, name+"="+value)
 	}
 	var exec struct{ ID string }
 	if err := r.engine.post(ctx, "/containers/"+r.current+"/exec", req, &exec); err != nil {
-		return r.orGone(ctx, err)
+		return err
 	}
-	stream, err := r.engine.Stream(ctx, "/exec/"+exec.ID+"/start", "application/json", []byte("{}"))
+	stream, err := r.engine.attach(ctx, "/exec/"+exec.ID+"/start", []byte("{}"))
 	if rest.Refused(err) {
-		return r.orGone(ctx, err)
+		return err
 	} else if err != nil {
 		return box.Lost(err)
 	}
 	defer stream.Close()
+	defer context.AfterFunc(ctx, func() { stream.Close() })()
+	go func() { _, _ = io.WriteString(stream, p.Input) }() // a failure shows in the reading, and Close ends it
 	for err == nil {
 		err = readFrame(stream, p.Stdout, p.Stderr)
 	}
@@ -160,13 +162,6 @@ func (r *runner) spawn(ctx context.Context, p box.Process) error {
 		return nil
 	}
 	return box.Lost(err)
-}
-
-func (r *runner) orGone(ctx context.Context, err error) error {
-	if r.gone(ctx, r.current) {
-		return shell.ErrNotSent
-	}
-	return err
 }
 
 // gone reports whether the engine says that a container is missing, stopped or paused.

@@ -73,7 +73,7 @@ func encode(j job) ([]byte, error) {
 	}
 	packet, err := json.Marshal(request)
 	if len(packet) > keeper.MaxRequest {
-		return nil, errors.New("the command, its arguments and its environment are too long; pass large input in a file")
+		return nil, errors.New("the command's variables and arguments are too long; pass large input in a file")
 	}
 	return packet, err
 }

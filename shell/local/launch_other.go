@@ -44,11 +44,9 @@ func (*launcher) launch(j job) (c *child, err error) {
 	}()
 	var failed [3]error
 	ours.errors, errs, failed[0] = os.Pipe()
+	in, ours.input, failed[1] = os.Pipe()
 	if j.duplex {
-		in, ours.input, failed[1] = os.Pipe()
 		ours.output, out, failed[2] = os.Pipe()
-	} else {
-		in, failed[1] = os.Open(os.DevNull)
 	}
 	if err := errors.Join(failed[:]...); err != nil {
 		return nil, fmt.Errorf("open pipes for %s: %w", j.path, err)

@@ -9,10 +9,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"gateway/config"
@@ -51,10 +51,10 @@ type job struct {
 	dir       string
 	policy    *fence.Policy // nil: unconfined
 	detach    bool
-	duplex    bool // false: its input is empty, and its output joins its errors
+	duplex    bool // false: its output joins its errors
 }
 
-// pipes are our ends of a job's streams. Only a duplex job has more than the first.
+// pipes are our ends of a job's streams. Only a duplex job has an output.
 type pipes struct{ errors, input, output *os.File }
 
 // Run implements [shell.Runner]. With the sandbox off, a confined command runs
@@ -63,18 +63,27 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	if ctx.Err() != nil {
 		return shell.Exit{}, fmt.Errorf("the command was not started: %w", context.Cause(ctx))
 	}
+	input, err := c.Input()
+	if err != nil {
+		return shell.Exit{}, err
+	}
 	j, err := r.prepare(c.Mode, c.Dir, c.Env)
 	if err != nil {
 		return shell.Exit{}, err
 	}
 	j.path, j.detach = shellPath(), c.Detach
 	name := filepath.Base(j.path)
-	j.argv = slices.Concat([]string{name, "-c", "--", c.Script, name}, c.Args)
+	j.argv = []string{name, "-c", shell.Loader, name, "\n"}
 	child, err := r.launcher.launch(j)
 	if err != nil {
 		return shell.Exit{}, err
 	}
 	out := relay(child.errors, c.Output)
+	defer child.input.Close() // ends the write below, if the shell never read
+	go func() {
+		_, _ = io.WriteString(child.input, input) // the shell reports a script that does not arrive
+		child.input.Close()
+	}()
 
 	limited := ctx
 	if c.Timeout > 0 {

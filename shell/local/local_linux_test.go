@@ -49,10 +49,10 @@ func TestBadCommandsDoNotStart(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	for want, c := range map[string]shell.Command{
-		"no such file":     {Dir: "missing"},
-		"not a folder":     {Dir: "../public/notes"},
-		"too long":         {Script: strings.Repeat("#", 1<<20)},
-		"invalid argument": {Script: "true\x00"},
+		"no such file":  {Dir: "missing"},
+		"not a folder":  {Dir: "../public/notes"},
+		"too long":      {Script: strings.Repeat("#", 1<<20)},
+		"NUL character": {Script: "true\x00"},
 	} {
 		_, err := h.started().Run(t.Context(), c)
 		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, shell.ErrOutcomeUnknown) {

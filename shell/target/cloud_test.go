@@ -78,6 +78,24 @@ func TestExpiredSandboxIsMadeAgain(t *testing.T) {
 	})
 }
 
+func TestRunnerWhoseSandboxHasGoneSendsNothingAndMakesNoOther(t *testing.T) {
+	each(t, clouds, func(t *testing.T, r *rig) {
+		runner, err := r.pool.Prepare(t.Context(), r.target, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer runner.Close()
+		r.vendor.Expire()
+		if _, err := runner.Run(t.Context(), shell.Command{Script: "echo first >>log"}); !errors.Is(err, shell.ErrNotSent) {
+			t.Errorf("got %v", err)
+		}
+		if n := len(r.vendor.Boxes()); n != 0 {
+			t.Errorf("%d sandboxes", n)
+		}
+		r.want("echo second >>log; cat log", "second")
+	})
+}
+
 func TestCommandIsNotSentAgainWhenItsAnswerIsLost(t *testing.T) {
 	each(t, clouds, func(t *testing.T, r *rig) {
 		r.sh("true")

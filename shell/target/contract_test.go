@@ -55,6 +55,15 @@ var contract = map[string]func(*rig){
 			r.Errorf("got %q", got)
 		}
 	},
+	"nothing secret is in an argument list": func(r *rig) {
+		// The brackets keep grep from finding its own arguments.
+		script := ": hush-script\n" + `grep -las 'hush[-]' /proc/[0-9]*/cmdline; ` +
+			`grep -las 'hush[-]script' /proc/[0-9]*/environ; grep -las '[g]ateway_input' /proc/$$/cmdline | wc -l; echo "$1 $TOKEN"`
+		res := r.try(shell.Command{Script: script, Args: []string{"hush-argument"}, Env: []string{"TOKEN=hush-variable"}})
+		if res.out != "1\nhush-argument hush-variable\n" {
+			r.Errorf("%+v", res)
+		}
+	},
 	"longest command": func(r *rig) { r.want(": "+strings.Repeat("'x' ", 4090)+"; echo ok", "ok") },
 	"no input":        func(r *rig) { r.want(`cat; read x || test -t 0 || echo none`, "none") },
 	"setup ran once":  func(r *rig) { r.want(`cat setup.log`, "first\nsecond") },

@@ -134,6 +134,10 @@ func (h *held) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 		return box.StoppedEarly, nil
 	}
 	exit, err := h.place.runner.Run(ctx, c)
+	// Each back end refuses a command for a missing box in its own words, so ask whether that was why.
+	if err != nil && !errors.Is(err, shell.ErrOutcomeUnknown) && errors.Is(renew(ctx, h.place.runner), shell.ErrNotSent) {
+		err = shell.ErrNotSent
+	}
 	if errors.Is(err, shell.ErrNotSent) || errors.Is(err, box.ErrStuck) {
 		h.pool.forget(h.place)
 	}

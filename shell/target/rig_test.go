@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"errors"
 	"flag"
 	"os"
 	"os/exec"
@@ -162,9 +161,6 @@ func (r *rig) tryAs(ctx context.Context, target target.Target, c shell.Command) 
 		c.Timeout = patience
 	}
 	res.Exit, res.err = run(ctx, r.pool, target, c, func(step string) { res.steps = append(res.steps, step) })
-	if errors.Is(res.err, shell.ErrNotSent) {
-		res.Exit, res.err = run(ctx, r.pool, target, c, func(step string) { res.steps = append(res.steps, step) })
-	}
 	res.out = string(out.Kept())
 	return res
 }

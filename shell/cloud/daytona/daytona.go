@@ -151,16 +151,13 @@ type runner struct {
 	toolbox rest.API
 }
 
-func (r *runner) call(ctx context.Context, argv []string) (string, error) {
-	words := make([]string, len(argv))
-	for i, arg := range argv {
-		// Plain single quotes, since the toolbox picks the shell that reads them.
-		words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-	}
+// call passes input by way of printf, which is built into the shell. The toolbox
+// gives that shell the whole line on standard input, so none of it is an argument.
+func (r *runner) call(ctx context.Context, argv []string, input string) (string, error) {
 	req := struct {
 		Command string `json:"command"`
 		Timeout int    `json:"timeout"`
-	}{strings.Join(words, " "), cloud.CallSeconds}
+	}{"printf %s " + shell.Quote(input) + " | " + shell.Quote(argv...), cloud.CallSeconds}
 	var answer struct{ Result string }
 	err := r.toolbox.Do(ctx, http.MethodPost, "/process/execute", req, &answer)
 	return answer.Result, err

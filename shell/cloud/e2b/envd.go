@@ -50,16 +50,28 @@ type startRequest struct {
 	Stdin bool `json:"stdin"`
 }
 
+type selector struct {
+	PID int `json:"pid"`
+}
+
+type inputRequest struct {
+	Process selector `json:"process"`
+	Input   struct {
+		Stdin []byte `json:"stdin"`
+	} `json:"input"`
+}
+
 type message struct {
 	Event struct {
-		Data struct{ Stdout, Stderr []byte }
-		End  *struct{}
+		Start *selector
+		Data  struct{ Stdout, Stderr []byte }
+		End   *struct{}
 	}
 	Error struct{ Message string }
 }
 
 func (e *envd) spawn(ctx context.Context, p box.Process) error {
-	var req startRequest
+	req := startRequest{Stdin: p.Input != ""}
 	req.Process.Cmd, req.Process.Args, req.Process.Envs = p.Argv[0], p.Argv[1:], p.EnvMap()
 	body, err := json.Marshal(req)
 	if err != nil {
@@ -75,6 +87,9 @@ func (e *envd) spawn(ctx context.Context, p box.Process) error {
 	defer stream.Close()
 	for {
 		m, err := readMessage(stream)
+		if err == nil && m.Event.Start != nil && req.Stdin {
+			err = e.sendInput(ctx, *m.Event.Start, p.Input)
+		}
 		if err != nil {
 			return box.Lost(err)
 		}
@@ -85,6 +100,13 @@ func (e *envd) spawn(ctx context.Context, p box.Process) error {
 		_, _ = p.Stdout.Write(m.Event.Data.Stdout)
 		_, _ = p.Stderr.Write(m.Event.Data.Stderr)
 	}
+}
+
+// sendInput passes over a process that has ended already, whose stream says how.
+func (e *envd) sendInput(ctx context.Context, to selector, input string) error {
+	req := inputRequest{Process: to}
+	req.Input.Stdin = []byte(input)
+	return rest.IgnoreNotFound(e.Do(ctx, http.MethodPost, "/process.Process/SendInput", req, nil))
 }
 
 func readMessage(r io.Reader) (m message, err error) {

@@ -190,18 +190,19 @@ func (r *runner) state(ctx context.Context) (string, error) {
 	return m.State, err
 }
 
-func (r *runner) call(ctx context.Context, argv []string) (string, error) {
+func (r *runner) call(ctx context.Context, argv []string, input string) (string, error) {
 	req := struct {
 		Command []string `json:"command"`
+		Stdin   string   `json:"stdin,omitempty"`
 		Timeout int      `json:"timeout"`
-	}{argv, cloud.CallSeconds}
+	}{argv, input, cloud.CallSeconds}
 	var answer struct{ Stdout, Stderr string }
 	err := r.api.Do(ctx, http.MethodPost, r.path+"/exec", req, &answer)
 	return cmp.Or(answer.Stdout, answer.Stderr), err
 }
 
 func (r *runner) Renew(ctx context.Context) error {
-	_, err := r.call(ctx, cloud.LeaseRenewal(r.Spec.Name))
+	_, err := r.call(ctx, cloud.LeaseRenewal(r.Spec.Name), "")
 	if err == nil {
 		return nil
 	}

@@ -31,6 +31,7 @@ type request struct {
 	Op      string            `json:"op"`
 	Name    string            `json:"name"`
 	Argv    []string          `json:"argv,omitempty"`
+	Input   string            `json:"input,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	Image   string            `json:"image,omitempty"`
 	CPU     float64           `json:"cpu,omitempty"`

@@ -37,6 +37,7 @@ class Request:
     op: str
     name: str
     argv: list[str] = field(default_factory=list)
+    input: str = ""
     env: dict[str, str] = field(default_factory=dict)
     image: str = ""
     cpu: float = 0
@@ -78,6 +79,9 @@ class Driver:
     def exec(self, r: Request) -> None:
         process = self.sandbox.exec(*r.argv, env=r.env, text=False)
         try:
+            if r.input:
+                process.stdin.write(r.input.encode())
+                process.stdin.drain()
             with ThreadPoolExecutor(1) as pool:
                 errors = pool.submit(forward, r, "stderr", process.stderr)
                 forward(r, "stdout", process.stdout)

@@ -49,7 +49,7 @@ func start(ctx context.Context, s box.Spec, prepare box.Prepare) (shell.Runner, 
 }
 
 func (r *runner) spawn(ctx context.Context, p box.Process) error {
-	err := r.driver.call(ctx, request{Op: "exec", Name: r.Spec.Name, Argv: p.Argv, Env: p.EnvMap()}, p)
+	err := r.driver.call(ctx, request{Op: "exec", Name: r.Spec.Name, Argv: p.Argv, Input: p.Input, Env: p.EnvMap()}, p)
 	if err == nil || rest.Refused(err) {
 		return err
 	}

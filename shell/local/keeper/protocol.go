@@ -34,13 +34,13 @@ type Request struct {
 	Argv, Env [][]byte
 	Policy    json.RawMessage `json:",omitempty"` // a fence.Policy; none: unconfined
 	Detach    bool
-	// Duplex gives the program an input, and an output apart from its errors.
+	// Duplex gives the program an output apart from its errors.
 	Duplex bool
 }
 
 // Started gives the command's process id, or why it did not start. It travels
-// with the far ends of the command's pipes: for errors and, under
-// [Request.Duplex], for input and output.
+// with the far ends of the command's pipes: for errors, for input and, under
+// [Request.Duplex], for output.
 type Started struct {
 	PID   int
 	Error string

@@ -17,14 +17,14 @@ type process struct {
 	pipes []int // their far ends, in the order of [Started]
 }
 
-// start starts a program with a pipe for its errors and, under [Request.Duplex],
-// pipes for its input and output. Otherwise input is empty and output joins the errors.
+// start starts a program with pipes for its errors and its input. Its output
+// joins the errors, unless [Request.Duplex] asks for a third.
 func (k *keeper) start(r Request) (p process, err error) {
-	streams := []int{unix.Stderr}
+	streams := []int{unix.Stderr, unix.Stdin}
 	if r.Duplex {
-		streams = append(streams, unix.Stdin, unix.Stdout)
+		streams = append(streams, unix.Stdout)
 	}
-	files := []uintptr{0, 0, 0} // our own input is /dev/null
+	files := make([]uintptr, 3)
 	defer func() {
 		if err != nil {
 			closeAll(p.pipes)

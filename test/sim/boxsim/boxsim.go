@@ -50,7 +50,7 @@ type Faults struct {
 	Down       bool // answer 503 to everything
 	SlowStart  int  // looks at a new sandbox that find it still starting
 	NeverStart bool
-	LoseAnswer string // run the program whose arguments hold this, then hang up
+	LoseAnswer string // run the program whose input holds this, then hang up
 }
 
 // Box is a sandbox.
@@ -219,16 +219,16 @@ var litter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/
 func (b Box) mark() string { return "STAND_IN_SANDBOX=" + b.ID }
 
 // Exec runs a program in b and returns its exit code.
-func (v *Vendor) Exec(b Box, argv []string, env map[string]string, stdout, stderr io.Writer) int {
+func (v *Vendor) Exec(b Box, argv []string, env map[string]string, input string, stdout, stderr io.Writer) int {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", stdout, stderr
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = "/", strings.NewReader(input), stdout, stderr
 	cmd.Env = []string{"PATH=/usr/bin:/bin", b.mark()}
 	for name, value := range env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	line := strings.Join(argv, " ")
+	line := strings.Join(append(argv, input), " ")
 	v.mu.Lock()
-	lose := v.faults.LoseAnswer != "" && strings.Contains(line, v.faults.LoseAnswer)
+	lose := v.faults.LoseAnswer != "" && strings.Contains(input, v.faults.LoseAnswer)
 	if current := v.boxes[b.ID]; current != nil {
 		current.litter = append(current.litter, litter().FindAllString(line, -1)...)
 	}

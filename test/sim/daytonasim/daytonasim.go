@@ -67,7 +67,7 @@ func (s server) create(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// execute hands the line to a shell, and answers with both outputs as one once it has ended.
+// execute writes the line to a shell's input, and answers with both outputs as one once it has ended.
 func (s server) execute(w http.ResponseWriter, r *http.Request, b boxsim.Box) {
 	var req struct {
 		Command string
@@ -77,6 +77,6 @@ func (s server) execute(w http.ResponseWriter, r *http.Request, b boxsim.Box) {
 		return
 	}
 	var out strings.Builder
-	code := s.Exec(b, []string{"/bin/sh", "-c", req.Command}, nil, &out, &out)
+	code := s.Exec(b, []string{"/bin/sh"}, nil, req.Command, &out, &out)
 	boxsim.Reply(w, http.StatusOK, map[string]any{"exitCode": code, "result": out.String()})
 }

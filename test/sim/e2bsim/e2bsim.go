@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"gateway/test/sim/boxsim"
@@ -28,11 +30,15 @@ type newSandbox struct {
 	}
 }
 
-type server struct{ *boxsim.Vendor }
+type server struct {
+	*boxsim.Vendor
+	lastPID atomic.Int64
+	waiting sync.Map // by process id, the channel that takes its input
+}
 
 // New starts the stand-in. Its one template is "base", with 2 CPUs and 512 MB.
 func New(t testing.TB) *boxsim.Vendor {
-	s := server{boxsim.New(t)}
+	s := &server{Vendor: boxsim.New(t)}
 	s.KeyName, s.Variables = "E2B_API_KEY", map[string]string{"E2B_API_URL": s.URL, "E2B_SANDBOX_URL": s.URL}
 	route := s.Guarded("X-API-Key", boxsim.Key)
 	route("POST /sandboxes", s.create)
@@ -49,14 +55,12 @@ func New(t testing.TB) *boxsim.Vendor {
 			w.WriteHeader(http.StatusNoContent)
 		}
 	}))
-	s.Mux.HandleFunc("POST /process.Process/Start", func(w http.ResponseWriter, r *http.Request) {
-		r.SetPathValue("box", r.Header.Get("E2b-Sandbox-Id"))
-		s.With(s.start)(w, r)
-	})
+	s.envd("Start", s.start)
+	s.envd("SendInput", s.sendInput)
 	return s.Vendor
 }
 
-func (s server) create(w http.ResponseWriter, r *http.Request) {
+func (s *server) create(w http.ResponseWriter, r *http.Request) {
 	var req newSandbox
 	switch raw := boxsim.Decode(w, r.Body, &req); {
 	case raw == nil:
@@ -85,7 +89,7 @@ func describe(b boxsim.Box) object {
 	return object{"sandboxID": b.ID, "state": "running", "cpuCount": 2, "memoryMB": 512, "metadata": metadata(b)}
 }
 
-func (s server) list(w http.ResponseWriter, r *http.Request) {
+func (s *server) list(w http.ResponseWriter, r *http.Request) {
 	want, _ := url.ParseQuery(r.URL.Query().Get("metadata"))
 	found := []object{}
 	for _, b := range slices.DeleteFunc(s.Boxes(), func(b boxsim.Box) bool {
@@ -101,11 +105,38 @@ func (s server) list(w http.ResponseWriter, r *http.Request) {
 	boxsim.Reply(w, http.StatusOK, found)
 }
 
-func (s server) start(w http.ResponseWriter, r *http.Request, b boxsim.Box) {
-	if user, _, _ := r.BasicAuth(); user == "" || r.Header.Get("X-Access-Token") != "envd-"+b.ID {
-		boxsim.Fail(w, http.StatusUnauthorized, "unauthenticated")
+// envd adds a method of the agent inside each sandbox.
+func (s *server) envd(method string, serve func(http.ResponseWriter, *http.Request, boxsim.Box)) {
+	s.Mux.HandleFunc("POST /process.Process/"+method, func(w http.ResponseWriter, r *http.Request) {
+		id := r.Header.Get("E2b-Sandbox-Id")
+		if user, _, _ := r.BasicAuth(); user == "" || r.Header.Get("X-Access-Token") != "envd-"+id {
+			boxsim.Fail(w, http.StatusUnauthorized, "unauthenticated")
+			return
+		}
+		r.SetPathValue("box", id)
+		s.With(serve)(w, r)
+	})
+}
+
+func (s *server) sendInput(w http.ResponseWriter, r *http.Request, _ boxsim.Box) {
+	var req struct {
+		Process struct{ PID int64 }
+		Input   struct{ Stdin []byte }
+	}
+	if boxsim.Decode(w, r.Body, &req) == nil {
 		return
 	}
+	input, ok := s.waiting.LoadAndDelete(req.Process.PID)
+	if !ok {
+		boxsim.Fail(w, http.StatusNotFound, "process not found")
+		return
+	}
+	input.(chan string) <- string(req.Input.Stdin)
+	boxsim.Reply(w, http.StatusOK, object{})
+}
+
+// start holds back a process that has an input until its one piece has come.
+func (s *server) start(w http.ResponseWriter, r *http.Request, b boxsim.Box) {
 	var head [5]byte
 	if _, err := io.ReadFull(r.Body, head[:]); err != nil || !strings.HasPrefix(r.Header.Get("Content-Type"), "application/connect+json") {
 		boxsim.Fail(w, http.StatusUnsupportedMediaType, "not a Connect stream")
@@ -128,10 +159,23 @@ func (s server) start(w http.ResponseWriter, r *http.Request, b boxsim.Box) {
 	}
 	event := func(kind string, body object) { send(0, object{"event": object{kind: body}}) }
 	w.Header().Set("Content-Type", "application/connect+json")
-	event("start", object{"pid": 1})
+	pid, sent := s.lastPID.Add(1), make(chan string, 1)
+	if req.Stdin == nil || *req.Stdin {
+		s.waiting.Store(pid, sent)
+	} else {
+		sent <- ""
+	}
+	event("start", object{"pid": pid})
 	event("keepalive", object{})
+	w.(http.Flusher).Flush()
+	var input string
+	select {
+	case input = <-sent:
+	case <-r.Context().Done():
+		return
+	}
 	stdout, stderr := boxsim.Streams(w, func(stream string, piece []byte) { event("data", object{stream: piece}) })
-	code := s.Exec(b, append([]string{req.Process.Cmd}, req.Process.Args...), req.Process.Envs, stdout, stderr)
+	code := s.Exec(b, append([]string{req.Process.Cmd}, req.Process.Args...), req.Process.Envs, input, stdout, stderr)
 	event("end", object{"exitCode": code, "exited": true})
 	send(2, object{})
 }

@@ -86,13 +86,14 @@ func (s server) create(w http.ResponseWriter, r *http.Request) {
 func (s server) exec(w http.ResponseWriter, r *http.Request, b boxsim.Box) {
 	var req struct {
 		Command []string
+		Stdin   string
 		Timeout int
 	}
 	if boxsim.Decode(w, r.Body, &req) == nil {
 		return
 	}
 	var stdout, stderr strings.Builder
-	code := s.Exec(b, req.Command, nil, &stdout, &stderr)
+	code := s.Exec(b, req.Command, nil, req.Stdin, &stdout, &stderr)
 	boxsim.Reply(w, http.StatusOK, struct {
 		Code   int    `json:"exit_code,omitempty"`
 		Stdout string `json:"stdout,omitempty"`

@@ -10,7 +10,7 @@ import queue
 import threading
 import urllib.error
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -81,18 +81,33 @@ class Image:
         return self
 
 
+class StreamWriter:
+    def __init__(self) -> None:
+        self._buffer = self.sent = b""
+
+    def write(self, data: bytes) -> None:
+        self._buffer += data
+
+    def drain(self) -> None:
+        self.sent, self._buffer = self.sent + self._buffer, b""
+
+
 class ContainerProcess:
-    def __init__(self, events: IO[bytes], text: bool) -> None:
+    """Starts when its output or its end is first asked for, with the input sent by then."""
+
+    def __init__(self, start: Callable[[str], IO[bytes]], text: bool) -> None:
         self._code: int | None = None
         self._text = text
         self._pieces: dict[str, queue.Queue[bytes | None]] = {"stdout": queue.Queue(), "stderr": queue.Queue()}
-        self.stdout, self.stderr = self._stream("stdout"), self._stream("stderr")
-        self._reader = threading.Thread(target=self._read, args=(events,), daemon=True)
+        self.stdin, self.stdout, self.stderr = StreamWriter(), self._stream("stdout"), self._stream("stderr")
+        self._wanted = threading.Event()
+        self._reader = threading.Thread(target=self._read, args=(start,), daemon=True)
         self._reader.start()
 
-    def _read(self, events: IO[bytes]) -> None:
+    def _read(self, start: Callable[[str], IO[bytes]]) -> None:
+        self._wanted.wait()
         try:
-            for line in events:
+            for line in start(self.stdin.sent.decode()):
                 ((key, value),) = json.loads(line).items()
                 if key == "code":
                     self._code = value
@@ -103,11 +118,13 @@ class ContainerProcess:
                 pieces.put(None)
 
     def _stream(self, name: str) -> Iterator[bytes | str]:
+        self._wanted.set()
         for piece in iter(self._pieces[name].get, None):
             yield piece.decode() if self._text else piece
         self.wait()
 
     def wait(self) -> int:
+        self._wanted.set()
         self._reader.join()
         if self._code is None:
             raise exception.NotFoundError("the container has gone")
@@ -168,4 +185,5 @@ class Sandbox:
 
     def exec(self, *args: str, env: dict[str, str] | None = None, text: bool = True) -> ContainerProcess:
         _check_args(args)
-        return ContainerProcess(_call(f"/exec/{self._name}", args=args, env=env), text)
+        _call(f"/find/{self._name}").close()
+        return ContainerProcess(lambda sent: _call(f"/exec/{self._name}", args=args, env=env, input=sent), text)

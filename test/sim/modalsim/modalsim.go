@@ -48,8 +48,9 @@ func (s server) create(w http.ResponseWriter, r *http.Request) {
 
 func (s server) exec(w http.ResponseWriter, r *http.Request, b boxsim.Box) {
 	var req struct {
-		Args []string
-		Env  map[string]string
+		Args  []string
+		Input string
+		Env   map[string]string
 	}
 	if boxsim.Decode(w, r.Body, &req) == nil {
 		return
@@ -57,5 +58,5 @@ func (s server) exec(w http.ResponseWriter, r *http.Request, b boxsim.Box) {
 	w.(http.Flusher).Flush()
 	lines := json.NewEncoder(w)
 	stdout, stderr := boxsim.Streams(w, func(stream string, piece []byte) { _ = lines.Encode(map[string][]byte{stream: piece}) })
-	_ = lines.Encode(map[string]int{"code": s.Exec(b, req.Args, req.Env, stdout, stderr)}) // the client may have gone
+	_ = lines.Encode(map[string]int{"code": s.Exec(b, req.Args, req.Env, req.Input, stdout, stderr)}) // the client may have gone
 }
