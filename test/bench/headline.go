@@ -40,7 +40,6 @@ func (s *subject) figures() []figure {
 	plain, plainCPU := s.converse("hello", "echo:")
 	command, commandCPU := s.converse("run echo 42", "42")
 	program, _ := s.converse("run uname -s", "Linux")
-	variable, _ := s.converse("run echo 42 $LANG", "42") // too much for a waiting shell
 
 	s.stop()
 	s.start()
@@ -54,7 +53,6 @@ func (s *subject) figures() []figure {
 		{"with one command, median", command.median()},
 		{"with one command, p95", command.percentile(95)},
 		{"with a command that starts a program, median", program.median()},
-		{"with a command that reads a variable, median", variable.median()},
 		{"CPU per turn", plainCPU},
 		{"CPU per turn with one command", commandCPU},
 		{"300 people at once, 1 s model, 30 sends a second", burst},
