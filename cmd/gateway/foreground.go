@@ -65,7 +65,7 @@ func withAgentFlags(cmd *cobra.Command) *invocation {
 
 // withToolFlags gives cmd the flags that say which tools may be loaded.
 func withToolFlags(cmd *cobra.Command) *invocation {
-	f, flags := &invocation{options: config.Options{Interactive: true, Platforms: all.Platforms.Config()}, level: zap.WarnLevel}, cmd.Flags()
+	f, flags := &invocation{options: config.Options{Interactive: true}, level: zap.WarnLevel}, cmd.Flags()
 	flags.BoolVar(&f.options.AllowLocalTools, "allow-local-tools", false, "load the project's Python tools, and trust its config")
 	flags.BoolVar(&f.options.NoPlugins, "pure", false, "load no plugins")
 	flags.BoolVar(&f.options.NoPlugins, "no-plugins", false, "the same as --pure")
@@ -80,7 +80,7 @@ func (f *invocation) load() error {
 	// With no reader left, a write must fail and not end the process, which has things to remove.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	f.terminal = terminal.Open(os.Stdin, os.Stdout, os.Stderr)
-	f.options.File = *configFile
+	f.options.File, f.options.Platforms = *configFile, all.Platforms.Config()
 	var findings config.Findings
 	if f.config, findings = config.Load(f.options); f.config != nil {
 		f.mask.Add(f.config.Secrets...)
