@@ -143,7 +143,7 @@ func (e *engine) pull(ctx context.Context, name string) error {
 }
 
 // create makes a container or a network. The request is seen through even if
-// ctx ends, since one that finished after Destroy had looked would be left behind.
+// ctx ends, since one that finished after remove had looked would be left behind.
 func (e *engine) create(ctx context.Context, path string, what any) error {
 	return e.post(context.WithoutCancel(ctx), path, what, nil)
 }

@@ -2,7 +2,8 @@
 //
 // Start at [New]. A command is confined as asked or does not run, and nothing
 // that it starts outlives it. On Linux its parent is a keeper: a small second
-// copy of this binary, which is reused and which retires when idle.
+// copy of this binary, which is reused and which retires when idle. [Backend]
+// adds an environment's packages and setup.
 package local
 
 import (

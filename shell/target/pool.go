@@ -131,7 +131,7 @@ type held struct {
 
 func (h *held) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	if ctx.Err() != nil {
-		return box.StoppedEarly, nil
+		return box.StoppedEarly, nil //nolint:nilerr // a Runner reports the end of ctx as an Exit
 	}
 	exit, err := h.place.runner.Run(ctx, c)
 	// Each back end refuses a command for a missing box in its own words, so ask whether that was why.
