@@ -6,50 +6,50 @@ import (
 	"strings"
 
 	"gateway/channels"
-	"gateway/internal/store"
 	"gateway/shell"
 )
 
 const maxField = 200
 
 // Subject is the whole of what a request would run, with nothing invisible in it.
-func Subject(a store.Action) string {
-	switch {
-	case a.Script == "":
+func (r *Request) Subject() string {
+	switch a := r.Action; r.Kind {
+	case ToolCall:
 		return channels.Visible(a.Tool + " " + a.Arguments)
-	case !a.Named:
+	case NamedCommand:
+		call := strings.TrimSpace("/" + a.Tool + " " + shell.Quote(a.Args...))
+		return channels.Visible(call + "\n# runs:\n" + a.Script)
+	default:
 		return channels.Visible(a.Script)
 	}
-	call := strings.TrimSpace("/" + a.Tool + " " + shell.Quote(a.Args...))
-	return channels.Visible(call + "\n# runs:\n" + a.Script)
 }
 
 // Card shows a request as it now stands.
-func Card(r *store.Request) channels.Card {
-	card := channels.Card{RequestID: r.ID, Title: "Run this command?", Command: Subject(r.Action), Status: Status(r)}
+func Card(r *Request) channels.Card {
+	card := channels.Card{RequestID: r.ID, Title: "Run this command?", Command: r.Subject(), Status: Status(r)}
 	field := func(label, value string) {
 		if value != "" {
 			card.Fields = append(card.Fields, channels.Field{Label: label, Value: oneLine(value, maxField)})
 		}
 	}
-	field("Asked by", Requester(r.Origin))
-	field("Where", Place(r.Origin))
-	if r.Action.Script == "" {
+	field("Asked by", r.Source.From.String())
+	field("Where", r.Source.Where())
+	if r.Kind == ToolCall {
 		card.Title = "Use this tool?"
 		field("Risk", r.Action.Risk)
 	} else {
-		if r.Action.Mode == string(shell.Unconfined) {
+		if r.Target.Mode == shell.Unconfined {
 			card.Title = "⚠️ Run this command UNCONFINED?"
 		}
-		field("Folder", cmp.Or(r.Action.Dir, "the environment's working folder"))
-		field("Confinement", r.Action.Confinement)
-		field("Time limit", Duration(r.Action.Timeout))
+		field("Folder", cmp.Or(r.Target.Dir, "the environment's working folder"))
+		field("Confinement", r.Target.Confinement)
+		field("Time limit", Duration(r.Limits.Timeout))
 	}
-	if r.Action.Detach {
+	if r.Limits.Detach {
 		field("Detached", "what it starts may outlive it")
 	}
 	field("Request", r.ID)
-	if r.State == store.Pending {
+	if r.State == Pending {
 		field("Answer by", r.Deadline.UTC().Format("2006-01-02 15:04:05 UTC"))
 		card.Buttons = []channels.Choice{channels.Approve, channels.Deny}
 		if r.Grantable {
@@ -60,26 +60,26 @@ func Card(r *store.Request) channels.Card {
 }
 
 // Status says how a request was decided, or how far a quorum has come.
-func Status(r *store.Request) string {
+func Status(r *Request) string {
 	names := make([]string, len(r.Approvals))
 	for i, by := range r.Approvals {
-		names[i] = Who(by)
+		names[i] = by.String()
 	}
 	approvers := oneLine(strings.Join(names, ", "), maxField)
 	switch {
-	case r.State == store.TimedOut:
+	case r.State == TimedOut:
 		return "⌛ Timed out — not run"
-	case r.State == store.Cancelled:
+	case r.State == Cancelled:
 		return "🚫 Cancelled — not run"
 	case r.DeniedBy != nil && r.Reason != "":
-		return oneLine("❌ Denied by "+Who(*r.DeniedBy)+": "+r.Reason, maxField)
+		return oneLine("❌ Denied by "+r.DeniedBy.String()+": "+r.Reason, maxField)
 	case r.DeniedBy != nil:
-		return oneLine("❌ Denied by "+Who(*r.DeniedBy), maxField)
-	case r.State == store.Denied:
+		return oneLine("❌ Denied by "+r.DeniedBy.String(), maxField)
+	case r.State == Denied:
 		return "❌ Denied by policy"
-	case r.State != store.Pending && len(names) == 0:
+	case r.State != Pending && len(names) == 0:
 		return "✅ Allowed by policy"
-	case r.State != store.Pending:
+	case r.State != Pending:
 		return "✅ Approved by " + approvers
 	case len(names) > 0:
 		return fmt.Sprintf("%d of %d approvals so far: %s", len(names), r.Quorum, approvers)

@@ -10,38 +10,36 @@ import (
 
 	"gateway/config"
 	"gateway/shell"
-	"gateway/shell/target"
 )
-
-func (p Policy) onHost() bool { return target.OnHost(p.Channel) }
 
 // CannotConfine reports whether the settings ask for a sandbox that this host cannot give.
 func (p Policy) CannotConfine() bool {
-	return p.onHost() && !p.Channel.Sandbox.Off && p.Host.Unconfinable != nil
+	return p.Channel.OnHost() && !p.Channel.Sandbox.Off && p.Machine.Unconfinable != nil
 }
 
 func (p Policy) kernelConfines() bool {
-	return p.Channel.Environment == nil && !p.Channel.Sandbox.Off && p.Host.Unconfinable == nil
+	return p.Channel.OnHost() && !p.Channel.Sandbox.Off && p.Machine.Unconfinable == nil
 }
 
 // ConfinedCanWrite reports whether a confined command of any channel could plant files in dir.
 func (p Policy) ConfinedCanWrite(dir string) bool {
-	if !p.onHost() || p.Channel.Sandbox.Off {
+	if !p.Channel.OnHost() || p.Channel.Sandbox.Off {
 		return false
 	}
 	writable := slices.Concat([]string{p.Config.Gateway.Workspace, p.Config.Gateway.StateDir}, p.Channel.Sandbox.Write)
 	for _, ch := range p.Config.Channels {
-		writable = append(append(writable, ch.Sandbox.Write...), target.WritableMounts(ch)...)
+		writable = append(append(writable, ch.Sandbox.Write...), ch.WritableMounts()...)
 	}
 	slices.Sort(writable)
-	target := config.Resolve(dir)
+	target := p.Machine.Resolve(dir)
 	return !filepath.IsAbs(dir) || slices.ContainsFunc(slices.Compact(writable), func(folder string) bool {
-		return config.Within(folder, dir) || config.Within(config.Resolve(folder), target)
+		return config.Within(folder, dir) || config.Within(p.Machine.Resolve(folder), target)
 	})
 }
 
 // Fence is a digest of all that bounds a command in the given mode. An
-// approval holds only while it stays the same.
+// approval holds only while it stays the same. Stored requests and grants have it,
+// so a new setting must leave it as it was for those who do not use that setting.
 func (p Policy) Fence(mode shell.Mode) string {
 	digest := sha256.New()
 	// Plain data always encodes, and a hash takes every write.
@@ -53,8 +51,8 @@ func (p Policy) Fence(mode shell.Mode) string {
 func (p Policy) Confinement(mode shell.Mode) string {
 	box := p.Channel.Sandbox
 	switch {
-	case !p.onHost():
-		return "environment: " + target.Describe(p.Channel)
+	case !p.Channel.OnHost():
+		return "environment: " + p.Machine.Describe(p.Channel)
 	case mode == shell.Unconfined:
 		return "UNCONFINED: it can do all that the gateway's user can, and read its secrets"
 	case box.Off:
@@ -62,19 +60,11 @@ func (p Policy) Confinement(mode shell.Mode) string {
 	case mode == shell.LookOnly:
 		return "look-only: changes nothing, no network"
 	case p.Channel.Environment != nil:
-		return "sandboxed, in environment: " + target.Describe(p.Channel)
+		return "sandboxed, in environment: " + p.Machine.Describe(p.Channel)
 	}
 	network := "no network" // first, since a card cuts a long list
 	if box.Network {
 		network = "network on"
 	}
 	return "sandboxed, " + network + "; writes to " + strings.Join(append([]string{"the workspace"}, box.Write...), ", ")
-}
-
-// askedMode is the mode in which a call runs once a person has approved it.
-func askedMode(v Verdict) shell.Mode {
-	if v.Mode == shell.LookOnly {
-		return shell.Confined
-	}
-	return v.Mode
 }

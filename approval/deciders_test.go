@@ -1,26 +1,25 @@
 package approval
 
 import (
-	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
 
-	"gateway/channels"
-	"gateway/internal/store"
 	"gateway/shell"
 )
 
 // requestUnder returns mate's request, with its cards where p sends them.
-func requestUnder(p Policy) *store.Request {
-	r := &store.Request{ID: "apr-1", State: store.Pending, Origin: store.Origin{Channel: "chat", User: "mate"}}
-	r.Action = store.Action{Script: "ls", Fence: p.Fence(shell.Confined)}
-	r.Cards = cardsFor(r.Origin, p.Route().Chats, p.IsPerson)
+func requestUnder(p Policy) *Request {
+	r := &Request{ID: "apr-1", Kind: Command, Source: Source{Channel: "chat", From: admitted("mate")}}
+	r.Action.Script, r.Target.Fence = "ls", p.Fence(shell.Confined)
+	p.Open(r, Verdict{Outcome: Ask}, now)
 	return r
 }
 
-func in(chat, user string) store.Decider {
-	return store.Decider{Via: ViaChat, User: user, Chat: chat, Direct: chat == "dm"}
+// in returns a person as they speak in a chat.
+func in(chat string, p Person) Person {
+	p.Via, p.Chat, p.Direct = ViaChat, chat, chat == "dm"
+	return p
 }
 
 func TestWhoMayApprove(t *testing.T) {
@@ -50,7 +49,7 @@ func TestWhoMayApprove(t *testing.T) {
 		{"under a quorum", policy("slack", group, approvers("mate"), quorum), admitted("mate"), "group", ErrOwnRequest},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			if err := tt.p.MayDecide(requestUnder(tt.p), tt.person, in(tt.chat, tt.person.ID), true); !errors.Is(err, tt.want) {
+			if err := tt.p.MayDecide(requestUnder(tt.p), in(tt.chat, tt.person), true); !errors.Is(err, tt.want) {
 				t.Errorf("got %v, want %v", err, tt.want)
 			}
 		})
@@ -60,17 +59,17 @@ func TestWhoMayApprove(t *testing.T) {
 func TestARequestOfAnotherChannelCannotBeDecided(t *testing.T) {
 	p := policy("slack")
 	r := requestUnder(p)
-	r.Origin.Channel = "other"
-	if err := p.MayDecide(r, admitted("owner"), in("dm", "owner"), true); !errors.Is(err, ErrNoRequest) {
+	r.Source.Channel = "other"
+	if err := p.MayDecide(r, in("dm", admitted("owner")), true); !errors.Is(err, ErrNoRequest) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAnApprovalLapsesWithItsApprover(t *testing.T) {
 	r := requestUnder(policy("slack"))
-	r.Approvals = []store.Decider{in("dm", "owner")}
+	r.Approvals = []Person{in("dm", admitted("owner"))}
 	ask := Verdict{Outcome: Ask, Mode: shell.Confined}
-	people := map[string]Person{"owner": admitted("owner")}
+	people := r.Approvals
 	if err := policy("slack").StillApproved(r, ask, people); err != nil {
 		t.Errorf("with nothing changed: %v", err)
 	}
@@ -85,29 +84,9 @@ func TestAnApprovalLapsesWithItsApprover(t *testing.T) {
 	}
 }
 
-func TestOnlyAClearYesFromAWebhookApproves(t *testing.T) {
-	for body, want := range map[string]channels.Choice{
-		`{"approved": true}`:                      channels.Approve,
-		`{"status": "APPROVED"}`:                  channels.Approve,
-		`{"approved": false, "status": "yes"}`:    channels.Deny,
-		`{"approved": true, "status": "denied"}`:  channels.Deny,
-		`{"approved": true, "status": "pending"}`: "",
-		`{"status": "ok"}`:                        "",
-		`{}`:                                      "",
-	} {
-		var answer webhookAnswer
-		if err := json.Unmarshal([]byte(body), &answer); err != nil {
-			t.Fatal(err)
-		}
-		if got, _ := answer.choice(); got != want {
-			t.Errorf("%s: got %q, want %q", body, got, want)
-		}
-	}
-}
-
 func TestANameCannotForgeLinesOfACard(t *testing.T) {
 	r := requestUnder(policy("slack"))
-	r.Origin.UserName = "Eve\nConfinement: sandboxed" + strings.Repeat("x", 300)
+	r.Source.From.Name = "Eve\nConfinement: sandboxed" + strings.Repeat("x", 300)
 	asker := Card(r).Fields[0].Value
 	if strings.Contains(asker, "\n") || !strings.HasSuffix(asker, "(mate)") {
 		t.Errorf("the card says it was asked by %q", asker)
@@ -118,7 +97,7 @@ func TestACardThatLandsUnderAnotherIDCanBeDecidedThere(t *testing.T) {
 	p := policy("telegram", cardsTo("-1"))
 	r := requestUnder(p)
 	r.Cards[0].Chat = "-1001"
-	if err := p.MayDecide(r, admitted("owner"), in("-1001", "owner"), true); err != nil {
+	if err := p.MayDecide(r, in("-1001", admitted("owner")), true); err != nil {
 		t.Error(err)
 	}
 }

@@ -7,31 +7,14 @@ import (
 	"time"
 
 	"gateway/channels"
-	"gateway/internal/store"
 )
 
-// Requester says who asked.
-func Requester(o store.Origin) string { return named(o.UserName, o.User) }
-
-// Place says where a request was made.
-func Place(o store.Origin) string {
-	if o.Direct {
-		return o.Channel + ", in a direct message"
+// Where says where a request was made.
+func (s Source) Where() string {
+	if s.Direct() {
+		return s.Channel + ", in a direct message"
 	}
-	return o.Channel + ", in " + named(o.ChatName, o.Chat)
-}
-
-// Who names a decider.
-func Who(d store.Decider) string {
-	switch {
-	case d.Via == ViaChat:
-		return named(d.Name, d.User)
-	case d.Name != "":
-		return fmt.Sprintf("%s (%s)", d.Name, d.Via)
-	case d.Via == ViaWebhook:
-		return "the approval webhook"
-	}
-	return "the operator"
+	return s.Channel + ", in " + named(s.ChatName, s.Chat)
 }
 
 // named shows the id too, since people choose their own names.
@@ -83,7 +66,7 @@ func (p Policy) DescribeApprovers() string {
 
 // DescribeUnasked says whose commands are auto-approved.
 func (p Policy) DescribeUnasked() string {
-	operator, _, _ := p.autoApproval(Asker{Person: Person{ID: p.Operator()}, Direct: true})
+	operator, _, _ := p.autoApproval(Asker{Person: Person{ID: p.Operator(), Direct: true}})
 	switch {
 	case !p.Channel.Shell.Allow || !operator:
 		return "nobody"

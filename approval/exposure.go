@@ -1,34 +1,13 @@
 package approval
 
 import (
-	"context"
-	"net"
-	"net/netip"
-	"slices"
-	"time"
-
 	"gateway/config"
 )
-
-// Resolver looks up a host's addresses, as [net.Resolver.LookupNetIP] does.
-type Resolver func(ctx context.Context, network, host string) ([]netip.Addr, error)
-
-// IsLoopback reports whether host resolves to loopback addresses only. A host
-// that does not resolve counts as exposed. A nil resolver is the system's.
-func IsLoopback(ctx context.Context, resolve Resolver, host string) bool {
-	if resolve == nil {
-		resolve = net.DefaultResolver.LookupNetIP
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	addresses, err := resolve(ctx, "ip", host)
-	return err == nil && len(addresses) > 0 && !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !a.IsLoopback() })
-}
 
 // Exposure says why the channel counts as exposed, or returns "".
 func (p Policy) Exposure() string {
 	switch {
-	case !p.Host.Loopback:
+	case !p.Machine.Loopback:
 		return "the gateway is not bound to loopback"
 	case p.Channel.GroupPolicy != "":
 		return "the channel has a group_policy"
@@ -50,15 +29,19 @@ func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
 	switch platform := p.Channel.Platform; {
 	case platform.Name == config.Terminal && p.Config.Switches.ToolSafety == config.SafetyOff:
 		return true, "tool safety is off", ""
+	case a.Via == ViaWorkflow:
+		return true, "the operator has opted in to running this workflow", ""
 	case !p.Channel.Shell.AutoApprove:
 		return false, "auto_approve_shell is off", auto
+	case a.Stale:
+		return false, "the message is over " + Duration(Fresh) + " old", auto
 	case p.approvesEveryone():
 		return true, "auto-approved, with exposure acknowledged", "auto_approve_shell_acknowledge_exposed"
-	case p.Exposure() != "" && p.Host.Loopback:
+	case p.Exposure() != "" && p.Machine.Loopback:
 		return false, p.Exposure(), "group_policy"
 	case p.Exposure() != "":
 		return false, p.Exposure(), auto
-	case !platform.ProvesSender || a.Scheduled:
+	case !platform.ProvesSender || a.Via == ViaSchedule:
 		return false, "email and schedules are never auto-approved", auto
 	case !a.Direct:
 		return false, "this is not a one-to-one message", auto

@@ -6,17 +6,15 @@ import (
 	"time"
 
 	"gateway/config"
-	"gateway/internal/store"
 	"gateway/shell"
 )
 
-// Asker is the requester of a turn, and how they asked.
+// Asker is a requester, with the agent that answers them.
 type Asker struct {
 	Person
-	Direct    bool // in a one-to-one message
-	Scheduled bool
-	Agent     string
-	Binding   *config.Binding // the one that chose Agent, or nil
+	Agent   string
+	Binding *config.Binding // the one that chose Agent, or nil
+	Stale   bool            // their message is no longer [Fresh]
 }
 
 // Call is what a model, or a person, wants done.
@@ -62,16 +60,21 @@ type Step struct {
 
 // Judge decides whether a call runs, is asked about or is refused. Grants are
 // those of the asker on this channel.
-func (p Policy) Judge(a Asker, c Call, grants []store.Grant, now time.Time) Verdict {
+func (p Policy) Judge(a Asker, c Call, grants []Grant, now time.Time) Verdict {
 	j := &judge{Policy: p, asker: a, call: c, grants: grants, now: now}
-	j.Mode = shell.Confined
-	for _, check := range []func(){j.admission, j.binding, j.safety, j.named, j.shellSwitch, j.prohibitions, j.autoApproval, j.exemptions, j.fallback} {
+	if j.Mode = shell.Confined; c.ReadOnly && p.kernelConfines() {
+		j.Mode = shell.LookOnly // whatever lets it run
+	}
+	for _, check := range []func(){
+		j.admission, j.binding, j.safety, j.named, j.shellSwitch, j.prohibitions, j.autoApproval, j.exemptions, j.fallback,
+	} {
 		if check(); j.Outcome != "" {
 			break
 		}
 	}
 	if j.Outcome != Deny && c.Script != "" {
 		j.confinement()
+		j.lookOnly()
 	}
 	if j.Outcome == Ask {
 		j.someoneToAsk()
@@ -85,7 +88,7 @@ type judge struct {
 	Verdict
 	asker  Asker
 	call   Call
-	grants []store.Grant
+	grants []Grant
 	now    time.Time
 	line   *shell.Line // nil for a tool that is not a command
 }
@@ -158,7 +161,7 @@ func (j *judge) named() {
 
 func (j *judge) shellSwitch() {
 	switch {
-	case j.call.Script == "":
+	case j.call.Script == "", j.asker.Via == ViaWorkflow: // its steps are the operator's own
 	case !j.Channel.Shell.Allow:
 		j.settle(Deny, "shell", j.at("allow_shell"), "the shell is off on this channel; allow_shell: true turns it on")
 	default:
@@ -212,20 +215,20 @@ func (j *judge) exemptions() {
 		return
 	}
 	if i := slices.IndexFunc(j.grants, j.granted); i >= 0 {
-		j.settle(Run, "grant", config.Pos{}, fmt.Sprintf("granted by %s as %s", Who(j.grants[i].Approver), j.grants[i].ID))
+		j.settle(Run, "grant", config.Pos{}, fmt.Sprintf("granted by %s as %s", j.grants[i].Approver, j.grants[i].ID))
 		return
 	}
-	if j.call.ReadOnly && !j.call.Unconfined && j.Channel.Shell.AutoApproveReadOnly && j.kernelConfines() {
-		j.Mode = shell.LookOnly
+	if j.Mode == shell.LookOnly && j.Channel.Shell.AutoApproveReadOnly && j.Channel.Environment == nil {
 		j.settle(Run, "look-only", j.at("auto_approve_readonly"), "it runs look-only, where it can change nothing")
 		return
 	}
 	j.pass("exemptions", config.Pos{}, "no allow rule, grant or look-only mode covers it")
 }
 
-func (j *judge) granted(g store.Grant) bool {
+func (j *judge) granted(g Grant) bool {
 	return j.mayGrant() && g.Channel == j.Channel.Name && g.Agent == j.asker.Agent && g.User == j.asker.ID &&
-		g.Command == j.call.Script && g.Dir == j.call.Dir && g.Fence == j.Fence(shell.Confined) && j.now.Before(g.Expires)
+		g.Command == j.call.Script && g.Dir == j.call.Dir && j.now.Before(g.Expires) &&
+		(g.Fence == j.Fence(j.Mode) || g.Fence == j.Fence(shell.Confined))
 }
 
 func (j *judge) mayGrant() bool {
@@ -246,7 +249,7 @@ func (j *judge) confinement() {
 	const check = "confinement"
 	why := "it would run unconfined, which always takes a person"
 	mode := shell.Unconfined
-	if !j.onHost() { // an environment holds its commands whatever they ask for
+	if !j.Channel.OnHost() { // an environment holds its commands whatever they ask for
 		mode = shell.Confined
 	}
 	switch {
@@ -254,7 +257,7 @@ func (j *judge) confinement() {
 		j.Mode = mode
 		return
 	case j.CannotConfine():
-		why = fmt.Sprintf("this host cannot confine commands (%v), so each takes a person until the config says `sandbox: off` or names a Docker or cloud environment", j.Host.Unconfinable)
+		why = fmt.Sprintf("this host cannot confine commands (%v), so each takes a person until the config says `sandbox: off` or names a Docker or cloud environment", j.Machine.Unconfinable)
 	case !j.call.Unconfined:
 		return
 	}
@@ -263,6 +266,18 @@ func (j *judge) confinement() {
 		j.settle(Ask, check, j.at("sandbox.escalate"), why)
 	} else {
 		j.settle(Deny, check, j.at("sandbox.escalate"), "it would run unconfined, and sandbox.escalate is false")
+	}
+}
+
+// lookOnly refuses a call that says that it only looks and cannot be held to that,
+// unless a card will tell its approver what it can really do.
+func (j *judge) lookOnly() {
+	switch {
+	case !j.call.ReadOnly || j.Mode == shell.LookOnly:
+	case j.call.Unconfined:
+		j.settle(Deny, "look-only", config.Pos{}, "a call cannot be both read_only and unconfined; leave one out")
+	case j.Outcome == Run:
+		j.settle(Deny, "look-only", config.Pos{}, "nothing here can hold a command to looking only; ask again without read_only")
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"gateway/config"
-	"gateway/internal/store"
 	"gateway/shell"
 )
 
@@ -32,7 +31,7 @@ func withRules(p *Policy) {
 
 func denyByDefault(p *Policy) { p.Channel.Permissions.DenyByDefault = true }
 func lookOnly(p *Policy)      { p.Channel.Shell.AutoApproveReadOnly = true }
-func oldKernel(p *Policy)     { p.Host.Unconfinable = errors.New("no Landlock") }
+func oldKernel(p *Policy)     { p.Machine.Unconfinable = errors.New("no Landlock") }
 func sandboxOff(p *Policy)    { p.Channel.Sandbox.Off = true }
 func noEscalation(p *Policy)  { p.Channel.Sandbox.Escalate = false }
 func shellOff(p *Policy)      { p.Channel.Shell.Allow = false }
@@ -50,12 +49,14 @@ func safety(s config.ToolSafety) func(*Policy) {
 func TestJudge(t *testing.T) {
 	unconfined, readOnly := command("ls"), command("cat x")
 	unconfined.Unconfined, readOnly.ReadOnly = true, true
+	allowedReadOnly, stale := command("ls"), direct("owner")
+	allowedReadOnly.ReadOnly, stale.Stale = true, true
 	named := func(c config.Command, dir string) Call {
 		return Call{Names: []string{"deploy"}, Dangerous: true, Script: "./deploy", Dir: dir, Named: &c}
 	}
 	owner, mate := direct("owner"), direct("mate")
 	scheduled, bound := direct("owner"), direct("owner")
-	scheduled.Scheduled, bound.Binding = true, &config.Binding{DenyTools: []string{"read_file"}}
+	scheduled.Via, bound.Binding = ViaSchedule, &config.Binding{DenyTools: []string{"read_file"}}
 	slack := func(changes ...func(*Policy)) Policy { return policy("slack", changes...) }
 
 	for _, tt := range []struct {
@@ -66,7 +67,7 @@ func TestJudge(t *testing.T) {
 		want  Outcome
 		mode  shell.Mode
 	}{
-		{"a stranger", slack(withRules), Asker{Person: Person{ID: "owner"}, Direct: true}, command("ls"), Deny, ""},
+		{"a stranger", slack(withRules), Asker{Person: Person{ID: "owner", Direct: true}}, command("ls"), Deny, ""},
 		{"shell off", slack(shellOff), owner, command("ls"), Deny, ""},
 		{"email is never auto-approved", policy("email"), owner, command("ls"), Ask, shell.Confined},
 		{"nor is a schedule", slack(), scheduled, command("ls"), Ask, shell.Confined},
@@ -86,7 +87,12 @@ func TestJudge(t *testing.T) {
 		{"until the sandbox is off", slack(oldKernel, sandboxOff), owner, command("ls"), Run, shell.Confined},
 		{"or there is an environment", slack(oldKernel, inDocker), owner, command("ls"), Run, shell.Confined},
 		{"look-only", slack(lookOnly), mate, readOnly, Run, shell.LookOnly},
-		{"look-only is opt-in", slack(), mate, readOnly, Ask, shell.Confined},
+		{"look-only is opt-in, and holds once approved", slack(), mate, readOnly, Ask, shell.LookOnly},
+		{"look-only under an allow rule", slack(withRules), mate, allowedReadOnly, Run, shell.LookOnly},
+		{"look-only under auto-approval", slack(), owner, readOnly, Run, shell.LookOnly},
+		{"never unasked where nothing holds it", slack(withRules, inDocker), mate, allowedReadOnly, Deny, ""},
+		{"nor with the sandbox off", slack(sandboxOff), owner, readOnly, Deny, ""},
+		{"an old message is not auto-approved", slack(), stale, command("ls"), Ask, shell.Confined},
 		{"look-only needs the kernel", slack(lookOnly, inDocker), mate, readOnly, Ask, shell.Confined},
 		{"nobody to ask", slack(noOwner, noControlPlane), mate, command("ls"), Deny, ""},
 		{"a safe tool", slack(shellOff), mate, Call{Names: []string{"read_file"}}, Run, ""},
@@ -111,26 +117,26 @@ func TestJudge(t *testing.T) {
 	}
 }
 
-func grantOf(p Policy, script string) store.Grant {
-	return store.Grant{Channel: "chat", Agent: "a", User: "mate", Command: script, Dir: "/work", Fence: p.Fence(shell.Confined), Expires: now.Add(time.Second)}
+func grantOf(p Policy, script string) Grant {
+	return Grant{Channel: "chat", Agent: "a", User: "mate", Command: script, Dir: "/work", Fence: p.Fence(shell.Confined), Expires: now.Add(time.Second)}
 }
 
 func TestAGrantIsExact(t *testing.T) {
-	for name, change := range map[string]func(*store.Grant, *Policy){
-		"":              func(*store.Grant, *Policy) {},
-		"other command": func(g *store.Grant, _ *Policy) { g.Command += " " },
-		"other folder":  func(g *store.Grant, _ *Policy) { g.Dir = "/srv" },
-		"other person":  func(g *store.Grant, _ *Policy) { g.User = "third" },
-		"other agent":   func(g *store.Grant, _ *Policy) { g.Agent = "b" },
-		"other channel": func(g *store.Grant, _ *Policy) { g.Channel = "other" },
-		"run out":       func(g *store.Grant, _ *Policy) { g.Expires = now },
-		"wider sandbox": func(_ *store.Grant, p *Policy) { sandboxOff(p) },
-		"a quorum":      func(_ *store.Grant, p *Policy) { p.Channel.Approval.Quorum = 2 },
+	for name, change := range map[string]func(*Grant, *Policy){
+		"":              func(*Grant, *Policy) {},
+		"other command": func(g *Grant, _ *Policy) { g.Command += " " },
+		"other folder":  func(g *Grant, _ *Policy) { g.Dir = "/srv" },
+		"other person":  func(g *Grant, _ *Policy) { g.User = "third" },
+		"other agent":   func(g *Grant, _ *Policy) { g.Agent = "b" },
+		"other channel": func(g *Grant, _ *Policy) { g.Channel = "other" },
+		"run out":       func(g *Grant, _ *Policy) { g.Expires = now },
+		"wider sandbox": func(_ *Grant, p *Policy) { sandboxOff(p) },
+		"a quorum":      func(_ *Grant, p *Policy) { p.Channel.Approval.Quorum = 2 },
 	} {
 		p := policy("slack")
 		g := grantOf(p, "make")
 		change(&g, &p)
-		if got := p.Judge(direct("mate"), command("make"), []store.Grant{g}, now); (got.Outcome == Run) != (name == "") {
+		if got := p.Judge(direct("mate"), command("make"), []Grant{g}, now); (got.Outcome == Run) != (name == "") {
 			t.Errorf("%q: got %s (%s)", name, got.Outcome, got.Why)
 		}
 	}
@@ -140,7 +146,7 @@ func TestNoMixOfSettingsRunsWhatMustNot(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 7))
 	chance := func() bool { return random.IntN(3) == 0 }
 	settings := []func(*Policy){denyByDefault, lookOnly, oldKernel, sandboxOff, noEscalation, shellOff, inDocker, noOwner, noControlPlane,
-		safety(config.SafetyOff), func(p *Policy) { p.Channel.Shell.AcknowledgeExposed = true }, func(p *Policy) { p.Host.Loopback = false }}
+		safety(config.SafetyOff), func(p *Policy) { p.Channel.Shell.AcknowledgeExposed = true }, func(p *Policy) { p.Machine.Loopback = false }}
 	scripts := []string{"ls", "git push", "shutdown now", "ls 'open", "cat x"}
 	ran := 0
 	for i := range 20_000 {
@@ -154,12 +160,15 @@ func TestNoMixOfSettingsRunsWhatMustNot(t *testing.T) {
 		call.Unconfined, call.ReadOnly = chance(), chance()
 		asker := direct([]string{"owner", "mate"}[random.IntN(2)])
 		asker.Standing, asker.Direct = Standing(random.IntN(3)), chance()
-		v := p.Judge(asker, call, []store.Grant{grantOf(p, call.Script)}, now)
+		v := p.Judge(asker, call, []Grant{grantOf(p, call.Script)}, now)
 
 		refused := asker.Standing == Stranger || !p.Channel.Shell.Allow || call.Script == "shutdown now"
 		needsPerson := call.Unconfined || p.CannotConfine() || call.Script == "git push" || call.Script == "ls 'open"
 		if refused && v.Outcome != Deny || v.Outcome == Run && (needsPerson || v.Mode == shell.Unconfined) {
 			t.Fatalf("case %d: %+v by %+v gives %+v", i, call, asker, v)
+		}
+		if v.Outcome == Run && call.ReadOnly && v.Mode != shell.LookOnly {
+			t.Fatalf("case %d: %+v says that it only looks, and gives %+v", i, call, v)
 		}
 		if v.Outcome == Run {
 			ran++

@@ -1,58 +1,36 @@
-// Package approval says whether a call may run, and holds it until a person decides.
+// Package approval says whether a call may run, and who may decide one that has to be asked about.
 //
-// Start at [Policy.Judge], a pure function that the daemon, lint and explain
-// all use; then [Broker], which carries a request through its life. A request
-// is settled once, and a time-out counts as a denial. Package channels shows
-// the cards, and package shell runs the commands.
+// Start at [Policy.Judge], which the daemon, lint and explain all use, and then
+// [Request] and [Policy.Decide]. A request is settled once, and a time-out counts
+// as a denial. All of it is pure: the time and the facts of the machine are
+// arguments, and the caller stores the result.
 package approval
 
 import (
 	"cmp"
-	"strings"
 
 	"gateway/config"
 )
 
-// Host holds the facts about this machine that policy depends on.
-type Host struct {
+// Machine holds the facts about this machine that policy depends on.
+type Machine struct {
 	// Loopback is set when the control listener can be reached from this machine alone.
 	Loopback bool
 	// Unconfinable says why the kernel cannot confine commands, or is nil.
 	Unconfinable error
+	// Resolve follows the links in a path.
+	Resolve func(path string) string
+	// Describe names a channel's environment in a short line.
+	Describe func(*config.Channel) string
 }
 
 // Policy is all that decides what may run on one channel. Its methods change nothing.
 type Policy struct {
 	Config  *config.Config
 	Channel *config.Channel
-	Host    Host
+	Machine Machine
 	// PairedOwner became the owner by pairing. owner_user_id outranks them.
 	PairedOwner string
-}
-
-// Standing is how far a person is trusted on a channel.
-type Standing int
-
-// The standings.
-const (
-	Stranger Standing = iota
-	Guest             // let in by unknown_user_policy: may ask, and never approves
-	Admitted
-)
-
-// Person is someone as a channel knows them at this moment.
-type Person struct {
-	ID, Name string
-	Groups   []string // those of their roles and groups that the config names
-	Standing Standing
-}
-
-// In reports whether the list names the person, or a group of theirs.
-func (p Person) In(list config.IDs) bool { return list.Has(p.ID) || list.Has(p.Groups...) }
-
-// IsGroup reports whether an entry in a list of people stands for several.
-func IsGroup(entry string) bool {
-	return strings.HasPrefix(entry, "role:") || strings.HasPrefix(entry, "group:")
 }
 
 // Owner returns the id of the channel's owner, or "".

@@ -1,10 +1,9 @@
 package approval
 
 import (
-	"context"
 	"errors"
-	"net/netip"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -27,7 +26,7 @@ func policy(platform string, changes ...func(*Policy)) Policy {
 		Sandbox:  config.Sandbox{Network: true, Escalate: true},
 	}
 	cfg := &config.Config{Gateway: config.Gateway{ControlPlane: true, Workspace: "/work", StateDir: "/state"}, Channels: []*config.Channel{ch}}
-	p := Policy{Config: cfg, Channel: ch, Host: Host{Loopback: true}}
+	p := Policy{Config: cfg, Channel: ch, Machine: Machine{Loopback: true, Resolve: filepath.Clean}}
 	for _, change := range changes {
 		change(&p)
 	}
@@ -35,8 +34,8 @@ func policy(platform string, changes ...func(*Policy)) Policy {
 }
 
 func ids(list ...string) config.IDs { return config.IDs{Set: true, List: list} }
-func admitted(id string) Person     { return Person{ID: id, Standing: Admitted} }
-func direct(id string) Asker        { return Asker{Person: admitted(id), Direct: true, Agent: "a"} }
+func admitted(id string) Person     { return Person{Via: ViaChat, ID: id, Standing: Admitted} }
+func direct(id string) Asker        { return Asker{Person: in("dm", admitted(id)), Agent: "a"} }
 func noOwner(p *Policy)             { p.Channel.Owner = "" }
 func noControlPlane(p *Policy)      { p.Config.Gateway.ControlPlane = false }
 
@@ -51,11 +50,12 @@ func TestExposureMatrix(t *testing.T) {
 		bit := func(n int) bool { return bits>>n&1 == 1 }
 		auto, acknowledged, loopback, groupPolicy, inDM, fromOperator := bit(0), bit(1), bit(2), bit(3), bit(4), bit(5)
 		p := policy("slack")
-		p.Channel.Shell.AutoApprove, p.Channel.Shell.AcknowledgeExposed, p.Host.Loopback = auto, acknowledged, loopback
+		p.Channel.Shell.AutoApprove, p.Channel.Shell.AcknowledgeExposed, p.Machine.Loopback = auto, acknowledged, loopback
 		if groupPolicy {
 			p.Channel.GroupPolicy = config.MentionOnly
 		}
-		asker := Asker{Person: admitted("mate"), Direct: inDM}
+		asker := direct("mate")
+		asker.Direct = inDM
 		if fromOperator {
 			asker.ID = "owner"
 		}
@@ -87,27 +87,6 @@ func TestOperator(t *testing.T) {
 		p.Channel.Owner, p.PairedOwner, p.Channel.AllowedUsers = tt.owner, tt.paired, ids(tt.allowed...)
 		if got := p.Operator(); got != tt.want {
 			t.Errorf("%+v: got %q", tt, got)
-		}
-	}
-}
-
-func TestLoopbackNeedsEveryAddress(t *testing.T) {
-	resolve := func(_ context.Context, _, host string) (addresses []netip.Addr, err error) {
-		for text := range strings.FieldsSeq(host) {
-			a, err := netip.ParseAddr(text)
-			if err != nil {
-				return nil, errors.New("no such host")
-			}
-			addresses = append(addresses, a)
-		}
-		return addresses, nil
-	}
-	for host, want := range map[string]bool{
-		"127.0.0.1": true, "127.0.0.1 ::1": true, "::ffff:127.0.0.1": true,
-		"0.0.0.0": false, "::": false, "127.0.0.1 192.0.2.1": false, "unknown": false, "": false,
-	} {
-		if got := IsLoopback(t.Context(), resolve, host); got != want {
-			t.Errorf("%q: got %t", host, got)
 		}
 	}
 }

@@ -1,117 +1,115 @@
-package store
+package approval
 
-import "time"
+import (
+	"time"
 
-// RequestState is where a request stands.
-type RequestState string
-
-// The states of a request. One that policy lets through begins as Started,
-// and one that it refuses as Denied.
-const (
-	Pending   RequestState = "pending"
-	Approved  RequestState = "approved"
-	Started   RequestState = "started"
-	Finished  RequestState = "finished"
-	Unknown   RequestState = "unknown"
-	Denied    RequestState = "denied"
-	TimedOut  RequestState = "timed_out"
-	Cancelled RequestState = "cancelled"
+	"gateway/channels"
+	"gateway/shell"
 )
 
-// leadsTo reports whether a request may move from s to next. Nothing leads
-// back to Started, so nothing is started twice.
-func (s RequestState) leadsTo(next RequestState) bool {
-	switch s {
-	case next:
-		return true
-	case Pending:
-		return next == Approved || next == Denied || next == TimedOut || next == Cancelled
-	case Approved:
-		return next == Started || next == Cancelled || next == Unknown
-	case Started:
-		return next == Finished || next == Unknown
-	}
-	return false
-}
-
-// Request is one tool call: what was asked, who decided, and how it ended.
+// Request is one thing that someone wants done: what, where, who decided, and how it ended.
+// It holds all that is needed to show it and to judge it again. Secrets in it are masked.
 type Request struct {
-	ID        string       `json:"id"`
-	State     RequestState `json:"state"`
-	Turn      int64        `json:"turn"`
-	CallIndex int          `json:"call_index"` // how many calls came before it in its turn
-	Created   time.Time    `json:"created"`
+	ID      string    `json:"id"`
+	Kind    Kind      `json:"kind"`
+	State   State     `json:"state"`
+	Created time.Time `json:"created"`
 
-	Origin Origin `json:"origin"`
+	// Turn is zero for work that belongs to none, such as a workflow's step.
+	Turn      int64 `json:"turn,omitempty"`
+	CallIndex int   `json:"call_index,omitempty"` // how many calls came before it in its turn
+	// Parent is the running request that raised this one, which ends with it.
+	Parent string `json:"parent,omitempty"`
+
+	Source Source `json:"source"`
 	Action Action `json:"action"`
+	Target Target `json:"target"`
+	Limits Limits `json:"limits,omitzero"`
+	// Digest is of the real bytes, the agent and the folder. Only a call that has the same may start.
+	// It is empty in a request that was stored in format 1.
+	Digest string `json:"digest,omitempty"`
 	Why    string `json:"why"` // policy's reason for running, asking or refusing
 
-	Backend   string    `json:"backend,omitempty"` // where it was announced; empty if nobody was asked
+	Backend   Backend   `json:"backend,omitempty"` // where it was announced; empty if nobody was asked
 	Announced bool      `json:"announced,omitempty"`
 	Deadline  time.Time `json:"deadline,omitzero"`
 	Quorum    int       `json:"quorum,omitempty"`
 	Grantable bool      `json:"grantable,omitempty"`
-	Cards     []Card    `json:"cards,omitempty"`
+	Cards     []Posting `json:"cards,omitempty"`
 	Spare     []string  `json:"spare,omitempty"` // chats to try if no card can be delivered
 
-	Approvals []Decider `json:"approvals,omitempty"`
-	DeniedBy  *Decider  `json:"denied_by,omitempty"`
+	Approvals []Person  `json:"approvals,omitempty"`
+	Decided   time.Time `json:"decided,omitzero"`
+	DeniedBy  *Person   `json:"denied_by,omitempty"`
 	Reason    string    `json:"reason,omitempty"` // for a denial or a cancellation
 	Result    *Result   `json:"result,omitempty"`
 }
 
-// Origin is who asked, and where.
-type Origin struct {
-	Channel  string `json:"channel"`
-	Agent    string `json:"agent"`
-	Chat     string `json:"chat"`
-	ChatName string `json:"chat_name,omitempty"`
-	Thread   string `json:"thread,omitempty"`
-	ReplyTo  string `json:"reply_to,omitempty"`
-	Direct   bool   `json:"direct,omitempty"`
-	User     string `json:"user"`
-	UserName string `json:"user_name,omitempty"`
+// Kind is what a request asks for.
+type Kind string
+
+// The kinds.
+const (
+	Command      Kind = "command"
+	NamedCommand Kind = "named" // a script that the operator wrote
+	ToolCall     Kind = "tool"
+)
+
+// Source is who asked, and where the answer goes.
+type Source struct {
+	From     Person            `json:"from"`
+	Channel  string            `json:"channel"`
+	Agent    string            `json:"agent"`
+	Chat     string            `json:"chat"`
+	ChatName string            `json:"chat_name,omitempty"`
+	ChatKind channels.ChatKind `json:"chat_kind,omitempty"`
+	Within   string            `json:"within,omitempty"` // the chat that holds Chat, where a thread is a chat of its own
+	Thread   string            `json:"thread,omitempty"`
+	ReplyTo  string            `json:"reply_to,omitempty"`
 }
 
-// Action is exactly what will run.
+// Direct reports whether the request was made in a one-to-one chat.
+func (s Source) Direct() bool { return s.ChatKind == channels.DM }
+
+// Speaker returns the requester, as someone who spoke in that chat.
+func (s Source) Speaker() Person {
+	s.From.Chat, s.From.Direct = s.Chat, s.Direct()
+	return s.From
+}
+
+// Action is what will be done.
 type Action struct {
-	Tool      string `json:"tool"`      // as the model knows it
-	Arguments string `json:"arguments"` // JSON
-	Risk      string `json:"risk,omitempty"`
-
-	// The rest is set for commands only.
-	Script  string        `json:"script,omitempty"`
-	Named   bool          `json:"named,omitempty"` // the operator's script; one copy runs at a time
-	Args    []string      `json:"args,omitempty"`
-	Dir     string        `json:"dir,omitempty"`
-	Timeout time.Duration `json:"timeout,omitempty"`
-	Mode    string        `json:"mode,omitempty"`
-	Detach  bool          `json:"detach,omitempty"`
-
-	WantsUnconfined bool `json:"wants_unconfined,omitempty"`
-	WantsReadOnly   bool `json:"wants_read_only,omitempty"`
-	// Confinement is for people to read, and Fence a digest of the settings behind it.
-	Confinement string `json:"confinement,omitempty"`
-	Fence       string `json:"fence,omitempty"`
+	Tool      string   `json:"tool"`      // as the model knows it
+	Arguments string   `json:"arguments"` // JSON
+	Risk      string   `json:"risk,omitempty"`
+	Script    string   `json:"script,omitempty"`
+	Args      []string `json:"args,omitempty"` // the script's "$@"
 }
 
-// Card is one copy of a request's card.
-type Card struct {
+// Target is where an action takes place, and what fences it in there.
+type Target struct {
+	Dir         string     `json:"dir,omitempty"`
+	Mode        shell.Mode `json:"mode,omitempty"`
+	Confinement string     `json:"confinement,omitempty"` // for people to read
+	Fence       string     `json:"fence,omitempty"`       // see [Policy.Fence]
+}
+
+// Limits bound a command's life.
+type Limits struct {
+	Timeout time.Duration `json:"timeout,omitempty"`
+	Detach  bool          `json:"detach,omitempty"` // what it starts may outlive it
+	// Lock, if set, is held while it runs, and keeps others that name it from starting.
+	Lock string `json:"lock,omitempty"`
+}
+
+// Posting is one copy of a request's card.
+type Posting struct {
 	To     string `json:"to"` // a chat or a user
 	Thread string `json:"thread,omitempty"`
 	Direct bool   `json:"direct,omitempty"` // To is known to be one person
 	// Chat and MessageID are set once it has been delivered.
 	Chat      string `json:"chat,omitempty"`
 	MessageID string `json:"message_id,omitempty"`
-}
-
-// Decider is someone who approved or denied.
-type Decider struct {
-	Via    string `json:"via"` // chat, control or webhook
-	User   string `json:"user,omitempty"`
-	Name   string `json:"name,omitempty"`
-	Chat   string `json:"chat,omitempty"`
-	Direct bool   `json:"direct,omitempty"`
 }
 
 // Result is how a call ended.

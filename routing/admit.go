@@ -1,6 +1,6 @@
 // Package routing says who may talk to a channel, and which agent answers.
 //
-// Start at [Router.Identify], the one gate for text, commands and button
+// Start at [Gate.Identify], the one gate for text, commands and button
 // presses, and then [Pick]. Someone who matches nothing is a stranger. What
 // an admitted person may run is for package approval to say.
 package routing
@@ -14,16 +14,15 @@ import (
 	"gateway/config"
 )
 
-// Standing says how far a person is trusted. directChat is their one-to-one
-// chat with the bot, if that is where they are.
-func Standing(p approval.Policy, person approval.Person, paired bool, directChat string) approval.Standing {
-	ch := p.Channel
+// Standing says how far a person is trusted.
+func (g Gate) Standing(person approval.Person) approval.Standing {
+	p, ch := g.Policy, g.Channel
 	switch {
 	case person.ID == "":
 		return approval.Stranger
-	case paired, person.ID == p.Owner(), person.In(ch.AllowedUsers), person.In(ch.Approval.Users),
+	case slices.Contains(g.Paired, person.ID), person.ID == p.Owner(), person.In(ch.AllowedUsers), person.In(ch.Approval.Users),
 		admitsWorkspace(ch) && slices.Contains(person.Groups, channels.Workspace),
-		p.Route().Reaches(person.ID, directChat):
+		p.Route().Reaches(person.ID), person.Direct && p.Route().Reaches(person.Chat):
 		return approval.Admitted
 	case ch.UnknownUsers == config.AllowUnknown:
 		return approval.Guest
@@ -36,7 +35,8 @@ func admitsWorkspace(ch *config.Channel) bool {
 }
 
 // Admitted lists, in words, those whom the config and the pairings let in.
-func Admitted(p approval.Policy, paired []string) []string {
+func (g Gate) Admitted() []string {
+	p := g.Policy
 	var who []string
 	listed := map[string]bool{"": true}
 	add := func(ids ...string) {
@@ -54,14 +54,14 @@ func Admitted(p approval.Policy, paired []string) []string {
 			add(to)
 		}
 	}
-	add(paired...)
+	add(g.Paired...)
 	if admitsWorkspace(p.Channel) {
 		add("full members of the " + p.Channel.Platform.Title + " workspace")
 	}
 	return who
 }
 
-// UnknownUsers returns the unknown_user_policy in force, given who is [Admitted].
+// UnknownUsers returns the unknown_user_policy in force, given who is admitted.
 func UnknownUsers(ch *config.Channel, admitted []string) config.UnknownUserPolicy {
 	if len(admitted) == 0 {
 		return cmp.Or(ch.UnknownUsers, config.PairUnknown)
@@ -69,10 +69,10 @@ func UnknownUsers(ch *config.Channel, admitted []string) config.UnknownUserPolic
 	return cmp.Or(ch.UnknownUsers, config.DenyUnknown)
 }
 
-// ChatAllowed reports whether allowed_channels lets the bot work in m's chat.
+// ChatAllowed reports whether allowed_channels lets the bot work in a chat.
 // Direct messages are governed by who is admitted alone.
-func ChatAllowed(ch *config.Channel, m channels.Message) bool {
-	return m.Kind == channels.DM || !ch.AllowedChannels.Set || ch.AllowedChannels.Has(m.Chat, m.Parent)
+func ChatAllowed(ch *config.Channel, s approval.Source) bool {
+	return s.Direct() || !ch.AllowedChannels.Set || ch.AllowedChannels.Has(s.Chat, s.Within)
 }
 
 // namedGroups returns the roles and groups that a channel's settings mention.

@@ -5,31 +5,30 @@ import (
 	"slices"
 
 	"gateway/approval"
-	"gateway/channels"
 	"gateway/config"
 )
 
-// Pick returns the asker of m, with the agent that answers: that of the best
+// Pick returns a person as an asker in a chat, with the agent that answers: that of the best
 // binding, else of the route for the kind of chat, else the first agent.
-func Pick(p approval.Policy, person approval.Person, m channels.Message) approval.Asker {
+func Pick(p approval.Policy, person approval.Person, s approval.Source) approval.Asker {
 	ch := p.Channel
-	asker := approval.Asker{Person: person, Direct: m.Kind == channels.DM}
+	asker := approval.Asker{Person: person}
 	for i := range ch.Bindings {
-		if b := &ch.Bindings[i]; matches(b, ch, person, m) && (asker.Binding == nil || outranks(b, asker.Binding)) {
+		if b := &ch.Bindings[i]; matches(b, ch, person, s) && (asker.Binding == nil || outranks(b, asker.Binding)) {
 			asker.Binding = b
 		}
 	}
 	if asker.Binding != nil {
 		asker.Agent = asker.Binding.Agent
 	}
-	asker.Agent = cmp.Or(asker.Agent, ch.Routes[string(m.Kind)], ch.Routes["default"], p.Config.Agents[0].Key)
+	asker.Agent = cmp.Or(asker.Agent, ch.Routes[string(s.ChatKind)], ch.Routes["default"], p.Config.Agents[0].Key)
 	return asker
 }
 
-func matches(b *config.Binding, ch *config.Channel, person approval.Person, m channels.Message) bool {
+func matches(b *config.Binding, ch *config.Channel, person approval.Person, s approval.Source) bool {
 	is := func(want string, have ...string) bool { return want == "" || slices.Contains(have, want) }
-	return is(b.Peer, person.ID) && is(b.Role, person.Groups...) && is(b.ChannelID, m.Chat, m.Parent) &&
-		is(b.Account, ch.Name) && is(b.ChatType, string(m.Kind))
+	return is(b.Peer, person.ID) && is(b.Role, person.Groups...) && is(b.ChannelID, s.Chat, s.Within) &&
+		is(b.Account, ch.Name) && is(b.ChatType, string(s.ChatKind))
 }
 
 // outranks leaves a tie to the binding that was written first.

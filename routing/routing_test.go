@@ -3,18 +3,12 @@ package routing
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"testing"
-	"time"
-
-	"go.uber.org/zap"
 
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/channels/all"
 	"gateway/config"
-	"gateway/internal/store"
 )
 
 func ids(list ...string) config.IDs { return config.IDs{Set: true, List: list} }
@@ -47,11 +41,11 @@ func TestStanding(t *testing.T) {
 		{"a member, under an empty list", "slack", config.Channel{AllowedUsers: ids()}, member, approval.Stranger},
 		{"an open channel", "telegram", config.Channel{UnknownUsers: config.AllowUnknown}, nil, approval.Guest},
 	} {
-		if got := Standing(policy(tt.platform, tt.ch), approval.Person{ID: "me", Groups: tt.groups}, false, "dm"); got != tt.want {
+		if got := (Gate{Policy: policy(tt.platform, tt.ch)}).Standing(approval.Person{ID: "me", Groups: tt.groups, Chat: "dm", Direct: true}); got != tt.want {
 			t.Errorf("%s: got %d, want %d", tt.name, got, tt.want)
 		}
 	}
-	if got := Standing(policy("telegram", config.Channel{}), approval.Person{}, false, ""); got != approval.Stranger {
+	if got := (Gate{Policy: policy("telegram", config.Channel{})}).Standing(approval.Person{}); got != approval.Stranger {
 		t.Errorf("an empty id matches an unset owner: %d", got)
 	}
 }
@@ -79,24 +73,14 @@ func TestPickTakesPriorityThenSpecificityThenRoutes(t *testing.T) {
 		{"vip", "role:1", "room", "", channels.Channel, "peer"},
 		{"vip", "role:1", "incident", "", channels.Channel, "urgent"},
 	} {
-		m := channels.Message{Address: channels.Address{Chat: tt.chat}, Parent: tt.parent, Kind: tt.kind}
+		m := approval.Source{Chat: tt.chat, Within: tt.parent, ChatKind: tt.kind}
 		if got := Pick(p, approval.Person{ID: tt.user, Groups: []string{tt.role}}, m).Agent; got != tt.want {
 			t.Errorf("%+v: got %s", tt, got)
 		}
 	}
 }
 
-func openStore(t *testing.T) *store.Store {
-	t.Helper()
-	s, err := store.OpenMemory(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { s.Close() })
-	return s
-}
-
-type brokenDirectory struct{ channels.Adapter }
+type brokenDirectory struct{}
 
 func (brokenDirectory) Memberships(context.Context, string, []string) ([]string, error) {
 	return []string{"role:1"}, errors.New("down")
@@ -104,13 +88,12 @@ func (brokenDirectory) Memberships(context.Context, string, []string) ([]string,
 
 func TestAFailedGroupLookUpNeverWidensAccess(t *testing.T) {
 	p := policy("discord", config.Channel{Owner: "owner", AllowedUsers: ids("role:1")})
-	r := &Router{Config: p.Config, Store: openStore(t), Log: zap.NewNop(), Adapters: map[string]channels.Adapter{"chat": brokenDirectory{}}}
 	admitted := func(id string) bool {
-		_, person, err := r.Identify(t.Context(), p.Channel, channels.Sender{ID: id}, "")
-		if len(person.Groups) > 0 || (err == nil) != (person.Standing == approval.Admitted) {
+		person, err := Gate{Policy: p}.Identify(t.Context(), brokenDirectory{}, approval.Person{ID: id})
+		if len(person.Groups) > 0 || err == nil {
 			t.Errorf("%s is %+v, with the error %v", id, person, err)
 		}
-		return err == nil
+		return person.Standing != approval.Stranger
 	}
 	if admitted("other") || !admitted("owner") {
 		t.Error("want the owner alone admitted")
@@ -118,38 +101,5 @@ func TestAFailedGroupLookUpNeverWidensAccess(t *testing.T) {
 	p.Channel.Bindings = []config.Binding{{Role: "role:2", Untrusted: true}}
 	if admitted("owner") {
 		t.Error("the owner got round a binding that may restrict them")
-	}
-}
-
-func TestPairingCodesAreLimitedExpireAndWorkOnce(t *testing.T) {
-	now, cfg := time.Now(), &config.Config{Channels: []*config.Channel{{Name: "chat"}}}
-	err := openStore(t).Write(t.Context(), func(tx *store.Tx) error {
-		var codes []string
-		for _, user := range []int{0, 0} {
-			code, _ := OfferCode(tx, "chat", channels.Sender{ID: fmt.Sprint(user)}, now)
-			codes = append(codes, code)
-		}
-		for user := 1; user <= maxCodes; user++ {
-			code, _ := OfferCode(tx, "chat", channels.Sender{ID: fmt.Sprint(user)}, now)
-			codes = append(codes, code)
-		}
-		if len(codes[0]) != 8 || codes[1] != "" || slices.Contains(codes[2:maxCodes+1], "") || codes[maxCodes+1] != "" {
-			t.Errorf("got the codes %q", codes)
-		}
-		if _, err := Pair(tx, cfg, "another", codes[0], true, now); !errors.Is(err, ErrNoCode) {
-			t.Errorf("another channel's code gives %v", err)
-		}
-		if p, err := Pair(tx, cfg, "", codes[0], true, now); err != nil || p.User != "0" || !p.Owner {
-			t.Errorf("got %+v, %v", p, err)
-		}
-		for name, code := range map[string]string{"used": codes[0], "empty": "", "expired": codes[2]} {
-			if _, err := Pair(tx, cfg, "", code, false, now.Add(CodeLife+time.Second)); !errors.Is(err, ErrNoCode) {
-				t.Errorf("a code that is %s gives %v", name, err)
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"gateway/approval"
 	"gateway/config"
 	"gateway/internal/app/foreground"
+	"gateway/internal/app/generation"
 	"gateway/shell"
-	"gateway/shell/local"
 	"gateway/shell/target"
 )
 
@@ -71,7 +71,7 @@ func (f *invocation) checkEnvironment(ctx context.Context, channel string) error
 
 	began, pool := time.Now(), target.NewPool(scratch.Places)
 	progress := func(step string) { f.note(fmt.Sprintf("%6.1fs  %s", time.Since(began).Seconds(), step)) }
-	policy := approval.Policy{Config: f.config, Channel: ch, Host: approval.Host{Unconfinable: local.Unsupported()}}
+	policy := approval.Policy{Config: f.config, Channel: ch, Machine: generation.Machine(false)}
 	progress("checking " + policy.Confinement(shell.Confined))
 	err = f.tryCommand(ctx, pool, ch, progress)
 

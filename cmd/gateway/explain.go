@@ -14,8 +14,8 @@ import (
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/internal/ops/lint"
-	"gateway/internal/store"
 	"gateway/internal/web"
+	"gateway/routing"
 	"gateway/shell"
 )
 
@@ -82,13 +82,13 @@ func addStoredRights(cmd *cobra.Command, c *lint.Case) error {
 		return err
 	}
 	for _, p := range pairings.Paired {
-		c.Pairings = append(c.Pairings, store.Pairing{Channel: p.Channel, User: p.User, Owner: p.Owner})
+		c.Pairings = append(c.Pairings, routing.Pairing{Channel: p.Channel, User: p.User, Owner: p.Owner})
 	}
 	grants, err := client.Grants(cmd.Context())
 	for _, g := range grants {
-		c.Grants = append(c.Grants, store.Grant{
+		c.Grants = append(c.Grants, approval.Grant{
 			ID: g.ID, Channel: g.Channel, Agent: g.Agent, User: g.User, Command: g.Command, Dir: g.Folder, Fence: g.Fence,
-			Approver: store.Decider{Via: approval.ViaChat, User: g.Approver}, Expires: time.Unix(int64(g.ExpiresAt), 0),
+			Approver: approval.Person{Via: approval.ViaChat, ID: g.Approver}, Expires: time.Unix(int64(g.ExpiresAt), 0),
 		})
 	}
 	return err

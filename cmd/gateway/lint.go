@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gateway/approval"
 	"gateway/config"
 	"gateway/internal/ops/lint"
+	"gateway/routing"
 )
 
 func init() {
@@ -33,7 +33,7 @@ and exits with 1 if any is an error.`,
 		}
 		if cfg != nil {
 			for _, ch := range cfg.Channels {
-				report.Channels = append(report.Channels, lint.Summarise(approval.Policy{Config: cfg, Channel: ch, Host: host}, nil))
+				report.Channels = append(report.Channels, lint.Summarise(routing.NewGate(cfg, ch, host, nil)))
 			}
 		}
 		if !*asJSON {

@@ -17,6 +17,7 @@ import (
 	"gateway/config"
 	"gateway/internal/agent"
 	"gateway/internal/app/foreground"
+	"gateway/internal/app/generation"
 	"gateway/internal/tools"
 )
 
@@ -84,7 +85,7 @@ func (f *invocation) listTools(ctx context.Context, channel string) ([]toolRow, 
 
 	adapter := all.Platforms.NewAdapter(ch.Connection, f.log)
 	uploads := adapter != nil && adapter.Limits().Upload > 0
-	policy := approval.Policy{Config: f.config, Channel: ch, Host: approval.Host{Loopback: true}}
+	policy := approval.Policy{Config: f.config, Channel: ch, Machine: generation.Machine(true)}
 	var rows []toolRow
 	for _, t := range append(agent.ChannelTools(ch, []string{agent.ExecuteCode}, uploads), loaded...) {
 		rows = append(rows, toolRow{t.Name, t.Aliases, t.Source, asks(policy, t), t.Risk.String(), f.mask.Mask(t.Description)})

@@ -2,7 +2,7 @@
 // reply or tool calls come out.
 //
 // Start at [Agent.Step]. An Agent keeps no state and runs no tool; package
-// turn stores the transcript, and passes each call through policy.
+// turn stores the transcript, and package execute makes the calls.
 package agent
 
 import (

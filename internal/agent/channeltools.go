@@ -9,7 +9,7 @@ import (
 	"gateway/internal/tools"
 )
 
-// The tools that a channel gives, and that package turn carries out.
+// The tools that a channel gives, and that package execute carries out.
 const (
 	ExecuteCommand = "execute_command"
 	ExecuteCode    = "execute_code"
@@ -43,17 +43,30 @@ type FileArguments struct {
 	Path string `json:"filepath"`
 }
 
+func channelTool(name, description, schema string, risk tools.Risk) tools.Tool {
+	return tools.Tool{
+		Name: name, ModelName: name, Description: description, Source: tools.BuiltinSource, Risk: risk,
+		Schema: json.RawMessage(`{"type":"object","additionalProperties":false,` + schema + `}`),
+	}
+}
+
+// ShellTool returns [ExecuteCommand] as a channel offers it.
+func ShellTool(ch *config.Channel) tools.Tool {
+	tool := channelTool(ExecuteCommand, "Run a command line in bash, with no input and no terminal. It returns the exit code and the output. "+
+		"A person may have to approve it first; you need not ask.", commandSchema(ch), tools.Critical)
+	tool.Aliases = ShellAliases
+	return tool
+}
+
 // ChannelTools returns the tools that a channel gives to an agent that lists the given ones.
 func ChannelTools(ch *config.Channel, listed []string, uploads bool) []tools.Tool {
 	var list []tools.Tool
 	add := func(name, description, schema string, risk tools.Risk) *tools.Tool {
-		list = append(list, tools.Tool{Name: name, ModelName: name, Description: description, Source: tools.BuiltinSource, Risk: risk,
-			Schema: json.RawMessage(`{"type":"object","additionalProperties":false,` + schema + `}`)})
+		list = append(list, channelTool(name, description, schema, risk))
 		return &list[len(list)-1]
 	}
 	if ch.Shell.Allow {
-		add(ExecuteCommand, "Run a command line in bash, with no input and no terminal. It returns the exit code and the output. "+
-			"A person may have to approve it first; you need not ask.", commandSchema(ch), tools.Critical).Aliases = ShellAliases
+		list = append(list, ShellTool(ch))
 	}
 	if ch.Shell.Allow && slices.Contains(listed, ExecuteCode) {
 		add(ExecuteCode, "Run Python code, and return what it prints.",
@@ -79,10 +92,13 @@ func commandSchema(ch *config.Channel) string {
 		`"cwd":{"type":"string","description":"The folder to start in. The default is the workspace."},` +
 		`"timeout":{"type":"number","exclusiveMinimum":0,"description":"Seconds, to lower the time limit."},` +
 		`"unconfined":{"type":"boolean","description":"Leave the sandbox, if it has refused what the task needs. A person must always approve this."},`
-	if ch.Shell.AutoApproveReadOnly {
+	switch {
+	case !ch.OnHost() || ch.Sandbox.Off:
+		properties += `"read_only":{"type":"boolean","description":"Not available here; leave it out."}`
+	case ch.Shell.AutoApproveReadOnly && ch.Environment == nil:
 		properties += `"read_only":{"type":"boolean","description":"Run at once with no approval, unable to write anything or use the network. Prefer it for looking."}`
-	} else {
-		properties += `"read_only":{"type":"boolean"}`
+	default:
+		properties += `"read_only":{"type":"boolean","description":"Run unable to write anything or use the network."}`
 	}
 	return `"required":["command"],"properties":{` + properties + `}`
 }

@@ -15,11 +15,14 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/config/secret"
+	"gateway/internal/app/generation"
+	"gateway/internal/broker"
+	"gateway/internal/execute"
+	"gateway/internal/inbox"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 	"gateway/internal/tools"
 	"gateway/internal/turn"
-	"gateway/routing"
 	"gateway/shell/target"
 )
 
@@ -28,24 +31,40 @@ const (
 	teardownTimeout = 15 * time.Second
 )
 
-// Core is a turn engine together with the parts that it drives.
-type Core struct{ *turn.Engine }
+// Core is the parts that every message passes through.
+type Core struct {
+	Store    *store.Store
+	Current  *generation.Current
+	Inbox    *inbox.Inbox
+	Workers  *turn.Workers
+	Executor *execute.Executor
+	Broker   *broker.Broker
+	Outbox   *outbox.Outbox
+	Places   *target.Pool
+	Mask     *secret.Masker
+	Log      *zap.Logger
+}
 
 // New returns a core, which needs a config from [Core.Use] before all else.
 func New(s *store.Store, places target.Options, mask *secret.Masker, log *zap.Logger) Core {
-	routers, out := &turn.Routers{}, outbox.New(s, mask, log)
-	newest := func() *config.Config { return routers.Newest().Config }
-	return Core{&turn.Engine{
-		Store: s, Outbox: out, Broker: approval.NewBroker(s, out, newest, log),
-		Places: target.NewPool(places), Mask: mask, Log: log, Routers: routers,
-	}}
+	c := Core{
+		Store: s, Current: &generation.Current{}, Outbox: outbox.New(s, mask, log),
+		Places: target.NewPool(places), Mask: mask, Log: log,
+	}
+	c.Broker = broker.New(s, c.Outbox, func() *config.Config { return c.Current.Newest().Config }, log)
+	c.Executor = &execute.Executor{Current: c.Current, Broker: c.Broker, Places: c.Places, Mask: mask}
+	c.Workers = &turn.Workers{Store: s, Current: c.Current, Executor: c.Executor, Outbox: c.Outbox, Log: log}
+	c.Inbox = &inbox.Inbox{Store: s, Current: c.Current, Broker: c.Broker, Outbox: c.Outbox, Workers: c.Workers, Mask: mask, Log: log}
+	return c
 }
 
 // Use makes cfg the newest config. Nothing in it can fail.
-func (c Core) Use(cfg *config.Config, host approval.Host, adapters map[string]channels.Adapter, box *tools.Box) {
+func (c Core) Use(cfg *config.Config, machine approval.Machine, adapters map[string]channels.Adapter, box *tools.Box) {
 	c.Mask.Add(cfg.Secrets...)
 	c.Outbox.Use(adapters)
-	c.Routers.Swap(&routing.Router{Config: cfg, Host: host, Adapters: adapters, Tools: box, Store: c.Store, Log: c.Log})
+	c.Current.Swap(&generation.Generation{
+		Config: cfg, Machine: machine, Adapters: adapters, Tools: box, Store: c.Store, Mask: c.Mask, Log: c.Log,
+	})
 	c.Places.Retire(cfg)
 }
 
@@ -58,7 +77,7 @@ func (c Core) Serve(ctx context.Context) {
 			c.Log.Warn("environments from an earlier run could not be removed", zap.Error(err))
 		}
 	})
-	c.Run(ctx)
+	c.Workers.Run(ctx)
 	wg.Wait()
 
 	flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
@@ -73,5 +92,5 @@ func (c Core) Close() {
 	if err := c.Places.Close(ctx); err != nil {
 		c.Log.Warn("an environment could not be removed; the next start will try again", zap.Error(err))
 	}
-	c.Routers.Close()
+	c.Current.Close()
 }

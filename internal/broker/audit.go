@@ -1,10 +1,11 @@
-package approval
+package broker
 
 import (
 	"time"
 
 	"go.uber.org/zap"
 
+	"gateway/approval"
 	"gateway/internal/store"
 )
 
@@ -27,29 +28,29 @@ type Record struct {
 }
 
 // record notes what has just happened to r, in the audit chain and in the log.
-func (b *Broker) record(tx *store.Tx, r *store.Request, kind, actor string) error {
+func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) error {
 	detail := Record{
-		Requester: Requester(r.Origin), Where: Place(r.Origin), Agent: r.Origin.Agent,
-		Tool: r.Action.Tool, Command: Subject(r.Action), Dir: r.Action.Dir, Confinement: r.Action.Confinement,
+		Requester: r.Source.From.String(), Where: r.Source.Where(), Agent: r.Source.Agent,
+		Tool: r.Action.Tool, Command: r.Subject(), Dir: r.Target.Dir, Confinement: r.Target.Confinement,
 		Why: r.Why, Reason: r.Reason,
 	}
 	for _, by := range r.Approvals {
-		detail.ApprovedBy = append(detail.ApprovedBy, Who(by))
+		detail.ApprovedBy = append(detail.ApprovedBy, by.String())
 	}
 	if r.DeniedBy != nil {
-		detail.DeniedBy = Who(*r.DeniedBy)
+		detail.DeniedBy = r.DeniedBy.String()
 	}
 	if r.Result != nil {
 		detail.Ending, detail.Took = r.Result.Ending, r.Result.Took.Round(time.Millisecond).String()
 	}
-	fields := []zap.Field{zap.Int64("turn", r.Turn), zap.String("request", r.ID), zap.String("channel", r.Origin.Channel),
+	fields := []zap.Field{zap.Int64("turn", r.Turn), zap.String("request", r.ID), zap.String("channel", r.Source.Channel),
 		zap.String("tool", r.Action.Tool), zap.String("by", actor)}
 	if kind == "requested" {
-		fields = append(fields, zap.String("backend", r.Backend))
+		fields = append(fields, zap.String("backend", string(r.Backend)))
 	}
 	if detail.Ending != "" {
 		fields = append(fields, zap.String("ending", detail.Ending))
 	}
 	tx.After(func() { b.log.Info("request "+kind, fields...) })
-	return tx.Audit(store.AuditEntry{Kind: kind, Channel: r.Origin.Channel, Actor: actor, Request: r.ID}, detail)
+	return tx.Audit(store.AuditEntry{Kind: kind, Channel: r.Source.Channel, Actor: actor, Request: r.ID}, detail)
 }

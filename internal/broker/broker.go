@@ -1,6 +1,12 @@
-package approval
+// Package broker keeps requests in the store, and puts the pending ones to those who decide.
+//
+// Start at [Broker.Open] and [Broker.Decide]. Each change to a request is a
+// compare-and-swap, committed with its audit entry and its cards. Package
+// approval says which changes are right; package execute makes the calls.
+package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +15,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"gateway/approval"
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/store"
@@ -18,15 +25,12 @@ import (
 // MaxPending is how many of one person's requests may wait at once.
 const MaxPending = 20
 
-// ErrTooManyPending reports that a person has [MaxPending] requests waiting.
-var ErrTooManyPending = fmt.Errorf("you already have %d requests waiting for approval; have some decided, or /stop them", MaxPending)
-
 // Courier queues messages in the transaction that causes them.
 type Courier interface {
 	// Tell writes to the place where a request was made.
-	Tell(tx *store.Tx, r *store.Request, markdown string) error
+	Tell(tx *store.Tx, r *approval.Request, markdown string) error
 	// ShowCard has one copy of a request's card posted, or brought up to date.
-	ShowCard(tx *store.Tx, r *store.Request, card store.Card) error
+	ShowCard(tx *store.Tx, r *approval.Request, card approval.Posting) error
 }
 
 // Broker carries requests through their life. Each change to a request passes
@@ -38,72 +42,67 @@ type Broker struct {
 	log     *zap.Logger
 }
 
-// NewBroker returns a Broker that follows the newest config.
-func NewBroker(s *store.Store, courier Courier, newest func() *config.Config, log *zap.Logger) *Broker {
+// New returns a Broker that follows the newest config.
+func New(s *store.Store, courier Courier, newest func() *config.Config, log *zap.Logger) *Broker {
 	return &Broker{store: s, courier: courier, config: newest, log: log}
 }
 
 // Open stores a new request as its verdict has it: started, denied, or pending and announced.
-func (b *Broker) Open(tx *store.Tx, p Policy, v Verdict, r *store.Request) error {
-	r.Created, r.Why = time.Now(), v.Why
-	switch v.Outcome {
-	case Ask:
-		return b.ask(tx, p, v, r)
-	case Run:
-		r.State = store.Started
-	default:
-		r.State = store.Denied
+func (b *Broker) Open(tx *store.Tx, p approval.Policy, v approval.Verdict, r *approval.Request) error {
+	p.Open(r, v, time.Now())
+	if err := cmp.Or(checkLock(tx, r), checkRoom(tx, r)); err != nil {
+		return err
 	}
 	if err := tx.AddRequest(r); err != nil {
 		return err
 	}
-	return b.record(tx, r, string(r.State), r.Origin.User)
-}
-
-func (b *Broker) ask(tx *store.Tx, p Policy, v Verdict, r *store.Request) error {
-	if n, err := tx.CountPending(r.Origin.Channel, r.Origin.User); err != nil {
-		return err
-	} else if n >= MaxPending {
-		return ErrTooManyPending
+	if r.State != approval.Pending {
+		return b.record(tx, r, string(r.State), r.Source.From.ID)
 	}
-	route, settings := p.Route(), p.Channel.Approval
-	r.State, r.Backend, r.Grantable = store.Pending, string(route.Backend), v.Grantable
-	r.Deadline, r.Quorum = r.Created.Add(settings.Timeout), max(settings.Quorum, 1)
-	r.Cards, r.Spare = cardsFor(r.Origin, route.Chats, p.IsPerson), route.Spare
-	if err := tx.AddRequest(r); err != nil {
-		return err
-	}
-	if notice := waitingNotice(p, r, v.Advice); notice != "" {
+	if notice := waitingNotice(p, r, v.Advice); notice != "" && r.Turn != 0 {
 		if err := b.courier.Tell(tx, r, notice); err != nil {
 			return err
 		}
 	}
-	return errors.Join(b.record(tx, r, "requested", r.Origin.User), b.announce(tx, r))
+	return errors.Join(b.record(tx, r, "requested", r.Source.From.ID), b.announce(tx, r))
 }
 
-// cardsFor puts a card that goes to the requester's own chat in their thread.
-func cardsFor(o store.Origin, chats []string, isPerson func(string) bool) []store.Card {
-	var cards []store.Card
-	for _, to := range chats {
-		card := store.Card{To: to, Direct: isPerson(to)}
-		if isOrigin(o, to) {
-			card.Thread = o.Thread
-		}
-		cards = append(cards, card)
+// BusyError reports that a request cannot be made or started until others have ended.
+type BusyError string
+
+func (e BusyError) Error() string { return string(e) }
+
+func checkRoom(tx *store.Tx, r *approval.Request) error {
+	if r.State != approval.Pending {
+		return nil
 	}
-	return cards
+	if n, err := tx.CountPending(r.Source.Channel, r.Source.From.ID); err != nil || n < MaxPending {
+		return err
+	}
+	return BusyError(fmt.Sprintf("you already have %d requests waiting for approval; have some decided, or /stop them", MaxPending))
 }
 
-func isOrigin(o store.Origin, to string) bool { return to == o.Chat || o.Direct && to == o.User }
+func checkLock(tx *store.Tx, r *approval.Request) error {
+	if r.Limits.Lock == "" || r.State == approval.Denied {
+		return nil
+	}
+	holder, err := tx.LockHolder(r.Limits.Lock)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return BusyError(fmt.Sprintf("/%s is already running, for %s, and one copy runs at a time", holder.Action.Tool, holder.Source.From))
+}
 
 // waitingNotice tells the requester who is being asked, unless they can see the card.
-func waitingNotice(p Policy, r *store.Request, advice string) string {
-	if slices.ContainsFunc(r.Cards, func(c store.Card) bool { return isOrigin(r.Origin, c.To) }) {
+func waitingNotice(p approval.Policy, r *approval.Request, advice string) string {
+	if slices.ContainsFunc(r.Cards, func(c approval.Posting) bool { return r.Source.Is(c.To) }) {
 		return channels.Escape(advice)
 	}
 	notice := fmt.Sprintf("Waiting up to %s for approval from %s. Request %s.",
-		Duration(p.Channel.Approval.Timeout), channels.Escape(p.DescribeApprovers()), channels.Span(r.ID))
-	if Backend(r.Backend) == Queue {
+		approval.Duration(p.Channel.Approval.Timeout), channels.Escape(p.DescribeApprovers()), channels.Span(r.ID))
+	if r.Backend == approval.Queue {
 		notice += " " + queueAdvice(r)
 	}
 	if advice != "" {
@@ -112,26 +111,31 @@ func waitingNotice(p Policy, r *store.Request, advice string) string {
 	return notice
 }
 
-func queueAdvice(r *store.Request) string {
+func queueAdvice(r *approval.Request) string {
 	return "It can be decided in the console, or on the server with " + channels.Span("gateway approvals approve "+r.ID) + "."
 }
 
 // announce brings every view of r outside the store up to date.
-func (b *Broker) announce(tx *store.Tx, r *store.Request) error {
+func (b *Broker) announce(tx *store.Tx, r *approval.Request) error {
 	return errors.Join(b.refreshCards(tx, r), b.queueNotification(tx, r))
 }
 
-// move is the one way that a stored request changes state.
-func (b *Broker) move(tx *store.Tx, r *store.Request, to store.RequestState, actor string) error {
+func (b *Broker) move(tx *store.Tx, r *approval.Request, to approval.State, actor string) error {
 	from := r.State
 	r.State = to
+	return b.moved(tx, r, from, actor)
+}
+
+// moved stores and announces a request that has left the state from.
+func (b *Broker) moved(tx *store.Tx, r *approval.Request, from approval.State, actor string) error {
+	to := r.State
 	if err := tx.SaveRequest(r, from); err != nil {
 		return err
 	}
-	if from == store.Pending {
+	if from == approval.Pending {
 		tx.After(func() { metrics.Decided(string(to), time.Since(r.Created)) })
 	}
-	if from == store.Pending || to == store.Cancelled {
+	if from == approval.Pending || to == approval.Cancelled {
 		if err := b.announce(tx, r); err != nil {
 			return err
 		}
@@ -141,37 +145,50 @@ func (b *Broker) move(tx *store.Tx, r *store.Request, to store.RequestState, act
 
 // Start marks an approved request as started, and returns it as stored. The
 // call may be made once the transaction has been committed, and never again.
-func (b *Broker) Start(tx *store.Tx, id string) (store.Request, error) {
+func (b *Broker) Start(tx *store.Tx, id string) (approval.Request, error) {
 	r, err := tx.LockRequest(id)
 	if err != nil {
 		return r, err
 	}
-	if r.State != store.Approved {
+	if r.State != approval.Approved {
 		return r, store.ErrRequestMoved
 	}
-	return r, b.move(tx, &r, store.Started, r.Origin.User)
+	if err := checkLock(tx, &r); err != nil {
+		return r, err
+	}
+	return r, b.move(tx, &r, approval.Started, r.Source.From.ID)
 }
 
-// Finish records how a started request ended. A nil result means that nobody knows.
-func (b *Broker) Finish(tx *store.Tx, id string, result *store.Result) error {
+// Finish records how a started request ended, and withdraws those that it had
+// raised. A nil result means that nobody knows.
+func (b *Broker) Finish(tx *store.Tx, id string, result *approval.Result) error {
 	r, err := tx.LockRequest(id)
-	if err != nil || r.State != store.Started && r.State != store.Approved {
+	if err != nil || r.State != approval.Started && r.State != approval.Approved {
+		return err
+	}
+	children, err := tx.Children(id)
+	for _, child := range children {
+		if child.State == approval.Pending {
+			err = cmp.Or(err, b.Cancel(tx, child.ID, "", "the command that asked has ended"))
+		}
+	}
+	if err != nil {
 		return err
 	}
 	if r.Result = result; result == nil {
-		return b.move(tx, &r, store.Unknown, r.Origin.User)
+		return b.move(tx, &r, approval.Unknown, r.Source.From.ID)
 	}
-	return b.move(tx, &r, store.Finished, r.Origin.User)
+	return b.move(tx, &r, approval.Finished, r.Source.From.ID)
 }
 
 // Cancel withdraws a request, unless it has started or is settled.
 func (b *Broker) Cancel(tx *store.Tx, id, actor, reason string) error {
 	r, err := tx.LockRequest(id)
-	if err != nil || r.State != store.Pending && r.State != store.Approved {
+	if err != nil || r.State != approval.Pending && r.State != approval.Approved {
 		return err
 	}
 	r.Reason = reason
-	return b.move(tx, &r, store.Cancelled, actor)
+	return b.move(tx, &r, approval.Cancelled, actor)
 }
 
 // Expire times out requests at their deadlines, until ctx ends.
@@ -186,10 +203,10 @@ func (b *Broker) Expire(ctx context.Context) {
 		}
 		return deadline, b.store.Write(ctx, func(tx *store.Tx) error {
 			r, err := tx.LockRequest(id)
-			if err != nil || r.State != store.Pending {
+			if err != nil || r.State != approval.Pending {
 				return err
 			}
-			return b.move(tx, &r, store.TimedOut, "")
+			return b.move(tx, &r, approval.TimedOut, "")
 		})
 	})
 }

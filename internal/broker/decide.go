@@ -1,87 +1,76 @@
-package approval
+package broker
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
+	"gateway/approval"
 	"gateway/channels"
 	"gateway/internal/store"
 )
 
-const maxReason = 1000
-
-// Decision is an answer to a request, by whatever route it came.
-type Decision struct {
-	Request string
-	Choice  channels.Choice
-	Reason  string
-	By      store.Decider
-
-	// For an answer in chat: who gave it, and the policy of their channel.
-	Person Person
-	Policy Policy
-}
-
-// Decide applies d and returns the request as it then stands. If d has no
-// effect, the error is a [Refusal].
-func (b *Broker) Decide(ctx context.Context, d Decision) (r store.Request, err error) {
+// Decide applies d to a request, and returns that as it then stands. If d has no effect,
+// the error is an [approval.Refusal]. Only a decision in chat needs its channel's policy.
+func (b *Broker) Decide(ctx context.Context, id string, p approval.Policy, d approval.Decision) (r approval.Request, err error) {
 	err = b.store.Write(ctx, func(tx *store.Tx) (err error) {
-		r, err = b.DecideIn(tx, d)
+		r, err = b.DecideIn(tx, id, p, d)
 		return err
 	})
 	return r, err
 }
 
-// DecideIn is [Broker.Decide] within a transaction. A [Refusal] leaves tx as it was.
-func (b *Broker) DecideIn(tx *store.Tx, d Decision) (store.Request, error) {
-	r, err := tx.LockRequest(d.Request)
+// DecideIn is [Broker.Decide] within a transaction. A refusal leaves tx as it was.
+func (b *Broker) DecideIn(tx *store.Tx, id string, p approval.Policy, d approval.Decision) (approval.Request, error) {
+	r, err := tx.LockRequest(id)
 	if errors.Is(err, store.ErrNotFound) {
-		return r, ErrNoRequest
+		return r, approval.ErrNoRequest
 	} else if err != nil {
 		return r, err
 	}
-	if err := d.check(&r, time.Now()); err != nil {
+	now, actor := time.Now(), d.By.Actor()
+	if err := p.Decide(&r, d, now); err != nil {
 		return r, err
 	}
-	actor := d.By.Via
-	if d.By.Via == ViaChat {
-		actor = d.By.User
+	if r.State == approval.Pending {
+		return r, errors.Join(tx.SaveRequest(&r, approval.Pending), b.record(tx, &r, "voted", actor), b.refreshCards(tx, &r))
 	}
-	d.By.Name = channels.Cut(d.By.Name, maxField)
-	if d.Choice == channels.Deny {
-		r.DeniedBy, r.Reason = &d.By, channels.Cut(d.Reason, maxReason)
-		return r, b.move(tx, &r, store.Denied, actor)
-	}
-
-	r.Approvals = append(r.Approvals, d.By)
-	if d.By.Via == ViaChat && len(r.Approvals) < r.Quorum {
-		return r, errors.Join(tx.SaveRequest(&r, store.Pending), b.record(tx, &r, "voted", actor), b.refreshCards(tx, &r))
-	}
-	if err := b.move(tx, &r, store.Approved, actor); err != nil || d.Choice != channels.ApproveHour {
+	if err := b.moved(tx, &r, approval.Pending, actor); err != nil || d.Choice != channels.ApproveHour {
 		return r, err
 	}
-	return r, grant(tx, &r, d.By, actor)
+	g := approval.GrantFor(&r, r.Approvals[len(r.Approvals)-1], now)
+	if err := tx.AddGrant(&g); err != nil {
+		return r, err
+	}
+	return r, tx.Audit(store.AuditEntry{Kind: "granted", Channel: g.Channel, Actor: actor, Request: r.ID}, g)
 }
 
-func (d Decision) check(r *store.Request, now time.Time) error {
-	approve := d.Choice == channels.Approve || d.Choice == channels.ApproveHour
-	if d.By.Via == ViaChat {
-		if err := d.Policy.MayDecide(r, d.Person, d.By, approve); err != nil {
-			return err
+// Await returns a request once it is no longer pending.
+func (b *Broker) Await(ctx context.Context, id string) (approval.Request, error) {
+	changes := b.store.Watch(store.RequestChanged)
+	defer changes.Close()
+	for {
+		select {
+		case <-changes.C:
+		case <-ctx.Done():
+			return approval.Request{}, ctx.Err()
+		}
+		if ids, everything := changes.Take(); !everything && !slices.Contains(ids, id) {
+			continue
+		}
+		if r, err := b.store.Read(ctx).Request(id); err != nil || r.State != approval.Pending {
+			return r, err
 		}
 	}
-	switch {
-	case r.State != store.Pending:
-		return fmt.Errorf("%w: %s", ErrSettled, Status(r))
-	case !now.Before(r.Deadline):
-		return fmt.Errorf("%w: %s", ErrSettled, Status(&store.Request{State: store.TimedOut}))
-	case !approve && d.Choice != channels.Deny, d.Choice == channels.ApproveHour && !r.Grantable:
-		return ErrNoGrant
-	case approve && slices.ContainsFunc(r.Approvals, func(by store.Decider) bool { return by.User == d.By.User }):
-		return ErrCounted
+}
+
+// Revoke ends a grant. A channel or user that is not empty must be the
+// grant's, or the error is [store.ErrNotFound].
+func Revoke(tx *store.Tx, id, channel, user, actor string) (approval.Grant, error) {
+	g, err := tx.RemoveGrant(id, channel, user)
+	if err != nil {
+		return g, err
 	}
-	return nil
+	return g, tx.Audit(store.AuditEntry{Kind: "revoked", Channel: g.Channel, Actor: actor}, g)
 }

@@ -1,14 +1,15 @@
-package approval
+package broker
 
 import (
 	"errors"
 	"slices"
 
+	"gateway/approval"
 	"gateway/channels"
 	"gateway/internal/store"
 )
 
-func (b *Broker) refreshCards(tx *store.Tx, r *store.Request) error {
+func (b *Broker) refreshCards(tx *store.Tx, r *approval.Request) error {
 	for _, card := range r.Cards {
 		if err := b.courier.ShowCard(tx, r, card); err != nil {
 			return err
@@ -35,22 +36,22 @@ func (b *Broker) CardPosted(tx *store.Tx, id, to string, at channels.Posted) err
 // pending request with none, the spare chats are tried, and then the queue.
 func (b *Broker) CardFailed(tx *store.Tx, id, to string) error {
 	r, err := tx.LockRequest(id)
-	if err != nil || r.State != store.Pending {
+	if err != nil || r.State != approval.Pending {
 		return err
 	}
-	r.Cards = slices.DeleteFunc(r.Cards, func(c store.Card) bool { return c.To == to })
+	r.Cards = slices.DeleteFunc(r.Cards, func(c approval.Posting) bool { return c.To == to })
 	var next error
 	switch {
 	case len(r.Cards) > 0:
 	case len(r.Spare) > 0:
-		r.Cards, r.Spare = cardsFor(r.Origin, r.Spare, func(string) bool { return true }), nil
+		r.Cards, r.Spare = r.Source.Postings(r.Spare, func(string) bool { return true }), nil
 		next = b.refreshCards(tx, &r)
 	case b.config().Gateway.ControlPlane:
-		r.Backend = string(Queue)
+		r.Backend = approval.Queue
 		next = b.courier.Tell(tx, &r, "I could not deliver the approval card, so the request waits in the queue. "+queueAdvice(&r))
 	default:
 		r.Reason = "the approval card could not be delivered"
-		return b.move(tx, &r, store.Cancelled, "")
+		return b.move(tx, &r, approval.Cancelled, "")
 	}
-	return errors.Join(next, tx.SaveRequest(&r, store.Pending))
+	return errors.Join(next, tx.SaveRequest(&r, approval.Pending))
 }

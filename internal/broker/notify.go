@@ -1,4 +1,4 @@
-package approval
+package broker
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
 
+	"gateway/approval"
 	"gateway/internal/store"
 )
 
@@ -22,12 +23,12 @@ const (
 // notification is what approval_notify_url is sent.
 type notification struct {
 	Announcement
-	Status store.RequestState `json:"status"`
+	Status approval.State `json:"status"`
 }
 
-func (b *Broker) queueNotification(tx *store.Tx, r *store.Request) error {
-	ch := b.config().Channel(r.Origin.Channel)
-	if ch == nil || ch.Approval.NotifyURL == "" || r.State != store.Pending && r.State != store.TimedOut {
+func (b *Broker) queueNotification(tx *store.Tx, r *approval.Request) error {
+	ch := b.config().Channel(r.Source.Channel)
+	if ch == nil || ch.Approval.NotifyURL == "" || r.State != approval.Pending && r.State != approval.TimedOut {
 		return nil
 	}
 	body, err := json.Marshal(notification{Announce(r), r.State})

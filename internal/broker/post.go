@@ -1,4 +1,4 @@
-package approval
+package broker
 
 import (
 	"bytes"
@@ -13,9 +13,9 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"gateway/approval"
 	"gateway/channels"
 	"gateway/config/secret"
-	"gateway/internal/store"
 )
 
 const maxAnswer = 1 << 20
@@ -43,14 +43,14 @@ type Circumstances struct {
 }
 
 // Announce describes r.
-func Announce(r *store.Request) Announcement {
-	o := r.Origin
+func Announce(r *approval.Request) Announcement {
+	o := r.Source
 	return Announcement{
 		RequestID: r.ID, ToolName: r.Action.Tool, Arguments: json.RawMessage(r.Action.Arguments),
 		AgentName: o.Agent, RiskLevel: r.Action.Risk, SessionID: o.Channel + ":" + o.Chat + ":" + o.Thread,
 		Context: Circumstances{
-			Channel: o.Channel, Requester: Requester(o), Where: Place(o), Command: Subject(r.Action),
-			Folder: r.Action.Dir, Confinement: r.Action.Confinement, Deadline: r.Deadline,
+			Channel: o.Channel, Requester: o.From.String(), Where: o.Where(), Command: r.Subject(),
+			Folder: r.Target.Dir, Confinement: r.Target.Confinement, Deadline: r.Deadline,
 		},
 	}
 }

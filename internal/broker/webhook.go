@@ -1,4 +1,4 @@
-package approval
+package broker
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"gateway/approval"
 	"gateway/channels"
 	"gateway/internal/store"
 )
@@ -31,7 +32,7 @@ func (b *Broker) ServeWebhooks(ctx context.Context) {
 	b.store.Follow(ctx, store.RequestAsked, func(ids []string, everything bool) (time.Time, error) {
 		requests, err := b.askedRequests(ctx, ids, everything)
 		for _, r := range requests {
-			if r.State != store.Pending || Backend(r.Backend) != Webhook {
+			if r.State != approval.Pending || r.Backend != approval.Webhook {
 				continue
 			}
 			if _, busy := asking.LoadOrStore(r.ID, nil); !busy {
@@ -45,11 +46,11 @@ func (b *Broker) ServeWebhooks(ctx context.Context) {
 	})
 }
 
-func (b *Broker) askedRequests(ctx context.Context, ids []string, everything bool) ([]store.Request, error) {
+func (b *Broker) askedRequests(ctx context.Context, ids []string, everything bool) ([]approval.Request, error) {
 	if everything {
 		return b.store.Read(ctx).PendingRequests()
 	}
-	var requests []store.Request
+	var requests []approval.Request
 	for _, id := range ids {
 		r, err := b.store.Read(ctx).Request(id)
 		if err != nil {
@@ -64,13 +65,13 @@ func (b *Broker) askedRequests(ctx context.Context, ids []string, everything boo
 func (b *Broker) askWebhook(ctx context.Context, id string) {
 	for {
 		r, err := b.store.Read(ctx).Request(id)
-		if err == nil && r.State != store.Pending {
+		if err == nil && r.State != approval.Pending {
 			return
 		}
 		if err == nil {
 			err = b.consultWebhook(ctx, &r)
 		}
-		if err != nil && ctx.Err() == nil && !errors.Is(err, ErrSettled) {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, approval.ErrSettled) {
 			b.log.Warn("no answer from the approval webhook; it will be polled again", zap.String("request", id), zap.Error(err))
 		}
 		select {
@@ -81,7 +82,7 @@ func (b *Broker) askWebhook(ctx context.Context, id string) {
 	}
 }
 
-func (b *Broker) consultWebhook(ctx context.Context, r *store.Request) error {
+func (b *Broker) consultWebhook(ctx context.Context, r *approval.Request) error {
 	answer, err := b.callWebhook(ctx, r)
 	switch {
 	case ctx.Err() != nil || err != nil && r.Announced:
@@ -91,7 +92,8 @@ func (b *Broker) consultWebhook(ctx context.Context, r *store.Request) error {
 		answer = webhookAnswer{Status: "denied", Reason: "the approval webhook failed: " + err.Error()}
 	}
 	if choice, decided := answer.choice(); decided {
-		_, err := b.Decide(ctx, Decision{Request: r.ID, Choice: choice, Reason: answer.Reason, By: store.Decider{Via: ViaWebhook, Name: answer.Approver}})
+		by := approval.Person{Via: approval.ViaWebhook, Name: answer.Approver}
+		_, err := b.Decide(ctx, r.ID, approval.Policy{}, approval.Decision{Choice: choice, Reason: answer.Reason, By: by})
 		return err
 	}
 	if r.Announced {
@@ -107,9 +109,9 @@ func (b *Broker) consultWebhook(ctx context.Context, r *store.Request) error {
 	})
 }
 
-func (b *Broker) callWebhook(ctx context.Context, r *store.Request) (answer webhookAnswer, err error) {
-	p := Policy{Config: b.config()}
-	if p.Channel = p.Config.Channel(r.Origin.Channel); p.Channel == nil || p.Route().Backend != Webhook {
+func (b *Broker) callWebhook(ctx context.Context, r *approval.Request) (answer webhookAnswer, err error) {
+	p := approval.Policy{Config: b.config()}
+	if p.Channel = p.Config.Channel(r.Source.Channel); p.Channel == nil || p.Route().Backend != approval.Webhook {
 		return answer, errors.New("the channel no longer has one")
 	}
 	c := call{method: http.MethodPost, url: p.Route().URL, id: r.ID, secret: p.Channel.Approval.WebhookSecret, timeout: webhookTimeout}

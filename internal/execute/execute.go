@@ -1,59 +1,125 @@
-package turn
+// Package execute is the only way from a call to a run, whoever makes the call.
+//
+// Start at [Executor.Do]: check, judge, ask, prepare, check again, start, run,
+// record. What runs is byte for byte what was judged and approved. "Started" is
+// committed just before it runs, and what has started is never started again.
+package execute
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"time"
 
 	"gateway/approval"
-	"gateway/channels"
+	"gateway/config/secret"
 	"gateway/internal/agent"
+	"gateway/internal/app/generation"
+	"gateway/internal/broker"
 	"gateway/internal/store"
-	"gateway/internal/tools"
+	"gateway/shell"
+	"gateway/shell/target"
 )
 
-// execute makes the call that has just been committed as started, from its stored bytes.
-func (t *turn) execute(ctx context.Context) error {
-	if r := t.request; r.Action.Script == "" {
-		tool, _ := t.agent.Tool(r.Action.Tool)
-		result := t.useTool(ctx, tool, r.Action)
-		t.record(&result, result.Output)
-		return nil
+// Executor makes calls. Its fields are set once, and it is safe for concurrent use.
+type Executor struct {
+	Current *generation.Current
+	Broker  *broker.Broker
+	Places  Places
+	Mask    *secret.Masker
+}
+
+// Places gives out runners, as [target.Pool] does.
+type Places interface {
+	Prepare(ctx context.Context, t target.Target, preparing func(step string)) (shell.Runner, error)
+}
+
+// Call is something that a model, a person, a schedule or a workflow wants done.
+type Call struct {
+	Source approval.Source
+	Stale  bool // see [approval.Asker]
+	// Turn is zero for a call that belongs to none. Index counts the turn's calls before it.
+	Turn  int64
+	Index int
+
+	// Held is the generation that Tool comes from, and whose plugins see the call.
+	Held      *generation.Generation
+	Tool      agent.Tool
+	Arguments string
+	// Command, if set, is the operator's own, and runs as it is. Arguments spell it out for rules and people.
+	Command *shell.Command
+
+	// Request is the one that an earlier [Executor.Do] of this call has left, as it now stands.
+	Request *approval.Request
+}
+
+// Caller keeps the work that a call belongs to, so that its state and the request's are committed together.
+type Caller interface {
+	// Commit stores step now.
+	Commit(step func(*store.Tx) error) error
+	// Suspend stores step now, and with it that the work waits for a decision.
+	Suspend(step func(*store.Tx) error) error
+	// Later has step stored together with what the caller makes of the call's outcome.
+	Later(step func(*store.Tx) error)
+	// Preparing is told each step of a place that is not ready yet.
+	Preparing(step string)
+	// Running is given a command's output, masked, as it starts.
+	Running(output *shell.Capture)
+}
+
+// errReloaded reports that the config changed between judging a call and starting it.
+var errReloaded = errors.New("the config was reloaded")
+
+// Do takes a call as far as it can go. The error is a [*Waiting] if a person has to decide,
+// and Do is then called again with the decided request. It is a [*Refusal] if the call will
+// not be made, and an [*Unknown] if it may have been. After any other, nothing has started.
+func (x *Executor) Do(ctx context.Context, c Call, caller Caller) (Result, error) {
+	a := &attempt{Executor: x, Call: c, caller: caller}
+	if err := a.resume(time.Now()); err != nil {
+		return Result{}, err
 	}
-	return t.runCommand(ctx)
-}
-
-// record has the result stored with the next save, in the request and in the transcript.
-func (t *turn) record(result *store.Result, forModel string) {
-	id := t.request.ID
-	t.request = nil
-	t.transcript.answer(forModel)
-	t.withNextSave(func(tx *store.Tx) error { return t.Broker.Finish(tx, id, result) })
-}
-
-// outcomeUnknown ends the turn, since a model that went on might run the command again.
-func (t *turn) outcomeUnknown(why string) error {
-	subject := channels.Cut(approval.Subject(t.request.Action), 500)
-	t.record(nil, "Outcome unknown: "+why+". It may have run, in whole or in part. Do not run it again unless asked.")
-	return notice("Outcome unknown: " + channels.Escape(why) + ". It may have run, in whole or in part, and I will not run it again unless you ask.\n" + channels.Code(subject))
-}
-
-func (t *turn) useTool(ctx context.Context, tool agent.Tool, a store.Action) store.Result {
-	run, began := tool.Run, time.Now()
-	if tool.Name == agent.SendFile {
-		run = t.sendFile
+	if err := a.check(ctx); err != nil {
+		return Result{}, err
 	}
-	result := store.Result{Ending: "done"}
-	text, err := run(ctx, json.RawMessage(a.Arguments))
+	for {
+		result, err := a.try(ctx)
+		if !errors.Is(err, errReloaded) && !errors.Is(err, shell.ErrNotSent) {
+			return result, err
+		}
+	}
+}
+
+// attempt is one call on its way. Its Request follows the store.
+type attempt struct {
+	*Executor
+	Call
+	caller Caller
+	resent bool // a place has already vanished under this call
+}
+
+// try makes the call under the newest config.
+func (a *attempt) try(ctx context.Context) (Result, error) {
+	p, err := a.clear(ctx)
 	if err != nil {
-		result.ExitCode, result.Ending, text = 1, "failed", "Error: "+err.Error()
+		return Result{}, err
 	}
-	result.Took, result.Output = time.Since(began), t.Mask.Mask(text)
-	t.afterTool(ctx, a, result.Output)
-	return result
-}
+	if p.request.Kind == approval.ToolCall {
+		return a.useTool(ctx, p)
+	}
 
-func (t *turn) afterTool(ctx context.Context, a store.Action, result string) {
-	tool, _ := t.agent.Tool(a.Tool)
-	_ = t.hook(ctx, tools.Event{Kind: tools.AfterTool, Tool: tool.Name, Arguments: json.RawMessage(a.Arguments), Text: result}) // it can only observe
+	runner, err := a.prepare(ctx, p)
+	if err != nil {
+		return Result{}, err
+	}
+	defer runner.Close()
+	// Preparing can take minutes, in which rules, people and folders change.
+	prepared := p.generation
+	if p, err = a.clear(ctx); err != nil {
+		return Result{}, err
+	} else if p.generation != prepared {
+		return Result{}, errReloaded
+	}
+	if err := a.start(ctx, p); err != nil {
+		return Result{}, err
+	}
+	return a.run(ctx, runner, p)
 }

@@ -1,72 +1,179 @@
-package turn
+package execute
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"gateway/approval"
-	"gateway/channels"
-	"gateway/internal/agent"
+	"gateway/internal/app/generation"
+	"gateway/internal/broker"
 	"gateway/internal/store"
-	"gateway/internal/tools"
+	"gateway/shell"
 )
 
-// recheck returns an objection if r must not start under the newest config.
-func (t *turn) recheck(ctx context.Context, r *store.Request) (objection, err error) {
-	tool, ok := t.agent.Tool(r.Action.Tool)
-	if !ok {
-		return fmt.Errorf("%s is no longer available here", r.Action.Tool), nil
+// plan is what a call comes to under one config, at one moment.
+type plan struct {
+	generation *generation.Generation
+	policy     approval.Policy
+	call       approval.Call
+	verdict    approval.Verdict
+	request    approval.Request // what is shown and stored, with secrets masked
+	command    shell.Command    // the real bytes
+}
+
+// clear returns a plan that may start. If there is none, it refuses the call or asks a person.
+func (a *attempt) clear(ctx context.Context) (*plan, error) {
+	p, err := a.judge(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case a.Request != nil:
+		return p, a.recheck(ctx, p)
+	case p.verdict.Outcome == approval.Ask:
+		return nil, a.ask(p)
+	case p.verdict.Outcome == approval.Run:
+		return p, nil
 	}
-	if err := tool.Check(r.Action.Arguments); err != nil {
-		return fmt.Errorf("its arguments are no longer allowed: %w", err), nil
+	a.caller.Later(func(tx *store.Tx) error { return a.open(tx, p) })
+	if p.verdict.Unasked {
+		return nil, denied(deniedText, p.verdict.Why)
 	}
-	action := r.Action
-	policy, verdict, err := t.judge(ctx, tool, &action)
+	return nil, a.reject("Not allowed: " + p.verdict.Why + ".")
+}
+
+// judge puts the call to the newest policy.
+func (a *attempt) judge(ctx context.Context) (*plan, error) {
+	p := &plan{generation: a.Current.Newest()}
+	policy, asker, err := p.generation.Asker(ctx, a.Source)
 	if err != nil {
 		return nil, err
 	}
-	approvers := map[string]approval.Person{}
-	for _, by := range r.Approvals {
-		if approvers[by.User], err = t.approver(ctx, policy, by); err != nil {
-			return nil, err
-		}
+	p.policy, asker.Agent, asker.Stale = policy, a.Source.Agent, a.Stale
+	if err := a.describe(p); err != nil {
+		return nil, a.reject(BadArguments + err.Error())
 	}
-	return policy.StillApproved(r, verdict, approvers), nil
+	now := time.Now()
+	grants, err := p.grants(ctx, asker, now)
+	if err != nil {
+		return nil, err
+	}
+	p.verdict = policy.Judge(asker, p.call, grants, now)
+
+	r, c := &p.request, &p.command
+	r.Target.Fence = policy.Fence(p.verdict.Mode)
+	if r.Kind != approval.ToolCall {
+		c.Mode = p.verdict.Mode
+		r.Action.Script = a.Mask.Mask(p.call.Script)
+		r.Target.Dir, r.Target.Mode, r.Target.Confinement = a.Mask.Mask(c.Dir), c.Mode, policy.Confinement(c.Mode)
+		r.Limits.Timeout, r.Limits.Detach = c.Timeout, c.Detach
+	}
+	r.Digest = digest(a.Source.Channel, a.Source.Agent, a.Tool.Source, a.Tool.Name, a.Arguments, c.Script, c.Args, c.Env, c.Dir)
+	return p, nil
 }
 
-// approver says who someone that decided in chat is today.
-func (t *turn) approver(ctx context.Context, policy approval.Policy, by store.Decider) (approval.Person, error) {
-	if by.Via != approval.ViaChat {
-		return approval.Person{}, nil
+// digest quotes each part, so that no two lists give the same bytes.
+func digest(parts ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+// grants returns the asker's grants of this command whose approvers still count.
+func (p *plan) grants(ctx context.Context, asker approval.Asker, now time.Time) ([]approval.Grant, error) {
+	if p.request.Kind != approval.Command {
+		return nil, nil
 	}
-	directChat := ""
-	if by.Direct {
-		directChat = by.Chat
-	}
-	_, person, err := t.newest().Identify(ctx, policy.Channel, channels.Sender{ID: by.User}, directChat)
+	grants, err := p.generation.Store.Read(ctx).Grants(p.policy.Channel.Name, asker.ID, now)
+	return slices.DeleteFunc(grants, func(g approval.Grant) bool {
+		if g.Command != p.call.Script {
+			return true
+		}
+		approver, err := p.today(ctx, g.Approver)
+		return err != nil || !p.policy.StillGrants(approver)
+	}), err
+}
+
+// today says who someone that once decided is now.
+func (p *plan) today(ctx context.Context, by approval.Person) (approval.Person, error) {
+	_, person, err := p.generation.Identify(ctx, p.policy.Channel, by)
 	return person, err
 }
 
-// judge puts an action to the newest policy, and fills in how it would be confined.
-func (t *turn) judge(ctx context.Context, tool agent.Tool, action *store.Action) (approval.Policy, approval.Verdict, error) {
-	policy, asker, err := t.identify(ctx, t.newest())
-	if err != nil {
-		return policy, approval.Verdict{}, err
+// recheck refuses a call that is not the one that was approved, or that the newest config does not stand behind.
+func (a *attempt) recheck(ctx context.Context, p *plan) (err error) {
+	r := a.Request
+	if why := changed(r, &p.request); why != "" {
+		return a.outdated(why)
 	}
-	now := time.Now()
-	grants, err := t.Store.Read(ctx).Grants(t.row.Channel, asker.ID, now)
-	if err != nil {
-		return policy, approval.Verdict{}, err
-	}
-	grants = slices.DeleteFunc(grants, func(g store.Grant) bool {
-		if g.Command != action.Script {
-			return true
+	approvers := make([]approval.Person, len(r.Approvals))
+	for i, by := range r.Approvals {
+		if approvers[i], err = p.today(ctx, by); err != nil {
+			return err
 		}
-		approver, err := t.approver(ctx, policy, g.Approver)
-		return err != nil || !policy.StillGranted(g, approver)
+	}
+	if objection := p.policy.StillApproved(r, p.verdict, approvers); objection != nil {
+		return a.outdated(objection.Error())
+	}
+	return nil
+}
+
+// changed says how a call now differs from its stored request, or returns "".
+func changed(was, now *approval.Request) string {
+	const what = " has changed since it was approved"
+	switch {
+	case was.Source.Agent != now.Source.Agent:
+		return "the agent that answers here" + what
+	case was.Target.Dir != now.Target.Dir:
+		return "the folder that it would start in" + what
+	case was.Action.Script == now.Action.Script && (was.Digest == now.Digest || was.Digest == ""):
+		return ""
+	case was.Kind == approval.NamedCommand:
+		return "/" + was.Action.Tool + " has been changed or removed"
+	}
+	return "what it would run" + what
+}
+
+func (a *attempt) ask(p *plan) error {
+	if p.request.Kind == approval.ToolCall && len(a.Arguments) > maxCommand {
+		return a.reject(BadArguments + "they are over 16 KiB, too long to show for approval; do the work in smaller pieces")
+	}
+	if err := a.caller.Suspend(func(tx *store.Tx) error { return a.open(tx, p) }); err != nil {
+		return a.unlessBusy(err)
+	}
+	return &Waiting{p.request.ID}
+}
+
+func (a *attempt) open(tx *store.Tx, p *plan) error {
+	return a.Broker.Open(tx, p.policy, p.verdict, &p.request)
+}
+
+// start commits that the call has started, if p's config is still the newest.
+func (a *attempt) start(ctx context.Context, p *plan) error {
+	if err := ctx.Err(); err != nil || a.resent { // what was never sent stays started
+		return err
+	}
+	err := a.caller.Commit(func(tx *store.Tx) (err error) {
+		switch {
+		case a.Current.Newest() != p.generation:
+			return errReloaded
+		case a.Request == nil:
+			return a.open(tx, p)
+		}
+		p.request, err = a.Broker.Start(tx, a.Request.ID)
+		return err
 	})
-	t.judged = policy
-	return policy, policy.Review(asker, tool.Names(), tool.RiskOf(action.Arguments) != tools.Safe, action, grants, now), nil
+	if err != nil {
+		return a.unlessBusy(err)
+	}
+	a.Request = &p.request
+	return nil
+}
+
+func (a *attempt) unlessBusy(err error) error {
+	if busy, ok := errors.AsType[broker.BusyError](err); ok {
+		return a.withdraw(string(busy), denied("That command was not run.", string(busy)))
+	}
+	return err
 }

@@ -1,117 +1,107 @@
-package turn
+package execute
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
 	"gateway/approval"
-	"gateway/channels"
 	"gateway/internal/store"
 	"gateway/internal/telemetry/metrics"
+	"gateway/internal/tools"
 	"gateway/shell"
 	"gateway/shell/local"
 	"gateway/shell/target"
 )
 
-// maxOutput is how much of a command's output the model, and the chat, are given.
-const maxOutput = 16 << 10
+// MaxOutput is how much of a command's output a [Result] holds as text.
+const MaxOutput = 16 << 10
 
-// runCommand runs the started request's command. It ends the turn, unless a model waits for the result.
-func (t *turn) runCommand(ctx context.Context) error {
-	a, id, began := t.request.Action, t.request.ID, time.Now()
-	output := shell.NewCapture()
-	t.openDraft(ctx).Show(func() string { return progress(time.Since(began), output) })
-	exit, err := t.runInPlace(ctx, a, output)
-	result := &store.Result{ExitCode: exit.Code, Ending: describeExit(ctx, exit, a.Timeout), Took: time.Since(began), Output: output.Summary(maxOutput)}
-	metrics.Command(a.Mode, commandOutcome(exit, err), result.Took)
-	if errors.Is(err, shell.ErrOutcomeUnknown) {
-		return t.outcomeUnknown(t.Mask.Mask(err.Error()))
+func (a *attempt) prepare(ctx context.Context, p *plan) (shell.Runner, error) {
+	on := target.Target{Config: p.policy.Config, Channel: p.policy.Channel, Agent: a.Source.Agent}
+	runner, err := a.Places.Prepare(ctx, on, a.caller.Preparing)
+	if err != nil && ctx.Err() == nil {
+		metrics.Command(string(p.command.Mode), "not_run", 0)
+		return nil, a.failed(err)
 	}
-	if err != nil {
-		result.ExitCode, result.Ending = -1, "not run: "+t.Mask.Mask(err.Error())
-	}
-	t.settleDraft(channels.Escape(fmt.Sprintf("Ran for %s: %s.", approval.Duration(result.Took.Round(100*time.Millisecond)), result.Ending)))
-
-	footer := t.footer(a, exit, result)
-	if limit := t.Outbox.UploadLimit(t.row.Channel); output.Total() > maxOutput && limit > 0 {
-		t.upload(channels.File{Name: id + ".txt", Data: keptOutput(output, limit)})
-		footer += "\nThe longer output goes to the chat as " + id + ".txt."
-	}
-	t.record(result, strings.TrimSpace(footer+"\n"+result.Output))
-	t.afterTool(ctx, a, result.Output)
-
-	outcome := Answered
-	switch {
-	case exit.Stopped:
-		outcome = Stopped
-	case err != nil, t.transcript.typed() && (exit.Code != 0 || exit.TimedOut):
-		outcome = Failed
-	case !t.transcript.typed():
-		return nil
-	}
-	if result.Output == "" {
-		return &ending{outcome, channels.Escape(footer)}
-	}
-	return &ending{outcome, channels.Code(strings.TrimSuffix(result.Output, "\n")) + "\n" + channels.Escape(footer)}
+	return runner, err
 }
 
-// footer says how a command ended, what ended with it, and what to do about a refusal.
-func (t *turn) footer(a store.Action, exit shell.Exit, result *store.Result) string {
-	footer := sentence(result.Ending)
-	if len(exit.Killed) > 0 {
-		footer += " Still running, and ended with it: " + t.Mask.Mask(strings.Join(exit.Killed, ", ")) + "."
+// run runs a command that has started, within the limits that its request shows.
+func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result, error) {
+	r, c, output := a.Request, p.command, shell.NewCapture()
+	masked := a.Mask.Writer(output)
+	c.Timeout, c.Detach = r.Limits.Timeout, r.Limits.Detach
+	if c.Output == nil {
+		c.Output = masked
+	} else {
+		c.Output = io.MultiWriter(c.Output, masked)
 	}
-	if hint := local.Refusal(shell.Mode(a.Mode), exit, result.Output); hint != "" && target.OnHost(t.channel) && !t.channel.Sandbox.Off {
+	a.caller.Running(output)
+	began := time.Now()
+	exit, err := runner.Run(ctx, c)
+	took := time.Since(began)
+	_ = masked.Close() // a capture takes every write
+
+	if errors.Is(err, shell.ErrNotSent) && !a.resent {
+		a.resent = true
+		return Result{}, err
+	}
+	metrics.Command(string(c.Mode), outcomeLabel(exit, err), took)
+	switch {
+	case errors.Is(err, shell.ErrOutcomeUnknown):
+		return Result{}, a.unknown(r, a.caller, a.Mask.Mask(err.Error()))
+	case err != nil:
+		return Result{}, a.failed(err)
+	}
+	result := a.record(ctx, approval.Result{
+		ExitCode: exit.Code, Ending: describeExit(ctx, exit, c.Timeout), Took: took, Output: output.Summary(MaxOutput),
+	})
+	result.Exit, result.Whole = exit, output
+	result.Footer = a.footer(p, result)
+	return result, nil
+}
+
+// useTool makes a call that is not a command.
+func (a *attempt) useTool(ctx context.Context, p *plan) (Result, error) {
+	if !a.Tool.ReadOnly || a.Request != nil { // else it is safe to repeat, and needs no record
+		if err := a.start(ctx, p); err != nil {
+			return Result{}, err
+		}
+	}
+	result, began := approval.Result{Ending: "done"}, time.Now()
+	text, err := a.Tool.Run(ctx, json.RawMessage(a.Arguments))
+	if err != nil {
+		result.ExitCode, result.Ending, text = 1, "failed", "Error: "+err.Error()
+	}
+	result.Took, result.Output = time.Since(began), a.Mask.Mask(text)
+	return a.record(ctx, result), nil
+}
+
+func (a *attempt) record(ctx context.Context, ended approval.Result) Result {
+	result := Result{Result: ended}
+	if a.Request != nil {
+		result.Request = a.Request.ID
+		a.caller.Later(func(tx *store.Tx) error { return a.Broker.Finish(tx, a.Request.ID, &ended) })
+	}
+	_ = a.hook(ctx, tools.AfterTool, ended.Output) // it can only observe
+	return result
+}
+
+func (a *attempt) footer(p *plan, r Result) string {
+	footer := strings.ToUpper(r.Ending[:1]) + r.Ending[1:] + "."
+	if len(r.Exit.Killed) > 0 {
+		footer += " Still running, and ended with it: " + a.Mask.Mask(strings.Join(r.Exit.Killed, ", ")) + "."
+	}
+	ch := p.policy.Channel
+	if hint := local.Refusal(p.command.Mode, r.Exit, r.Output); hint != "" && ch.OnHost() && !ch.Sandbox.Off {
 		footer += "\n" + hint
 	}
 	return footer
-}
-
-// runInPlace runs the action where its channel says, under the settings that it was judged by.
-func (t *turn) runInPlace(ctx context.Context, a store.Action, output *shell.Capture) (shell.Exit, error) {
-	masked := t.Mask.Writer(output)
-	defer masked.Close()
-	command := shell.Command{Script: a.Script, Args: a.Args, Dir: a.Dir, Timeout: a.Timeout, Mode: shell.Mode(a.Mode), Detach: a.Detach, Output: masked}
-	if a.Named { // the request holds its script with secrets masked, and policy has just matched the two
-		command.Script = t.judged.Channel.Command(a.Tool).Run
-	}
-	told := false
-	on := target.Target{Config: t.judged.Config, Channel: t.judged.Channel, Agent: t.asker.Agent}
-	runner, err := t.Places.Prepare(ctx, on, func(string) {
-		if !told {
-			told = true
-			t.say("The environment is being prepared, which can take a few minutes. Your command runs once it is ready.")
-			_ = t.save(store.Running, nil) // if it fails, the notice goes with the result
-		}
-	})
-	if err != nil && ctx.Err() != nil {
-		return shell.Exit{Code: 143, Stopped: true}, nil
-	} else if err != nil {
-		return shell.Exit{}, err
-	}
-	defer runner.Close()
-	return runner.Run(ctx, command)
-}
-
-func progress(elapsed time.Duration, output *shell.Capture) string {
-	if elapsed < 2*time.Second {
-		return ""
-	}
-	text := "Running for " + approval.Duration(elapsed.Round(time.Second)) + "…"
-	if lines := output.LastLines(8); lines != "" {
-		text += "\n" + channels.Code(channels.Cut(lines, 1200))
-	}
-	return text
-}
-
-func keptOutput(output *shell.Capture, limit int64) []byte {
-	if kept := output.Kept(); int64(len(kept)) <= limit {
-		return kept
-	}
-	return []byte(output.Summary(int(limit) - 1024))
 }
 
 func describeExit(ctx context.Context, exit shell.Exit, limit time.Duration) string {
@@ -124,7 +114,7 @@ func describeExit(ctx context.Context, exit shell.Exit, limit time.Duration) str
 	return fmt.Sprintf("exit code %d", exit.Code)
 }
 
-func commandOutcome(exit shell.Exit, err error) string {
+func outcomeLabel(exit shell.Exit, err error) string {
 	switch {
 	case errors.Is(err, shell.ErrOutcomeUnknown):
 		return "unknown"
@@ -139,5 +129,3 @@ func commandOutcome(exit shell.Exit, err error) string {
 	}
 	return "ok"
 }
-
-func sentence(phrase string) string { return strings.ToUpper(phrase[:1]) + phrase[1:] + "." }

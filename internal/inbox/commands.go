@@ -1,4 +1,4 @@
-package turn
+package inbox
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/config"
+	"gateway/internal/broker"
 	"gateway/internal/store"
 )
 
@@ -39,7 +40,7 @@ func Menu(ch *config.Channel) []channels.MenuItem {
 
 // order is a chat command being carried out, in the transaction that stores it.
 type order struct {
-	*Engine
+	inbox *Inbox
 	*arrival
 	tx           *store.Tx
 	conversation store.Conversation
@@ -47,9 +48,8 @@ type order struct {
 }
 
 // obey carries out a command that skips the queue, and returns the reply.
-func (e *Engine) obey(tx *store.Tx, a *arrival, conversation store.Conversation, open []store.OpenTurn) (string, error) {
-	o := order{e, a, tx, conversation, open}
-	switch a.command.name {
+func (o order) obey() (string, error) {
+	switch o.command.name {
 	case "help", "start":
 		return o.help(), nil
 	case "status":
@@ -57,7 +57,7 @@ func (e *Engine) obey(tx *store.Tx, a *arrival, conversation store.Conversation,
 	case "whoami":
 		return o.whoami(), nil
 	case "usage":
-		t := conversation.Tokens
+		t := o.conversation.Tokens
 		return fmt.Sprintf("This conversation has used %d tokens: %d in (%d of them cached) and %d out.", t.Input+t.Output, t.Input, t.Cached, t.Output), nil
 	case "stop":
 		return o.stop()
@@ -72,7 +72,7 @@ func (e *Engine) obey(tx *store.Tx, a *arrival, conversation store.Conversation,
 	case "revoke":
 		return o.revoke()
 	}
-	return fmt.Sprintf("I do not know %s. `%shelp` lists the commands.", channels.Span("/"+a.command.name), o.prefix()), nil
+	return fmt.Sprintf("I do not know %s. `%shelp` lists the commands.", channels.Span("/"+o.command.name), o.prefix()), nil
 }
 
 func (o order) prefix() string { return o.policy.Channel.Platform.Prefix }
@@ -119,13 +119,13 @@ func (o order) whoami() string {
 	case o.asker.Standing == approval.Guest:
 		role = "a guest"
 	}
-	return fmt.Sprintf("You are %s, %s on %s. This chat is %s.", channels.Span(o.asker.ID), role, channels.Span(o.policy.Channel.Name), channels.Span(o.Chat))
+	return fmt.Sprintf("You are %s, %s on %s. This chat is %s.", channels.Span(o.asker.ID), role, channels.Span(o.policy.Channel.Name), channels.Span(o.Source.Chat))
 }
 
 func (o order) stop() (string, error) {
 	turns := o.open
-	if len(turns) == 0 && o.Thread == o.ID { // on Slack, a message outside any thread starts its own
-		all, err := o.tx.OpenTurnsInChat(o.policy.Channel.Name, o.Chat)
+	if len(turns) == 0 && o.Message.Thread == o.Message.ID { // on Slack, a message outside any thread starts its own
+		all, err := o.tx.OpenTurnsInChat(o.policy.Channel.Name, o.Source.Chat)
 		if err != nil {
 			return "", err
 		}
@@ -153,7 +153,7 @@ func (o order) stopTurns(turns []store.OpenTurn) (stopped int, err error) {
 		}
 		r, err := o.tx.LastRequest(t.ID)
 		if err == nil {
-			err = o.Broker.Cancel(o.tx, r.ID, o.asker.ID, "")
+			err = o.inbox.Broker.Cancel(o.tx, r.ID, o.asker.ID, "")
 		}
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return 0, err
@@ -178,9 +178,8 @@ func (o order) decide(choice channels.Choice) (string, error) {
 	if id == "" {
 		return fmt.Sprintf("Give the id on the card, as in `%s%s apr-1a2b3c4d`.", o.prefix(), choice), nil
 	}
-	d := decision(o.policy, o.asker.Person, o.question, strings.ToLower(unfence(id)), choice)
-	d.Reason = reason
-	r, err := o.Broker.DecideIn(o.tx, d)
+	d := approval.Decision{Choice: choice, Reason: reason, By: o.asker.Person}
+	r, err := o.inbox.Broker.DecideIn(o.tx, strings.ToLower(unfence(id)), o.policy, d)
 	if _, refused := errors.AsType[approval.Refusal](err); refused {
 		return channels.Escape(err.Error()), nil
 	}
@@ -202,7 +201,7 @@ func (o order) grants() (string, error) {
 }
 
 func (o order) revoke() (string, error) {
-	g, err := approval.Revoke(o.tx, unfence(o.command.text), o.policy.Channel.Name, o.reach(), o.asker.ID)
+	g, err := broker.Revoke(o.tx, unfence(o.command.text), o.policy.Channel.Name, o.reach(), o.asker.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return fmt.Sprintf("You have no such grant. `%sgrants` lists them.", o.prefix()), nil
 	}

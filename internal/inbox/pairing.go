@@ -1,4 +1,4 @@
-package routing
+package inbox
 
 import (
 	"crypto/rand"
@@ -8,50 +8,48 @@ import (
 	"strings"
 	"time"
 
+	"gateway/approval"
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/store"
+	"gateway/routing"
 )
 
-const (
-	// CodeLife is how long a pairing code works. Its holder gets no other meanwhile.
-	CodeLife = 5 * time.Minute
-	// maxCodes bounds a channel's live codes, and with them the replies that strangers can draw.
-	maxCodes = 20
-)
+// maxCodes bounds a channel's live codes, and with them the replies that strangers can draw.
+const maxCodes = 20
 
 // ErrNoCode reports a pairing code that is not live.
 var ErrNoCode = errors.New("no such pairing code; a code lasts 5 minutes, and writing to the bot again gives a new one")
 
-// OfferCode issues a pairing code to a stranger. It returns "" if they hold
+// offerCode issues a pairing code to a stranger. It returns "" if they hold
 // one already, or too many others do.
-func OfferCode(tx *store.Tx, channel string, to channels.Sender, now time.Time) (string, error) {
+func offerCode(tx *store.Tx, channel string, to approval.Person, now time.Time) (string, error) {
 	pairings, err := livePairings(tx, channel, now)
 	if err != nil {
 		return "", err
 	}
-	known := slices.ContainsFunc(pairings, func(p store.Pairing) bool { return p.User == to.ID })
-	if waiting := slices.DeleteFunc(pairings, func(p store.Pairing) bool { return p.Code == "" }); known || len(waiting) >= maxCodes {
+	known := slices.ContainsFunc(pairings, func(p routing.Pairing) bool { return p.User == to.ID })
+	if waiting := slices.DeleteFunc(pairings, func(p routing.Pairing) bool { return p.Code == "" }); known || len(waiting) >= maxCodes {
 		return "", nil
 	}
 	code := rand.Text()[:8]
 	name := channels.Cut(strings.Join(strings.Fields(channels.Visible(to.Name)), " "), 100)
-	return code, tx.SavePairing(store.Pairing{Channel: channel, User: to.ID, Name: name, Code: code, Created: now})
+	return code, tx.SavePairing(routing.Pairing{Channel: channel, User: to.ID, Name: name, Code: code, Created: now})
 }
 
 // Pair admits the holder of a code, which must be of the given channel unless that is empty.
 // They become its owner if that is asked, and the config names none.
-func Pair(tx *store.Tx, cfg *config.Config, channel, code string, owner bool, now time.Time) (store.Pairing, error) {
+func Pair(tx *store.Tx, cfg *config.Config, channel, code string, owner bool, now time.Time) (routing.Pairing, error) {
 	pairings, err := livePairings(tx, channel, now)
 	if err != nil {
-		return store.Pairing{}, err
+		return routing.Pairing{}, err
 	}
 	typed := []byte(strings.ToUpper(strings.TrimSpace(code)))
-	i := slices.IndexFunc(pairings, func(p store.Pairing) bool {
+	i := slices.IndexFunc(pairings, func(p routing.Pairing) bool {
 		return p.Code != "" && subtle.ConstantTimeCompare([]byte(p.Code), typed) == 1
 	})
 	if i < 0 || cfg.Channel(pairings[i].Channel) == nil {
-		return store.Pairing{}, ErrNoCode
+		return routing.Pairing{}, ErrNoCode
 	}
 	p := pairings[i]
 	// Beside owner_user_id, the title would lie in wait for the day that the key is removed.
@@ -60,7 +58,7 @@ func Pair(tx *store.Tx, cfg *config.Config, channel, code string, owner bool, no
 }
 
 // Unpair takes back a pairing or a code. It fails with [store.ErrNotFound] if there is none.
-func Unpair(tx *store.Tx, channel, user string) (store.Pairing, error) {
+func Unpair(tx *store.Tx, channel, user string) (routing.Pairing, error) {
 	p, err := tx.RemovePairing(channel, user)
 	if err != nil {
 		return p, err
@@ -69,8 +67,8 @@ func Unpair(tx *store.Tx, channel, user string) (store.Pairing, error) {
 	return p, tx.Audit(store.AuditEntry{Kind: "unpaired", Channel: channel, Actor: "control"}, p)
 }
 
-func livePairings(tx *store.Tx, channel string, now time.Time) ([]store.Pairing, error) {
-	if err := tx.RemoveCodes(now.Add(-CodeLife)); err != nil {
+func livePairings(tx *store.Tx, channel string, now time.Time) ([]routing.Pairing, error) {
+	if err := tx.RemoveCodes(now.Add(-routing.CodeLife)); err != nil {
 		return nil, err
 	}
 	return tx.Pairings(channel)

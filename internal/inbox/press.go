@@ -1,4 +1,4 @@
-package turn
+package inbox
 
 import (
 	"context"
@@ -8,35 +8,28 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/internal/store"
 )
 
 // Press applies a tap on a card's button, through the same gate as a message.
-func (e *Engine) Press(ctx context.Context, channel string, p channels.Press) (channels.PressResult, error) {
-	router := e.newest()
-	ch := router.Channel(channel)
+func (in *Inbox) Press(ctx context.Context, channel string, p channels.Press) (channels.PressResult, error) {
+	g := in.Current.Newest()
+	ch := g.Channel(channel)
 	if ch == nil {
 		return channels.PressResult{Text: approval.ErrNoRequest.Error(), Refused: true}, nil
 	}
-	where := question{Message: channels.Message{Address: channels.Address{Chat: p.Chat}, Kind: p.Kind, Sender: p.Sender}}
-	policy, person, err := router.Identify(ctx, ch, p.Sender, where.directChat())
+	presser := approval.Person{Via: approval.ViaChat, ID: p.Sender.ID, Name: p.Sender.Name, Chat: p.Chat, Direct: p.Kind == channels.DM}
+	policy, presser, err := g.Identify(ctx, ch, presser)
 	if err != nil {
 		return channels.PressResult{}, err
 	}
-	var r store.Request
-	if err = approval.ErrNotApprover; person.Standing == approval.Admitted {
-		r, err = e.Broker.Decide(ctx, decision(policy, person, where, p.RequestID, p.Choice))
+	var r approval.Request
+	if err = approval.ErrNotApprover; presser.Standing == approval.Admitted && !p.Sender.Bot {
+		r, err = in.Broker.Decide(ctx, p.RequestID, policy, approval.Decision{Choice: p.Choice, By: presser})
 	}
 	if _, refused := errors.AsType[approval.Refusal](err); refused {
-		e.Log.Info("a press is refused", zap.String("channel", channel), zap.String("sender", p.Sender.ID), zap.String("request", p.RequestID), zap.Error(err))
+		in.Log.Info("a press is refused", zap.String("channel", channel), zap.String("sender", p.Sender.ID),
+			zap.String("request", p.RequestID), zap.Error(err))
 		return channels.PressResult{Text: err.Error(), Refused: true}, nil
 	}
 	return channels.PressResult{Text: approval.Status(&r)}, err
-}
-
-func decision(p approval.Policy, person approval.Person, where question, request string, choice channels.Choice) approval.Decision {
-	return approval.Decision{
-		Request: request, Choice: choice, Person: person, Policy: p,
-		By: store.Decider{Via: approval.ViaChat, User: person.ID, Name: person.Name, Chat: where.Chat, Direct: where.Kind == channels.DM},
-	}
 }

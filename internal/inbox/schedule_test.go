@@ -1,29 +1,40 @@
-package turn
+package inbox
 
 import (
+	"context"
 	"testing"
 	"time"
 
 	"go.uber.org/zap"
 
 	"gateway/config"
+	"gateway/internal/app/generation"
 	"gateway/internal/store"
-	"gateway/routing"
 )
 
+// noWorkers stores turns, and starts none.
+type noWorkers struct {
+	Workers
+	store *store.Store
+}
+
+func (w noWorkers) Take(ctx context.Context, _ int, add func(*store.Tx, int, string) (store.Turn, error)) error {
+	return w.store.Write(ctx, func(tx *store.Tx) error {
+		_, err := add(tx, 0, "")
+		return err
+	})
+}
+
 func TestAScheduleFiresOnceAcrossRestartsAndDowntime(t *testing.T) {
-	s, err := store.OpenMemory(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer s.Close()
-	e := &Engine{Store: s, Log: zap.NewNop(), Routers: &Routers{}}
-	e.Routers.Swap(&routing.Router{Store: s, Config: &config.Config{Agents: []*config.Agent{{Key: "a"}}, Channels: []*config.Channel{{Name: "chat"}}}})
+	s := openStore(t)
+	in := &Inbox{Store: s, Log: zap.NewNop(), Current: &generation.Current{}, Workers: noWorkers{store: s}}
+	cfg := &config.Config{Agents: []*config.Agent{{Key: "a"}}, Channels: []*config.Channel{{Name: "chat"}}}
+	in.Current.Swap(&generation.Generation{Store: s, Config: cfg})
 	schedule := config.Schedule{Name: "s", Channel: "chat", Chat: "room", Prompt: "go", Next: func(t time.Time) time.Time { return t.Truncate(time.Hour).Add(time.Hour) }}
 
 	// firings looks at the schedule at a time, and finishes and counts the turns that it has made.
 	firings := func(after time.Duration) (n int) {
-		if _, err := e.fireIfDue(t.Context(), schedule, time.Unix(0, 0).Add(after)); err != nil {
+		if _, err := in.fireIfDue(t.Context(), schedule, time.Unix(0, 0).Add(after)); err != nil {
 			t.Fatal(err)
 		}
 		err := s.Write(t.Context(), func(tx *store.Tx) error {

@@ -1,4 +1,4 @@
-package turn
+package inbox
 
 import (
 	"encoding/json"
@@ -67,17 +67,17 @@ func (c chatCommand) call(id string) (llm.Call, error) {
 			args.Unconfined, text = true, unfence(rest)
 		}
 		if args.Command = text; text == "" {
-			return llm.Call{}, notice("Give a command to run, such as `/run uname -a`.")
+			return llm.Call{}, Mistyped("Give a command to run, such as `/run uname -a`.")
 		}
 	}
 	if r, plain, found := typographic(text); found {
-		return llm.Call{}, notice(fmt.Sprintf("That has %s (%U) where a shell expects %s, probably from smart punctuation, so I have not run it. "+
+		return llm.Call{}, Mistyped(fmt.Sprintf("That has %s (%U) where a shell expects %s, probably from smart punctuation, so I have not run it. "+
 			"Type it again, in a code block if need be.", channels.Span(string(r)), r, plain))
 	}
 	var err error
 	if c.name != "run" {
 		if args.Args, err = shell.Split(text); err != nil {
-			return llm.Call{}, notice("I cannot read those arguments: " + channels.Escape(err.Error()))
+			return llm.Call{}, Mistyped("I cannot read those arguments: " + channels.Escape(err.Error()))
 		}
 	}
 	arguments, err := json.Marshal(args)

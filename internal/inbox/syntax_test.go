@@ -1,4 +1,4 @@
-package turn
+package inbox
 
 import (
 	"encoding/json"
@@ -71,7 +71,7 @@ func FuzzSafeName(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		if got := safeName(name); !filepath.IsLocal(got) || strings.ContainsAny(got, "/\\$ \x00") || got[0] == '.' || got[0] == '-' || len(got) > 250 {
+		if got := SafeName(name); !filepath.IsLocal(got) || strings.ContainsAny(got, "/\\$ \x00") || got[0] == '.' || got[0] == '-' || len(got) > 250 {
 			t.Errorf("%q becomes %q", name, got)
 		}
 	})

@@ -58,6 +58,11 @@ type Recipient struct {
 	Turn    int64 // for the log
 }
 
+// To addresses an answer to where a question was asked.
+func To(s approval.Source, turn int64) Recipient {
+	return Recipient{s.Channel, channels.Address{Chat: s.Chat, Thread: s.Thread}, s.Direct(), s.ReplyTo, turn}
+}
+
 // parcel is the body of a stored delivery.
 type parcel struct {
 	channels.Outgoing
@@ -113,19 +118,18 @@ func (o *Outbox) Upload(tx *store.Tx, to Recipient, file channels.File) error {
 	return add(tx, to, parcel{Outgoing: channels.Outgoing{File: &channels.File{Name: file.Name}}}, "", file.Data)
 }
 
-// Tell implements [approval.Courier].
-func (o *Outbox) Tell(tx *store.Tx, r *store.Request, markdown string) error {
-	from := r.Origin
-	return o.Say(tx, Recipient{from.Channel, channels.Address{Chat: from.Chat, Thread: from.Thread}, from.Direct, from.ReplyTo, r.Turn}, markdown)
+// Tell implements [broker.Courier].
+func (o *Outbox) Tell(tx *store.Tx, r *approval.Request, markdown string) error {
+	return o.Say(tx, To(r.Source, r.Turn), markdown)
 }
 
-// ShowCard implements [approval.Courier]. A command that is too long for the
+// ShowCard implements [broker.Courier]. A command that is too long for the
 // card goes ahead of it, and the card is posted only if all of that arrives.
-func (o *Outbox) ShowCard(tx *store.Tx, r *store.Request, card store.Card) error {
-	to := Recipient{Channel: r.Origin.Channel, Address: channels.Address{Chat: card.To, Thread: card.Thread}, Direct: card.Direct, Turn: r.Turn}
-	isNew := r.State == store.Pending && len(r.Approvals) == 0
-	if l := o.lane(to.Channel); isNew && l != nil && !l.fitsCard(approval.Subject(r.Action)) {
-		text := "The command of request " + channels.Span(r.ID) + ":\n" + channels.Code(approval.Subject(r.Action))
+func (o *Outbox) ShowCard(tx *store.Tx, r *approval.Request, card approval.Posting) error {
+	to := Recipient{Channel: r.Source.Channel, Address: channels.Address{Chat: card.To, Thread: card.Thread}, Direct: card.Direct, Turn: r.Turn}
+	isNew := r.State == approval.Pending && len(r.Approvals) == 0
+	if l := o.lane(to.Channel); isNew && l != nil && !l.fitsCard(r.Subject()) {
+		text := "The command of request " + channels.Span(r.ID) + ":\n" + channels.Code(r.Subject())
 		if err := o.say(tx, to, nil, text, r.ID); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
+	"gateway/internal/broker"
 	"gateway/internal/store"
 	"gateway/internal/telemetry/metrics"
 )
@@ -25,7 +26,7 @@ const (
 )
 
 // Serve sends a channel's stored messages until ctx ends. The broker is told what becomes of cards.
-func (o *Outbox) Serve(ctx context.Context, channel string, broker *approval.Broker) {
+func (o *Outbox) Serve(ctx context.Context, channel string, requests *broker.Broker) {
 	l := o.lane(channel)
 	if l == nil {
 		return
@@ -37,7 +38,7 @@ func (o *Outbox) Serve(ctx context.Context, channel string, broker *approval.Bro
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(linger, cancel) })()
 
-	s := sender{Outbox: o, lane: l, broker: broker, finishing: finishing}
+	s := sender{Outbox: o, lane: l, broker: requests, finishing: finishing}
 	o.store.Deliver(ctx, channel, func(d store.Delivery) error { return s.deliver(ctx, d) })
 }
 
@@ -60,7 +61,7 @@ func (o *Outbox) Flush(ctx context.Context) {
 type sender struct {
 	*Outbox
 	lane      *lane
-	broker    *approval.Broker
+	broker    *broker.Broker
 	finishing context.Context
 }
 
@@ -173,14 +174,14 @@ func (s sender) attempt(d store.Delivery, p parcel) (channels.Posted, error) {
 // request that was settled before its card was posted.
 func (s sender) fillCard(d store.Delivery, p *parcel) (wanted bool, err error) {
 	r, err := s.store.Read(s.finishing).Request(d.Request)
-	i := slices.IndexFunc(r.Cards, func(c store.Card) bool { return c.To == d.Chat })
+	i := slices.IndexFunc(r.Cards, func(c approval.Posting) bool { return c.To == d.Chat })
 	switch {
 	case err != nil && !errors.Is(err, store.ErrNotFound):
 		return false, err
 	case i < 0:
 		return false, nil
 	case !p.IsCard:
-		return r.State == store.Pending, nil
+		return r.State == approval.Pending, nil
 	}
 	card := approval.Card(&r)
 	if !s.lane.fitsCard(card.Command) {
@@ -191,7 +192,7 @@ func (s sender) fillCard(d store.Delivery, p *parcel) (wanted bool, err error) {
 	if posted := r.Cards[i]; posted.MessageID != "" {
 		p.Replaces = &channels.Posted{Chat: posted.Chat, ID: posted.MessageID}
 	}
-	return p.Replaces != nil || r.State == store.Pending, nil
+	return p.Replaces != nil || r.State == approval.Pending, nil
 }
 
 func where(d store.Delivery) zap.Field {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"gateway/approval"
 )
 
 // BenchmarkTurn is the store's share of a plain turn: accept, answer and deliver.
@@ -26,7 +28,7 @@ func BenchmarkTurn(b *testing.B) {
 					})
 					t.State = Done
 					f.do(func(tx *Tx) error {
-						return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.AddDelivery(Delivery{Channel: "c", Chat: chat}))
+						return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.Append(t.ID, 0, text), tx.AddDelivery(Delivery{Channel: "c", Chat: chat}))
 					})
 					d := got(f.NextDelivery("c", chat))
 					f.do(func(tx *Tx) error { return tx.RemoveDelivery(d.ID) })
@@ -56,20 +58,18 @@ func BenchmarkTurnWithCommand(b *testing.B) {
 		got(f.Paired("c", chat))
 		got(f.Grants("c", chat, now))
 
-		r := Request{State: Started, Turn: t.ID, Created: now, Why: text}
-		t.Transcript += text
+		r := approval.Request{State: approval.Started, Turn: t.ID, Created: now, Why: text}
 		f.do(func(tx *Tx) error {
-			return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.AddRequest(&r), tx.Audit(AuditEntry{Request: r.ID}, text))
+			return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.Append(t.ID, 0, text), tx.AddRequest(&r), tx.Audit(AuditEntry{Request: r.ID}, text))
 		})
-		t.Transcript += text
 		f.do(func(tx *Tx) error {
 			r := got(tx.LockRequest(r.ID))
-			r.State, r.Result = Finished, &Result{Output: "42"}
-			return errors.Join(tx.SaveTurn(&t, Tokens{}), tx.SaveRequest(&r, Started), tx.Audit(AuditEntry{Request: r.ID}, text))
+			r.State, r.Result = approval.Finished, &Result{Output: "42"}
+			return errors.Join(tx.SaveTurn(&t, Tokens{}), tx.Append(t.ID, 1, text), tx.SaveRequest(&r, approval.Started), tx.Audit(AuditEntry{Request: r.ID}, text))
 		})
 		t.State = Done
 		f.do(func(tx *Tx) error {
-			return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.AddDelivery(Delivery{Channel: "c", Chat: chat, Body: text}))
+			return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.Append(t.ID, 0, text), tx.AddDelivery(Delivery{Channel: "c", Chat: chat, Body: text}))
 		})
 		d := got(f.NextDelivery("c", chat))
 		f.do(func(tx *Tx) error { return tx.RemoveDelivery(d.ID) })

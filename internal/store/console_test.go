@@ -4,6 +4,8 @@ import (
 	"math"
 	"testing"
 	"time"
+
+	"gateway/approval"
 )
 
 func TestConsoleMessagesArePagedEditedAndKeepTheirFiles(t *testing.T) {
@@ -50,10 +52,10 @@ func TestPendingRequestsArePagedByUrgency(t *testing.T) {
 		owner := f.owner()
 		var ids, paged []string
 		for range 5 {
-			_, r := f.ask(owner, Pending, "queue")
+			_, r := f.ask(owner, approval.Pending, "queue")
 			ids = append(ids, r.ID)
 		}
-		f.ask(owner, Started, "")
+		f.ask(owner, approval.Started, "")
 		for skip := 0; skip < 8; skip += 2 {
 			for r, err := range f.EachPending(skip, 2) {
 				must(t, err)

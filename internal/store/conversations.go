@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"slices"
 	"time"
 )
 
@@ -56,22 +55,6 @@ func (r Reader) HasSpoken(p Place, sender string) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// PastTurn is the transcript of a finished turn.
-type PastTurn struct {
-	ID         int64
-	Transcript string
-}
-
-func (p *PastTurn) columns() []any { return []any{&p.ID, &p.Transcript} }
-
-// History returns the newest remembered turns that have finished, oldest first.
-func (r Reader) History(conversation int64, limit int) ([]PastTurn, error) {
-	turns, err := all[PastTurn](r, `SELECT id, transcript FROM inbox
-		WHERE conversation_id = $1 AND remembered AND state = 'done' AND transcript <> '' ORDER BY id DESC LIMIT $2`, conversation, limit)
-	slices.Reverse(turns)
-	return turns, err
 }
 
 // Summarise puts summary in the place of the turns up to and including last.

@@ -9,7 +9,7 @@ import (
 // tables is all that a copy holds, each with its generated column if it has one.
 var tables = []struct{ name, serial string }{
 	{"conversations", "id"}, {"inbox", "id"}, {"requests", "seq"}, {"outbox", "id"}, {"console_messages", "id"},
-	{"grants", ""}, {"pairings", ""}, {"audit", ""}, {"audit_ends", ""}, {"notes", ""},
+	{"transcripts", ""}, {"grants", ""}, {"pairings", ""}, {"audit", ""}, {"audit_ends", ""}, {"notes", ""},
 }
 
 // ErrNotEmpty reports that a store already holds something.

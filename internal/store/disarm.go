@@ -8,6 +8,9 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"gateway/approval"
+	"gateway/routing"
 )
 
 // Restoration is what a restore did about the work that was in hand in the backup.
@@ -48,7 +51,7 @@ func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
 	}
 	// A transaction that has failed refuses all that follows, so the last step reports for these.
 	done.Halted, _ = tx.change(`UPDATE inbox SET halt = 'restored' WHERE state <> 'done' AND halt = ''
-		AND id NOT IN (SELECT turn_id FROM requests WHERE state = 'pending')`)
+		AND id NOT IN (SELECT turn_id FROM requests WHERE state = 'pending' AND parent = '')`)
 	done.Grants, _ = tx.change(`DELETE FROM grants WHERE expires_at > $1`, time.Now().UnixMilli()) // they may have been revoked
 	// Old notes would have schedules fire again, ended logins work again, and messages fetched again.
 	_ = tx.exec(`DELETE FROM notes WHERE scope IN ('schedule', 'login') OR scope LIKE 'channel:%'`)
@@ -74,7 +77,7 @@ func (p *placedTurn) columns() []any {
 // adoptOpenTurns takes in the messages that came after the backup and were
 // never answered. They are then halted like the rest, so their senders are told.
 func (tx *Tx) adoptOpenTurns(later Reader) error {
-	turns, err := all[placedTurn](later, `SELECT i.id, i.channel, message_key, 0, sender, 'ready', '', '', remembered, received_at, message, '', c.channel, chat, thread, agent
+	turns, err := all[placedTurn](later, `SELECT i.id, i.channel, message_key, 0, sender, 'ready', '', '', remembered, received_at, via, message, c.channel, chat, thread, agent
 		FROM inbox i JOIN conversations c ON c.id = conversation_id WHERE state <> 'done' AND halt <> 'stopped' ORDER BY i.id`)
 	if err != nil {
 		return err
@@ -116,7 +119,7 @@ func (tx *Tx) learnKeys(later Reader) error {
 			ours, _, more = next()
 		}
 		if err == nil && theirs != ours {
-			err = tx.Accept(&Turn{Channel: theirs.channel, Key: theirs.key, State: Done, Received: time.UnixMilli(theirs.at)})
+			err = tx.Accept(&Turn{Channel: theirs.channel, Key: theirs.key, Via: approval.ViaChat, State: Done, Received: time.UnixMilli(theirs.at)})
 		}
 		if err != nil && !errors.Is(err, ErrDuplicate) {
 			return err
@@ -140,12 +143,12 @@ func (tx *Tx) disarmRequests(later Reader) (unchecked int, err error) {
 		}
 		switch {
 		// Approved is also how an earlier restore has left one that ran.
-		case since.State == Approved, since.State == Started, since.State == Finished, since.State == Unknown:
-			r.State, r.Approvals = Approved, since.Approvals // in a halted turn, that makes it unknown
-		case r.Backend == "webhook":
-			r.Backend = "queue" // a webhook would repeat its answer, with no person asked
+		case since.State == approval.Approved, since.State == approval.Started, since.State == approval.Finished, since.State == approval.Unknown:
+			r.State, r.Approvals = approval.Approved, since.Approvals // in a halted turn, that makes it unknown
+		case r.Backend == approval.Webhook:
+			r.Backend = approval.Queue // a webhook would repeat its answer, with no person asked
 		}
-		if err := tx.SaveRequest(&r, Pending); err != nil {
+		if err := tx.SaveRequest(&r, approval.Pending); err != nil {
 			return 0, err
 		}
 	}
@@ -161,12 +164,12 @@ func (tx *Tx) repeatRevocations(later Reader) (removed int, err error) {
 		return 0, err
 	}
 	type person struct{ channel, user string }
-	today, revoked := map[person]Pairing{}, map[person]AuditEntry{}
+	today, revoked := map[person]routing.Pairing{}, map[person]AuditEntry{}
 	for _, p := range theirs {
 		today[person{p.Channel, p.User}] = p
 	}
 	for _, e := range slices.Backward(revocations) {
-		var p Pairing
+		var p routing.Pairing
 		if json.Unmarshal(e.Detail, &p) == nil {
 			revoked[person{p.Channel, p.User}] = e
 		}

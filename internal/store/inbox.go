@@ -3,6 +3,8 @@ package store
 import (
 	"errors"
 	"time"
+
+	"gateway/approval"
 )
 
 // TurnState is where a turn stands. At most one of a conversation's turns is
@@ -46,15 +48,15 @@ type Turn struct {
 	Halt         Halt
 	Remembered   bool // later turns show it to the model
 	Received     time.Time
-	Message      string // JSON
-	Transcript   string // JSON; empty until the first step has been saved
+	Via          approval.Via // what started it
+	Message      string       // JSON, whose shape depends on Via
 }
 
-const turnColumns = `id, channel, message_key, conversation_id, sender, state, owner, halt, remembered, received_at, message, transcript`
+const turnColumns = `id, channel, message_key, conversation_id, sender, state, owner, halt, remembered, received_at, via, message`
 
 func (t *Turn) columns() []any {
 	return []any{&t.ID, &t.Channel, &t.Key, &t.Conversation, &t.Sender, &t.State, &t.Owner, &t.Halt, &t.Remembered,
-		fromMillis{&t.Received}, &t.Message, &t.Transcript}
+		fromMillis{&t.Received}, &t.Via, &t.Message}
 }
 
 // Accept stores t and sets its ID, or returns [ErrDuplicate]. If t is Running
@@ -67,9 +69,9 @@ func (tx *Tx) Accept(t *Turn) (err error) {
 			t.State, t.Owner = Ready, ""
 		}
 	}
-	t.ID, err = value[int64](tx.Reader, `INSERT INTO inbox (channel, message_key, conversation_id, sender, state, owner, remembered, received_at, message, transcript)
+	t.ID, err = value[int64](tx.Reader, `INSERT INTO inbox (channel, message_key, conversation_id, sender, state, owner, remembered, received_at, via, message)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (channel, message_key) DO NOTHING RETURNING id`,
-		t.Channel, indexable(t.Key), t.Conversation, t.Sender, string(t.State), t.Owner, t.Remembered, t.Received.UnixMilli(), t.Message, t.Transcript)
+		t.Channel, indexable(t.Key), t.Conversation, t.Sender, string(t.State), t.Owner, t.Remembered, t.Received.UnixMilli(), string(t.Via), t.Message)
 	if errors.Is(err, ErrNotFound) {
 		return ErrDuplicate
 	}
@@ -107,7 +109,7 @@ func (tx *Tx) Claim(owner string, limit int) ([]Turn, error) {
 		UPDATE inbox SET state = 'running', owner = $1 WHERE id IN (SELECT id FROM chosen) RETURNING `+turnColumns, owner, limit)
 }
 
-// SaveTurn stores the transcript and the state of a running turn, and adds to
+// SaveTurn stores the state of a running turn, and adds to
 // its conversation's tokens. It refreshes t.Halt. When the turn is Done,
 // the next one becomes ready. It fails with [ErrNotOwner] if the lease has lapsed.
 func (tx *Tx) SaveTurn(t *Turn, used Tokens) (err error) {
@@ -118,9 +120,9 @@ func (tx *Tx) SaveTurn(t *Turn, used Tokens) (err error) {
 			return err
 		}
 	}
-	set, args := `transcript = $3`, []any{t.Owner, t.ID, t.Transcript}
+	set, args := `halt = halt`, []any{t.Owner, t.ID}
 	if t.State != Running { // to name the column is to rewrite its indexes
-		set, args = set+`, state = $4`, append(args, string(t.State))
+		set, args = `state = $3`, append(args, string(t.State))
 	}
 	t.Halt, err = value[Halt](tx.Reader, `UPDATE inbox SET `+set+` WHERE id = $2 AND owner = $1 AND state = 'running'`+tx.leased+` RETURNING halt`, args...)
 	switch {

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"gateway/approval"
 )
 
 func TestAMessageIsStoredOnce(t *testing.T) {
@@ -83,7 +85,7 @@ func TestOnlyItsOwnerSavesATurn(t *testing.T) {
 
 func TestARestartFreesTheTurnsThatWereRunning(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
-		turn, _ := f.ask(f.owner(), Started, "")
+		turn, _ := f.ask(f.owner(), approval.Started, "")
 		f.close()
 		f = f.place.open(t)
 		same(t, "resumed", f.claim(f.owner(), 5)[0].ID, turn.ID)
@@ -92,12 +94,12 @@ func TestARestartFreesTheTurnsThatWereRunning(t *testing.T) {
 
 func TestOneOfManyDecidersWinsAndWakesTheTurn(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
-		turn, r := f.ask(f.owner(), Pending, "")
+		turn, r := f.ask(f.owner(), approval.Pending, "")
 		id, _, err := f.MostUrgent()
 		must(t, err)
 		same(t, "most urgent", id, r.ID)
-		replicas, verdicts := []*fixture{f, f.replica()}, []RequestState{Approved, Denied, TimedOut}
-		same(t, "winners", together(t, 12, ErrRequestMoved, func(i int) error { return replicas[i%2].move(r.ID, Pending, verdicts[i%3]) }), 1)
+		replicas, verdicts := []*fixture{f, f.replica()}, []approval.State{approval.Approved, approval.Denied, approval.TimedOut}
+		same(t, "winners", together(t, 12, ErrRequestMoved, func(i int) error { return replicas[i%2].move(r.ID, approval.Pending, verdicts[i%3]) }), 1)
 		same(t, "turn", f.turn(turn.ID).State, Ready)
 		same(t, "settled", []int{len(got(f.SettledRequests("", 5))), len(got(f.SettledRequests(r.ID, 5)))}, []int{1, 0})
 	})
@@ -106,8 +108,8 @@ func TestOneOfManyDecidersWinsAndWakesTheTurn(t *testing.T) {
 func TestNothingLeadsBackToStarted(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		owner := f.owner()
-		for _, from := range []RequestState{Pending, Finished, Unknown, Denied, TimedOut, Cancelled} {
-			if _, r := f.ask(owner, from, ""); f.move(r.ID, from, Started) == nil {
+		for _, from := range []approval.State{approval.Pending, approval.Finished, approval.Unknown, approval.Denied, approval.TimedOut, approval.Cancelled} {
+			if _, r := f.ask(owner, from, ""); f.move(r.ID, from, approval.Started) == nil {
 				t.Errorf("a request went from %s to started", from)
 			}
 		}
@@ -126,7 +128,7 @@ func TestAStopNeverMissesATurnThatIsParking(t *testing.T) {
 				if err := tx.SaveTurn(&parked, Tokens{}); err != nil || parked.Halt != "" {
 					return errors.Join(err, halted)
 				}
-				return tx.AddRequest(&Request{State: Pending, Turn: turn.ID})
+				return tx.AddRequest(&approval.Request{State: approval.Pending, Turn: turn.ID})
 			}
 			stop := func(tx *Tx) error {
 				_ = tx.StopTurn(OpenTurn{ID: turn.ID, Conversation: turn.Conversation})
@@ -134,8 +136,8 @@ func TestAStopNeverMissesATurnThatIsParking(t *testing.T) {
 				if errors.Is(err, ErrNotFound) {
 					return nil
 				}
-				r.State = Cancelled
-				return tx.SaveRequest(&r, Pending)
+				r.State = approval.Cancelled
+				return tx.SaveRequest(&r, approval.Pending)
 			}
 			together(t, 2, halted, func(i int) error { return f.Write(f.ctx, []func(*Tx) error{park, stop}[i]) })
 			f.claim(owner, 1)
@@ -151,10 +153,10 @@ func TestANamedCommandStartsOnceAndPendingRequestsKeepToTheirLimit(t *testing.T)
 		busy := errors.New("busy")
 		same(t, "copies", together(t, 10, busy, func(i int) error {
 			return f.Write(f.ctx, func(tx *Tx) error {
-				if _, err := tx.RunningCopy("deploy"); err == nil {
+				if _, err := tx.LockHolder("deploy"); err == nil {
 					return busy
 				}
-				return tx.AddRequest(&Request{State: Started, Turn: int64(i), Action: Action{Tool: "deploy", Named: true}})
+				return tx.AddRequest(&approval.Request{State: approval.Started, Turn: int64(i), Limits: approval.Limits{Lock: "deploy"}})
 			})
 		}), 1)
 		same(t, "pending", together(t, 10, busy, func(i int) error {
@@ -162,7 +164,7 @@ func TestANamedCommandStartsOnceAndPendingRequestsKeepToTheirLimit(t *testing.T)
 				if n, _ := tx.CountPending("", ""); n >= 3 {
 					return busy
 				}
-				return tx.AddRequest(&Request{State: Pending, Turn: int64(100 + i)})
+				return tx.AddRequest(&approval.Request{State: approval.Pending, Turn: int64(100 + i)})
 			})
 		}), 3)
 	})
@@ -179,7 +181,7 @@ func TestWhatIsForgottenIsNotSummarised(t *testing.T) {
 		}
 		c := turns[0].Conversation
 		f.do(func(tx *Tx) error { return tx.Summarise(c, turns[0].ID, "first") })
-		same(t, "history", got(f.History(c, 10)), []PastTurn{{turns[1].ID, "[]"}, {turns[2].ID, "[]"}})
+		same(t, "history", got(f.History(c, 10)), []PastTurn{{turns[1].ID, Transcript{"[]"}}, {turns[2].ID, Transcript{"[]"}}})
 		same(t, "has spoken", got(f.HasSpoken(Place{Channel: "c", Chat: "chat"}, "u")), true)
 		f.do(func(tx *Tx) error {
 			_, err := tx.Forget(c, "")

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"os"
 
+	"gateway/routing"
+
 	"github.com/jackc/pgx/v5"
 )
 
@@ -16,7 +18,7 @@ import (
 type Inspection struct {
 	Format   int64 // zero if it has no tables yet
 	Latest   int64 // the format that this program writes
-	Pairings []Pairing
+	Pairings []routing.Pairing
 }
 
 // InspectFile checks the SQLite store at path, which a daemon may have open.
@@ -79,7 +81,7 @@ func (r Reader) inspect() (found Inspection, err error) {
 	case err != nil:
 	case found.Format > found.Latest:
 		err = errNewer(found.Format, found.Latest)
-	case found.Format == found.Latest:
+	case found.Format > 0: // every format keeps them alike
 		found.Pairings, err = r.Pairings("")
 	}
 	return found, err

@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"gateway/approval"
 	"gateway/test/sim/pgtest"
 )
 
@@ -206,24 +207,29 @@ func (f *fixture) claim(owner string, limit int) (turns []Turn) {
 }
 
 func (f *fixture) save(t Turn, state TurnState) error {
-	t.State, t.Transcript = state, "[]"
-	return f.Write(f.ctx, func(tx *Tx) error { return tx.SaveTurn(&t, Tokens{}) })
+	t.State = state
+	return f.Write(f.ctx, func(tx *Tx) error {
+		if err := tx.SaveTurn(&t, Tokens{}); err != nil {
+			return err
+		}
+		return tx.Append(t.ID, len(got(tx.Transcript(t.ID))), "[]")
+	})
 }
 
 // ask makes a turn in a chat of its own, with a request in the given state.
-func (f *fixture) ask(owner string, state RequestState, backend string) (Turn, Request) {
+func (f *fixture) ask(owner string, state approval.State, backend approval.Backend) (Turn, approval.Request) {
 	f.t.Helper()
 	f.receive(rand.Text(), rand.Text())
 	t := f.claim(owner, 1)[0]
-	r := Request{State: state, Turn: t.ID, Backend: backend, Created: time.Now(), Deadline: time.Now().Add(time.Hour), Origin: Origin{Channel: "c", User: "u"}}
+	r := approval.Request{State: state, Turn: t.ID, Backend: backend, Created: time.Now(), Deadline: time.Now().Add(time.Hour), Source: approval.Source{Channel: "c", From: approval.Person{ID: "u"}}}
 	f.do(func(tx *Tx) error { return tx.AddRequest(&r) })
-	if state == Pending {
+	if state == approval.Pending {
 		must(f.t, f.save(t, Waiting))
 	}
 	return t, r
 }
 
-func (f *fixture) move(id string, from, to RequestState) error {
+func (f *fixture) move(id string, from, to approval.State) error {
 	return f.Write(f.ctx, func(tx *Tx) error {
 		r, err := tx.LockRequest(id)
 		if err != nil {

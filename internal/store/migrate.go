@@ -15,6 +15,9 @@ import (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
+// migrationCode runs after the file of its number, in the same transaction.
+var migrationCode = map[int]func(context.Context, *sql.Tx) error{2: upgradeRequests}
+
 // versionTable is not goose's usual one, which another program in the same database may have.
 const versionTable = "gateway_format"
 
@@ -33,6 +36,9 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, idType, byt
 				return err
 			}
 			_, err = tx.ExecContext(ctx, strings.NewReplacer("{{id}}", idType, "{{bytes}}", bytesType).Replace(string(text)))
+			if rest := migrationCode[i+1]; err == nil && rest != nil {
+				err = rest(ctx, tx)
+			}
 			return err
 		}
 		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: up}, nil))

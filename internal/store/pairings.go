@@ -1,38 +1,42 @@
 package store
 
-import "time"
+import (
+	"time"
 
-// Pairing is a person who has been let in by code, or waits to be.
-type Pairing struct {
-	Channel string    `json:"channel"`
-	User    string    `json:"user"`
-	Name    string    `json:"name"`
-	Code    string    `json:"code,omitempty"` // empty once approved
-	Owner   bool      `json:"owner"`
-	Created time.Time `json:"created"`
-}
+	"gateway/routing"
+)
 
 const pairingColumns = `channel, user_id, name, code, owner, created_at`
 
-func (p *Pairing) columns() []any {
+type pairing routing.Pairing
+
+func (p *pairing) columns() []any {
 	return []any{&p.Channel, &p.User, &p.Name, &p.Code, &p.Owner, fromMillis{&p.Created}}
 }
 
 // Pairings returns the waiting and the paired people of a channel, or of all if it is empty.
-func (r Reader) Pairings(channel string) ([]Pairing, error) {
-	return all[Pairing](r, `SELECT `+pairingColumns+` FROM pairings WHERE $1 = '' OR channel = $1 ORDER BY channel, created_at`, channel)
+func (r Reader) Pairings(channel string) ([]routing.Pairing, error) {
+	return r.pairingsWhere(`$1 = '' OR channel = $1 ORDER BY channel, created_at`, channel)
 }
 
 // Paired returns the approved pairings of user and of the channel's owner.
-func (r Reader) Paired(channel, user string) ([]Pairing, error) {
-	return all[Pairing](r, `SELECT `+pairingColumns+` FROM pairings WHERE channel = $1 AND code = '' AND (user_id = $2 OR owner)`, channel, user)
+func (r Reader) Paired(channel, user string) ([]routing.Pairing, error) {
+	return r.pairingsWhere(`channel = $1 AND code = '' AND (user_id = $2 OR owner)`, channel, user)
+}
+
+func (r Reader) pairingsWhere(condition string, args ...any) (list []routing.Pairing, err error) {
+	rows, err := all[pairing](r, `SELECT `+pairingColumns+` FROM pairings WHERE `+condition, args...)
+	for _, p := range rows {
+		list = append(list, routing.Pairing(p))
+	}
+	return list, err
 }
 
 // lockPairings comes before each change, so that a code is used once and a channel has one owner.
 func (tx *Tx) lockPairings() error { return tx.serialise("pairings") }
 
 // SavePairing adds or replaces p. A new owner takes over from the old one.
-func (tx *Tx) SavePairing(p Pairing) error {
+func (tx *Tx) SavePairing(p routing.Pairing) error {
 	if err := tx.lockPairings(); err != nil {
 		return err
 	}
@@ -47,11 +51,12 @@ func (tx *Tx) SavePairing(p Pairing) error {
 }
 
 // RemovePairing forgets a person, and returns what was stored.
-func (tx *Tx) RemovePairing(channel, user string) (Pairing, error) {
+func (tx *Tx) RemovePairing(channel, user string) (routing.Pairing, error) {
 	if err := tx.lockPairings(); err != nil {
-		return Pairing{}, err
+		return routing.Pairing{}, err
 	}
-	return one[Pairing](tx.Reader, `DELETE FROM pairings WHERE channel = $1 AND user_id = $2 RETURNING `+pairingColumns, channel, user)
+	p, err := one[pairing](tx.Reader, `DELETE FROM pairings WHERE channel = $1 AND user_id = $2 RETURNING `+pairingColumns, channel, user)
+	return routing.Pairing(p), err
 }
 
 // RemoveCodes forgets the codes that were issued before the given time. What

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"gateway/approval"
 	"gateway/test/sim/pgtest"
 )
 
@@ -128,8 +129,8 @@ func TestAHolderThatIsCutOffStopsBeforeAnotherBegins(t *testing.T) {
 func TestAReplicaThatIsCutOffStopsBeforeItsTurnsPassOn(t *testing.T) {
 	frail, sound, wire := wired(t)
 	lease, heir := got(frail.Join(frail.ctx)), sound.owner()
-	healthy, _ := sound.ask(heir, Started, "")
-	turn, _ := frail.ask(lease.Owner, Started, "")
+	healthy, _ := sound.ask(heir, approval.Started, "")
+	turn, _ := frail.ask(lease.Owner, approval.Started, "")
 	// It is cut off in mid-transaction, with the audit chain locked.
 	locked := make(chan struct{})
 	go func() {
@@ -156,7 +157,7 @@ func TestALapsedOwnerCanClaimAndStartNothing(t *testing.T) {
 	t.Parallel()
 	f := place{url: newDatabase(t)}.open(t)
 	lease := got(f.Join(f.ctx))
-	running, _ := f.ask(lease.Owner, Approved, "")
+	running, _ := f.ask(lease.Owner, approval.Approved, "")
 	f.sql(`UPDATE leases SET expires_at = 1`)
 	fails(t, f.save(running, Running), ErrNotOwner)
 	fresh := Turn{Key: "new", State: Running, Owner: lease.Owner}
@@ -216,7 +217,7 @@ func TestAReplicaOutlastsACrashOfTheServer(t *testing.T) {
 	t.Parallel()
 	c := pgtest.Start(t)
 	f := place{url: c.Database(t) + "&lease=2m"}.open(t)
-	turn, _ := f.ask(f.owner(), Started, "")
+	turn, _ := f.ask(f.owner(), approval.Started, "")
 	holdings := f.holdings("channel")
 	held := await(f, "the lock", holdings)
 

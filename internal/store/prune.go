@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 )
@@ -14,12 +15,15 @@ const redeliveryWindow = 8 * 24 * time.Hour
 // than retention. It works in small transactions, so that turns go on meanwhile.
 func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duration) error {
 	old := now.Add(-retention).UnixMilli()
+	if err := s.blankTurns(ctx, old); err != nil {
+		return err
+	}
 	for _, step := range []struct {
 		query  string
 		before int64
 	}{
 		// Ids rise with time, so only the first rows need looking at.
-		{`DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE state = 'done' ORDER BY id LIMIT 500) AND received_at < $1`,
+		{`DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE state = 'done' ORDER BY id LIMIT 500) AND received_at < $1 AND message = ''`,
 			now.Add(-max(retention, redeliveryWindow)).UnixMilli()},
 		{`DELETE FROM requests WHERE seq IN (SELECT seq FROM requests WHERE state NOT IN ('pending', 'approved', 'started') ORDER BY seq LIMIT 500) AND created_at < $1
 			AND NOT EXISTS (SELECT 1 FROM inbox WHERE inbox.id = turn_id AND inbox.state <> 'done')`, old},
@@ -38,18 +42,18 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duratio
 			}
 		}
 	}
-	return s.blankTurns(ctx, old)
+	return nil
 }
 
-// blankTurns empties the old turns whose keys must stay. It moves on by id, or each batch would pass all earlier ones.
+// blankTurns empties old turns, whose keys may have to stay longer. It moves on by id, or each batch would pass all earlier ones.
 func (s *Store) blankTurns(ctx context.Context, before int64) error {
-	const query = `UPDATE inbox SET message = '', transcript = '', remembered = FALSE WHERE received_at < $1
+	const query = `UPDATE inbox SET message = '', remembered = FALSE WHERE received_at < $1
 		AND id IN (SELECT id FROM inbox WHERE id > $2 AND state = 'done' AND message <> '' ORDER BY id LIMIT 500) RETURNING id`
 	for ids := []int64{0}; len(ids) > 0; {
 		after := slices.Max(ids)
 		err := s.Write(ctx, func(tx *Tx) (err error) {
 			ids, err = values[int64](tx.Reader, query, before, after)
-			return err
+			return errors.Join(err, tx.dropTranscripts(ids))
 		})
 		if err != nil {
 			return err

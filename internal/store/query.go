@@ -198,6 +198,27 @@ func values[T any](r Reader, query string, args ...any) ([]T, error) {
 	return list, err
 }
 
+// document is a row that is one column of JSON.
+type document[T any] struct{ value T }
+
+func (d *document[T]) columns() []any { return []any{fromJSON{&d.value}} }
+
+// decoded returns the only cell of a query, which is JSON, or [ErrNotFound].
+func decoded[T any](r Reader, query string, args ...any) (T, error) {
+	d, err := one[document[T]](r, query, args...)
+	return d.value, err
+}
+
+// allDecoded returns the only column of a query, which is JSON.
+func allDecoded[T any](r Reader, query string, args ...any) ([]T, error) {
+	documents, err := all[document[T]](r, query, args...)
+	list := make([]T, len(documents))
+	for i, d := range documents {
+		list[i] = d.value
+	}
+	return list, err
+}
+
 // fromJSON scans a column of JSON.
 type fromJSON struct{ into any }
 

@@ -8,37 +8,35 @@ import (
 	"fmt"
 	"iter"
 	"time"
+
+	"gateway/approval"
 )
 
 // ErrRequestMoved reports that a request was no longer in the state that a change assumed.
 var ErrRequestMoved = errors.New("the request has changed meanwhile")
 
-func (r *Request) columns() []any { return []any{fromJSON{r}} }
-
-func (r *Request) solo() string {
-	if r.Action.Named {
-		return r.Action.Tool
-	}
-	return ""
-}
-
 // AddRequest stores r under a new ID.
-func (tx *Tx) AddRequest(r *Request) error {
+func (tx *Tx) AddRequest(r *approval.Request) error {
+	var callIndex any // the index on it keeps a call from having two requests
+	if r.Turn != 0 && r.Parent == "" {
+		callIndex = r.CallIndex
+	}
 	for {
 		r.ID = newID("apr-")
 		body, err := json.Marshal(r)
 		if err != nil {
 			return err
 		}
-		n, err := tx.change(`INSERT INTO requests (id, turn_id, call_index, channel, requester, state, solo, created_at, deadline, body)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO NOTHING`,
-			r.ID, r.Turn, r.CallIndex, r.Origin.Channel, r.Origin.User, string(r.State), r.solo(), r.Created.UnixMilli(), r.Deadline.UnixMilli(), string(body))
+		n, err := tx.change(`INSERT INTO requests (id, turn_id, call_index, parent, channel, requester, state, solo, created_at, deadline, body)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (id) DO NOTHING`,
+			r.ID, r.Turn, callIndex, r.Parent, r.Source.Channel, r.Source.From.ID, string(r.State), r.Limits.Lock,
+			r.Created.UnixMilli(), r.Deadline.UnixMilli(), string(body))
 		if err != nil {
 			return err
 		}
 		if n == 1 { // ids are short enough to type, so they can collide
 			tx.signal(RequestChanged, r.ID)
-			if r.State == Pending {
+			if r.State == approval.Pending {
 				tx.signal(RequestAsked, r.ID)
 			}
 			return nil
@@ -48,8 +46,8 @@ func (tx *Tx) AddRequest(r *Request) error {
 
 // SaveRequest stores r if it is still in the state from. Once it is no longer
 // pending, its turn is woken.
-func (tx *Tx) SaveRequest(r *Request, from RequestState) error {
-	if !from.leadsTo(r.State) {
+func (tx *Tx) SaveRequest(r *approval.Request, from approval.State) error {
+	if from != r.State && !from.LeadsTo(r.State) {
 		return fmt.Errorf("request %s cannot go from %s to %s", r.ID, from, r.State)
 	}
 	body, err := json.Marshal(r)
@@ -64,43 +62,48 @@ func (tx *Tx) SaveRequest(r *Request, from RequestState) error {
 		return ErrRequestMoved
 	}
 	tx.signal(RequestChanged, r.ID)
-	if from == Pending && r.State != Pending {
+	if from == approval.Pending && r.State != approval.Pending {
 		return tx.wakeTurn(r.Turn)
 	}
 	return nil
 }
 
 // LockRequest returns a request that the transaction means to change.
-func (tx *Tx) LockRequest(id string) (Request, error) {
-	return one[Request](tx.Reader, `SELECT body FROM requests WHERE id = $1`+tx.forUpdate, id)
+func (tx *Tx) LockRequest(id string) (approval.Request, error) {
+	return decoded[approval.Request](tx.Reader, `SELECT body FROM requests WHERE id = $1`+tx.forUpdate, id)
 }
 
 // Request returns the request with the given id.
-func (r Reader) Request(id string) (Request, error) {
-	return one[Request](r, `SELECT body FROM requests WHERE id = $1`, id)
+func (r Reader) Request(id string) (approval.Request, error) {
+	return decoded[approval.Request](r, `SELECT body FROM requests WHERE id = $1`, id)
 }
 
-// LastRequest returns the newest request of a turn.
-func (r Reader) LastRequest(turn int64) (Request, error) {
-	return one[Request](r, `SELECT body FROM requests WHERE turn_id = $1 ORDER BY call_index DESC LIMIT 1`, turn)
+// LastRequest returns the request of the newest call of a turn that has one.
+func (r Reader) LastRequest(turn int64) (approval.Request, error) {
+	return decoded[approval.Request](r, `SELECT body FROM requests WHERE turn_id = $1 AND call_index IS NOT NULL ORDER BY call_index DESC LIMIT 1`, turn)
+}
+
+// Children returns the requests that a request has raised, oldest first.
+func (r Reader) Children(parent string) ([]approval.Request, error) {
+	return allDecoded[approval.Request](r, `SELECT body FROM requests WHERE parent <> '' AND parent = $1 ORDER BY seq`, parent)
 }
 
 // PendingRequests returns the requests that wait for a decision, the most urgent first.
-func (r Reader) PendingRequests() ([]Request, error) {
-	return all[Request](r, `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline`)
+func (r Reader) PendingRequests() ([]approval.Request, error) {
+	return allDecoded[approval.Request](r, `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline`)
 }
 
 // EachPending yields up to limit of the pending requests, the most urgent first,
 // after leaving out skip of them. It has read them all before it decodes the
 // first, so a slow consumer holds no connection.
-func (r Reader) EachPending(skip, limit int) iter.Seq2[Request, error] {
-	return func(yield func(Request, error) bool) {
+func (r Reader) EachPending(skip, limit int) iter.Seq2[approval.Request, error] {
+	return func(yield func(approval.Request, error) bool) {
 		bodies, err := values[string](r, `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline, seq LIMIT $1 OFFSET $2`, limit, skip)
 		if err != nil {
-			yield(Request{}, err)
+			yield(approval.Request{}, err)
 		}
 		for _, body := range bodies {
-			var request Request
+			var request approval.Request
 			if err := (fromJSON{&request}).Scan(body); !yield(request, err) {
 				return
 			}
@@ -110,8 +113,8 @@ func (r Reader) EachPending(skip, limit int) iter.Seq2[Request, error] {
 
 // SettledRequests returns, newest first, up to limit of the requests that are
 // not pending. If before is a request's id, it starts below that one.
-func (r Reader) SettledRequests(before string, limit int) ([]Request, error) {
-	return all[Request](r, `SELECT body FROM requests WHERE state <> 'pending'
+func (r Reader) SettledRequests(before string, limit int) ([]approval.Request, error) {
+	return allDecoded[approval.Request](r, `SELECT body FROM requests WHERE state <> 'pending'
 		AND seq < coalesce((SELECT seq FROM requests WHERE id = $1), 9223372036854775807) ORDER BY seq DESC LIMIT $2`, before, limit)
 }
 
@@ -141,9 +144,12 @@ type urgent struct {
 
 func (u *urgent) columns() []any { return []any{&u.id, fromMillis{&u.deadline}} }
 
-// RunningCopy returns the request under which a named command is running.
-func (r Reader) RunningCopy(name string) (Request, error) {
-	return one[Request](r, `SELECT body FROM requests WHERE state = 'started' AND solo <> '' AND solo = $1`, name)
+// LockHolder returns the started request that holds a lock. Until the commit, no other can take it.
+func (tx *Tx) LockHolder(lock string) (approval.Request, error) {
+	if err := tx.serialise("lock " + lock); err != nil {
+		return approval.Request{}, err
+	}
+	return decoded[approval.Request](tx.Reader, `SELECT body FROM requests WHERE state = 'started' AND solo <> '' AND solo = $1`, lock)
 }
 
 func newID(prefix string) string {

@@ -12,6 +12,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"gateway/approval"
+	"gateway/routing"
 )
 
 func (f *fixture) backUp() string {
@@ -87,13 +90,13 @@ func TestABackupUnderWritesIsOfOneMoment(t *testing.T) {
 func TestAMoveKeepsEverythingAndNeedsAnEmptyDatabase(t *testing.T) {
 	t.Parallel()
 	from, to := kinds["sqlite"](t).open(t), kinds["postgres"](t).open(t)
-	turn, r := from.ask(from.owner(), Approved, "")
+	turn, r := from.ask(from.owner(), approval.Approved, "")
 	gone := from.receive("chat", "pruned")
 	from.sql(`DELETE FROM inbox WHERE id = $1`, gone.ID)
 	from.audit(3)
 	from.do(func(tx *Tx) error {
-		return errors.Join(tx.SavePairing(Pairing{Channel: "c", User: "u", Owner: true}), tx.SetNote("channel:c", "cursor", "7"),
-			tx.AddGrant(&Grant{Expires: time.Now().Add(time.Hour)}),
+		return errors.Join(tx.SavePairing(routing.Pairing{Channel: "c", User: "u", Owner: true}), tx.SetNote("channel:c", "cursor", "7"),
+			tx.AddGrant(&approval.Grant{Expires: time.Now().Add(time.Hour)}),
 			tx.AddDelivery(Delivery{Channel: "c", Chat: "file", Data: []byte{0, 255}}), tx.AddDelivery(Delivery{Channel: "c", Chat: "text"}))
 	})
 	must(t, to.Import(to.ctx, from.Store))
@@ -112,20 +115,20 @@ func TestAMoveKeepsEverythingAndNeedsAnEmptyDatabase(t *testing.T) {
 func TestARestoreHaltsAllButWhatStillWaitsForAPerson(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		owner := f.owner()
-		started, _ := f.ask(owner, Started, "")
-		approved, _ := f.ask(owner, Approved, "")
-		waiting, pending := f.ask(owner, Pending, "channel")
-		_, hooked := f.ask(owner, Pending, "webhook")
-		overtaken, ranSince := f.ask(owner, Pending, "channel")
+		started, _ := f.ask(owner, approval.Started, "")
+		approved, _ := f.ask(owner, approval.Approved, "")
+		waiting, pending := f.ask(owner, approval.Pending, "channel")
+		_, hooked := f.ask(owner, approval.Pending, "webhook")
+		overtaken, ranSince := f.ask(owner, approval.Pending, "channel")
 		ready, queued := f.receive("chat", "1"), f.receive("chat", "2")
 		f.do(func(tx *Tx) error {
-			return errors.Join(tx.AddGrant(&Grant{Expires: time.Now().Add(time.Hour)}), tx.AddDelivery(Delivery{Channel: "c"}),
+			return errors.Join(tx.AddGrant(&approval.Grant{Expires: time.Now().Add(time.Hour)}), tx.AddDelivery(Delivery{Channel: "c"}),
 				tx.SetNote("channel:c", "cursor", "7"), tx.SetNote("schedule", "nightly", "due"), tx.SetNote("other", "n", "v"))
 		})
 		f.audit(2)
 		path := f.backUp()
 
-		must(t, errors.Join(f.move(ranSince.ID, Pending, Approved), f.move(ranSince.ID, Approved, Started)))
+		must(t, errors.Join(f.move(ranSince.ID, approval.Pending, approval.Approved), f.move(ranSince.ID, approval.Approved, approval.Started)))
 		later := f.receive("later", "after the backup")
 		f.audit(3)
 		head := got(f.AuditEnds()).HeadHash
@@ -136,9 +139,9 @@ func TestARestoreHaltsAllButWhatStillWaitsForAPerson(t *testing.T) {
 			same(t, "halt", f.turn(turn.ID).Halt, Restored)
 		}
 		same(t, "waiting turn", []any{f.turn(waiting.ID).State, f.turn(waiting.ID).Halt}, []any{Waiting, Halt("")})
-		same(t, "its request", got(f.Request(pending.ID)).State, Pending)
-		same(t, "who decides for a webhook", got(f.Request(hooked.ID)).Backend, "queue")
-		same(t, "what ran since", []any{got(f.Request(ranSince.ID)).State, f.turn(overtaken.ID).State}, []any{Approved, Ready})
+		same(t, "its request", got(f.Request(pending.ID)).State, approval.Pending)
+		same(t, "who decides for a webhook", got(f.Request(hooked.ID)).Backend, approval.Queue)
+		same(t, "what ran since", []any{got(f.Request(ranSince.ID)).State, f.turn(overtaken.ID).State}, []any{approval.Approved, Ready})
 		same(t, "grants, notes and deliveries", []int{f.count("grants"), f.count("notes"), f.count("outbox")}, []int{0, 1, 1})
 		same(t, "audit", []any{got(f.VerifyAudit()).HeadSeq, got(f.AuditList(AuditFilter{}, 1))[0].Kind}, []any{int64(3), "restored"})
 		fails(t, f.Write(f.ctx, func(tx *Tx) error {
@@ -155,9 +158,9 @@ func TestASecondRestoreStillKnowsWhatRanOrSaysThatItCannot(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		f.audit(1)
 		older := f.backUp()
-		_, r := f.ask(f.owner(), Pending, "channel")
+		_, r := f.ask(f.owner(), approval.Pending, "channel")
 		newer := f.backUp()
-		must(t, errors.Join(f.move(r.ID, Pending, Approved), f.move(r.ID, Approved, Started)))
+		must(t, errors.Join(f.move(r.ID, approval.Pending, approval.Approved), f.move(r.ID, approval.Approved, approval.Started)))
 		f = f.restart()
 		for range 2 {
 			done := got(f.restore(newer))
@@ -173,7 +176,7 @@ func TestARestoreGivesBackNoRightThatWasTakenSince(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		pair := func(user string, owner bool) {
 			f.do(func(tx *Tx) error {
-				return tx.SavePairing(Pairing{Channel: "c", User: user, Owner: owner, Created: time.Now()})
+				return tx.SavePairing(routing.Pairing{Channel: "c", User: user, Owner: owner, Created: time.Now()})
 			})
 		}
 		revoke := func(user string) {
@@ -282,7 +285,7 @@ func TestARestoreAndAReplicaExcludeEachOther(t *testing.T) {
 func FuzzRestore(f *testing.F) {
 	source := kinds["sqlite"](f).open(f)
 	owner := source.owner()
-	for _, state := range []RequestState{Pending, Approved, Started} {
+	for _, state := range []approval.State{approval.Pending, approval.Approved, approval.Started} {
 		source.ask(owner, state, "webhook")
 	}
 	source.audit(3)

@@ -1,8 +1,8 @@
 // Package store keeps everything that must survive a crash, in SQLite or PostgreSQL.
 //
 // Start at [Store.Write]: what one function does to its [Tx] is on disk, all
-// or nothing, before Write returns. The store knows the shape of its records
-// and their legal moves, and nothing about why they are made.
+// or nothing, before Write returns. The store knows the shape of its records,
+// and nothing about why they are made.
 package store
 
 import (

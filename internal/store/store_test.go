@@ -15,6 +15,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"gateway/approval"
+	"gateway/routing"
+
 	"pgregory.net/rapid"
 )
 
@@ -105,7 +108,7 @@ func (p place) inspect(t *testing.T) (Inspection, error) {
 
 func TestInspectionSeesAStoreInUse(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
-		f.do(func(tx *Tx) error { return tx.SavePairing(Pairing{Channel: "c", User: "u"}) })
+		f.do(func(tx *Tx) error { return tx.SavePairing(routing.Pairing{Channel: "c", User: "u"}) })
 		if found := got(f.place.inspect(t)); found.Format != found.Latest || len(found.Pairings) != 1 {
 			t.Errorf("got %+v", found)
 		}
@@ -237,11 +240,13 @@ func TestABacklogIsDeliveredToABoundedNumberOfChatsAtOnce(t *testing.T) {
 func TestAChannelHasOneOwnerAndACodeIsUsedOnce(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		together(t, 10, nil, func(i int) error {
-			return f.Write(f.ctx, func(tx *Tx) error { return tx.SavePairing(Pairing{Channel: "c", User: fmt.Sprint(i), Owner: true}) })
+			return f.Write(f.ctx, func(tx *Tx) error {
+				return tx.SavePairing(routing.Pairing{Channel: "c", User: fmt.Sprint(i), Owner: true})
+			})
 		})
 		same(t, "owners", len(got(f.Paired("c", "stranger"))), 1)
 
-		p := Pairing{Channel: "d", User: "u", Code: "CODE", Created: time.Now()}
+		p := routing.Pairing{Channel: "d", User: "u", Code: "CODE", Created: time.Now()}
 		f.do(func(tx *Tx) error { return tx.SavePairing(p) })
 		same(t, "uses of the code", together(t, 10, ErrNotFound, func(int) error {
 			return f.Write(f.ctx, func(tx *Tx) error {
@@ -249,7 +254,7 @@ func TestAChannelHasOneOwnerAndACodeIsUsedOnce(t *testing.T) {
 				if list, _ := tx.Pairings("d"); len(list) == 0 || list[0].Code == "" {
 					return ErrNotFound
 				}
-				return tx.SavePairing(Pairing{Channel: "d", User: "u"})
+				return tx.SavePairing(routing.Pairing{Channel: "d", User: "u"})
 			})
 		}), 1)
 	})
@@ -258,7 +263,7 @@ func TestAChannelHasOneOwnerAndACodeIsUsedOnce(t *testing.T) {
 func TestGrantsEndAndAreRevokedOnlyWithinReach(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		now := time.Now()
-		g := Grant{Channel: "c", User: "u", Created: now, Expires: now.Add(time.Hour)}
+		g := approval.Grant{Channel: "c", User: "u", Created: now, Expires: now.Add(time.Hour)}
 		f.do(func(tx *Tx) error { return tx.AddGrant(&g) })
 		same(t, "grants", []int{len(got(f.Grants("", "", now))), len(got(f.Grants("c", "v", now))), len(got(f.Grants("c", "u", g.Expires)))}, []int{1, 0, 0})
 		revoke := func(user string) error {
@@ -277,8 +282,8 @@ func TestPruningKeepsOpenWorkAndTheKeysOfRecentMessages(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		const day = 24 * time.Hour
 		owner, now := f.owner(), time.Now()
-		waiting, pending := f.ask(owner, Pending, "")
-		done, finished := f.ask(owner, Finished, "")
+		waiting, pending := f.ask(owner, approval.Pending, "")
+		done, finished := f.ask(owner, approval.Finished, "")
 		must(t, f.save(done, Done))
 		f.do(func(tx *Tx) (err error) {
 			for i := range 600 { // more than one step takes
@@ -299,6 +304,6 @@ func TestPruningKeepsOpenWorkAndTheKeysOfRecentMessages(t *testing.T) {
 		must(t, f.Prune(f.ctx, now.Add(9*day), day))
 		same(t, "past any redelivery", left(), []int{1, 1, 1})
 		same(t, "open turn", f.turn(waiting.ID).State, Waiting)
-		same(t, "its request", got(f.Request(pending.ID)).State, Pending)
+		same(t, "its request", got(f.Request(pending.ID)).State, approval.Pending)
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"gateway/approval"
 	"gateway/channels"
 	"gateway/internal/agent/llm"
 	"gateway/internal/store"
@@ -35,7 +36,7 @@ func (t *turn) history(ctx context.Context) (*history, error) {
 	if t.past != nil {
 		return t.past, nil
 	}
-	read := t.Store.Read(ctx)
+	read := t.workers.Store.Read(ctx)
 	rows, err := read.History(t.row.Conversation, 2*maxTurns)
 	if err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func (t *turn) history(ctx context.Context) (*history, error) {
 			return nil, err
 		}
 		h.rooted = h.rooted || stored[0].Rooted
-		h.turns = append(h.turns, pastTurn{row.ID, len(row.Transcript), stored.messages()})
+		h.turns = append(h.turns, pastTurn{row.ID, row.Transcript.Size(), stored.messages()})
 	}
 	t.past = h
 	return h, nil
@@ -88,20 +89,20 @@ func (t *turn) condense(ctx context.Context, keep int) {
 	summary, usage, err := t.agent.Summarise(ctx, h.summary, old.messages())
 	t.count(usage)
 	if err != nil {
-		t.Log.Warn("earlier turns could not be summarised, and are left out", t.fields(zap.Error(err))...)
+		t.workers.Log.Warn("earlier turns could not be summarised, and are left out", t.fields(zap.Error(err))...)
 		return
 	}
-	summary = t.Mask.Mask(summary)
+	summary = t.generation.Mask.Mask(summary)
 	h.summary = summary
-	t.withNextSave(func(tx *store.Tx) error {
+	t.unsaved.add(func(tx *store.Tx) error {
 		return tx.Summarise(t.row.Conversation, old.turns[len(old.turns)-1].id, summary)
 	})
 }
 
 // threadRoot fetches what the thread hangs under, such as an alert, unless the model has seen it.
 func (t *turn) threadRoot(ctx context.Context) (root string, fetched bool) {
-	reader, ok := t.router.Adapters[t.row.Channel].(channels.ThreadReader)
-	if !ok || t.question.Schedule != "" {
+	reader, ok := t.generation.Adapters[t.row.Channel].(channels.ThreadReader)
+	if !ok || t.row.Via != approval.ViaChat {
 		return "", false
 	}
 	if past, err := t.history(ctx); err != nil || past.rooted {
@@ -109,7 +110,7 @@ func (t *turn) threadRoot(ctx context.Context) (root string, fetched bool) {
 	}
 	root, err := reader.ThreadRoot(ctx, t.question.Message)
 	if err != nil {
-		t.Log.Warn("the thread's first message could not be read", t.fields(zap.Error(err))...)
+		t.workers.Log.Warn("the thread's first message could not be read", t.fields(zap.Error(err))...)
 	}
-	return t.Mask.Mask(root), err == nil
+	return t.generation.Mask.Mask(root), err == nil
 }

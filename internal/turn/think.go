@@ -20,7 +20,7 @@ func (t *turn) think(ctx context.Context) error {
 	if limit := t.agent.Settings.MaxSteps; t.transcript.count(llm.Assistant) >= limit {
 		return notice(fmt.Sprintf("I have stopped at the limit of %d steps for one message (`max_steps`). Tell me if I should go on.", limit))
 	}
-	if len(t.effects) > 0 { // a result must not wait for the model to be safe
+	if len(t.unsaved.steps) > 0 { // save a result before calling the model, so that a crash cannot lose it
 		if err := t.save(store.Running, nil); err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ func (t *turn) think(ctx context.Context) error {
 	case len(reply.Calls) == 0:
 		return &ending{Answered, text}
 	case text != "":
-		t.sayInPlaceOf(t.closeDraft(), text)
+		t.reply.sayInPlaceOf(t.reply.closeDraft(), text)
 	}
 	return nil
 }
@@ -65,7 +65,7 @@ func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 	now[0].Images = t.images(t.transcript[0].Files)
 	for {
 		reply, err := t.agent.Step(ctx, agent.Prompt{
-			Summary: past.summary, Messages: append(past.messages(), now...), Mask: t.Mask.Mask, OnText: t.openDraft(ctx).Stream,
+			Summary: past.summary, Messages: append(past.messages(), now...), Mask: t.generation.Mask.Mask, OnText: t.reply.openDraft(ctx).Stream,
 			Offer: func(tool agent.Tool) bool {
 				return approval.Permits(t.asker.Binding, tool.Names(), tool.Risk != tools.Safe)
 			},
@@ -96,14 +96,15 @@ func shortenResults(messages []llm.Message) (shortened bool) {
 }
 
 func (t *turn) count(u llm.Usage) {
-	t.used.Input += u.Input
-	t.used.Output += u.Output
-	t.used.Cached += u.Cached
+	t.unsaved.tokens.Input += u.Input
+	t.unsaved.tokens.Output += u.Output
+	t.unsaved.tokens.Cached += u.Cached
 	metrics.Tokens(t.asker.Agent, store.Tokens(u))
 }
 
 func noModel(err error, shell bool) string {
-	text := channels.Escape(sentence(err.Error())) + "\n\n" +
+	cause := err.Error()
+	text := channels.Escape(strings.ToUpper(cause[:1])+cause[1:]+".") + "\n\n" +
 		"To add a model, start me again with its key set, or run `gateway auth login`. For a local one, set `model: ollama/NAME` under `agent` in the config."
 	if shell {
 		text += " `/run COMMAND` works without one."

@@ -9,6 +9,7 @@ import (
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/internal/agent/llm"
+	"gateway/internal/inbox"
 	"gateway/internal/store"
 )
 
@@ -30,11 +31,15 @@ type entry struct {
 	Typed bool `json:"typed,omitempty"`
 }
 
-func decodeTranscript(text string) (t transcript, err error) {
-	if text != "" {
-		err = json.Unmarshal([]byte(text), &t)
+func decodeTranscript(saves store.Transcript) (t transcript, err error) {
+	for _, save := range saves {
+		var added transcript
+		if err := json.Unmarshal([]byte(save), &added); err != nil {
+			return nil, err
+		}
+		t = append(t, added...)
 	}
-	return t, err
+	return t, nil
 }
 
 func (t transcript) encode() string {
@@ -88,9 +93,9 @@ func (t transcript) messages() []llm.Message {
 }
 
 // userEntry writes a question as the model reads it, under the root of its thread if that is given.
-func userEntry(q question, root string, files []file) entry {
+func userEntry(q inbox.Question, root string, paths []string) entry {
 	var b strings.Builder
-	for _, quote := range slices.Compact([]string{root, q.Quote}) {
+	for _, quote := range slices.Compact([]string{root, q.Message.Quote}) {
 		if quote == "" {
 			continue
 		}
@@ -98,13 +103,15 @@ func userEntry(q question, root string, files []file) entry {
 		b.WriteString(strings.ReplaceAll(channels.Cut(quote, maxQuote), "\n", "\n> "))
 		b.WriteString("\n[End of the quoted text.]\n\n")
 	}
-	if q.Kind != channels.DM && q.Schedule == "" {
-		b.WriteString(approval.Requester(store.Origin{User: q.Sender.ID, UserName: q.Sender.Name}))
+	if s := q.Source; !s.Direct() && s.From.Via == approval.ViaChat {
+		b.WriteString(s.From.String())
 		b.WriteString(": ")
 	}
 	b.WriteString(cmp.Or(q.Text, "[No text.]"))
-	for _, f := range files {
-		b.WriteString("\n[Attached, and saved in the workspace as " + f.Path + "]")
+	var files []file
+	for _, path := range paths {
+		b.WriteString("\n[Attached, and saved in the workspace as " + path + "]")
+		files = append(files, file{path})
 	}
 	return entry{Role: llm.User, Text: b.String(), Files: files}
 }

@@ -1,10 +1,9 @@
 package turn
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,33 +13,33 @@ import (
 	"gateway/config"
 	"gateway/internal/agent"
 	"gateway/internal/agent/llm"
+	"gateway/internal/app/generation"
+	"gateway/internal/inbox"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
-	"gateway/internal/telemetry/metrics"
 	"gateway/internal/tools"
-	"gateway/routing"
 )
 
-// turn is one message being answered, for as long as it holds a worker.
+// turn is one question being answered, for as long as it holds a worker.
 type turn struct {
-	*Engine
-	router *routing.Router // the config that the turn keeps; policy always takes the newest
-	row    store.Turn
-	saving context.Context // outlasts an interruption, so that its outcome can be stored
+	workers    *Workers
+	generation *generation.Generation // the one that the turn keeps; policy always takes the newest
+	row        store.Turn
+	saving     context.Context // outlasts an interruption, so that its outcome can be stored
 
-	question   question
+	question inbox.Question
+	typed    *llm.Call // the call that the question stands for, if it is a command
+	stale    bool      // the question had waited too long when a worker took it up
+	channel  *config.Channel
+	asker    approval.Asker
+	agent    *agent.Agent
+	past     *history
+	reply    reply
+
 	transcript transcript
-	request    *store.Request  // that of the next call, if it has one
-	judged     approval.Policy // what that request was last held to
-	channel    *config.Channel
-	asker      approval.Asker
-	agent      *agent.Agent
-	past       *history
-	draft      *outbox.Draft
-
-	// What goes to the store with the next save.
-	used    store.Tokens
-	effects []func(*store.Tx) error
+	saved      int               // how many of its entries are in the store
+	request    *approval.Request // that of its next call, if there is one
+	unsaved    unsaved
 }
 
 // ending is how a turn leaves its worker. It travels as an error, since any step may bring it.
@@ -54,12 +53,28 @@ func (e *ending) Error() string { return e.reply }
 // notice ends a turn that cannot be answered, with the reason.
 func notice(markdown string) error { return &ending{Failed, markdown} }
 
+// endingOf returns the ending that an error stands for, or nil if it is a failure.
+func endingOf(err error) *ending {
+	end, _ := errors.AsType[*ending](err)
+	switch mistyped, _ := errors.AsType[inbox.Mistyped](err); {
+	case mistyped != "":
+		return &ending{Failed, string(mistyped)}
+	case errors.Is(err, inbox.ErrShellOff):
+		return &ending{Denied, "The shell is off on this channel. The operator can turn it on with `allow_shell: true`."}
+	case errors.Is(err, generation.ErrNoChannel):
+		return &ending{Failed, "This channel is no longer in the config."}
+	case errors.Is(err, generation.ErrNotAdmitted):
+		return &ending{Denied, "You are no longer admitted here, so I have not gone on with this."}
+	}
+	return end
+}
+
 // run takes the turn as far as it can go, and stores where that is.
 func (t *turn) run(ctx context.Context) {
 	err := t.drive(ctx)
-	end, ended := errors.AsType[*ending](err)
+	end := endingOf(err)
 	switch {
-	case ended:
+	case end != nil:
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrNotOwner):
 		t.release(err)
 		return
@@ -69,8 +84,8 @@ func (t *turn) run(ctx context.Context) {
 		t.release(context.Cause(ctx))
 		return
 	default:
-		t.Log.Error("a turn failed", t.fields(zap.Error(err))...)
-		end = &ending{Failed, "I could not answer: " + channels.Escape(t.Mask.Mask(err.Error()))}
+		t.workers.Log.Error("a turn failed", t.fields(zap.Error(err))...)
+		end = &ending{Failed, "I could not answer: " + channels.Escape(t.generation.Mask.Mask(err.Error()))}
 	}
 	if end.outcome != waiting {
 		t.finish(end)
@@ -82,7 +97,7 @@ func (t *turn) drive(ctx context.Context) (err error) {
 	defer func() {
 		// A stored message that crashed the daemon would do so again at every start.
 		if p := recover(); p != nil {
-			t.Log.Error("a turn panicked", t.fields(zap.Any("panic", p), zap.Stack("stack"))...)
+			t.workers.Log.Error("a turn panicked", t.fields(zap.Any("panic", p), zap.Stack("stack"))...)
 			err = errors.New("an internal error, which is in the log")
 		}
 	}()
@@ -96,106 +111,103 @@ func (t *turn) drive(ctx context.Context) (err error) {
 	return err
 }
 
-// resume loads all that was stored of the turn. For a new one, that is the message alone.
+// resume loads all that was stored of the turn. For a new one, that is the question alone.
 func (t *turn) resume(ctx context.Context) (err error) {
-	if err := json.Unmarshal([]byte(t.row.Message), &t.question); err != nil {
+	t.question, err = inbox.Read(t.generation, t.row)
+	t.reply = reply{outbox: t.workers.Outbox, to: outbox.To(t.question.Source, t.row.ID), unsaved: &t.unsaved}
+	if err := cmp.Or(err, t.load(ctx)); err != nil {
 		return err
-	}
-	if t.transcript, err = decodeTranscript(t.row.Transcript); err != nil {
-		return err
-	}
-	if _, open := t.transcript.nextCall(); open {
-		r, err := t.Store.Read(ctx).LastRequest(t.row.ID)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		if err == nil && r.CallIndex == t.transcript.count(llm.Tool) {
-			t.request = &r
-		}
 	}
 	switch r := t.request; {
-	case r != nil && (r.State == store.Started || r.State == store.Approved && t.row.Halt == store.Restored):
-		return t.outcomeUnknown("the gateway stopped before it could record how this ended")
+	case r != nil && (r.State == approval.Started || r.State == approval.Approved && t.row.Halt == store.Restored):
+		return t.notMade(t.workers.Executor.Lost(r, &caller{turn: t}))
 	case t.row.Halt == store.Restored:
-		return notice("The gateway was restored from a backup. This message may have been dealt with since, so I have not acted on it. Send it again if you still need it.")
+		return notice("The gateway was restored from a backup. This message may have been dealt with since, " +
+			"so I have not acted on it. Send it again if you still need it.")
 	case t.row.Halt != "":
 		return errStopped
 	}
 
-	policy, asker, err := t.identify(ctx, t.router)
+	policy, asker, err := t.generation.Asker(ctx, t.question.Source)
 	if err != nil {
 		return err
 	}
-	t.channel, t.asker = policy.Channel, asker
-	t.openDraft(ctx)
-	t.agent = t.router.Agent(ctx, t.channel, asker.Agent)
+	t.channel, t.asker, t.question.Source.Agent = policy.Channel, asker, asker.Agent
+	t.stale = time.Since(t.row.Received) > approval.Fresh
+	t.reply.openDraft(ctx)
+	t.agent = t.generation.Agent(ctx, t.channel, asker.Agent)
 	if len(t.transcript) == 0 {
 		return t.begin(ctx)
 	}
-	return nil
+	if t.transcript.typed() {
+		t.typed, err = t.question.Call(t.channel, t.row.ID)
+	}
+	return err
 }
 
-// identify says who the requester is under a router's config.
-func (t *turn) identify(ctx context.Context, router *routing.Router) (approval.Policy, approval.Asker, error) {
-	q, ch := t.question, router.Channel(t.row.Channel)
-	if ch == nil {
-		return approval.Policy{}, approval.Asker{}, notice("This channel is no longer in the config.")
-	}
-	sender := q.Sender
-	sender.Bot = q.Schedule != "" // a schedule is in nobody's groups
-	policy, person, err := router.Identify(ctx, ch, sender, q.directChat())
-	if isScheduled(router.Config, q.Schedule) {
-		person.Standing = approval.Admitted
-	}
-	if err == nil && (person.Standing == approval.Stranger || q.Schedule == "" && !routing.ChatAllowed(ch, q.Message)) {
-		err = &ending{Denied, "You are no longer admitted here, so I have not gone on with this."}
-	}
-	asker := routing.Pick(policy, person, q.Message)
-	asker.Scheduled = q.Schedule != ""
-	return policy, asker, err
-}
-
-// begin writes the question into the transcript, and with it the call that a chat command stands for.
-func (t *turn) begin(ctx context.Context) error {
-	if err := t.hook(ctx, tools.Event{Kind: tools.BeforeMessage, Text: t.question.Text}); err != nil {
-		return &ending{Denied, channels.Escape(err.Error())}
-	}
-	files := t.saveAttachments(ctx)
-	command := parseCommand(t.question.Text, t.channel)
-	if !command.queues {
-		root, rooted := t.threadRoot(ctx)
-		t.transcript = transcript{userEntry(t.question, root, files)}
-		t.transcript[0].Rooted = rooted
-		return nil
-	}
-	if t.question.Restyled {
-		return notice("Part of that is formatted, so your app may have taken marks such as `__` or `||` out of it, and I have not run it. Send it again in a code block.")
-	}
-	call, err := command.call(fmt.Sprintf("typed_%d", t.row.ID))
+// load reads the transcript, and the request of its next call.
+func (t *turn) load(ctx context.Context) error {
+	read := t.workers.Store.Read(ctx)
+	saves, err := read.Transcript(t.row.ID)
 	if err != nil {
 		return err
 	}
-	if command.name == "run" && !t.channel.Shell.Allow {
-		return &ending{Denied, "The shell is off on this channel. The operator can turn it on with `allow_shell: true`."}
+	t.transcript, err = decodeTranscript(saves)
+	t.saved = len(t.transcript)
+	if _, open := t.transcript.nextCall(); err != nil || !open {
+		return err
 	}
-	t.transcript = transcript{userEntry(t.question, "", files), {Role: llm.Assistant, Calls: []llm.Call{call}, Typed: true}}
+	r, err := read.LastRequest(t.row.ID)
+	if err == nil && r.CallIndex == t.transcript.count(llm.Tool) {
+		t.request = &r
+	} else if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// begin writes the question into the transcript, and with it the call that a command stands for.
+func (t *turn) begin(ctx context.Context) (err error) {
+	q, mask := t.question, t.generation.Mask.Mask
+	q.Text = mask(q.Text)
+	if err := t.hook(ctx, tools.Event{Kind: tools.BeforeMessage, Text: q.Text}); err != nil {
+		return &ending{Denied, channels.Escape(err.Error())}
+	}
+	files := q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say)
+	if t.typed, err = q.Call(t.channel, t.row.ID); err != nil {
+		return err
+	}
+	if t.typed == nil {
+		root, rooted := t.threadRoot(ctx)
+		t.transcript = transcript{userEntry(q, root, files)}
+		t.transcript[0].Rooted = rooted
+		return nil
+	}
+	shown := *t.typed
+	shown.Arguments = mask(shown.Arguments)
+	t.transcript = transcript{userEntry(q, "", files), {Role: llm.Assistant, Calls: []llm.Call{shown}, Typed: true}}
 	return nil
 }
 
-// save commits the transcript, the turn's state, all effects so far and then
-// step, together. A turn that was asked to stop can only be saved as done.
+// save commits the transcript's new entries, the turn's state, all that is unsaved and
+// then step, together. A turn that was asked to stop can only be saved as done.
 func (t *turn) save(state store.TurnState, step func(*store.Tx) error) error {
-	row := t.row
-	row.State, row.Transcript = state, t.transcript.encode()
-	err := t.Store.Insist(t.saving, func(tx *store.Tx) error {
-		if err := tx.SaveTurn(&row, t.used); err != nil {
+	row, added := t.row, t.transcript[t.saved:].encode()
+	row.State = state
+	err := t.workers.Store.Insist(t.saving, func(tx *store.Tx) error {
+		if err := tx.SaveTurn(&row, t.unsaved.tokens); err != nil {
 			return err
 		}
 		if row.Halt != "" && state != store.Done {
 			return errStopped
 		}
-		for _, effect := range t.effects {
-			if err := effect(tx); err != nil {
+		if added != "" {
+			if err := tx.Append(row.ID, t.saved, added); err != nil {
+				return err
+			}
+		}
+		for _, earlier := range t.unsaved.steps {
+			if err := earlier(tx); err != nil {
 				return err
 			}
 		}
@@ -205,12 +217,10 @@ func (t *turn) save(state store.TurnState, step func(*store.Tx) error) error {
 		return step(tx)
 	})
 	if err == nil {
-		t.used, t.effects = store.Tokens{}, nil
+		t.saved, t.unsaved = len(t.transcript), unsaved{}
 	}
 	return err
 }
-
-func (t *turn) withNextSave(effect func(*store.Tx) error) { t.effects = append(t.effects, effect) }
 
 // finish stores the end of the turn, and its reply, in one commit.
 func (t *turn) finish(end *ending) {
@@ -219,50 +229,38 @@ func (t *turn) finish(end *ending) {
 		t.transcript.answer("Not run: the turn ended first.")
 	}
 	if r := t.request; r != nil {
-		t.withNextSave(func(tx *store.Tx) error {
-			return errors.Join(t.Broker.Cancel(tx, r.ID, "", end.reply), t.Broker.Finish(tx, r.ID, nil))
-		})
+		t.unsaved.add(func(tx *store.Tx) error { return t.workers.Executor.Broker.Cancel(tx, r.ID, "", end.reply) })
 	}
-	if posted := t.closeDraft(); posted != nil && end.reply == "" {
-		t.sayInPlaceOf(posted, "Stopped.")
+	if posted := t.reply.closeDraft(); posted != nil && end.reply == "" {
+		t.reply.sayInPlaceOf(posted, "Stopped.")
 	} else {
-		t.sayInPlaceOf(posted, end.reply)
+		t.reply.sayInPlaceOf(posted, end.reply)
 	}
 	if err := t.save(store.Done, nil); err != nil {
-		t.effects = nil // the reply must not leave without the end that it announces
+		t.unsaved.steps = nil // the reply must not leave without the end that it announces
 		t.release(err)
 		return
 	}
 	if t.agent != nil {
 		_ = t.hook(t.saving, tools.Event{Kind: tools.AfterMessage, Text: end.reply}) // it can only observe
 	}
-	t.ended(&t.row, end.outcome, end.reply)
+	t.workers.ended(t.row, end.outcome, end.reply)
 }
 
 // release leaves the turn to be resumed from its last save.
 func (t *turn) release(cause error) {
-	t.settleDraft("…")
-	if len(t.effects) > 0 {
+	t.reply.settleDraft("…")
+	if len(t.unsaved.steps) > 0 {
 		_ = t.save(store.Running, nil) // a result that is known should not become unknown
 	}
-	t.Log.Warn("a turn is interrupted, and will be resumed", t.fields(zap.Error(cause))...)
+	t.workers.Log.Warn("a turn is interrupted, and will be resumed", t.fields(zap.Error(cause))...)
 	// If this fails too, the end of the lease frees the turn.
-	_ = t.Store.Insist(t.saving, func(tx *store.Tx) error { return tx.ReleaseTurn(&t.row) })
-}
-
-func (e *Engine) ended(row *store.Turn, outcome Outcome, reply string) {
-	took := time.Since(row.Received)
-	metrics.Turn(row.Channel, string(outcome), took)
-	e.Log.Info("turn ended", zap.Int64("turn", row.ID), zap.String("channel", row.Channel), zap.String("sender", row.Sender),
-		zap.String("outcome", string(outcome)), zap.Duration("took", took))
-	if e.OnEnd != nil {
-		e.OnEnd(Ended{Key: row.Key, Outcome: outcome, Reply: reply})
-	}
+	_ = t.workers.Store.Insist(t.saving, func(tx *store.Tx) error { return tx.ReleaseTurn(&t.row) })
 }
 
 func (t *turn) hook(ctx context.Context, e tools.Event) error {
 	e.Agent, e.Channel, e.User = t.asker.Agent, t.row.Channel, t.row.Sender
-	return t.router.Tools.Hook(ctx, e)
+	return t.generation.Tools.Hook(ctx, e)
 }
 
 func (t *turn) fields(more ...zap.Field) []zap.Field {

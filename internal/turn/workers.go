@@ -1,9 +1,8 @@
-// Package turn answers messages: it admits them, stores them, and drives each
-// through the model, policy, approval and the runner, in order per conversation.
+// Package turn answers a stored question: it keeps the transcript, and runs the model's loop.
 //
-// Start at [Engine.Receive], then read turn.go and call.go. A turn's stored
-// transcript is its whole state, so starting and resuming are the same code,
-// and a turn that waits for a person holds no worker.
+// Start at turn.go. A turn's stored transcript is its whole state, so starting
+// and resuming are the same code, and a turn that waits for a person holds no
+// worker. Package inbox stores the questions, and package execute makes the calls.
 package turn
 
 import (
@@ -14,27 +13,24 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/approval"
-	"gateway/config/secret"
+	"gateway/internal/app/generation"
+	"gateway/internal/execute"
+	"gateway/internal/inbox"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
-	"gateway/routing"
-	"gateway/shell/target"
+	"gateway/internal/telemetry/metrics"
 )
 
 // claimBatch is the most turns that are taken from the store at once.
 const claimBatch = 32
 
-// Engine runs turns. Its exported fields are set once, before any call.
-type Engine struct {
-	Store  *store.Store
-	Outbox *outbox.Outbox
-	Broker *approval.Broker
-	Places *target.Pool
-	Mask   *secret.Masker
-	Log    *zap.Logger
-	// Routers holds the router for the newest config.
-	Routers *Routers
+// Workers run turns, in order within each conversation. The exported fields are set once, before any call.
+type Workers struct {
+	Store    *store.Store
+	Current  *generation.Current
+	Executor *execute.Executor
+	Outbox   *outbox.Outbox
+	Log      *zap.Logger
 	// OnEnd, if set, is told of each message that has been answered.
 	OnEnd func(Ended)
 
@@ -68,10 +64,10 @@ var (
 
 // Run works on stored turns until ctx ends. Then it gives those that are
 // running the drain time-out to finish, and returns once all have stopped.
-func (e *Engine) Run(ctx context.Context) {
+func (w *Workers) Run(ctx context.Context) {
 	for ctx.Err() == nil {
-		if err := e.runLease(ctx); err != nil && ctx.Err() == nil {
-			e.Log.Error("cannot take turns; trying again", zap.Error(err))
+		if err := w.runLease(ctx); err != nil && ctx.Err() == nil {
+			w.Log.Error("cannot take turns; trying again", zap.Error(err))
 			select {
 			case <-time.After(time.Second):
 			case <-ctx.Done():
@@ -80,27 +76,27 @@ func (e *Engine) Run(ctx context.Context) {
 	}
 }
 
-func (e *Engine) runLease(ctx context.Context) error {
+func (w *Workers) runLease(ctx context.Context) error {
 	leased, leave := context.WithCancel(context.WithoutCancel(ctx))
 	defer leave()
-	lease, err := e.Store.Join(leased)
+	lease, err := w.Store.Join(leased)
 	if err != nil {
 		return err
 	}
-	c := newCrew(leased, lease.Owner, e.Routers.Newest().Config.Gateway.MaxConcurrentRuns)
-	e.crew.Store(c)
+	c := newCrew(leased, lease.Owner, w.Current.Newest().Config.Gateway.MaxConcurrentRuns)
+	w.crew.Store(c)
 	claiming, stopClaiming := context.WithCancel(ctx)
 	defer stopClaiming()
-	c.spawn(func() { e.dispatch(claiming, c) })
+	c.spawn(func() { w.dispatch(claiming, c) })
 	stops := make(chan struct{})
 	go func() {
 		defer close(stops)
-		e.relayStops(leased, c)
+		w.relayStops(leased, c)
 	}()
 
 	select {
 	case <-ctx.Done():
-		c.drain(e.Routers.Newest().Config.Gateway.DrainTimeout, lease.Lost)
+		c.drain(w.Current.Newest().Config.Gateway.DrainTimeout, lease.Lost)
 	case <-lease.Lost:
 		stopClaiming()
 		c.drain(0, lease.Lost)
@@ -112,22 +108,19 @@ func (e *Engine) runLease(ctx context.Context) error {
 }
 
 // dispatch claims the turns that are ready, as workers become free.
-func (e *Engine) dispatch(ctx context.Context, c *crew) {
-	e.Store.Follow(ctx, store.TurnReady, func([]string, bool) (time.Time, error) {
+func (w *Workers) dispatch(ctx context.Context, c *crew) {
+	w.Store.Follow(ctx, store.TurnReady, func([]string, bool) (time.Time, error) {
 		for c.await(ctx) {
 			hired := 1 + c.hire(claimBatch-1)
 			var rows []store.Turn
-			err := e.Store.Write(ctx, func(tx *store.Tx) (err error) {
+			err := w.Store.Write(ctx, func(tx *store.Tx) (err error) {
 				rows, err = tx.Claim(c.owner, hired)
 				return err
 			})
 			if err != nil {
 				rows = nil
 			}
-			c.dismiss(hired - len(rows))
-			for _, row := range rows {
-				e.launch(c, row)
-			}
+			w.launch(c, hired, rows)
 			if len(rows) < hired {
 				return time.Time{}, err
 			}
@@ -137,28 +130,83 @@ func (e *Engine) dispatch(ctx context.Context, c *crew) {
 }
 
 // relayStops interrupts the running turns that someone has stopped, on any replica.
-func (e *Engine) relayStops(ctx context.Context, c *crew) {
-	e.Store.Follow(ctx, store.TurnStopped, func([]string, bool) (time.Time, error) {
-		return time.Time{}, e.interruptStopped(ctx, c)
+func (w *Workers) relayStops(ctx context.Context, c *crew) {
+	w.Store.Follow(ctx, store.TurnStopped, func([]string, bool) (time.Time, error) {
+		return time.Time{}, w.interruptStopped(ctx, c)
 	})
 }
 
-func (e *Engine) interruptStopped(ctx context.Context, c *crew) error {
-	ids, err := e.Store.Read(ctx).StoppedTurns(c.owner)
+func (w *Workers) interruptStopped(ctx context.Context, c *crew) error {
+	ids, err := w.Store.Read(ctx).StoppedTurns(c.owner)
 	for _, id := range ids {
 		c.interrupt(id)
 	}
 	return err
 }
 
-// launch runs a claimed turn on a worker that has been hired for it.
-func (e *Engine) launch(c *crew, row store.Turn) {
-	c.work(row.ID, func(ctx context.Context) {
-		router, release := e.Routers.Hold()
-		defer release()
-		t := &turn{Engine: e, router: router, row: row, saving: c.saving}
-		t.run(ctx)
+// Take implements [inbox.Workers].
+func (w *Workers) Take(ctx context.Context, n int, add func(tx *store.Tx, i int, owner string) (store.Turn, error)) error {
+	c, hired := w.crew.Load(), 0
+	if c != nil {
+		hired = c.hire(n)
+	}
+	var claimed []store.Turn
+	err := w.Store.Write(ctx, func(tx *store.Tx) error {
+		claimed = nil
+		for i := range n {
+			owner := ""
+			if len(claimed) < hired {
+				owner = c.owner
+			}
+			row, err := add(tx, i, owner)
+			if err != nil {
+				return err
+			}
+			if row.State == store.Running {
+				claimed = append(claimed, row)
+			}
+		}
+		return nil
 	})
+	if err != nil {
+		claimed = nil
+	}
+	if c != nil {
+		w.launch(c, hired, claimed)
+	}
+	if len(claimed) > 0 && n > 1 { // a /stop among them was relayed before its turn had a worker
+		_ = w.interruptStopped(ctx, c) // failing that, the turn stops at its next save
+	}
+	return err
 }
 
-func (e *Engine) newest() *routing.Router { return e.Routers.Newest() }
+// launch runs claimed turns on the workers that were hired for them, and dismisses the others.
+func (w *Workers) launch(c *crew, hired int, rows []store.Turn) {
+	c.dismiss(hired - len(rows))
+	for _, row := range rows {
+		c.work(row.ID, func(ctx context.Context) {
+			g, release := w.Current.Hold()
+			defer release()
+			t := &turn{workers: w, generation: g, row: row, saving: c.saving}
+			t.run(ctx)
+		})
+	}
+}
+
+// Overheard implements [inbox.Workers].
+func (*Workers) Overheard(tx *store.Tx, row store.Turn, q inbox.Question) error {
+	return tx.Append(row.ID, 0, transcript{userEntry(q, "", nil)}.encode())
+}
+
+// Answered implements [inbox.Workers].
+func (w *Workers) Answered(row store.Turn, reply string) { w.ended(row, Answered, reply) }
+
+func (w *Workers) ended(row store.Turn, outcome Outcome, reply string) {
+	took := time.Since(row.Received)
+	metrics.Turn(row.Channel, string(outcome), took)
+	w.Log.Info("turn ended", zap.Int64("turn", row.ID), zap.String("channel", row.Channel), zap.String("sender", row.Sender),
+		zap.String("outcome", string(outcome)), zap.Duration("took", took))
+	if w.OnEnd != nil {
+		w.OnEnd(Ended{Key: row.Key, Outcome: outcome, Reply: reply})
+	}
+}

@@ -11,12 +11,13 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
+	"gateway/internal/broker"
 	"gateway/internal/store"
 )
 
 // Pending is a request that waits for a decision.
 type Pending struct {
-	approval.Announcement
+	broker.Announcement
 	CreatedAt  float64 `json:"created_at"` // Unix seconds
 	AgeSeconds float64 `json:"age_seconds"`
 	Progress   string  `json:"progress,omitempty"` // under a quorum
@@ -37,7 +38,7 @@ func (a api) pending(w http.ResponseWriter, r *http.Request) error {
 			_, _ = io.WriteString(body, separator)
 			separator = ","
 			age := now.Sub(request.Created).Round(time.Millisecond)
-			if err := items.Encode(&Pending{approval.Announce(&request), unixSeconds(request.Created), age.Seconds(), approval.Status(&request)}); err != nil {
+			if err := items.Encode(&Pending{broker.Announce(&request), unixSeconds(request.Created), age.Seconds(), approval.Status(&request)}); err != nil {
 				return err
 			}
 		}
@@ -87,7 +88,7 @@ func (a api) resolve(r *http.Request) (any, error) {
 		choice = channels.ApproveHour
 	}
 	settled, err := a.settle(r.Context(), answer.RequestID, choice, answer.Reason, answer.Approver)
-	return Resolved{true, settled.ID, answer.Approved, approval.Status(&settled), approval.Subject(settled.Action)}, err
+	return Resolved{true, settled.ID, answer.Approved, approval.Status(&settled), settled.Subject()}, err
 }
 
 // click is a button on a page, and clicked its answer.
@@ -120,10 +121,10 @@ func (a api) decide(r *http.Request) (any, error) {
 	return clicked{true, c.Decision, approval.Status(&settled)}, err
 }
 
-func (a api) settle(ctx context.Context, id string, choice channels.Choice, reason, approver string) (store.Request, error) {
-	return a.Broker.Decide(ctx, approval.Decision{
-		Request: strings.ToLower(strings.TrimSpace(id)), Choice: choice, Reason: a.Mask.Mask(strings.TrimSpace(reason)),
-		By: store.Decider{Via: approval.ViaControl, Name: a.Mask.Mask(approver)},
+func (a api) settle(ctx context.Context, id string, choice channels.Choice, reason, approver string) (approval.Request, error) {
+	return a.Broker.Decide(ctx, strings.ToLower(strings.TrimSpace(id)), approval.Policy{}, approval.Decision{
+		Choice: choice, Reason: a.Mask.Mask(strings.TrimSpace(reason)),
+		By: approval.Person{Via: approval.ViaControl, Name: a.Mask.Mask(approver)},
 	})
 }
 
@@ -151,7 +152,7 @@ func (a api) grants(r *http.Request) (any, error) {
 	grants, err := a.Store.Read(r.Context()).Grants("", "", time.Now())
 	list := grantList{[]string{}, make([]Grant, len(grants))}
 	for i, g := range grants {
-		list.Grants[i] = Grant{g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, g.Fence, approval.Who(g.Approver), unixSeconds(g.Created), unixSeconds(g.Expires)}
+		list.Grants[i] = Grant{g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, g.Fence, g.Approver.String(), unixSeconds(g.Created), unixSeconds(g.Expires)}
 	}
 	return list, err
 }
@@ -165,7 +166,7 @@ type grantFilter struct {
 	Agent string `json:"agent_id,omitempty"`
 }
 
-func (f grantFilter) matches(g store.Grant) bool {
+func (f grantFilter) matches(g approval.Grant) bool {
 	return (f.ID == "" || f.ID == g.ID) && (f.Tool == "" || f.Tool == g.Tool) && (f.Agent == "" || f.Agent == g.Agent)
 }
 
@@ -184,7 +185,7 @@ func (a api) revokeGrants(r *http.Request) (any, error) {
 		for _, g := range grants {
 			if err == nil && filter.matches(g) {
 				removed = append(removed, g.ID)
-				_, err = approval.Revoke(tx, g.ID, "", "", approval.ViaControl)
+				_, err = broker.Revoke(tx, g.ID, "", "", string(approval.ViaControl))
 			}
 		}
 		return err

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"gateway/approval"
+	"gateway/internal/broker"
 	"gateway/internal/store"
 )
 
@@ -122,7 +123,7 @@ func (a api) auditPrune(r *http.Request) (any, error) {
 		if pruned.Removed, err = tx.PruneAudit(pruned.Before); err != nil || pruned.Removed == 0 {
 			return err
 		}
-		return tx.Audit(store.AuditEntry{Kind: "pruned", Actor: approval.ViaControl}, pruned)
+		return tx.Audit(store.AuditEntry{Kind: "pruned", Actor: string(approval.ViaControl)}, pruned)
 	})
 	return pruned, err
 }
@@ -130,7 +131,7 @@ func (a api) auditPrune(r *http.Request) (any, error) {
 // Gist says in a few words what an audit entry is about. It holds users' text.
 func Gist(e store.AuditEntry) string {
 	var d struct {
-		approval.Record
+		broker.Record
 		User, Name, Error string
 		Owner             bool
 		Removed           int64

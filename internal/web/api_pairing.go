@@ -7,6 +7,7 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
+	"gateway/internal/inbox"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 	"gateway/routing"
@@ -24,7 +25,7 @@ type Pairing struct {
 
 // Who names the person.
 func (p Pairing) Who() string {
-	return approval.Requester(store.Origin{User: p.User, UserName: p.Name})
+	return approval.Person{ID: p.User, Name: p.Name}.String()
 }
 
 // Pairings are those who hold a live code, and those who are in.
@@ -58,14 +59,14 @@ func (a api) pair(r *http.Request) (any, error) {
 		return nil, err
 	}
 	cfg := a.Daemon.Config()
-	var paired store.Pairing
+	var paired routing.Pairing
 	err = a.Store.Write(r.Context(), func(tx *store.Tx) (err error) {
-		if paired, err = routing.Pair(tx, cfg, order.Channel, order.Code, order.Owner, time.Now()); err != nil {
+		if paired, err = inbox.Pair(tx, cfg, order.Channel, order.Code, order.Owner, time.Now()); err != nil {
 			return err
 		}
 		return a.Outbox.Say(tx, outbox.Recipient{Channel: paired.Channel, Address: channels.Address{Chat: paired.User}, Direct: true}, welcome(paired.Owner))
 	})
-	if errors.Is(err, routing.ErrNoCode) {
+	if errors.Is(err, inbox.ErrNoCode) {
 		err = failure(http.StatusNotFound, "%v", err)
 	}
 	return Pairing(paired), err
@@ -89,9 +90,9 @@ func (a api) unpair(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var removed store.Pairing
+	var removed routing.Pairing
 	err = a.Store.Write(r.Context(), func(tx *store.Tx) (err error) {
-		removed, err = routing.Unpair(tx, order.Channel, order.User)
+		removed, err = inbox.Unpair(tx, order.Channel, order.User)
 		return err
 	})
 	if errors.Is(err, store.ErrNotFound) {

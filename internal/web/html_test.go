@@ -18,21 +18,21 @@ import (
 
 // everyPage returns each page with text wherever it shows some from outside.
 func everyPage(text string) []view {
-	pending := store.Request{
-		ID: text, State: store.Pending, Why: text, Grantable: true, Approvals: []store.Decider{{Via: approval.ViaChat, User: text, Name: text}},
-		Origin: store.Origin{Channel: text, Chat: text, ChatName: text, User: text, UserName: text},
-		Action: store.Action{Script: text, Dir: text, Confinement: text},
+	pending := approval.Request{
+		ID: text, State: approval.Pending, Why: text, Grantable: true, Approvals: []approval.Person{{Via: approval.ViaChat, ID: text, Name: text}},
+		Source: approval.Source{Channel: text, Chat: text, ChatName: text, From: approval.Person{ID: text, Name: text}},
+		Action: approval.Action{Script: text}, Target: approval.Target{Dir: text, Confinement: text},
 	}
 	finished, denied, card := pending, pending, approval.Card(&pending)
-	finished.State, finished.Result = store.Finished, &store.Result{Ending: text, Output: text}
-	denied.State, denied.Reason = store.Denied, text
+	finished.State, finished.Result = approval.Finished, &approval.Result{Ending: text, Output: text}
+	denied.State, denied.Reason = approval.Denied, text
 	detail, _ := json.Marshal(map[string]string{"command": text, "-" + text: text})
 	query := url.Values{"kind": {text}, "actor": {text}}
 	channel := ChannelStatus{Summary: lint.Summary{Name: text, Admitted: []string{text}, Approvers: text}, State: text, Bot: text, LastError: text}
 	return []view{
 		loginView(text, text),
 		problemView(&Error{Message: text}),
-		approvalsView(requestLists{pending: []store.Request{pending}, settled: []store.Request{finished, denied}, older: text}),
+		approvalsView(requestLists{pending: []approval.Request{pending}, settled: []approval.Request{finished, denied}, older: text}),
 		requestView(&finished, true),
 		chatView([]chatMessage{{Entry: console.Entry{Typed: text}}, {Entry: console.Entry{File: text}}, {Entry: console.Entry{Card: &card}}}, 1, true),
 		channelsView(Status{Config: text, Problems: []string{text}, Reload: &Reload{Error: text}, Channels: []ChannelStatus{channel}}),

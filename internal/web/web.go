@@ -3,7 +3,7 @@
 //
 // Start at [Server.Handler], whose routes are listed in routes.go, and at
 // [Dial]. Nothing is read or changed without the token, or a login made with
-// it. Package approval decides; this one only carries the decision there.
+// it. Package broker decides; this one only carries the decision there.
 package web
 
 import (
@@ -16,9 +16,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/approval"
 	"gateway/config"
 	"gateway/config/secret"
+	"gateway/internal/broker"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 )
@@ -49,7 +49,7 @@ type Daemon interface {
 type Server struct {
 	Daemon  Daemon
 	Store   *store.Store
-	Broker  *approval.Broker
+	Broker  *broker.Broker
 	Outbox  *outbox.Outbox
 	Mask    *secret.Masker
 	Log     *zap.Logger

@@ -26,8 +26,12 @@ func (s *subject) edit(count int, statements ...string) {
 }
 
 // copyTurns copies each stored turn, as one already summarised unless it is among the last 30.
-const copyTurns = `INSERT INTO inbox (channel, message_key, conversation_id, sender, state, remembered, received_at, message, transcript)
-	SELECT channel, message_key || '/' || i, conversation_id, sender, state, i > $1 - 30, received_at, message, transcript FROM n, inbox ORDER BY i`
+const copyTurns = `INSERT INTO inbox (channel, message_key, conversation_id, sender, state, remembered, received_at, message)
+	SELECT channel, message_key || '/' || i, conversation_id, sender, state, i > $1 - 30, received_at, message FROM n, inbox ORDER BY i`
+
+// copyTranscripts gives each of those copies the transcript of its original.
+const copyTranscripts = `INSERT INTO transcripts SELECT copy.id, position, entries FROM n, transcripts JOIN inbox original ON original.id = turn_id
+	JOIN inbox copy ON copy.channel = original.channel AND copy.message_key = original.message_key || '/' || i`
 
 // history compares turns in short and in long conversations.
 func (b *bench) history() {
@@ -38,7 +42,7 @@ func (b *bench) history() {
 			s.start()
 			s.crowd(people)
 			s.stop()
-			s.edit(messages/2-1, copyTurns)
+			s.edit(messages/2-1, copyTurns, copyTranscripts)
 			s.start()
 			t := repeat(people*5, func(i int) time.Duration {
 				time.Sleep(30 * time.Millisecond)
@@ -60,7 +64,7 @@ func (b *bench) store() {
 		s.crowd(50)
 	}
 	s.stop()
-	s.edit(49, copyTurns)
+	s.edit(49, copyTurns, copyTranscripts)
 	fmt.Printf("  %d idle conversations, %d messages\n", 10_000*b.scale, 1_000_000*b.scale)
 	report("start to first poll", s.start())
 	time.Sleep(5 * time.Second)

@@ -2,7 +2,7 @@
 //
 // Start at [Redact]. It goes by shape alone, in one pass, so it finds no names
 // or street addresses. The gateway's own secrets are masked by value, in
-// package config.
+// package secret.
 package pii
 
 import "strings"
@@ -13,6 +13,16 @@ const (
 	cardMark   = "[REDACTED-CC]"
 	emailMark  = "[REDACTED-EMAIL]"
 )
+
+// MarkIn returns a mark that text has in place of something redacted, or "".
+func MarkIn(text string) string {
+	for _, mark := range []string{secretMark, ssnMark, cardMark, emailMark} {
+		if strings.Contains(text, mark) {
+			return mark
+		}
+	}
+	return ""
+}
 
 // A find is a span of text and what replaces it. The zero value is no find.
 type find struct {

@@ -104,7 +104,7 @@ func (x *exchange) say(text string, ended func()) (string, error) {
 		x.ends <- e
 		ended()
 	})
-	return key, x.core.Receive(x.lasting, x.channel.Name, channels.Message{
+	return key, x.core.Inbox.Receive(x.lasting, x.channel.Name, channels.Message{
 		Key: key, ID: key, Kind: channels.DM, Sender: channels.Sender{ID: config.Operator}, Text: text,
 		Address: channels.Address{Chat: config.Operator, Thread: x.question.Conversation},
 		Parent:  agentPlace(cmp.Or(x.question.Agent, x.agent)),
@@ -144,7 +144,7 @@ func (x *exchange) decide(ctx context.Context, card channels.Card) error {
 	if err != nil {
 		x.remedy = " Nobody could be asked: " + err.Error() + ". " + x.remedyFor(card)
 	}
-	_, err = x.core.Press(x.lasting, x.channel.Name, channels.Press{
+	_, err = x.core.Inbox.Press(x.lasting, x.channel.Name, channels.Press{
 		RequestID: card.RequestID, Choice: choice, Sender: channels.Sender{ID: config.Operator}, Chat: config.Operator, Kind: channels.DM,
 	})
 	return err

@@ -13,16 +13,15 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/approval"
 	"gateway/channels"
 	"gateway/channels/terminal"
 	"gateway/config"
 	"gateway/config/secret"
 	"gateway/internal/app"
+	"gateway/internal/app/generation"
 	"gateway/internal/store"
 	"gateway/internal/tools"
 	"gateway/internal/turn"
-	"gateway/shell/local"
 )
 
 // Options are what `gateway run` and `gateway chat` start with.
@@ -39,8 +38,7 @@ type Host struct {
 	core     app.Core
 	terminal *terminal.Terminal
 	channel  *config.Channel // as the config has it, whatever the agents are given
-	machine  approval.Host
-	agent    string // answers a question that names none
+	agent    string          // answers a question that names none
 	scratch  *Scratch
 	stop     context.CancelFunc
 	running  sync.WaitGroup
@@ -62,9 +60,9 @@ func Open(ctx context.Context, o Options) (*Host, error) {
 	}
 	h := &Host{
 		core: app.New(st, scratch.Places, o.Mask, o.Log), terminal: o.Terminal, channel: o.Config.Terminal,
-		machine: approval.Host{Loopback: true, Unconfinable: local.Unsupported()}, scratch: scratch,
+		scratch: scratch,
 	}
-	h.core.OnEnd = func(end turn.Ended) {
+	h.core.Workers.OnEnd = func(end turn.Ended) {
 		if tell, ok := h.awaited.LoadAndDelete(end.Key); ok {
 			tell.(func(turn.Ended))(end)
 		}
@@ -83,7 +81,7 @@ func Open(ctx context.Context, o Options) (*Host, error) {
 		return nil, errors.Join(err, st.Close())
 	}
 	h.agent = cfg.Agents[0].Key
-	h.core.Use(cfg, h.machine, map[string]channels.Adapter{h.channel.Name: o.Terminal}, box)
+	h.core.Use(cfg, generation.Machine(true), map[string]channels.Adapter{h.channel.Name: o.Terminal}, box)
 
 	// The core outlives an interruption, which is carried out as /stop.
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))

@@ -1,81 +1,100 @@
 package foreground
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
-	"time"
 
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/agent"
-	"gateway/internal/tools"
+	"gateway/internal/execute"
+	"gateway/internal/store"
 	"gateway/shell"
-	"gateway/shell/target"
 )
 
-// Output is where a workflow's commands print.
-func (h *Host) Output() io.WriteCloser { return h.terminal.Output() }
+// Output is where a workflow's commands print. It masks secrets.
+func (h *Host) Output() io.WriteCloser {
+	shown := h.terminal.Output()
+	return maskedOutput{h.core.Mask.Writer(shown), shown}
+}
+
+type maskedOutput struct {
+	io.WriteCloser
+	shown io.Closer
+}
+
+func (o maskedOutput) Close() error { return errors.Join(o.WriteCloser.Close(), o.shown.Close()) }
 
 // Run runs a workflow's own command. The opt-in stands for its approval, so it
 // meets policy as under auto-approval: rules, plugins and the safe preset still hold.
 func (h *Host) Run(ctx context.Context, c shell.Command, spelt string) (shell.Exit, error) {
-	if err := h.veto(ctx, spelt, c.Dir); err != nil {
+	arguments, err := json.Marshal(agent.CommandArguments{Command: spelt, Cwd: c.Dir})
+	if err != nil {
 		return shell.Exit{}, err
 	}
-	cfg := h.core.Routers.Newest().Config
-	consented := *cfg
-	if consented.Switches.ToolSafety != config.SafetyBlock {
-		consented.Switches.ToolSafety = config.SafetyOff
+	call := execute.Call{
+		Source: approval.Source{
+			From:    approval.Person{Via: approval.ViaWorkflow, ID: config.Operator},
+			Channel: h.channel.Name, Agent: h.agent, Chat: config.Operator, ChatKind: channels.DM,
+		},
+		Held: h.core.Current.Newest(), Tool: agent.Tool{Tool: agent.ShellTool(h.channel)}, Arguments: string(arguments), Command: &c,
 	}
-	policy := approval.Policy{Config: &consented, Channel: h.channel, Host: h.machine}
-	operator := approval.Asker{Person: approval.Person{ID: config.Operator, Standing: approval.Admitted}, Direct: true}
-	verdict := policy.Judge(operator, approval.Call{Names: []string{agent.ExecuteCommand}, Dangerous: true, Script: spelt, Dir: c.Dir}, nil, time.Now())
-	switch verdict.Outcome {
-	case approval.Deny:
-		return shell.Exit{}, denial("not allowed: " + verdict.Why)
-	case approval.Ask:
-		if err := h.confirm(ctx, "Run this command?", spelt,
-			channels.Field{Label: "Asked since", Value: verdict.Why}, channels.Field{Label: "Confinement", Value: policy.Confinement(verdict.Mode)}); err != nil {
-			return shell.Exit{}, err
+	s := &step{Host: h, lasting: context.WithoutCancel(ctx)}
+	result, err := h.core.Executor.Do(ctx, call, s)
+	if waiting, ok := errors.AsType[*execute.Waiting](err); ok {
+		if call.Request, err = s.decide(ctx, waiting.Request); err == nil {
+			result, err = h.core.Executor.Do(ctx, call, s)
 		}
 	}
-
-	masked := h.core.Mask.Writer(c.Output)
-	defer masked.Close()
-	c.Mode, c.Output = verdict.Mode, masked
-	runner, err := h.core.Places.Prepare(ctx, target.Target{Config: cfg, Channel: h.channel, Agent: h.agent}, h.Note)
-	if err != nil {
-		return shell.Exit{}, err
+	if refusal, ok := errors.AsType[*execute.Refusal](err); ok && refusal.Kind != execute.Failed {
+		err = denial(refusal.Text)
 	}
-	defer runner.Close()
-	return runner.Run(ctx, c)
+	return result.Exit, cmp.Or(err, s.err)
 }
 
-// veto shows a command to the plugins, as a call of the shell tool.
-func (h *Host) veto(ctx context.Context, script, dir string) error {
-	arguments, err := json.Marshal(agent.CommandArguments{Command: script, Cwd: dir})
+// step is a workflow's step as an [execute.Caller]. It has no state of its own to store.
+type step struct {
+	*Host
+	lasting context.Context // outlives an interruption
+	err     error           // of a record that could not be stored
+}
+
+func (s *step) Commit(fn func(*store.Tx) error) error  { return s.core.Store.Write(s.lasting, fn) }
+func (s *step) Suspend(fn func(*store.Tx) error) error { return s.Commit(fn) }
+func (s *step) Later(fn func(*store.Tx) error)         { s.err = cmp.Or(s.err, s.Commit(fn)) }
+func (s *step) Preparing(text string)                  { s.Note(text) }
+func (s *step) Running(*shell.Capture)                 {}
+
+// decide puts a request's card to the person at the terminal, and returns the request once it is approved.
+func (s *step) decide(ctx context.Context, id string) (*approval.Request, error) {
+	r, err := s.core.Store.Read(ctx).Request(id)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	err = h.core.Routers.Newest().Tools.Hook(ctx, tools.Event{
-		Kind: tools.BeforeTool, Channel: h.channel.Name, User: config.Operator, Tool: agent.ExecuteCommand, Arguments: arguments,
-	})
-	if err != nil && ctx.Err() == nil {
-		return denial(err.Error())
+	card := approval.Card(&r)
+	card.Fields = append(card.Fields, channels.Field{Label: "Asked since", Value: r.Why})
+	choice, refusal := channels.Approve, s.confirm(ctx, card)
+	if refusal != nil {
+		choice = channels.Deny
 	}
-	return err
+	r, err = s.core.Broker.Decide(s.lasting, id, approval.Policy{}, approval.Decision{Choice: choice, By: approval.Person{Via: approval.ViaControl}})
+	return &r, cmp.Or(refusal, err)
 }
 
 // Confirm asks about a workflow's approve step.
 func (h *Host) Confirm(ctx context.Context, description, risk string) error {
-	return h.confirm(ctx, "Go on with the workflow?", description, channels.Field{Label: "Risk", Value: risk})
+	return h.confirm(ctx, channels.Card{
+		Title: "Go on with the workflow?", Command: channels.Visible(h.core.Mask.Mask(description)),
+		Fields: []channels.Field{{Label: "Risk", Value: risk}},
+	})
 }
 
-func (h *Host) confirm(ctx context.Context, title, subject string, fields ...channels.Field) error {
-	choice, err := h.terminal.Ask(ctx, channels.Card{Title: title, Command: channels.Visible(h.core.Mask.Mask(subject)), Fields: fields})
+func (h *Host) confirm(ctx context.Context, card channels.Card) error {
+	choice, err := h.terminal.Ask(ctx, card)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return denial("nobody approved it in time")

@@ -1,50 +1,45 @@
-package turn
+package generation
 
-import (
-	"sync"
+import "sync"
 
-	"gateway/routing"
-)
-
-// Routers holds the router for the newest config, and closes an older one's
-// tools once the turns that began under it have ended.
-type Routers struct {
+// Current holds the newest generation, and closes an older one's tools once
+// the turns that began under it have ended.
+type Current struct {
 	mu      sync.Mutex
-	newest  *routing.Router
-	users   *sync.WaitGroup
+	newest  *Generation
 	closing sync.WaitGroup
 }
 
-// Swap makes r the newest.
-func (rs *Routers) Swap(r *routing.Router) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	if old, users := rs.newest, rs.users; old != nil {
-		rs.closing.Go(func() {
-			users.Wait()
+// Swap makes g the newest.
+func (c *Current) Swap(g *Generation) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old := c.newest; old != nil {
+		c.closing.Go(func() {
+			old.users.Wait()
 			old.Tools.Close()
 		})
 	}
-	rs.newest, rs.users = r, &sync.WaitGroup{}
+	c.newest = g
 }
 
-// Newest returns the router for the newest config.
-func (rs *Routers) Newest() *routing.Router {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	return rs.newest
+// Newest returns the generation of the newest config.
+func (c *Current) Newest() *Generation {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.newest
 }
 
-// Hold returns the newest router, whose tools stay open until release is called.
-func (rs *Routers) Hold() (r *routing.Router, release func()) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	rs.users.Add(1)
-	return rs.newest, rs.users.Done
+// Hold returns the newest generation, whose tools stay open until release is called.
+func (c *Current) Hold() (g *Generation, release func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.newest.users.Add(1)
+	return c.newest, c.newest.users.Done
 }
 
 // Close closes all tools. No turn may be running.
-func (rs *Routers) Close() {
-	rs.Newest().Tools.Close()
-	rs.closing.Wait()
+func (c *Current) Close() {
+	c.Newest().Tools.Close()
+	c.closing.Wait()
 }

@@ -26,7 +26,7 @@ func (s *supervisor) chores() []func(context.Context) {
 
 func (s *supervisor) prune(ctx context.Context) {
 	for wait := time.Second; sleep(ctx, wait); wait = min(time.Hour, max(s.config().Gateway.Retention, time.Second)) {
-		if err := s.core.Prune(ctx, time.Now()); err != nil && ctx.Err() == nil {
+		if err := s.core.Inbox.Prune(ctx, time.Now()); err != nil && ctx.Err() == nil {
 			s.Log.Error("old conversations could not be pruned", zap.Error(err))
 		}
 	}

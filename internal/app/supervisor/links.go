@@ -9,7 +9,7 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/app"
-	"gateway/internal/turn"
+	"gateway/internal/inbox"
 )
 
 // links is every channel's connection.
@@ -68,7 +68,7 @@ func (ls *links) follow(cfg *config.Config, adapters map[string]channels.Adapter
 		} else if l == nil {
 			continue
 		}
-		l.offerMenu(turn.Menu(ch))
+		l.offerMenu(inbox.Menu(ch))
 		if now := l.state().State; now == "" || now == Failed {
 			l.start(ls.listening, ls.sending)
 		}

@@ -14,8 +14,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/approval"
 	"gateway/config"
+	"gateway/internal/app/generation"
 	"gateway/internal/web"
 )
 
@@ -109,7 +109,7 @@ func listen(s *supervisor) (*listeners, error) {
 // loopback reports whether only this machine can reach the control listener.
 func (l *listeners) loopback(ctx context.Context) bool {
 	if l.control == nil {
-		return approval.IsLoopback(ctx, nil, l.s.Config.Gateway.BindHost)
+		return generation.IsLoopback(ctx, nil, l.s.Config.Gateway.BindHost)
 	}
 	return l.control.site.Loopback
 }

@@ -6,7 +6,6 @@ import (
 	"gateway/channels"
 	"gateway/internal/app"
 	"gateway/internal/store"
-	"gateway/routing"
 )
 
 // receiver is one channel's way in.
@@ -19,11 +18,11 @@ type receiver struct {
 func (r receiver) Connected(botName string) { r.connected(botName) }
 
 func (r receiver) Receive(ctx context.Context, messages ...channels.Message) error {
-	return r.core.Receive(ctx, r.channel, messages...)
+	return r.core.Inbox.Receive(ctx, r.channel, messages...)
 }
 
 func (r receiver) Press(ctx context.Context, p channels.Press) (channels.PressResult, error) {
-	return r.core.Press(ctx, r.channel, p)
+	return r.core.Inbox.Press(ctx, r.channel, p)
 }
 
 func (r receiver) Recall(ctx context.Context, key string) (string, error) {
@@ -35,11 +34,11 @@ func (r receiver) Remember(ctx context.Context, key, value string) error {
 }
 
 func (r receiver) Admitted(ctx context.Context) ([]string, error) {
-	router := r.core.Routers.Newest()
-	ch := router.Channel(r.channel)
+	g := r.core.Current.Newest()
+	ch := g.Channel(r.channel)
 	if ch == nil {
 		return nil, nil
 	}
-	policy, paired, err := router.Roster(ctx, ch)
-	return routing.Admitted(policy, paired), err
+	gate, err := g.Gate(ctx, ch)
+	return gate.Admitted(), err
 }

@@ -33,21 +33,20 @@ func prepare(cfg *config.Config) error {
 func (s *supervisor) apply(ctx context.Context, cfg *config.Config) {
 	box := tools.Open(cfg, tools.Options{Home: filepath.Join(state.CommandsDir(cfg.Gateway), "tools"), Log: s.Log})
 	adapters := s.links.adaptersFor(cfg)
-	s.core.Use(cfg, s.host, adapters, box)
+	s.core.Use(cfg, s.machine, adapters, box)
 	s.links.follow(cfg, adapters)
 	s.listeners.follow(cfg)
 
 	ctx = s.schedules.restart(ctx)
 	for _, schedule := range cfg.Schedules {
-		s.schedules.wg.Go(func() { s.core.RunSchedule(ctx, schedule) })
+		s.schedules.wg.Go(func() { s.core.Inbox.RunSchedule(ctx, schedule) })
 	}
 	pairings, _ := s.core.Store.Read(ctx).Pairings("") // without them, there are only more warnings
-	for _, warning := range lint.Check(cfg, s.host, pairings) {
+	for _, warning := range lint.Check(cfg, s.machine, pairings) {
 		s.Log.Warn(warning.String())
 	}
 	for _, ch := range cfg.Channels {
-		policy, _ := routing.PolicyOf(cfg, ch, s.host, pairings)
-		for _, warning := range policy.Warnings() {
+		for _, warning := range routing.NewGate(cfg, ch, s.machine, pairings).Warnings() {
 			s.Log.Warn(warning, zap.String("channel", ch.Name))
 		}
 	}

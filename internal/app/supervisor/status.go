@@ -27,7 +27,7 @@ func (c controls) ConsoleURL() string             { return c.s.listeners.console
 // Chat works on any replica, since it needs the store alone.
 func (c controls) Chat() *web.Chat {
 	name := config.Console
-	adapter, ok := c.s.core.Routers.Newest().Adapters[name].(*console.Adapter)
+	adapter, ok := c.s.core.Current.Newest().Adapters[name].(*console.Adapter)
 	if !ok {
 		return nil
 	}
@@ -37,20 +37,20 @@ func (c controls) Chat() *web.Chat {
 func (c controls) Status(ctx context.Context) web.Status {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	s, router := c.s, c.s.core.Routers.Newest()
+	s, g := c.s, c.s.core.Current.Newest()
 	backlog, failure := s.core.Store.Read(ctx).Backlog()
 	status := web.Status{
 		Version: s.Version, PID: os.Getpid(), Started: s.listeners.web.Started,
-		Config: router.Config.Path, StateDir: router.Config.Gateway.StateDir, Console: c.ConsoleURL(),
+		Config: g.Config.Path, StateDir: g.Config.Gateway.StateDir, Console: c.ConsoleURL(),
 		Problems: []string{}, Backlog: backlog, Channels: []web.ChannelStatus{}, Reload: s.reloaded.Load(),
 	}
 	links := s.links.states()
-	for _, ch := range router.Config.Channels {
-		policy, paired, err := router.Roster(ctx, ch)
+	for _, ch := range g.Config.Channels {
+		gate, err := g.Gate(ctx, ch)
 		failure = cmp.Or(failure, err)
 		link := cmp.Or(links[ch.Name], LinkState{State: Connecting, Since: time.Now()}) // a reload is adding it
 		status.Channels = append(status.Channels, web.ChannelStatus{
-			Summary: lint.Summarise(policy, paired),
+			Summary: lint.Summarise(gate),
 			State:   link.State, Since: link.Since, Bot: link.Bot, LastError: link.LastError,
 		})
 	}

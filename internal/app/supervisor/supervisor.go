@@ -2,7 +2,7 @@
 // connected, reloads the config and shuts down in order.
 //
 // Start at [Run]. One platform's failure never touches another, and a reload
-// that fails changes nothing. What is done with a message is for package turn.
+// that fails changes nothing. What is done with a message is for package inbox.
 package supervisor
 
 import (
@@ -18,9 +18,9 @@ import (
 	"gateway/config"
 	"gateway/config/secret"
 	"gateway/internal/app"
+	"gateway/internal/app/generation"
 	"gateway/internal/store/state"
 	"gateway/internal/web"
-	"gateway/shell/local"
 	"gateway/shell/target"
 )
 
@@ -40,7 +40,7 @@ type Options struct {
 type supervisor struct {
 	Options
 	core      app.Core
-	host      approval.Host
+	machine   approval.Machine
 	links     *links
 	listeners *listeners
 	schedules group
@@ -68,7 +68,7 @@ func Run(ctx context.Context, o Options) error {
 	if s.listeners, err = listen(s); err != nil {
 		return err
 	}
-	s.host = approval.Host{Loopback: s.listeners.loopback(ctx), Unconfinable: local.Unsupported()}
+	s.machine = generation.Machine(s.listeners.loopback(ctx))
 	s.apply(ctx, cfg)
 
 	var wg sync.WaitGroup
@@ -96,7 +96,7 @@ func Run(ctx context.Context, o Options) error {
 	return nil
 }
 
-func (s *supervisor) config() *config.Config { return s.core.Routers.Newest().Config }
+func (s *supervisor) config() *config.Config { return s.core.Current.Newest().Config }
 
 // group is goroutines that are stopped together.
 type group struct {

@@ -17,7 +17,7 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/ops/lint"
-	"gateway/internal/store"
+	"gateway/routing"
 )
 
 // Options say what to examine.
@@ -30,10 +30,10 @@ type Options struct {
 type doctor struct {
 	Options
 	cfg      *config.Config
-	host     approval.Host
+	host     approval.Machine
 	stateDir string
 	running  bool
-	pairings []store.Pairing
+	pairings []routing.Pairing
 }
 
 // Run makes every check that the config's condition allows.

@@ -71,7 +71,7 @@ func (d *doctor) checkChannel(ctx context.Context, ch *config.Channel) Checks {
 	if ch.Disabled != "" {
 		return Checks{fail(ch.Name, "disabled: "+ch.Disabled, "put the secret in "+config.EnvFileName+" beside the config, or remove the channel")}
 	}
-	p := approval.Policy{Config: d.cfg, Channel: ch, Host: d.host}
+	p := approval.Policy{Config: d.cfg, Channel: ch, Machine: d.host}
 	for _, pairing := range d.pairings {
 		if pairing.Channel == ch.Name && pairing.Owner {
 			p.PairedOwner = pairing.User

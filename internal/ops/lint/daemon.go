@@ -6,8 +6,8 @@ import (
 
 	"gateway/config"
 	"gateway/internal/agent"
+	"gateway/internal/inbox"
 	"gateway/internal/tools"
-	"gateway/internal/turn"
 )
 
 // checkTools warns of names that nothing can serve. It runs nothing, so it cannot look inside Python files or servers.
@@ -27,7 +27,7 @@ func checkTools(cfg *config.Config, a *config.Agent, findings *config.Findings) 
 
 func checkSchedules(cfg *config.Config, findings *config.Findings) {
 	for _, s := range cfg.Schedules {
-		if ch := cfg.Channel(s.Channel); s.Command != "" && !ch.Shell.Allow && turn.NamedCommand(s.Command, ch) == nil {
+		if ch := cfg.Channel(s.Channel); s.Command != "" && !ch.Shell.Allow && inbox.NamedCommand(s.Command, ch) == nil {
 			findings.Warnf(ch.Origin.Block, "schedule %q runs a command, but the shell is off on channel %q; set allow_shell, or give it a named command", s.Name, ch.Name)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/agent"
-	"gateway/internal/store"
-	"gateway/internal/turn"
+	"gateway/internal/execute"
+	"gateway/internal/inbox"
 	"gateway/routing"
 )
 
@@ -23,8 +23,8 @@ type Case struct {
 	Command, Dir         string // a command line, or a named command with its slash
 	Unconfined, ReadOnly bool
 
-	Pairings []store.Pairing
-	Grants   []store.Grant
+	Pairings []routing.Pairing
+	Grants   []approval.Grant
 }
 
 // Explanation is what policy makes of a [Case].
@@ -44,50 +44,53 @@ type Step struct {
 }
 
 // Explain takes a case through the daemon's own admission, routing and policy.
-func Explain(cfg *config.Config, host approval.Host, c Case, now time.Time) (Explanation, error) {
+func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (Explanation, error) {
 	ch, err := cfg.FindChannel(c.Channel)
 	if err != nil {
 		return Explanation{}, err
 	}
-	p, paired := routing.PolicyOf(cfg, ch, host, c.Pairings)
-	m := channels.Message{Address: channels.Address{Chat: c.Chat}, Kind: channels.DM}
+	gate := routing.NewGate(cfg, ch, host, c.Pairings)
+	source := approval.Source{From: approval.Person{Via: approval.ViaChat, ID: c.User}, Chat: c.Chat, ChatKind: channels.DM}
 	if c.InGroup && ch.Platform.OnlyGroups {
-		m.Kind = channels.Group
+		source.ChatKind = channels.Group
 	} else if c.InGroup {
-		m.Kind = channels.Channel
+		source.ChatKind = channels.Channel
 	}
-	if c.Chat != "" && !routing.ChatAllowed(ch, m) {
+	if c.Chat != "" && !routing.ChatAllowed(ch, source) {
 		const why = "the chat is not in allowed_channels"
 		return Explanation{Verdict: approval.Deny, Why: why, Steps: []Step{{"admission", ch.Origin.Of("allowed_channels").String(), why}}}, nil
 	}
-	// Anyone named is taken for a full member of the workspace.
-	person := approval.Person{ID: c.User, Groups: append(slices.Clone(c.Groups), channels.Workspace)}
-	person.Standing = routing.Standing(p, person, slices.Contains(paired, c.User), "")
+	// Anyone named on Slack is taken for a full member of the workspace.
+	person := source.Speaker()
+	person.Groups = append(slices.Clone(c.Groups), channels.Workspace)
+	person.Standing = gate.Standing(person)
 
-	action, names, err := c.action(cfg, ch)
+	call, err := c.call(cfg, ch)
 	if err != nil {
 		return Explanation{}, err
 	}
-	v := p.Review(routing.Pick(p, person, m), names, true, &action, c.Grants, now)
-	e := Explanation{Verdict: v.Outcome, Why: v.Why, Approvers: p.DescribeApprovers(), Confinement: action.Confinement}
+	v := gate.Judge(routing.Pick(gate.Policy, person, source), call, c.Grants, now)
+	e := Explanation{Verdict: v.Outcome, Why: v.Why, Approvers: gate.DescribeApprovers(), Confinement: gate.Confinement(v.Mode)}
 	for _, step := range v.Steps {
 		e.Steps = append(e.Steps, Step{step.Check, step.Pos.String(), step.Result})
 	}
 	return e, nil
 }
 
-func (c Case) action(cfg *config.Config, ch *config.Channel) (a store.Action, names []string, err error) {
-	a = store.Action{Tool: agent.ExecuteCommand, Script: c.Command, WantsUnconfined: c.Unconfined, WantsReadOnly: c.ReadOnly}
-	names = append([]string{a.Tool}, agent.ShellAliases...)
-	if named := turn.NamedCommand(c.Command, ch); named != nil {
-		a, names, c.Dir = store.Action{Tool: named.Name, Script: named.Shown, Named: true}, []string{named.Name}, named.Dir
+func (c Case) call(cfg *config.Config, ch *config.Channel) (call approval.Call, err error) {
+	call = approval.Call{
+		Names: append([]string{agent.ExecuteCommand}, agent.ShellAliases...), Dangerous: true,
+		Script: c.Command, Unconfined: c.Unconfined, ReadOnly: c.ReadOnly,
 	}
-	if strings.TrimSpace(a.Script) == "" {
-		return a, nil, errors.New("the command is empty")
+	if named := inbox.NamedCommand(c.Command, ch); named != nil {
+		call, c.Dir = approval.Call{Names: []string{named.Name}, Dangerous: true, Script: named.Run, Named: named}, named.Dir
+	}
+	if strings.TrimSpace(call.Script) == "" {
+		return call, errors.New("the command is empty")
 	}
 	// The daemon creates the workspace, which may not have happened yet.
-	if a.Dir, err = turn.StartingFolder(cfg, ch, c.Dir); c.Dir == "" {
+	if call.Dir, err = execute.StartingFolder(cfg, ch, c.Dir); c.Dir == "" {
 		err = nil
 	}
-	return a, names, err
+	return call, err
 }

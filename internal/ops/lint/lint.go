@@ -14,20 +14,20 @@ import (
 
 	"gateway/approval"
 	"gateway/config"
-	"gateway/internal/store"
+	"gateway/internal/app/generation"
+	"gateway/internal/broker"
 	"gateway/routing"
-	"gateway/shell/local"
 	"gateway/shell/target"
 )
 
 // Load reads a config, and reports its own findings together with [Check]'s.
 // The Config is nil if any is an error.
-func Load(ctx context.Context, o config.Options) (*config.Config, approval.Host, config.Findings) {
+func Load(ctx context.Context, o config.Options) (*config.Config, approval.Machine, config.Findings) {
 	cfg, findings := config.Load(o)
 	if cfg == nil {
-		return nil, approval.Host{}, findings
+		return nil, approval.Machine{}, findings
 	}
-	host := approval.Host{Loopback: approval.IsLoopback(ctx, nil, cfg.Gateway.BindHost), Unconfinable: local.Unsupported()}
+	host := generation.Machine(generation.IsLoopback(ctx, nil, cfg.Gateway.BindHost))
 	if findings = append(findings, Check(cfg, host, nil)...).Sorted(); findings.Err() != nil {
 		return nil, host, findings
 	}
@@ -38,7 +38,7 @@ func Load(ctx context.Context, o config.Options) (*config.Config, approval.Host,
 // loading, if any of it is an error. No error depends on the host or the store.
 func Refusal(cfg *config.Config, findings config.Findings) config.Findings {
 	if cfg != nil {
-		findings = slices.Concat(findings, Check(cfg, approval.Host{Loopback: true}, nil)).Sorted()
+		findings = slices.Concat(findings, Check(cfg, generation.Machine(true), nil)).Sorted()
 	}
 	if findings.Err() == nil {
 		return nil
@@ -47,11 +47,11 @@ func Refusal(cfg *config.Config, findings config.Findings) config.Findings {
 }
 
 // Check returns the findings that need the config and policy together.
-func Check(cfg *config.Config, host approval.Host, pairings []store.Pairing) config.Findings {
+func Check(cfg *config.Config, host approval.Machine, pairings []routing.Pairing) config.Findings {
 	var findings config.Findings
 	judged := map[config.Pos]bool{}
 	for _, ch := range cfg.Channels {
-		policy, _ := routing.PolicyOf(cfg, ch, host, pairings)
+		policy := routing.NewGate(cfg, ch, host, pairings).Policy
 		c := checker{policy, &findings}
 		c.runners()
 		c.unconfinedFolders(judged)
@@ -97,9 +97,9 @@ func (c checker) runners() {
 		}
 	}
 	if ch.Shell.Allow && c.CannotConfine() {
-		c.findings.Warnf(c.at("allow_shell"), "this host cannot confine commands (%v), so each will need a person; set `sandbox: off` or name a Docker or cloud environment", c.Host.Unconfinable)
+		c.findings.Warnf(c.at("allow_shell"), "this host cannot confine commands (%v), so each will need a person; set `sandbox: off` or name a Docker or cloud environment", c.Machine.Unconfinable)
 	}
-	if _, err := approval.Signer(ch.Approval.WebhookSecret); !ch.Approval.WebhookSecret.Empty() && err != nil {
+	if _, err := broker.Signer(ch.Approval.WebhookSecret); !ch.Approval.WebhookSecret.Empty() && err != nil {
 		c.findings.Errorf(c.at("approval_webhook_secret"), "approval_webhook_secret starts with whsec_, but the rest is not base64; copy it again")
 	}
 }

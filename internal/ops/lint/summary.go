@@ -24,10 +24,10 @@ type Summary struct {
 }
 
 // Summarise describes a channel, given the people who are paired with it.
-func Summarise(p approval.Policy, paired []string) Summary {
+func Summarise(p routing.Gate) Summary {
 	ch := p.Channel
 	s := Summary{
-		Name: ch.Name, Platform: ch.Connection.Platform, Admitted: append([]string{}, routing.Admitted(p, paired)...),
+		Name: ch.Name, Platform: ch.Connection.Platform, Admitted: append([]string{}, p.Admitted()...),
 		Shell: ch.Shell.Allow, Exposure: "loopback only", Unasked: p.DescribeUnasked(),
 		Backend: p.Route().Backend, Asks: p.DescribeRoute(), Approvers: p.DescribeApprovers(), Confinement: p.Confinement(shell.Confined),
 	}

@@ -62,7 +62,7 @@ func TestADescriptorAloneAddsAPlatform(t *testing.T) {
 	}
 	ch := cfg.Channel("pigeon")
 	conn := platforms.NewAdapter(ch.Connection, zap.NewNop()).(pigeonAdapter).conn
-	route := approval.Policy{Config: cfg, Channel: ch, Host: host}.Route()
+	route := approval.Policy{Config: cfg, Channel: ch, Machine: host}.Route()
 	for what, holds := range map[string]bool{
 		"its adapter gets its keys":  conn.Token.Reveal() == "token-of-the-bird" && conn.Text("ring") == "ring-of-the-bird",
 		"its secret is masked":       slices.Contains(cfg.Secrets, conn.Own["ring"]),

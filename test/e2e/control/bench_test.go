@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"gateway/approval"
+	"gateway/channels"
+	"gateway/internal/broker"
 	"gateway/internal/store"
 	"gateway/test/rig"
 )
@@ -39,17 +41,20 @@ const confinement = "sandboxed, network on; writes to the workspace"
 func BenchmarkThousandPendingOverHundredThousandSettled(b *testing.B) {
 	d := startFilled(b, 101_000, func(tx *store.Tx, n int) error {
 		command := fmt.Sprintf("kubectl rollout restart deployment/shop-%d", n)
-		r := store.Request{
-			State: store.Pending, Turn: int64(n), Created: time.Now(), Deadline: time.Now().Add(time.Hour), Backend: string(approval.Queue), Quorum: 1, Grantable: true,
-			Why:    "auto_approve_shell is off",
-			Origin: store.Origin{Channel: "chat", Agent: "default", Chat: "5000000001", Direct: true, User: "5000000001", UserName: "User 1"},
-			Action: store.Action{
-				Tool: "execute_command", Arguments: fmt.Sprintf(`{"command":%q}`, command), Script: command, Risk: "critical",
-				Dir: "/srv/shop", Timeout: 5 * time.Minute, Mode: "confined", Confinement: confinement, Fence: strings.Repeat("f", 32),
+		r := approval.Request{
+			State: approval.Pending, Turn: int64(n), Created: time.Now(), Deadline: time.Now().Add(time.Hour), Backend: approval.Queue, Quorum: 1, Grantable: true,
+			Why:  "auto_approve_shell is off",
+			Kind: approval.Command,
+			Source: approval.Source{
+				From:    approval.Person{Via: approval.ViaChat, ID: "5000000001", Name: "User 1"},
+				Channel: "chat", Agent: "default", Chat: "5000000001", ChatKind: channels.DM,
 			},
+			Action: approval.Action{Tool: "execute_command", Arguments: fmt.Sprintf(`{"command":%q}`, command), Script: command, Risk: "critical"},
+			Target: approval.Target{Dir: "/srv/shop", Mode: "confined", Confinement: confinement, Fence: strings.Repeat("f", 32)},
+			Limits: approval.Limits{Timeout: 5 * time.Minute},
 		}
 		if n < 100_000 {
-			r.State, r.Result = store.Finished, &store.Result{Ending: "exit code 0", Output: strings.Repeat("restarted\n", 20)}
+			r.State, r.Result = approval.Finished, &approval.Result{Ending: "exit code 0", Output: strings.Repeat("restarted\n", 20)}
 		}
 		return tx.AddRequest(&r)
 	})
@@ -70,7 +75,7 @@ func BenchmarkThousandPendingOverHundredThousandSettled(b *testing.B) {
 
 func BenchmarkVerifyAMillionAuditEntries(b *testing.B) {
 	d := startFilled(b, 1_000_000, func(tx *store.Tx, n int) error {
-		return tx.Audit(store.AuditEntry{Kind: "finished", Channel: "chat", Actor: "5000000001", Request: fmt.Sprintf("apr-%08x", n/4)}, approval.Record{
+		return tx.Audit(store.AuditEntry{Kind: "finished", Channel: "chat", Actor: "5000000001", Request: fmt.Sprintf("apr-%08x", n/4)}, broker.Record{
 			Requester: "User 1 (5000000001)", Where: "chat, in a direct message", Agent: "default", Tool: "execute_command",
 			Command: fmt.Sprint("kubectl rollout restart deployment/shop-", n), Dir: "/srv/shop", Confinement: confinement,
 			Why: "auto_approve_shell is off", ApprovedBy: []string{"User 0 (5000000000)"}, Ending: "exit code 0", Took: "1.2s",

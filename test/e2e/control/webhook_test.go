@@ -12,7 +12,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"gateway/approval"
+	"gateway/internal/broker"
 	"gateway/test/rig"
 	"gateway/test/sim"
 )
@@ -188,7 +188,7 @@ func TestNotifyURLHearsOfRequestsAndTimeOutsAndDecidesNothing(t *testing.T) {
 	id := d.ask("echo ran >> log")
 	for _, want := range []string{"pending", "pending", "timed_out"} {
 		got := parse[struct {
-			approval.Announcement
+			broker.Announcement
 			Status string
 		}](t, h.next(d).body)
 		if got.Status != want || got.RequestID != id || got.ToolName != "execute_command" || got.Context.Command != "echo ran >> log" {

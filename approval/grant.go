@@ -1,0 +1,34 @@
+package approval
+
+import "time"
+
+const grantLife = time.Hour
+
+// Grant lets one person repeat one command without asking, for a time.
+type Grant struct {
+	ID       string    `json:"id"`
+	Channel  string    `json:"channel"`
+	Agent    string    `json:"agent"`
+	User     string    `json:"user"`
+	Tool     string    `json:"tool"`
+	Command  string    `json:"command"`
+	Dir      string    `json:"dir"`
+	Fence    string    `json:"fence"` // see [Policy.Fence]
+	Approver Person    `json:"approver"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires"`
+}
+
+// GrantFor returns the grant that `Approve for 1 h` gives on r.
+func GrantFor(r *Request, by Person, now time.Time) Grant {
+	return Grant{
+		Channel: r.Source.Channel, Agent: r.Source.Agent, User: r.Source.From.ID,
+		Tool: r.Action.Tool, Command: r.Action.Script, Dir: r.Target.Dir, Fence: r.Target.Fence,
+		Approver: by, Created: now, Expires: now.Add(grantLife),
+	}
+}
+
+// StillGrants reports whether the approver of a grant, as they are today, could give it again.
+func (p Policy) StillGrants(approver Person) bool {
+	return approver.Via != ViaChat || approver.Standing == Admitted && p.counts(approver, nil)
+}

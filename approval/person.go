@@ -1,0 +1,69 @@
+package approval
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"gateway/config"
+)
+
+// Person is whoever asks or decides, by whatever route they came.
+type Person struct {
+	Via  Via    `json:"via"`
+	ID   string `json:"user,omitempty"`
+	Name string `json:"name,omitempty"`
+	// Chat is where they spoke, and Direct is set if that is one to one.
+	Chat   string `json:"chat,omitempty"`
+	Direct bool   `json:"direct,omitempty"`
+
+	// These are true of one moment, so they are looked up and never stored.
+	Groups   []string `json:"-"` // those of their roles and groups that the config names
+	Standing Standing `json:"-"`
+}
+
+// Via is the route by which a person came.
+type Via string
+
+// The routes.
+const (
+	ViaChat     Via = "chat"
+	ViaControl  Via = "control" // the control token, or a login made with it
+	ViaWebhook  Via = "webhook"
+	ViaSchedule Via = "schedule"
+	ViaWorkflow Via = "workflow"
+)
+
+// Standing is how far a person is trusted on a channel.
+type Standing int
+
+// The standings.
+const (
+	Stranger Standing = iota
+	Guest             // let in by unknown_user_policy: may ask, and never approves
+	Admitted
+)
+
+// In reports whether the list names the person, or a group of theirs.
+func (p Person) In(list config.IDs) bool { return list.Has(p.ID) || list.Has(p.Groups...) }
+
+// IsGroup reports whether an entry in a list of people stands for several.
+func IsGroup(entry string) bool {
+	return strings.HasPrefix(entry, "role:") || strings.HasPrefix(entry, "group:")
+}
+
+// Actor is what the audit log files the person under.
+func (p Person) Actor() string { return cmp.Or(p.ID, string(p.Via)) }
+
+// String names the person for others to read.
+func (p Person) String() string {
+	switch {
+	case p.ID != "":
+		return named(p.Name, p.ID)
+	case p.Name != "":
+		return fmt.Sprintf("%s (%s)", p.Name, p.Via)
+	case p.Via == ViaWebhook:
+		return "the approval webhook"
+	}
+	return "the operator"
+}

@@ -1,0 +1,160 @@
+package execute
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"gateway/approval"
+	"gateway/config"
+	"gateway/config/secret"
+	"gateway/internal/agent"
+	"gateway/internal/agent/pii"
+	"gateway/internal/tools"
+	"gateway/shell"
+)
+
+// maxCommand is the longest command, and the longest arguments that a person is asked about.
+const maxCommand = 16 << 10
+
+// BadArguments begins the refusal of a call whose arguments cannot be used.
+const BadArguments = "Tool arguments rejected: "
+
+// check refuses a call that is not well formed, or that a plugin objects to.
+func (a *attempt) check(ctx context.Context) error {
+	if a.Command == nil {
+		if err := a.Tool.Check(a.Arguments); err != nil {
+			return a.reject(BadArguments + err.Error())
+		}
+		if mark := a.standIn(); mark != "" {
+			return a.reject(fmt.Sprintf("Not run: it holds a secret, or the mark %s that hides one, so it would not do what was meant. "+
+				"Leave that text out. To change a file that has a secret in it, edit only the other lines.", mark))
+		}
+	}
+	if a.Request != nil {
+		return nil // the plugins have seen it
+	}
+	if err := a.hook(ctx, tools.BeforeTool, ""); err != nil && ctx.Err() == nil {
+		return a.reject(err.Error())
+	}
+	return ctx.Err()
+}
+
+// standIn returns the mark, if the arguments have one, that masking or redaction has put in place of
+// other text. What people and models write is masked before it is stored, so the true bytes are gone.
+func (a *attempt) standIn() string {
+	if strings.Contains(a.Arguments, secret.Masked) {
+		return secret.Masked
+	}
+	if settings := a.Held.Config.Agent(a.Source.Agent); settings != nil && settings.RedactPII {
+		return pii.MarkIn(a.Arguments)
+	}
+	return ""
+}
+
+func (a *attempt) hook(ctx context.Context, kind tools.HookKind, text string) error {
+	return a.Held.Tools.Hook(ctx, tools.Event{
+		Kind: kind, Agent: a.Source.Agent, Channel: a.Source.Channel, User: a.Source.From.ID,
+		Tool: a.Tool.Name, Arguments: json.RawMessage(a.Mask.Mask(a.Arguments)), Text: text,
+	})
+}
+
+// describe works out what the call would do under p's policy: the call that policy
+// judges, and for a command the real bytes that would run.
+func (a *attempt) describe(p *plan) error {
+	risk := a.Tool.RiskOf(a.Arguments)
+	p.call = approval.Call{Names: a.Tool.Names(), Dangerous: risk != tools.Safe}
+	p.request = approval.Request{
+		Kind: approval.ToolCall, Turn: a.Turn, CallIndex: a.Index, Source: a.Source,
+		Action: approval.Action{Tool: a.Tool.ModelName, Arguments: a.Mask.Mask(a.Arguments), Risk: string(risk)},
+	}
+	if a.Tool.Run != nil {
+		return nil
+	}
+	var args agent.CommandArguments
+	if err := json.Unmarshal([]byte(a.Arguments), &args); err != nil {
+		return err
+	}
+	p.request.Kind, p.call.Unconfined, p.call.ReadOnly = approval.Command, args.Unconfined, args.ReadOnly
+	if a.Command != nil {
+		p.command, p.call.Script, p.call.Dir = *a.Command, args.Command, a.Command.Dir
+		return nil
+	}
+	return a.describeCommand(p, args)
+}
+
+func (a *attempt) describeCommand(p *plan, args agent.CommandArguments) (err error) {
+	cfg, ch := p.policy.Config, p.policy.Channel
+	c := shell.Command{Script: args.Command, Timeout: ch.Shell.Timeout}
+	switch {
+	case a.Tool.Source == agent.NamedSource:
+		named := ch.Command(a.Tool.Name)
+		if named == nil {
+			return fmt.Errorf("/%s has been changed or removed", a.Tool.Name)
+		}
+		c.Script, c.Args, c.Detach, args.Cwd = named.Run, args.Args, named.Detach, named.Dir
+		if named.Timeout > 0 {
+			c.Timeout = named.Timeout
+		}
+		p.call.Named, p.request.Kind, p.request.Limits.Lock = named, approval.NamedCommand, lockOf(cfg, ch, named)
+		p.request.Action.Args = a.maskAll(c.Args)
+	case a.Tool.Name == agent.ExecuteCode:
+		c.Script = shell.Quote("python3", "-c", args.Code)
+	}
+	if args.Timeout > 0 {
+		c.Timeout = min(c.Timeout, max(time.Duration(min(args.Timeout, 1e6)*float64(time.Second)), time.Millisecond))
+	}
+	switch text := c.Script + strings.Join(c.Args, " "); {
+	case len(text) > maxCommand:
+		return errors.New("the command is over the limit of 16 KiB; put it in a file, and run that")
+	case strings.TrimSpace(c.Script) == "":
+		return errors.New("the command is empty")
+	case strings.ContainsRune(text+args.Cwd, 0):
+		return errors.New("a command cannot hold a NUL character")
+	}
+	c.Dir, err = StartingFolder(cfg, ch, args.Cwd)
+	p.command, p.call.Script, p.call.Dir = c, c.Script, c.Dir
+	return err
+}
+
+func (a *attempt) maskAll(texts []string) (masked []string) {
+	for _, text := range texts {
+		masked = append(masked, a.Mask.Mask(text))
+	}
+	return masked
+}
+
+// lockOf names the lock that keeps a named command to one copy at a time. Channels
+// share the lock of a top-level command, and each has its own for one that it defines.
+func lockOf(cfg *config.Config, ch *config.Channel, c *config.Command) string {
+	if top := cfg.Terminal.Command(c.Name); top != nil && top.Pos == c.Pos {
+		return c.Name
+	}
+	return ch.Name + "/" + c.Name
+}
+
+// StartingFolder resolves where a command starts, so that a card shows the
+// real place. In an environment, that is for the environment to do.
+func StartingFolder(cfg *config.Config, ch *config.Channel, cwd string) (string, error) {
+	const longest = 200 // a card shows no more
+	if ch.Environment == nil {
+		if !filepath.IsAbs(cwd) {
+			cwd = filepath.Join(cfg.Gateway.Workspace, cwd)
+		}
+		if info, err := os.Stat(cwd); err != nil || !info.IsDir() {
+			return cwd, fmt.Errorf("there is no folder %s to start in", cwd)
+		}
+		if target, err := filepath.EvalSymlinks(cwd); err == nil {
+			cwd = target
+		}
+	}
+	if len(cwd) > longest {
+		return cwd, fmt.Errorf("the folder's path is over %d bytes; start higher up, and cd in the command", longest)
+	}
+	return cwd, nil
+}

@@ -1,0 +1,135 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"go.uber.org/zap"
+
+	"gateway/channels"
+	"gateway/internal/app/generation"
+)
+
+const (
+	attachmentsDir = "chat-attachments" // in the workspace, with a folder for each turn
+	// MaxFile is the size of the largest file that is taken from a chat, or sent to one.
+	MaxFile        = 20 << 20
+	maxAttachments = 10
+)
+
+var errTooLarge = errors.New("it is over the limit of 20 MiB")
+
+// SaveAttachments puts a question's files in the workspace, and returns their paths
+// within it. It tells say, in Markdown, of each that is refused or renamed.
+func (q Question) SaveAttachments(ctx context.Context, g *generation.Generation, turn int64, say func(string)) (saved []string) {
+	for i, a := range q.Message.Attachments {
+		if i == maxAttachments {
+			say(fmt.Sprintf("I have kept only the first %d attachments.", maxAttachments))
+			break
+		}
+		name, folder := SafeName(a.Name), path.Join(attachmentsDir, fmt.Sprint(turn))
+		file := path.Join(folder, name)
+		if slices.Contains(saved, file) {
+			file = path.Join(folder, fmt.Sprintf("%d-%s", i+1, name))
+		}
+		shown := channels.Span(channels.Cut(channels.Visible(a.Name), 100))
+		if err := download(ctx, g.Adapters[q.Source.Channel], a, g.Config.Gateway.Workspace, file); err != nil {
+			g.Log.Warn("an attachment is refused", zap.Int64("turn", turn), zap.String("channel", q.Source.Channel), zap.Error(err))
+			say("I could not take " + shown + ": " + channels.Escape(g.Mask.Mask(err.Error())) + ".")
+			continue
+		}
+		if a.Name != "" && name != strings.ReplaceAll(a.Name, " ", "_") {
+			say("I have saved " + shown + " under a safer name, as " + channels.Span(file) + ".")
+		}
+		saved = append(saved, file)
+	}
+	return saved
+}
+
+// SafeName keeps a name from being a path, a hidden file, an option or shell syntax.
+func SafeName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' || r == '-' {
+			return r
+		}
+		return '_'
+	}, path.Base(strings.ReplaceAll(name, `\`, "/")))
+	if runes := []rune(name); len(runes) > 60 {
+		name = string(runes[len(runes)-60:])
+	}
+	if name = strings.TrimLeft(name, ".-"); name == "" {
+		return "file"
+	}
+	return name
+}
+
+func download(ctx context.Context, from channels.Adapter, a channels.Attachment, workspace, name string) error {
+	source, ok := from.(channels.Downloader)
+	switch {
+	case !ok:
+		return errors.New("this channel cannot fetch files")
+	case a.Size > MaxFile:
+		return errTooLarge
+	}
+	body, err := source.Download(ctx, a)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	root, err := os.OpenRoot(workspace)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	// A command may have planted a link or a pipe here, or a crash left half a file.
+	if err := errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.RemoveAll(name)); err != nil {
+		return err
+	}
+	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	n, err := io.Copy(out, io.LimitReader(body, MaxFile+1))
+	if n > MaxFile {
+		err = errTooLarge
+	}
+	if err = errors.Join(err, out.Close()); err != nil {
+		_ = root.Remove(name) // the first error is the one to report
+	}
+	return err
+}
+
+// Prune removes the conversations and the attachments that are older than the retention.
+func (in *Inbox) Prune(ctx context.Context, now time.Time) error {
+	g := in.Current.Newest().Config.Gateway
+	return errors.Join(in.Store.Prune(ctx, now, g.Retention), pruneAttachments(g.Workspace, now.Add(-g.Retention)))
+}
+
+func pruneAttachments(workspace string, before time.Time) error {
+	root, err := os.OpenRoot(workspace)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	folders, err := fs.ReadDir(root.FS(), attachmentsDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, folder := range folders {
+		_, notOurs := strconv.ParseInt(folder.Name(), 10, 64)
+		if info, gone := folder.Info(); notOurs == nil && gone == nil && info.IsDir() && info.ModTime().Before(before) {
+			err = errors.Join(err, root.RemoveAll(path.Join(attachmentsDir, folder.Name())))
+		}
+	}
+	return err
+}

@@ -1,0 +1,132 @@
+// Package inbox takes in whatever starts work: messages, chat commands and schedules.
+//
+// Start at [Inbox.Receive]. Nothing is acknowledged before it is stored, a
+// stranger's text is never stored, and a unique key drops redeliveries.
+// Package turn answers what is stored here, and reads it with [Read].
+package inbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"gateway/approval"
+	"gateway/config/secret"
+	"gateway/internal/app/generation"
+	"gateway/internal/broker"
+	"gateway/internal/outbox"
+	"gateway/internal/store"
+)
+
+// maxQueued is how many messages may wait in one conversation.
+const maxQueued = 100
+
+// Inbox is the way in for all channels. Its fields are set once, and it is safe for concurrent use.
+type Inbox struct {
+	Store   *store.Store
+	Current *generation.Current
+	Broker  *broker.Broker
+	Outbox  *outbox.Outbox
+	Workers Workers
+	Mask    *secret.Masker
+	Log     *zap.Logger
+}
+
+// Workers answer the turns that the inbox stores.
+type Workers interface {
+	// Take commits n turns together. It gives add the owner to store one under if a worker is
+	// free for it, which saves that turn a commit, and starts those that add returns as running.
+	Take(ctx context.Context, n int, add func(tx *store.Tx, i int, owner string) (store.Turn, error)) error
+	// Answered is told of a message that needed no worker.
+	Answered(row store.Turn, reply string)
+	// Overheard adds to a conversation a message that is only context.
+	Overheard(tx *store.Tx, row store.Turn, q Question) error
+}
+
+// arrival is a question that has passed the gate.
+type arrival struct {
+	Question
+	key      string // the same for each delivery of it
+	stored   any    // the form that [Read] reads
+	policy   approval.Policy
+	asker    approval.Asker
+	overhear bool // it is not for the bot, and is kept as context only
+}
+
+func (a *arrival) place() store.Place {
+	return store.Place{Channel: a.Source.Channel, Chat: a.Source.Chat, Thread: a.Source.Thread, Agent: a.asker.Agent}
+}
+
+// accept commits arrivals together.
+func (in *Inbox) accept(ctx context.Context, arrivals ...*arrival) error {
+	if len(arrivals) == 0 {
+		return nil
+	}
+	return in.Workers.Take(ctx, len(arrivals), func(tx *store.Tx, i int, owner string) (store.Turn, error) {
+		row, err := in.enqueue(tx, arrivals[i], owner)
+		if errors.Is(err, store.ErrDuplicate) {
+			return store.Turn{}, nil
+		}
+		return row, err
+	})
+}
+
+// enqueue stores one arrival, and answers it at once if it needs no turn.
+func (in *Inbox) enqueue(tx *store.Tx, a *arrival, owner string) (row store.Turn, err error) {
+	now, from := time.Now(), a.Source.From
+	conversation, err := tx.Enter(a.place(), now)
+	if err != nil {
+		return row, err
+	}
+	open, err := tx.OpenTurns(conversation.ID)
+	if err != nil {
+		return row, err
+	}
+	message, err := json.Marshal(a.stored)
+	if err != nil {
+		return row, err
+	}
+	row = store.Turn{
+		Channel: a.Source.Channel, Key: a.key, Conversation: conversation.ID, Sender: from.ID,
+		State: store.Done, Received: now, Via: from.Via, Message: string(message),
+	}
+
+	var answer func() (string, error)
+	switch {
+	case a.overhear:
+		row.Remembered = true
+	case a.command.name != "" && !a.command.queues:
+		answer = order{in, a, tx, conversation, open}.obey
+	case len(open) > maxQueued:
+		answer = func() (string, error) {
+			return fmt.Sprintf("%d messages are already waiting here, so I have dropped this one. Send it again later, or /stop them.", maxQueued), nil
+		}
+	case from.Via == approval.ViaSchedule && slices.ContainsFunc(open, func(t store.OpenTurn) bool { return t.Sender == from.ID }):
+		tx.After(func() {
+			in.Log.Warn("a schedule skips a run, since its last has not ended", zap.String("schedule", a.stored.(firing).Schedule))
+		})
+	case len(open) > 0:
+		row.State, row.Remembered = store.Queued, true
+	case owner != "":
+		row.State, row.Remembered, row.Owner = store.Running, true, owner
+	default:
+		row.State, row.Remembered = store.Ready, true
+	}
+	switch err := tx.Accept(&row); {
+	case err == nil && a.overhear:
+		return row, in.Workers.Overheard(tx, row, a.Question)
+	case err != nil, answer == nil:
+		return row, err
+	}
+	reply, err := answer()
+	if err != nil {
+		return row, err
+	}
+	tx.After(func() { in.Workers.Answered(row, reply) })
+	return row, in.Outbox.Say(tx, outbox.To(a.Source, row.ID), reply)
+}

@@ -1,0 +1,95 @@
+package inbox
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/agent/llm"
+	"gateway/internal/app/generation"
+	"gateway/internal/store"
+)
+
+// Question is what a turn answers: a person's message, or a schedule's firing.
+type Question struct {
+	Source  approval.Source  // but for its agent, which each config picks afresh
+	Text    string           // may hold secrets, if the operator wrote it
+	Message channels.Message // zero unless it came from chat
+
+	command chatCommand
+}
+
+// firing is the stored form of a schedule's turn. What to do is read from the config, which may hold secrets.
+type firing struct {
+	Schedule string `json:"schedule"`
+	Chat     string `json:"chat"`
+}
+
+func (f firing) source(channel string) approval.Source {
+	return approval.Source{From: generation.Scheduler(f.Schedule), Channel: channel, Chat: f.Chat, ChatKind: channels.Group}
+}
+
+// SourceOf says who wrote a message, and where.
+func SourceOf(channel string, m channels.Message) approval.Source {
+	return approval.Source{
+		From: approval.Person{Via: approval.ViaChat, ID: m.Sender.ID, Name: m.Sender.Name}, Channel: channel,
+		Chat: m.Chat, ChatName: m.ChatName, ChatKind: m.Kind, Within: m.Parent, Thread: m.Thread, ReplyTo: m.ID,
+	}
+}
+
+// Read returns the question of a stored turn, as a generation understands it.
+func Read(g *generation.Generation, row store.Turn) (q Question, err error) {
+	ch := g.Channel(row.Channel)
+	if row.Via == approval.ViaChat {
+		err = json.Unmarshal([]byte(row.Message), &q.Message)
+		if q.Source, q.Text = SourceOf(row.Channel, q.Message), q.Message.Text; ch != nil {
+			q.command = parseCommand(q.Text, ch)
+		}
+		return q, err
+	}
+	var f firing
+	err = json.Unmarshal([]byte(row.Message), &f)
+	q.Source = f.source(row.Channel)
+	if s := g.Schedule(q.Source.From); s != nil && ch != nil {
+		q.Text, q.command = scheduled(s, ch)
+	}
+	return q, err
+}
+
+// scheduled returns what a schedule asks for, as the history shows it and as a command, if it is one.
+func scheduled(s *config.Schedule, ch *config.Channel) (string, chatCommand) {
+	switch {
+	case s.Command == "":
+		return s.Prompt, parseCommand(s.Prompt, ch)
+	case NamedCommand(s.Command, ch) != nil:
+		return s.Command, parseCommand(s.Command, ch)
+	}
+	return "/run " + s.Command, chatCommand{name: "run", text: s.Command, known: true, queues: true}
+}
+
+// Mistyped is why a chat command cannot be run, in Markdown for its sender.
+type Mistyped string
+
+func (m Mistyped) Error() string { return string(m) }
+
+// ErrShellOff reports a /run on a channel without allow_shell.
+var ErrShellOff = errors.New("the shell is off")
+
+// Call returns the tool call that /run or a named command stands for, or nil for a question to the model.
+func (q Question) Call(ch *config.Channel, turn int64) (*llm.Call, error) {
+	if !q.command.queues {
+		return nil, nil
+	}
+	if q.Message.Restyled {
+		return nil, Mistyped("Part of that is formatted, so your app may have taken marks such as `__` or `||` out of it, " +
+			"and I have not run it. Send it again in a code block.")
+	}
+	call, err := q.command.call(fmt.Sprintf("typed_%d", turn))
+	if err == nil && q.command.name == "run" && !ch.Shell.Allow {
+		err = ErrShellOff
+	}
+	return &call, err
+}

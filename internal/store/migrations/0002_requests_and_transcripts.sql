@@ -1,0 +1,36 @@
+-- A transcript is rows that are only appended. Each holds a JSON list of the entries that one save added.
+CREATE TABLE transcripts (
+    turn_id  BIGINT NOT NULL,
+    position INTEGER NOT NULL, -- how many entries come before these
+    entries  TEXT NOT NULL,
+    PRIMARY KEY (turn_id, position)
+);
+INSERT INTO transcripts SELECT id, 0, transcript FROM inbox WHERE transcript <> '';
+ALTER TABLE inbox DROP COLUMN transcript;
+
+-- What started a turn, which says what its message column holds.
+ALTER TABLE inbox ADD COLUMN via TEXT NOT NULL DEFAULT 'chat';
+UPDATE inbox SET via = 'schedule' WHERE sender LIKE 'schedule:%' AND message_key LIKE 'schedule:%';
+
+-- A request no longer has to be a call of a turn. upgradeRequests fills the new table, and drops the old.
+DROP INDEX requests_pending;
+DROP INDEX requests_solo;
+ALTER TABLE requests RENAME TO requests_1;
+CREATE TABLE requests (
+    seq        {{id}},
+    id         TEXT NOT NULL UNIQUE,
+    turn_id    BIGINT NOT NULL,
+    call_index INTEGER, -- null unless the turn waits for this very request
+    parent     TEXT NOT NULL,
+    channel    TEXT NOT NULL,
+    requester  TEXT NOT NULL,
+    state      TEXT NOT NULL,
+    solo       TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    deadline   BIGINT NOT NULL,
+    body       TEXT NOT NULL,
+    UNIQUE (turn_id, call_index)
+);
+CREATE INDEX requests_pending ON requests (deadline) WHERE state = 'pending';
+CREATE INDEX requests_children ON requests (parent) WHERE parent <> '';
+CREATE UNIQUE INDEX requests_solo ON requests (solo) WHERE state = 'started' AND solo <> '';

@@ -1,0 +1,146 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/internal/agent"
+	"gateway/internal/agent/llm"
+	"gateway/internal/execute"
+	"gateway/internal/store"
+	"gateway/shell"
+)
+
+// call has the transcript's next call made, and writes down what came of it.
+func (t *turn) call(ctx context.Context, c llm.Call) error {
+	tool, offered := t.agent.Tool(c.Name)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !offered && t.request != nil:
+		return t.notMade(&execute.Refusal{Kind: execute.Denied, Text: "That was not run: " + c.Name + " is no longer available here."})
+	case !offered:
+		return t.notMade(&execute.Refusal{Text: fmt.Sprintf("there is no tool named %q here", c.Name)})
+	case c.Truncated:
+		return t.notMade(&execute.Refusal{Text: execute.BadArguments + "they were cut off, or are not JSON; nothing was run"})
+	case tool.Name == agent.SendFile:
+		tool.Run = t.sendFile
+	}
+	if t.typed != nil { // the transcript has it with secrets masked
+		c.Arguments = t.typed.Arguments
+	}
+	result, err := t.workers.Executor.Do(ctx, execute.Call{
+		Source: t.question.Source, Stale: t.stale, Turn: t.row.ID, Index: t.transcript.count(llm.Tool),
+		Held: t.generation, Tool: tool, Arguments: c.Arguments, Request: t.request,
+	}, &caller{turn: t, ctx: ctx})
+	if err != nil {
+		return t.notMade(err)
+	}
+	t.request = nil
+	if result.Whole == nil {
+		t.transcript.answer(result.Output)
+		return nil
+	}
+	return t.commandEnded(result)
+}
+
+// notMade handles a call that has no result. It returns nil if the model may try something else.
+func (t *turn) notMade(err error) error {
+	if _, waits := errors.AsType[*execute.Waiting](err); waits {
+		return &ending{outcome: waiting}
+	}
+	// A model that went on might run it again.
+	if unknown, ok := errors.AsType[*execute.Unknown](err); ok {
+		t.request = nil
+		t.transcript.answer(unknown.Error() + " Do not run it again unless asked.")
+		return notice(channels.Escape(strings.TrimSuffix(unknown.Error(), ".")) + ", and I will not run it again unless you ask.\n" +
+			channels.Code(channels.Cut(unknown.Subject, 500)))
+	}
+	refusal, ok := errors.AsType[*execute.Refusal](err)
+	if !ok {
+		return err
+	}
+	t.transcript.answer(refusal.Text)
+	switch {
+	case refusal.Kind == execute.Failed:
+		return notice(channels.Escape(refusal.Text))
+	case refusal.Kind == execute.Denied, t.transcript.typed():
+		return &ending{Denied, channels.Escape(refusal.Text)}
+	}
+	return nil
+}
+
+// commandEnded ends the turn with a command's result, unless a model waits for that.
+func (t *turn) commandEnded(r execute.Result) error {
+	t.reply.settleDraft(channels.Escape(fmt.Sprintf("Ran for %s: %s.", approval.Duration(r.Took.Round(100*time.Millisecond)), r.Ending)))
+	if limit := t.reply.uploadLimit(); r.Whole.Total() > execute.MaxOutput && limit > 0 {
+		t.reply.upload(channels.File{Name: r.Request + ".txt", Data: keptOutput(r.Whole, limit)})
+		r.Footer += "\nThe longer output goes to the chat as " + r.Request + ".txt."
+	}
+	t.transcript.answer(strings.TrimSpace(r.Footer + "\n" + r.Output))
+
+	outcome := Answered
+	switch {
+	case r.Exit.Stopped:
+		outcome = Stopped
+	case !t.transcript.typed():
+		return nil
+	case r.Exit.Code != 0 || r.Exit.TimedOut:
+		outcome = Failed
+	}
+	if r.Output == "" {
+		return &ending{outcome, channels.Escape(r.Footer)}
+	}
+	return &ending{outcome, channels.Code(strings.TrimSuffix(r.Output, "\n")) + "\n" + channels.Escape(r.Footer)}
+}
+
+func keptOutput(output *shell.Capture, limit int64) []byte {
+	if kept := output.Kept(); int64(len(kept)) <= limit {
+		return kept
+	}
+	return []byte(output.Summary(int(limit) - 1024))
+}
+
+// caller is a turn as an [execute.Caller], for the length of one call.
+type caller struct {
+	turn *turn
+	ctx  context.Context
+	told bool // that the environment is being prepared
+}
+
+func (c *caller) Commit(step func(*store.Tx) error) error { return c.turn.save(store.Running, step) }
+func (c *caller) Later(step func(*store.Tx) error)        { c.turn.unsaved.add(step) }
+
+func (c *caller) Suspend(step func(*store.Tx) error) error {
+	c.turn.reply.settleDraft("…")
+	return c.turn.save(store.Waiting, step)
+}
+
+func (c *caller) Preparing(string) {
+	if !c.told {
+		c.told = true
+		c.turn.reply.say("The environment is being prepared, which can take a few minutes. Your command runs once it is ready.")
+		_ = c.Commit(nil) // if it fails, the notice goes with the result
+	}
+}
+
+func (c *caller) Running(output *shell.Capture) {
+	began := time.Now()
+	c.turn.reply.openDraft(c.ctx).Show(func() string { return progress(time.Since(began), output) })
+}
+
+func progress(elapsed time.Duration, output *shell.Capture) string {
+	if elapsed < 2*time.Second {
+		return ""
+	}
+	text := "Running for " + approval.Duration(elapsed.Round(time.Second)) + "…"
+	if lines := output.LastLines(8); lines != "" {
+		text += "\n" + channels.Code(channels.Cut(lines, 1200))
+	}
+	return text
+}

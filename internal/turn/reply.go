@@ -1,0 +1,62 @@
+package turn
+
+import (
+	"context"
+
+	"gateway/channels"
+	"gateway/internal/outbox"
+	"gateway/internal/store"
+)
+
+// unsaved is what goes to the store with a turn's next save.
+type unsaved struct {
+	tokens store.Tokens
+	steps  []func(*store.Tx) error
+}
+
+func (u *unsaved) add(step func(*store.Tx) error) { u.steps = append(u.steps, step) }
+
+// reply is what a turn says in chat. All but its draft leaves with the next save.
+type reply struct {
+	outbox  *outbox.Outbox
+	to      outbox.Recipient
+	unsaved *unsaved
+	draft   *outbox.Draft
+}
+
+func (r *reply) say(markdown string) { r.sayInPlaceOf(nil, markdown) }
+
+func (r *reply) sayInPlaceOf(draft *channels.Posted, markdown string) {
+	if markdown != "" {
+		r.unsaved.add(func(tx *store.Tx) error { return r.outbox.Replace(tx, r.to, draft, markdown) })
+	}
+}
+
+func (r *reply) uploadLimit() int64 { return r.outbox.UploadLimit(r.to.Channel) }
+
+func (r *reply) upload(f channels.File) {
+	r.unsaved.add(func(tx *store.Tx) error { return r.outbox.Upload(tx, r.to, f) })
+}
+
+func (r *reply) openDraft(ctx context.Context) *outbox.Draft {
+	if r.draft == nil {
+		r.draft = r.outbox.Draft(ctx, r.to)
+	}
+	return r.draft
+}
+
+// closeDraft returns the message that the draft has posted, or nil.
+func (r *reply) closeDraft() *channels.Posted {
+	draft := r.draft
+	if r.draft = nil; draft == nil {
+		return nil
+	}
+	return draft.Close()
+}
+
+// settleDraft leaves the given words in the draft's message, if it has posted one.
+func (r *reply) settleDraft(markdown string) {
+	if posted := r.closeDraft(); posted != nil {
+		r.sayInPlaceOf(posted, markdown)
+	}
+}
