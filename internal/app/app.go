@@ -73,7 +73,7 @@ func (c Core) Serve(ctx context.Context) {
 	var wg sync.WaitGroup
 	wg.Go(func() { c.Broker.Expire(ctx) })
 	wg.Go(func() {
-		if err := c.Places.Sweep(ctx, c.Routers.Newest().Config); err != nil && ctx.Err() == nil {
+		if err := c.Places.Sweep(ctx, c.Current.Newest().Config); err != nil && ctx.Err() == nil {
 			c.Log.Warn("environments from an earlier run could not be removed", zap.Error(err))
 		}
 	})

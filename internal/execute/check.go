@@ -71,7 +71,7 @@ func (a *attempt) describe(p *plan) error {
 	p.call = approval.Call{Names: a.Tool.Names(), Dangerous: risk != tools.Safe}
 	p.request = approval.Request{
 		Kind: approval.ToolCall, Turn: a.Turn, CallIndex: a.Index, Source: a.Source,
-		Action: approval.Action{Tool: a.Tool.ModelName, Arguments: a.Mask.Mask(a.Arguments), Risk: string(risk)},
+		Action: approval.Action{Tool: a.Tool.ModelName, Arguments: a.Mask.Mask(a.Arguments), Risk: risk.String()},
 	}
 	if a.Tool.Run != nil {
 		return nil

@@ -70,7 +70,7 @@ func (c chatCommand) call(id string) (llm.Call, error) {
 			return llm.Call{}, Mistyped("Give a command to run, such as `/run uname -a`.")
 		}
 	}
-	if r, plain, found := typographic(text); found {
+	if r, plain, found := channels.Lookalike(text); found {
 		return llm.Call{}, Mistyped(fmt.Sprintf("That has %s (%U) where a shell expects %s, probably from smart punctuation, so I have not run it. "+
 			"Type it again, in a code block if need be.", channels.Span(string(r)), r, plain))
 	}
@@ -103,23 +103,4 @@ func cutAround(text, mark string) (string, bool) {
 	inner, before := strings.CutPrefix(text, mark)
 	inner, after := strings.CutSuffix(inner, mark)
 	return inner, before && after
-}
-
-// typographic finds a curly quote or a long dash outside straight quotes, where it is seldom meant.
-func typographic(command string) (r rune, plain string, found bool) {
-	var quote rune
-	for _, r := range command {
-		switch {
-		case r == quote:
-			quote = 0
-		case quote != 0:
-		case r == '\'' || r == '"':
-			quote = r
-		case strings.ContainsRune("“”„‘’", r):
-			return r, "a straight quote instead of a curly one", true
-		case strings.ContainsRune("–—−", r):
-			return r, "`-` or `--` instead of a long dash", true
-		}
-	}
-	return 0, "", false
 }

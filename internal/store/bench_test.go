@@ -28,7 +28,7 @@ func BenchmarkTurn(b *testing.B) {
 					})
 					t.State = Done
 					f.do(func(tx *Tx) error {
-						return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.Append(t.ID, 0, text), tx.AddDelivery(Delivery{Channel: "c", Chat: chat}))
+						return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.AddDelivery(Delivery{Channel: "c", Chat: chat}))
 					})
 					d := got(f.NextDelivery("c", chat))
 					f.do(func(tx *Tx) error { return tx.RemoveDelivery(d.ID) })
@@ -64,7 +64,7 @@ func BenchmarkTurnWithCommand(b *testing.B) {
 		})
 		f.do(func(tx *Tx) error {
 			r := got(tx.LockRequest(r.ID))
-			r.State, r.Result = approval.Finished, &Result{Output: "42"}
+			r.State, r.Result = approval.Finished, &approval.Result{Output: "42"}
 			return errors.Join(tx.SaveTurn(&t, Tokens{}), tx.Append(t.ID, 1, text), tx.SaveRequest(&r, approval.Started), tx.Audit(AuditEntry{Request: r.ID}, text))
 		})
 		t.State = Done

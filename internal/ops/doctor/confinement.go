@@ -30,7 +30,7 @@ func (d *doctor) checkConfinement(ctx context.Context) Checks {
 		name := ch.Name + " confinement"
 		switch {
 		case !ch.Shell.Allow && len(ch.Commands) == 0:
-		case !target.OnHost(ch):
+		case !ch.OnHost():
 			checks = append(checks, warn(name, "not tried: commands run in "+target.Describe(ch), "run `gateway env check --channel "+ch.Name+"`, which makes it, runs a command there and removes it"))
 		case ch.Sandbox.Off:
 			checks = append(checks, warn(name, "off, so commands can read the gateway's secrets", "remove `sandbox: off`"))

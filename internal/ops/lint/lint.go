@@ -106,7 +106,7 @@ func (c checker) runners() {
 
 // unconfinedFolders skips the commands in judged, since every channel inherits the top-level ones.
 func (c checker) unconfinedFolders(judged map[config.Pos]bool) {
-	if !target.OnHost(c.Channel) || c.Channel.Sandbox.Off {
+	if !c.Channel.OnHost() || c.Channel.Sandbox.Off {
 		return
 	}
 	for _, command := range c.Channel.Commands {
