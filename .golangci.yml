@@ -28,43 +28,56 @@ linters:
     depguard:
       # Imports run one way; docs/architecture.md draws the layers.
       rules:
-        leaves:
-          files: ["**/config/**", "**/internal/store/**", "!$test"]
+        domain:
+          files: ["**/approval/**", "**/channels/**", "**/config/**", "**/routing/**", "**/shell/**", "!$test"]
           list-mode: lax
           deny:
-            - { pkg: gateway/, desc: config and store import nothing of ours }
-        edges:
-          files: ["**/channels/**", "**/shell/**", "**/internal/agent/llm/**", "**/internal/tools/**", "!**/test/channeltest/**", "!$test"]
-          list-mode: lax
-          allow: [gateway/config, gateway/channels, gateway/shell, gateway/internal/tools, gateway/internal/agent/llm, gateway/internal/tools/python]
-          deny:
-            - { pkg: gateway/, desc: "adapters, runners, models and tools know nothing of policy, turns or SQL" }
+            - { pkg: gateway/internal, desc: the domain knows nothing of the application }
             - { pkg: database/sql, desc: only the store speaks SQL }
+        config:
+          files: ["**/config/**", "!$test"]
+          list-mode: lax
+          allow: [gateway/config]
+          deny:
+            - { pkg: gateway/, desc: config imports nothing of ours }
+        pure:
+          files: ["**/approval/**", "**/routing/**", "!$test"]
+          list-mode: lax
+          allow: [gateway/shell$, gateway/shell/egress$, gateway/channels$, net/netip]
+          deny:
+            - { pkg: gateway/shell/, desc: policy has no runner behind it }
+            - { pkg: gateway/channels/, desc: policy knows a platform by its traits }
+            - { pkg: os, desc: policy is given the facts of the machine }
+            - { pkg: net, desc: policy is given the facts of the machine }
         adapters:
-          files: ["**/channels/**", "!**/test/channeltest/**", "!$test"]
+          files: ["**/channels/**", "!$test"]
           list-mode: lax
           allow: [gateway/config, gateway/channels]
           deny:
             - { pkg: gateway/, desc: an adapter only renders and reports }
-        policy:
-          files: ["**/routing/**", "**/approval/**", "**/internal/agent/**", "!$test"]
+        edges:
+          files: ["**/shell/**", "**/internal/agent/**", "**/internal/tools/**", "!$test"]
+          list-mode: lax
+          allow: [gateway/config, gateway/channels$, gateway/shell, gateway/internal/tools, gateway/internal/agent]
+          deny:
+            - { pkg: gateway/, desc: "runners, models and tools know nothing of policy, turns or SQL" }
+        execute:
+          files: ["**/internal/turn/**", "**/internal/inbox/**", "**/internal/web/**", "!$test"]
           list-mode: lax
           deny:
-            - { pkg: gateway/internal/turn, desc: policy lies below turns }
-            - { pkg: gateway/internal/outbox, desc: policy lies below delivery }
-            - { pkg: gateway/internal/web, desc: policy lies below the control API }
-            - { pkg: gateway/internal/ops/lint, desc: policy lies below lint }
+            - { pkg: gateway/shell/target, desc: only execute runs commands }
+            - { pkg: gateway/shell/local, desc: only execute runs commands }
         supervisor:
-          files: ["!**/cmd/**", "!**/internal/app/supervisor/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/app/supervisor/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: gateway/internal/app/supervisor, desc: only cmd starts the supervisor }
             - { pkg: gateway/internal/app/foreground, desc: only cmd runs the gateway without one }
         stand-ins:
-          files: ["!**/test/sim/**", "!**/test/channeltest/**", "!$test"]
+          files: ["!**/test/**", "!$test"]
           list-mode: lax
           deny:
-            - { pkg: gateway/test/sim, desc: stand-ins are for tests and benchmarks }
+            - { pkg: gateway/test, desc: stand-ins are for tests and benchmarks }
         slack:
           files: ["!**/channels/slack/**"]
           list-mode: lax

@@ -3,7 +3,6 @@ package approval
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -26,7 +25,7 @@ func policy(platform string, changes ...func(*Policy)) Policy {
 		Sandbox:  config.Sandbox{Network: true, Escalate: true},
 	}
 	cfg := &config.Config{Gateway: config.Gateway{ControlPlane: true, Workspace: "/work", StateDir: "/state"}, Channels: []*config.Channel{ch}}
-	p := Policy{Config: cfg, Channel: ch, Machine: Machine{Loopback: true, Resolve: filepath.Clean}}
+	p := Policy{Config: cfg, Channel: ch, Machine: Machine{Loopback: true, Resolve: config.Resolve}}
 	for _, change := range changes {
 		change(&p)
 	}

@@ -70,7 +70,7 @@ func replaced(r rune) (expected string, alsoText bool) {
 		return "`-` or `--` instead of a long dash", false
 	case unicode.IsSpace(r):
 		return "an ordinary space or line break", false
-	case unicode.Is(unicode.Cf, r):
+	case unicode.Is(unicode.Cf, r) && r != '\u202d' && r != '\u202e': // no app puts in an override, and cards spell those out
 		// Persian, Indic scripts and emoji are spelt with joiners.
 		return "nothing instead of an invisible character", r == '\u200c' || r == '\u200d'
 	case '！' <= r && r <= '～':

@@ -71,8 +71,8 @@ func (c chatCommand) call(id string) (llm.Call, error) {
 		}
 	}
 	if r, plain, found := channels.Lookalike(text); found {
-		return llm.Call{}, Mistyped(fmt.Sprintf("That has %s (%U) where a shell expects %s, probably from smart punctuation, so I have not run it. "+
-			"Type it again, in a code block if need be.", channels.Span(string(r)), r, plain))
+		return llm.Call{}, Mistyped(fmt.Sprintf("That has %s (%U) where a shell expects %s, probably put there by your app, so I have not run it. "+
+			"Type it again, in a code block if need be.", channels.Span(channels.Visible(string(r))), r, plain))
 	}
 	var err error
 	if c.name != "run" {

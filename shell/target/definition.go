@@ -17,12 +17,6 @@ const (
 	defaultMemoryMB = 1024
 )
 
-// OnHost reports whether ch's commands run on this host, under its sandbox.
-// Only there do look-only and unconfined mean anything.
-func OnHost(ch *config.Channel) bool {
-	return ch.Environment == nil || backendNamed(ch.Environment.Backend).OnHost
-}
-
 // definition returns ch's environment with the defaults that its back end takes.
 func definition(ch *config.Channel) config.Environment {
 	e := *ch.Environment
@@ -56,27 +50,13 @@ func Describe(ch *config.Channel) string {
 	}
 	parts = append(parts, "network "+e.Network)
 	var writable []string
-	if OnHost(ch) && !ch.Sandbox.Off {
+	if ch.OnHost() && !ch.Sandbox.Off {
 		writable = ch.Sandbox.Write
 	}
-	if writable = slices.Concat(writable, WritableMounts(ch)); len(writable) > 0 {
+	if writable = slices.Concat(writable, ch.WritableMounts()); len(writable) > 0 {
 		parts = append(parts, "writes to this host's "+strings.Join(writable, " and "))
 	}
 	return strings.Join(parts, ", ")
-}
-
-// WritableMounts returns the paths of this host, besides the workspace, that
-// ch's environment mounts for writing.
-func WritableMounts(ch *config.Channel) (paths []string) {
-	if ch.Environment == nil {
-		return nil
-	}
-	for _, m := range ch.Environment.Mounts {
-		if !m.ReadOnly {
-			paths = append(paths, m.Source)
-		}
-	}
-	return paths
 }
 
 // Validate returns all that ch's environment asks for and its back end cannot

@@ -61,7 +61,7 @@ type key struct{ channel, agent, definition string }
 func (t Target) key() key {
 	ch, cfg, vars := t.Channel, t.Config, t.Config.Environ()
 	from := []any{cfg.Gateway.Workspace, cfg.Private}
-	if OnHost(ch) {
+	if ch.OnHost() {
 		from = append(from, ch.Sandbox, local.Inherited(vars, ch.Sandbox))
 	} else {
 		prefix := backendNamed(ch.Environment.Backend).Prefix

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 
 	"gateway/approval"
 	"gateway/channels"
@@ -51,7 +52,7 @@ func (h *Host) Run(ctx context.Context, c shell.Command, spelt string) (shell.Ex
 		}
 	}
 	if refusal, ok := errors.AsType[*execute.Refusal](err); ok && refusal.Kind != execute.Failed {
-		err = denial(refusal.Text)
+		err = denial(strings.ToLower(refusal.Text[:1]) + strings.TrimSuffix(refusal.Text[1:], "."))
 	}
 	return result.Exit, cmp.Or(err, s.err)
 }
