@@ -159,7 +159,7 @@ func TestASchemaInAnotherDialectIsCheckedAsFarAsItCanBe(t *testing.T) {
 	server := sdk.NewServer(&sdk.Implementation{Name: "scratch", Version: "1"}, nil)
 	for name, properties := range map[string]string{
 		"invite": `"to":{"type":"array","items":{"type":"string","pattern":"^(?!x).+@.+$"}},"pattern":{"pattern":"^a"},
-			"seats":{"minimum":0,"exclusiveMinimum":true}`,
+			"seats":{"minimum":0,"exclusiveMinimum":true,"description":null},"pair":{"items":[{"type":"string"},{"type":"number"}]}`,
 		"circle": `"a":{"$ref":"#/properties/a"}`,
 	} {
 		server.AddTool(&sdk.Tool{Name: name, InputSchema: object(properties)}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
@@ -175,6 +175,7 @@ func TestASchemaInAnotherDialectIsCheckedAsFarAsItCanBe(t *testing.T) {
 	s.fails("invite", `{"to":[1]}`, `argument "to.0"`)
 	s.fails("invite", `{"pattern":"b"}`, `argument "pattern"`)
 	s.fails("invite", `{"seats":-1}`, `argument "seats"`)
+	s.fails("invite", `{"pair":["a","b"]}`, `argument "pair.1"`)
 	all, errs := s.box().All(t.Context())
 	if wantError(t, errors.Join(errs...), "far.circle is left out"); named(all, "circle") != nil {
 		t.Error("a tool that no agent gets is listed")
