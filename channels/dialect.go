@@ -84,11 +84,7 @@ func join[K comparable](runs []run, key func(run) K, render func([]run) string) 
 	var b strings.Builder
 	for len(runs) > 0 {
 		n := span(runs, key)
-		s := render(runs[:n])
-		if n == len(runs) && b.Len() == 0 {
-			return s
-		}
-		b.WriteString(s)
+		b.WriteString(render(runs[:n]))
 		runs = runs[n:]
 	}
 	return b.String()
@@ -168,9 +164,6 @@ func (d *Dialect) leaf(r run) string {
 }
 
 func visibleText(runs []run) string {
-	if len(runs) == 1 {
-		return runs[0].text
-	}
 	var b strings.Builder
 	for _, r := range runs {
 		b.WriteString(r.text)

@@ -25,3 +25,17 @@ func IsFinal(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && failure.Final
 }
+
+// IsHopeless reports whether the call that gave err would fail again even with a new token.
+func IsHopeless(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Final && !failure.Unauthorized
+}
+
+// RetryAfter returns the pause that the platform asked for with err, or zero.
+func RetryAfter(err error) time.Duration {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure.RetryAfter
+	}
+	return 0
+}

@@ -1,7 +1,9 @@
 package channels
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -52,16 +54,12 @@ func endsAddress(r rune) bool {
 }
 
 func (d *Dialect) appendWithBareLinks(out []run, r run) []run {
-	if r.code || r.block || d.Link == nil {
+	if r.code || r.block || d.Link == nil || !strings.Contains(r.text, "://") {
 		return append(out, r)
 	}
 	done := 0
-	for at := 0; ; {
-		start, end := nextAddress(r.text, at)
-		if start < 0 {
-			break
-		}
-		at = end
+	for _, found := range bareAddress().FindAllStringIndex(r.text, -1) {
+		start, end := found[0], found[1]
 		link := run{trimAddress(r.text[start:end]), r.style}
 		if link.url = link.text; !d.canLink(link.url) {
 			continue
@@ -78,23 +76,10 @@ func (d *Dialect) appendWithBareLinks(out []run, r run) []run {
 	return out
 }
 
-// nextAddress finds the first web address in text[from:]. Start is -1 without one.
-func nextAddress(text string, from int) (start, end int) {
-	for {
-		i := strings.Index(text[from:], "http")
-		if i < 0 {
-			return -1, -1
-		}
-		start, from = from+i, from+i+len("http")
-		if !strings.HasPrefix(strings.TrimPrefix(text[from:], "s"), "://") {
-			continue
-		}
-		if n := strings.IndexFunc(text[start:], endsAddress); n >= 0 {
-			return start, start + n
-		}
-		return start, len(text)
-	}
-}
+// bareAddress finds web addresses in text. Each stops where endsAddress would stop it.
+var bareAddress = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`https?://[^\pZ\pC<>|"\x60\\]*`)
+})
 
 // trimAddress takes off the punctuation that belongs to the sentence.
 func trimAddress(url string) string {

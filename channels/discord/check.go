@@ -26,8 +26,8 @@ var permissions = [...]struct {
 	{discordgo.PermissionReadMessageHistory, "Read Message History"},
 }
 
-// InviteURL returns the link that adds an application's bot to a server, with the permissions that it needs.
-func InviteURL(applicationID string) string {
+// inviteURL returns the link that adds an application's bot to a server, with the permissions that it needs.
+func inviteURL(applicationID string) string {
 	var bits int64
 	for _, p := range permissions {
 		bits |= p.bit
@@ -38,7 +38,7 @@ func InviteURL(applicationID string) string {
 
 // Check implements [channels.Checker]. It opens no socket, so it costs no identify.
 func (a *Adapter) Check(ctx context.Context, chats []string) []channels.Check {
-	bot, err := get[user](ctx, a, discordgo.EndpointUser("@me"))
+	bot, err := get[discordgo.User](ctx, a, discordgo.EndpointUser("@me"))
 	checks := []channels.Check{fault.Check("token", "@"+bot.Username, err)}
 	if err != nil {
 		return checks
@@ -50,7 +50,7 @@ func (a *Adapter) Check(ctx context.Context, chats []string) []channels.Check {
 	}
 	checks = append(checks, fault.Check("message content intent", content, err))
 	if err == nil {
-		checks = append(checks, channels.Check{Name: "invite link", Detail: InviteURL(app.ID)}, a.checkServers(ctx, app))
+		checks = append(checks, channels.Check{Name: "invite link", Detail: inviteURL(app.ID)}, a.checkServers(ctx, app))
 	}
 	for _, id := range chats {
 		var detail string
@@ -66,7 +66,7 @@ func (a *Adapter) Check(ctx context.Context, chats []string) []channels.Check {
 func (a *Adapter) checkServers(ctx context.Context, app application) channels.Check {
 	guilds, err := a.guilds(ctx)
 	if err == nil && len(guilds) == 0 {
-		err = fault.WithRemedy(errors.New("the bot is in no server, so nobody can write to it"), "open "+InviteURL(app.ID))
+		err = fault.WithRemedy(errors.New("the bot is in no server, so nobody can write to it"), "open "+inviteURL(app.ID))
 	}
 	var names []string
 	for _, g := range guilds {

@@ -30,7 +30,7 @@ type Adapter struct {
 	transfers *http.Client
 	log       *zap.Logger
 
-	bot     atomic.Pointer[user] // set by the first session
+	bot     atomic.Pointer[discordgo.User] // set by the first session
 	socket  socket
 	chats   memo.Cache[chat]
 	dms     memo.Cache[string] // by user

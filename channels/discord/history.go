@@ -81,7 +81,7 @@ func (l *listener) searchDirectChat(ctx context.Context, person string) error {
 	dm, err := l.openDM(ctx, person)
 	if err == nil {
 		l.bookmark.Found(dm.ID, ordinal(dm.LastMessage), 0)
-	} else if catchup.Hopeless(err) {
+	} else if channels.IsHopeless(err) {
 		l.log.Debug("no direct chat to search", zap.String("user", person), zap.Error(err))
 		return nil
 	}

@@ -25,7 +25,7 @@ type interaction struct {
 	ChatID      string                    `json:"channel_id"`
 	Chat        *chat                     `json:"channel"`
 	Member      *member                   `json:"member"` // in a guild
-	User        user                      `json:"user"`   // elsewhere
+	User        discordgo.User            `json:"user"`   // elsewhere
 	Data        struct {
 		Payload string `json:"custom_id"`
 		Name    string `json:"name"`
@@ -65,7 +65,7 @@ func (l *listener) press(ctx context.Context, i *interaction) string {
 	where, err := l.place(ctx, i.ChatID, i.Guild)
 	if err == nil {
 		result, err = l.receiver.Press(ctx, channels.Press{
-			RequestID: request, Choice: choice, Sender: i.User.sender(), Chat: i.ChatID, Kind: where.kind(),
+			RequestID: request, Choice: choice, Sender: sender(i.User), Chat: i.ChatID, Kind: where.kind(),
 		})
 	}
 	switch {

@@ -61,7 +61,7 @@ func (l *listener) handle(ctx context.Context, event *discordgo.Event) {
 	var err error
 	switch event.Type {
 	case eventReady:
-		err = with(event, func(ready struct{ User user }) {
+		err = with(event, func(ready struct{ User discordgo.User }) {
 			l.bot.Store(&ready.User)
 			l.receiver.Connected(ready.User.Username)
 		})
@@ -99,9 +99,9 @@ func with[T any](event *discordgo.Event, use func(T)) error {
 	return nil
 }
 
-func (a *Adapter) self() user {
+func (a *Adapter) self() discordgo.User {
 	if bot := a.bot.Load(); bot != nil {
 		return *bot
 	}
-	return user{}
+	return discordgo.User{}
 }

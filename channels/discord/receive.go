@@ -129,15 +129,15 @@ func (m *message) translate(where chat, bot, botRole string) channels.Message {
 		ID:        m.ID,
 		Address:   channels.Address{Chat: m.Chat},
 		Kind:      where.kind(),
-		Sender:    m.Author.sender(),
+		Sender:    sender(m.Author),
 		Text:      withoutMentions(m.Content, "<@"+bot+">", "<@!"+bot+">", "<@&"+botRole+">"),
-		Addressed: botRole != "" || slices.ContainsFunc(m.Mentions, func(u user) bool { return u.ID == bot }),
+		Addressed: botRole != "" || slices.ContainsFunc(m.Mentions, func(u discordgo.User) bool { return u.ID == bot }),
 	}
 	if where.Name != "" {
 		out.ChatName = "#" + where.Name
 	}
 	forOthers := m.MentionsAll ||
-		slices.ContainsFunc(m.Mentions, func(u user) bool { return u.ID != bot }) ||
+		slices.ContainsFunc(m.Mentions, func(u discordgo.User) bool { return u.ID != bot }) ||
 		slices.ContainsFunc(m.MentionRoles, func(r string) bool { return r != botRole })
 	if where.isThread() {
 		out.Parent, out.FollowUp = where.Parent, !forOthers

@@ -108,22 +108,24 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, failure
 }
 
-// call sends body, if any, as JSON, and decodes the answer into result, if any.
-func (a *Adapter) call(ctx context.Context, method, endpoint string, body, result any) error {
+// call sends body, if any, as JSON beside any files, and decodes the answer into result, if any.
+func (a *Adapter) call(ctx context.Context, method, endpoint string, body, result any, files ...*discordgo.File) (err error) {
+	client, contentType := a.calls, "application/json"
 	var encoded []byte
-	if body != nil {
-		var err error
-		if encoded, err = json.Marshal(body); err != nil {
-			return err
-		}
+	switch {
+	case len(files) > 0:
+		client = a.transfers
+		contentType, encoded, err = discordgo.MultipartBodyWithJSON(body, files)
+	case body != nil:
+		encoded, err = json.Marshal(body)
 	}
-	return a.exchange(a.client(ctx, a.calls), method, endpoint, "application/json", encoded, result)
-}
-
-func (a *Adapter) exchange(client *http.Client, method, endpoint, contentType string, body []byte, result any) error {
+	if err != nil {
+		return err
+	}
 	// A bucket that the library had seen before could make it sleep, deaf to the context.
 	bucket := discordgo.NewRatelimiter().LockBucket("")
-	answer, err := a.rest.RequestWithLockedBucket(method, endpoint, contentType, body, bucket, 0, discordgo.WithClient(client))
+	answer, err := a.rest.RequestWithLockedBucket(method, endpoint, contentType, encoded, bucket, 0,
+		discordgo.WithClient(a.client(ctx, client)))
 	if err == nil && result != nil {
 		err = json.Unmarshal(answer, result)
 	}

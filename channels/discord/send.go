@@ -65,16 +65,12 @@ func (a *Adapter) Send(ctx context.Context, m channels.Outgoing) (channels.Poste
 }
 
 func (a *Adapter) create(ctx context.Context, chat string, p *post, file *channels.File) (channels.Posted, error) {
+	var files []*discordgo.File
+	if file != nil {
+		files = append(files, &discordgo.File{Name: file.Name, Reader: bytes.NewReader(file.Data)})
+	}
 	var created struct{ ID string }
-	endpoint := discordgo.EndpointChannelMessages(chat)
-	if file == nil {
-		err := a.call(ctx, http.MethodPost, endpoint, p, &created)
-		return channels.Posted{Chat: chat, ID: created.ID}, err
-	}
-	contentType, body, err := discordgo.MultipartBodyWithJSON(p, []*discordgo.File{{Name: file.Name, Reader: bytes.NewReader(file.Data)}})
-	if err == nil {
-		err = a.exchange(a.client(ctx, a.transfers), http.MethodPost, endpoint, contentType, body, &created)
-	}
+	err := a.call(ctx, http.MethodPost, discordgo.EndpointChannelMessages(chat), p, &created, files...)
 	return channels.Posted{Chat: chat, ID: created.ID}, err
 }
 

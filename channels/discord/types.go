@@ -15,23 +15,15 @@ import (
 // These hold the fields that we read. The library's own types lack some of
 // them, and lose a whole message over one component of a newer kind.
 
-type user struct {
-	ID         string `json:"id"`
-	Username   string `json:"username"`
-	GlobalName string `json:"global_name"`
-	Bot        bool   `json:"bot"`
-	System     bool   `json:"system"`
-}
-
-func (u user) sender() channels.Sender {
+func sender(u discordgo.User) channels.Sender {
 	return channels.Sender{ID: u.ID, Name: cmp.Or(u.GlobalName, u.Username), Bot: u.Bot || u.System}
 }
 
 type member struct {
-	User    user     `json:"user"` // absent from messages
-	Roles   []string `json:"roles"`
-	Pending bool     `json:"pending"`
-	Flags   int      `json:"flags"`
+	User    discordgo.User `json:"user"` // absent from messages
+	Roles   []string       `json:"roles"`
+	Pending bool           `json:"pending"`
+	Flags   int            `json:"flags"`
 	absent  bool
 }
 
@@ -91,11 +83,11 @@ type message struct {
 	Chat         string                    `json:"channel_id"`
 	ChatType     *discordgo.ChannelType    `json:"channel_type"`
 	Guild        string                    `json:"guild_id"` // absent from history, like Member
-	Author       user                      `json:"author"`
+	Author       discordgo.User            `json:"author"`
 	Member       *member                   `json:"member"`
 	Webhook      string                    `json:"webhook_id"`
 	Content      string                    `json:"content"`
-	Mentions     []user                    `json:"mentions"`
+	Mentions     []discordgo.User          `json:"mentions"`
 	MentionRoles []string                  `json:"mention_roles"`
 	MentionsAll  bool                      `json:"mention_everyone"`
 	Embeds       []*discordgo.MessageEmbed `json:"embeds"`
@@ -108,7 +100,7 @@ type message struct {
 
 // fromPerson reports whether a person wrote m, as opposed to a program or a notice of Discord's.
 func (m *message) fromPerson() bool {
-	return m.Author.ID != "" && !m.Author.sender().Bot && m.Webhook == "" &&
+	return m.Author.ID != "" && !sender(m.Author).Bot && m.Webhook == "" &&
 		(m.Type == discordgo.MessageTypeDefault || m.Type == discordgo.MessageTypeReply)
 }
 

@@ -61,7 +61,7 @@ func remedy(method string, refusal slack.SlackErrorResponse) string {
 	case "missing_scope":
 		return "add the scope " + refusal.Needed + " to the app, then reinstall it"
 	case "channel_not_found", "not_in_channel":
-		return inviteRemedy
+		return "use the channel's id, not its name, and add the bot to it with /invite"
 	case "is_archived":
 		return archivedRemedy
 	case "user_not_found", "user_disabled", "cannot_dm_bot":
@@ -74,10 +74,7 @@ func remedy(method string, refusal slack.SlackErrorResponse) string {
 	return ""
 }
 
-const (
-	inviteRemedy   = "use the channel's id, not its name, and add the bot to it with /invite"
-	archivedRemedy = "unarchive the channel, or name another"
-)
+const archivedRemedy = "unarchive the channel, or name another"
 
 // refused reports whether Slack answered with the given error code.
 func refused(err error, code string) bool {

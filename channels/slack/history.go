@@ -96,7 +96,7 @@ func (l *listener) readMissed(ctx context.Context, chat string, after catchup.Mo
 		e := eventOf(chat, m)
 		return at(m) <= after || !missed(at(m)) || !e.fromPerson(l.bot.UserID)
 	})
-	if len(found) == 0 || err != nil && !catchup.Hopeless(err) { // the next try would store them again
+	if len(found) == 0 || err != nil && !channels.IsHopeless(err) { // the next try would store them again
 		return 0, err
 	}
 	where, failure := l.chatOf(ctx, chat, "")

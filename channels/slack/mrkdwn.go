@@ -55,17 +55,11 @@ func codeSpan(text string) string {
 }
 
 func prose(text string) string {
-	if text = escape(text); !strings.ContainsAny(text, marks) {
-		return text
+	text = escape(text)
+	for mark := range strings.SplitSeq(marks, "") {
+		text = strings.ReplaceAll(text, mark, string([]byte{literal})+mark)
 	}
-	var b strings.Builder
-	for i := range len(text) {
-		if strings.IndexByte(marks, text[i]) >= 0 {
-			b.WriteByte(literal)
-		}
-		b.WriteByte(text[i])
-	}
-	return b.String()
+	return text
 }
 
 // shieldLiterals keeps text from being read as mrkdwn, which has no escape for

@@ -3,12 +3,9 @@ package slack
 import (
 	"cmp"
 	"strings"
-	"sync"
 )
 
-var unescaper = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
-})
+var unescaper = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
 
 // typed is a message as its author wrote it.
 type typed struct {
@@ -40,7 +37,7 @@ func readText(raw, bot string) typed {
 		b.WriteString(unwrap(target, label))
 	}
 	b.WriteString(raw)
-	t.text = strings.TrimSpace(unescaper().Replace(b.String()))
+	t.text = strings.TrimSpace(unescaper.Replace(b.String()))
 	return t
 }
 

@@ -24,8 +24,9 @@ const (
 	cardStatus  = 300
 )
 
-func dialect() *channels.Dialect {
-	return &channels.Dialect{
+// Format implements [channels.Adapter]. The markup is Telegram's HTML.
+func (*Adapter) Format(markdown string) []channels.Part {
+	dialect := channels.Dialect{
 		Limit: maxText,
 		Measure: func(markup, visible string) int {
 			return max(channels.Units(visible), len(markup)*maxText/maxMarkup+1, strings.Count(markup, "</")*maxText/maxEntities)
@@ -39,10 +40,8 @@ func dialect() *channels.Dialect {
 		Quote:  channels.Wrap("<blockquote>", "</blockquote>"),
 		Link:   link,
 	}
+	return dialect.Format(markdown)
 }
-
-// Format implements [channels.Adapter]. The markup is Telegram's HTML.
-func (*Adapter) Format(markdown string) []channels.Part { return dialect().Format(markdown) }
 
 func code(text string) string { return "<code>" + html.EscapeString(text) + "</code>" }
 
@@ -72,9 +71,6 @@ func inertText(text string) string {
 			b.WriteString(code(text[start:end]))
 			done = end
 		}
-	}
-	if done == 0 {
-		return html.EscapeString(text)
 	}
 	return b.String() + html.EscapeString(text[done:])
 }

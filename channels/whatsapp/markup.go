@@ -31,9 +31,6 @@ func (*Adapter) Format(markdown string) []channels.Part {
 
 // inertText disarms only the marks that could pair up, as a joiner travels with copied text.
 func inertText(text string) string {
-	if !strings.ContainsAny(text, marks) {
-		return text
-	}
 	var b strings.Builder
 	for line := range strings.Lines(text) {
 		var last [len(marks)]int

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/channels/internal/fault"
 	"gateway/channels/internal/memo"
 	"gateway/config"
 )
@@ -77,15 +78,10 @@ func (a *Adapter) identify(ctx context.Context) (string, error) {
 // Check implements [channels.Checker]. WhatsApp will not say whether a chat
 // can be written to, so only the form of each id is tested.
 func (a *Adapter) Check(ctx context.Context, chats []string) []channels.Check {
-	token := channels.Check{Name: "token"}
 	name, err := a.identify(ctx)
-	switch r, refused := errors.AsType[*refusal](err); {
-	case refused:
+	token := fault.Check("token", name, err)
+	if r, refused := errors.AsType[*refusal](err); refused {
 		token.Problem, token.Remedy = r.Message, cmp.Or(r.advice(), "check the channel's token and phone_number_id")
-	case err != nil:
-		token.Problem, token.Remedy = err.Error(), "check the network and the channel's api_url"
-	default:
-		token.Detail = name
 	}
 	webhook := channels.Check{Name: "webhook", Detail: "Meta must reach http://" + a.address() + a.path() + " through HTTPS; not tested"}
 	if a.conn.Own["app_secret"].Empty() || a.conn.Own["verify_token"].Empty() {

@@ -82,11 +82,11 @@ func (d *Draft) tick(ctx context.Context) {
 	if err := d.refresh(ctx, time.Now()); err != nil {
 		d.outbox.log.Debug("a draft failed", zap.String("channel", d.to.Channel), zap.Int64("turn", d.to.Turn), zap.Error(err))
 		// A post that failed may have landed, and another would be a second copy.
-		refusal, ok := errors.AsType[*channels.Error](err)
-		if !ok || refusal.RetryAfter == 0 {
+		asked := channels.RetryAfter(err)
+		if asked == 0 {
 			return
 		}
-		pause = max(pause, refusal.RetryAfter)
+		pause = max(pause, asked)
 	}
 	d.timer.Reset(pause)
 }

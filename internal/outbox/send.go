@@ -122,16 +122,10 @@ func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (channe
 			at, err = s.attempt(d, p)
 			return err
 		})
-		pause := pauses.NextBackOff()
-		if refusal, ok := errors.AsType[*channels.Error](err); ok {
-			if neverArrives(err) {
-				return at, err
-			}
-			pause = max(pause, refusal.RetryAfter)
-		}
-		if err == nil || ctx.Err() != nil || time.Since(began) > patience {
+		if err == nil || channels.IsHopeless(err) || ctx.Err() != nil || time.Since(began) > patience {
 			return at, err
 		}
+		pause := max(pauses.NextBackOff(), channels.RetryAfter(err))
 		s.log.Warn("a message will be retried", where(d), zap.Duration("after", pause), zap.Error(err))
 		select {
 		case <-time.After(pause):
@@ -139,12 +133,6 @@ func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (channe
 			return at, ctx.Err()
 		}
 	}
-}
-
-// neverArrives is false for a bad token, which the operator can replace.
-func neverArrives(err error) bool {
-	refusal, ok := errors.AsType[*channels.Error](err)
-	return ok && refusal.Final && !refusal.Unauthorized
 }
 
 // attempt returns where a new message has landed, or nothing if it edited or skipped one.
@@ -160,7 +148,7 @@ func (s sender) attempt(d store.Delivery, p parcel) (channels.Posted, error) {
 	}
 	if editor, ok := s.lane.adapter.(channels.Editor); ok && p.Replaces != nil {
 		err := editor.Edit(s.finishing, *p.Replaces, p.Outgoing)
-		if !neverArrives(err) || p.IsCard {
+		if !channels.IsHopeless(err) || p.IsCard {
 			return channels.Posted{}, err
 		}
 		// The draft is gone, and the answer must still arrive.

@@ -6,19 +6,8 @@ import "strings"
 // Disarm breaks up each run of three or more backticks with zero-width spaces,
 // so that text looks the same and cannot end the block that holds it.
 func Disarm(text string) string {
-	if !strings.Contains(text, "```") {
-		return text
+	for strings.Contains(text, "```") { // twice at most, as one pass leaves no run longer than three
+		text = strings.ReplaceAll(text, "```", "``\u200b`")
 	}
-	var b strings.Builder
-	row := 0
-	for _, r := range text {
-		if row++; r != '`' {
-			row = 0
-		} else if row == 3 {
-			b.WriteRune('\u200b')
-			row = 1
-		}
-		b.WriteRune(r)
-	}
-	return b.String()
+	return text
 }

@@ -7,7 +7,6 @@ package catchup
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -84,7 +83,7 @@ func (b *Bookmark) search(ctx context.Context) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, g := range gaps {
-		g.searched = err == nil || Hopeless(err)
+		g.searched = err == nil || channels.IsHopeless(err)
 	}
 }
 
@@ -115,7 +114,7 @@ func (b *Bookmark) Fill(ctx context.Context, id string) {
 		defer b.mu.Unlock()
 		return at > after && slices.ContainsFunc(gaps, func(g *gap) bool { return g.after < at && at <= g.until })
 	})
-	if err != nil && !Hopeless(err) {
+	if err != nil && !channels.IsHopeless(err) {
 		if ctx.Err() == nil {
 			b.log.Warn("missed messages not fetched yet", zap.String("chat", id), zap.Error(err))
 		}
@@ -131,10 +130,4 @@ func (b *Bookmark) Fill(ctx context.Context, id string) {
 		b.log.Info("cannot read what a chat may have missed", zap.String("chat", id), zap.Error(err))
 		b.forget(id)
 	}
-}
-
-// Hopeless reports whether the call that gave err would fail again, even with a new token.
-func Hopeless(err error) bool {
-	refusal, ok := errors.AsType[*channels.Error](err)
-	return ok && refusal.Final && !refusal.Unauthorized
 }

@@ -3,7 +3,6 @@ package retry
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -20,8 +19,8 @@ func Do(ctx context.Context, step func() error, failed func(error)) error {
 		if err != nil && ctx.Err() == nil {
 			failed(err)
 		}
-		if refusal, ok := errors.AsType[*channels.Error](err); ok && refusal.RetryAfter > 0 {
-			err = &backoff.RetryAfterError{Duration: refusal.RetryAfter}
+		if pause := channels.RetryAfter(err); pause > 0 {
+			err = &backoff.RetryAfterError{Duration: pause}
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))

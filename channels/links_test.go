@@ -1,0 +1,16 @@
+package channels
+
+import (
+	"testing"
+	"unicode"
+)
+
+func TestABareAddressStopsAtTheCharactersThatALinkMayNotHold(t *testing.T) {
+	const start = "http://"
+	for r := range rune(unicode.MaxRune + 1) {
+		text := start + string(r)
+		if stops := bareAddress().FindString(text) == start; stops != endsAddress([]rune(text)[len(start)]) {
+			t.Fatalf("at %U, stops is %t", r, stops)
+		}
+	}
+}
