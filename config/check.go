@@ -67,12 +67,12 @@ func (v *Value) set(child *Value) {
 }
 
 func checkUnknown(v *Value, b *block) {
-	remedy := lookupHint(b.refused, v.Key)
+	remedy := b.refused[v.Key]
 	switch {
 	case b.name == rootBlock.name && strings.HasPrefix(v.Key, "x-"): // a place for anchors
 	case remedy != "" && (v.text != "" || len(v.children) > 0):
 		v.src.findings.Errorf(v.keyPos, "the PraisonAI key %s is not supported, and ignoring it would widen access; %s", v.Key, remedy)
-	case remedy != "" || b.ignores(v.Key):
+	case remedy != "" || slices.Contains(strings.Fields(b.ignored), v.Key):
 		v.src.findings.Warnf(v.keyPos, "the PraisonAI key %s has no effect here; remove it", v.Key)
 	default:
 		v.refuseKey(b.remedy(v.Key))

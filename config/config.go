@@ -97,11 +97,15 @@ func (c *Config) FindChannel(name string) (*Channel, error) {
 	if ch := c.Channel(name); ch != nil {
 		return ch, nil
 	}
+	return nil, fmt.Errorf("the config has no channel %q; %s", name, c.suggestChannel(name))
+}
+
+func (c *Config) suggestChannel(name string) string {
 	var names []string
 	for _, ch := range c.Channels {
 		names = append(names, ch.Name)
 	}
-	return nil, fmt.Errorf("the config has no channel %q; %s", name, Suggest(name, names))
+	return Suggest(name, names)
 }
 
 // Schedule is a prompt or a command that is sent to a chat at set times. It has exactly one of the two.

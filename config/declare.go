@@ -2,11 +2,11 @@ package config
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -105,8 +105,10 @@ func (b *block) declareKey(field reflect.StructField) key {
 	if k.kind = kindOf(t); len(k.values) > 0 {
 		k.kind = kindEnum
 	}
-	if least, most, ok := strings.Cut(field.Tag.Get("range"), " "); ok {
-		k.min, k.max = wholeNumber(least), wholeNumber(most)
+	if bounds := field.Tag.Get("range"); bounds != "" {
+		if _, err := fmt.Sscan(bounds, &k.min, &k.max); err != nil {
+			panic(err)
+		}
 	} else if k.kind == kindInt || k.kind == kindFloat {
 		k.min, k.max = math.MinInt, math.MaxInt
 	}
@@ -119,14 +121,6 @@ func (b *block) declareKey(field reflect.StructField) key {
 		k.of = b.blockOf(k, t)
 	}
 	return k
-}
-
-func wholeNumber(text string) int {
-	n, err := strconv.Atoi(text)
-	if err != nil {
-		panic(err)
-	}
-	return n
 }
 
 func kindOf(t reflect.Type) kind {

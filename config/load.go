@@ -48,7 +48,7 @@ func Load(opts Options) (*Config, Findings) {
 	}
 	// These quote no value, and a mask over one of their words would give the secret away.
 	findings = append(findings, l.ordinary...).Sorted()
-	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Error }) {
+	if findings.Err() != nil {
 		return nil, findings
 	}
 	return cfg, findings
@@ -77,7 +77,8 @@ type loader struct {
 
 	main *source // the highest layer; nil with no config at all
 
-	files    map[string][]byte // all that was read, by path
+	files    map[string][]byte     // all that was read, by path
+	stored   map[string]Credential // by provider
 	digest   hash.Hash
 	watched  []string
 	private  []string

@@ -14,7 +14,7 @@ import (
 const DefaultAgent = "default"
 
 func (l *loader) agents(root *Value) []*Agent {
-	credentials := l.credentials()
+	l.stored = l.credentials()
 	flags := l.agentFlags()
 	defaults := root.Get("agent")
 	named := root.Get("agents").clone()
@@ -23,14 +23,14 @@ func (l *loader) agents(root *Value) []*Agent {
 		v := overlay(defaults, flags).clone()
 		v.Key, v.keyPos = "agent", defaults.keyPos
 		root.set(v)
-		return []*Agent{l.agent(DefaultAgent, v.Get("name").text, v, credentials)}
+		return []*Agent{l.agent(DefaultAgent, v.Get("name").text, v)}
 	}
 	var agents []*Agent
 	for i, own := range named.children {
 		v := overlay(overlay(defaults, own), flags).clone()
 		v.Key, v.Pos, v.keyPos = own.Key, own.Pos, own.keyPos
 		named.children[i] = v
-		agents = append(agents, l.agent(own.Key, own.Get("name").text, v, credentials))
+		agents = append(agents, l.agent(own.Key, own.Get("name").text, v))
 	}
 	root.set(named)
 	return agents
@@ -39,24 +39,22 @@ func (l *loader) agents(root *Value) []*Agent {
 // agentFlags returns the layer that flags and GATEWAY_MODEL lay over every agent.
 func (l *loader) agentFlags() *Value {
 	v := &Value{shape: mapping, block: &agentBlock, key: rootBlock.find("agent"), src: &source{findings: l.findings}}
-	if l.opts.Model != "" {
-		v.set(l.outside(v.block, "model", l.opts.Model, layerFlag, "--model"))
-	}
+	l.supply(v, "model", l.opts.Model, layerFlag, "--model")
 	l.fallBack(v, "model", l.vars.ours("MODEL"))
 	if l.opts.Seed != nil {
-		v.set(l.outside(v.block, "seed", strconv.Itoa(*l.opts.Seed), layerFlag, "--seed"))
+		l.supply(v, "seed", strconv.Itoa(*l.opts.Seed), layerFlag, "--seed")
 	}
 	return v
 }
 
-func (l *loader) agent(key, name string, v *Value, credentials map[string]Credential) *Agent {
+func (l *loader) agent(key, name string, v *Value) *Agent {
 	checkModelName(v.Get("model"))
-	first := l.model(v, credentials)
+	first := l.model(v)
 	a := &Agent{Key: key, Name: cmp.Or(name, key), Models: []Model{first}, Origin: v.origin()}
 	l.decode(v, a, Platform{})
 	for _, item := range v.Get("fallback_models").Items() {
 		checkModelName(item.Get("model"))
-		a.Models = append(a.Models, l.fallback(item.clone(), first, credentials))
+		a.Models = append(a.Models, l.fallback(item.clone(), first))
 	}
 	return a
 }
@@ -81,20 +79,16 @@ func checkModelName(v *Value) {
 
 // model resolves the model, base_url and api_key of v. What is not written
 // comes from the provider's variables, then from the credential store.
-func (l *loader) model(v *Value, credentials map[string]Credential) Model {
+func (l *loader) model(v *Value) Model {
 	name := v.Get("model")
-	m := ParseModel(name.text)
-	if name.text == "" && name.key.def != "" {
-		m = ParseModel(name.key.def)
-	}
+	m := ParseModel(cmp.Or(name.text, name.key.def))
 	l.fallBack(v, "api_key", m.Provider.KeyVariable())
-	if variable, address := m.Provider.baseURL(l.vars); address != "" && !v.Get("base_url").Present() {
-		v.set(l.outside(v.block, "base_url", address, layerEnv, "$"+variable))
-	}
+	variable, address := m.Provider.baseURL(l.vars)
+	l.supply(v, "base_url", address, layerEnv, "$"+variable)
 	endpoint := v.Get("base_url")
 	m.BaseURL, m.APIKey = strings.TrimRight(endpoint.text, "/"), v.Get("api_key").secret()
 
-	stored := credentials[string(m.Provider)]
+	stored := l.stored[string(m.Provider)]
 	storedURL := strings.TrimRight(stored.BaseURL, "/")
 	if m.APIKey.Empty() && (m.BaseURL == "" || storedURL == "" || storedURL == m.BaseURL) {
 		m.BaseURL, m.APIKey = cmp.Or(m.BaseURL, storedURL), stored.Key()
@@ -111,7 +105,7 @@ func (l *loader) model(v *Value, credentials map[string]Credential) Model {
 
 // fallback resolves a fallback model. One with an endpoint of its own gets only
 // the key written beside it, and one without shares the agent's if it can.
-func (l *loader) fallback(v *Value, first Model, credentials map[string]Credential) Model {
+func (l *loader) fallback(v *Value, first Model) Model {
 	m := ParseModel(v.Get("model").text)
 	endpoint, key := v.Get("base_url"), v.Get("api_key")
 	own := strings.TrimRight(endpoint.text, "/")
@@ -121,7 +115,7 @@ func (l *loader) fallback(v *Value, first Model, credentials map[string]Credenti
 	case own != "":
 		m.BaseURL, m.APIKey = own, key.secret()
 	default:
-		m = l.model(v, credentials)
+		m = l.model(v)
 	}
 	return m
 }

@@ -12,10 +12,7 @@ const environmentFile = "environment.yaml"
 // environmentFile reads the nearest environment file; it is absent if there is none.
 func (l *loader) environmentFile(cfg *Config) *Value {
 	k := rootBlock.find("environment")
-	var dirs []string
-	for _, root := range l.projectRoots(cfg) {
-		dirs = append(dirs, dotDir(root))
-	}
+	dirs := l.projectDirs(cfg)
 	if cfg.Path != "" && slices.Contains(dotNames, filepath.Base(cfg.Dir)) {
 		dirs = append(dirs, cfg.Dir)
 	}

@@ -14,11 +14,11 @@ func (l *loader) gateway(root *Value) Gateway {
 	l.fallBack(v, "workspace", l.vars.ours("PROJECT_ROOT"))
 	l.defaultStateDir(v)
 	if l.opts.Interactive {
-		l.defaultPath(v, "workspace", l.cwd)
+		l.supply(v, "workspace", l.cwd, layerDefault, "")
 	} else if l.opts.Inspect && l.systemConfig() && l.runsAsService(v.Get("state_dir")) {
-		l.defaultPath(v, "workspace", ServiceWorkspace)
+		l.supply(v, "workspace", ServiceWorkspace, layerDefault, "")
 	}
-	l.defaultPath(v, "workspace", l.xdg("XDG_DATA_HOME", ".local/share", "gateway/workspace"))
+	l.supply(v, "workspace", l.xdg("XDG_DATA_HOME", ".local/share", "gateway/workspace"), layerDefault, "")
 	root.set(v)
 
 	g := Gateway{DatabaseURL: l.databaseURL(v.Get("database_url")), Origin: v.origin()}
@@ -32,17 +32,10 @@ func (l *loader) gateway(root *Value) Gateway {
 	return g
 }
 
-func (l *loader) defaultPath(v *Value, name, path string) {
-	if path != "" && !v.Get(name).Present() {
-		v.set(l.outside(v.block, name, path, layerDefault, ""))
-	}
-}
-
 func (l *loader) defaultStateDir(v *Value) {
-	if dir, _, _ := strings.Cut(l.vars.get("STATE_DIRECTORY"), ":"); dir != "" && !v.Get("state_dir").Present() {
-		v.set(l.outside(v.block, "state_dir", dir, layerEnv, "$STATE_DIRECTORY"))
-	}
-	l.defaultPath(v, "state_dir", l.xdg("XDG_STATE_HOME", ".local/state", "gateway"))
+	dir, _, _ := strings.Cut(l.vars.get("STATE_DIRECTORY"), ":")
+	l.supply(v, "state_dir", dir, layerEnv, "$STATE_DIRECTORY")
+	l.supply(v, "state_dir", l.xdg("XDG_STATE_HOME", ".local/state", "gateway"), layerDefault, "")
 }
 
 func (l *loader) xdg(variable, inHome, name string) string {

@@ -7,11 +7,6 @@ import (
 
 func (l *loader) schedules(cfg *Config, list *Value) []Schedule {
 	var all []Schedule
-	var known []string
-	channels := map[string]*Channel{}
-	for _, ch := range cfg.Channels {
-		known, channels[ch.Name] = append(known, ch.Name), ch
-	}
 	seen := map[string]bool{}
 	for _, v := range list.Items() {
 		s := Schedule{Next: timetable(v.Get("cron"), v.Get("timezone"))}
@@ -24,12 +19,12 @@ func (l *loader) schedules(cfg *Config, list *Value) []Schedule {
 		if (s.Prompt == "") == (s.Command == "") {
 			v.Errorf("a schedule needs exactly one of prompt and command")
 		}
-		if ch := channels[s.Channel]; ch != nil {
+		if ch := cfg.Channel(s.Channel); ch != nil {
 			if s.Chat = cmp.Or(spell(ch.Platform.SpellChat, s.Chat), ch.HomeChannel); s.Chat == "" {
 				v.Errorf("a schedule needs the key chat, or a home_channel on its channel")
 			}
 		} else if s.Channel != "" {
-			v.Get("channel").Errorf("unknown channel %s; %s", v.Get("channel").quoted(), Suggest(s.Channel, known))
+			v.Get("channel").Errorf("unknown channel %s; %s", v.Get("channel").quoted(), cfg.suggestChannel(s.Channel))
 		}
 		all = append(all, s)
 	}

@@ -67,8 +67,8 @@ func (l *loader) searchPath() []string {
 	return dirs
 }
 
-// projectRoots returns the folders whose .gateway counts, the nearest first.
-func (l *loader) projectRoots(cfg *Config) []string {
+// projectDirs returns each project's .gateway that counts if it exists, the nearest first.
+func (l *loader) projectDirs(cfg *Config) (dirs []string) {
 	var roots []string
 	if l.opts.Interactive {
 		roots = l.searchPath()
@@ -76,7 +76,12 @@ func (l *loader) projectRoots(cfg *Config) []string {
 	if cfg.Path != "" && !slices.Contains(roots, cfg.Dir) && !slices.Contains(dotNames, filepath.Base(cfg.Dir)) {
 		roots = append(roots, cfg.Dir)
 	}
-	return slices.DeleteFunc(roots, func(dir string) bool { return dir == l.userHome })
+	for _, root := range roots {
+		if root != l.userHome {
+			dirs = append(dirs, dotDir(root))
+		}
+	}
+	return dirs
 }
 
 func (l *loader) projects(cfg *Config) []string {
@@ -84,8 +89,8 @@ func (l *loader) projects(cfg *Config) []string {
 	if cfg.Path != "" && cfg.Dir != l.home && slices.Contains(dotNames, filepath.Base(cfg.Dir)) && !l.opts.Interactive {
 		dirs = append(dirs, cfg.Dir)
 	}
-	for _, root := range slices.Backward(l.projectRoots(cfg)) {
-		if dir := dotDir(root); exists(dir) {
+	for _, dir := range slices.Backward(l.projectDirs(cfg)) {
+		if exists(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -124,30 +129,28 @@ func (l *loader) guardPaths(cfg *Config) {
 		}
 		seen[w.by] = true
 		target := Resolve(w.path)
-		if i := slices.IndexFunc(guarded, func(g hint) bool { return Within(w.path, g.name) || Within(target, g.name) }); i >= 0 {
-			w.by.Errorf("%s lets commands write %s, which holds %s (%s); choose a folder apart from it", w.by.name(), w.path, guarded[i].text, guarded[i].name)
+		if i := slices.IndexFunc(guarded, func(g guardedPath) bool { return Within(w.path, g.path) || Within(target, g.path) }); i >= 0 {
+			w.by.Errorf("%s lets commands write %s, which holds %s (%s); choose a folder apart from it", w.by.name(), w.path, guarded[i].what, guarded[i].path)
 		}
 	}
 }
 
+type guardedPath struct{ path, what string }
+
 // guarded returns the paths that commands must not write, each with what it is.
-func (l *loader) guarded(cfg *Config, files []string) []hint {
-	var guarded []hint
+func (l *loader) guarded(cfg *Config, files []string) []guardedPath {
+	var guarded []guardedPath
 	add := func(what string, paths ...string) {
 		for _, path := range paths {
 			if path != "" {
-				guarded = append(guarded, hint{path, what}, hint{Resolve(path), what})
+				guarded = append(guarded, guardedPath{path, what}, guardedPath{Resolve(path), what})
 			}
 		}
 	}
 	add("the config", cfg.Path)
 	add("a part of the config", files...)
 	add("the state", cfg.Gateway.StateDir)
-	dirs := []string{l.home}
-	for _, root := range l.projectRoots(cfg) {
-		dirs = append(dirs, dotDir(root))
-	}
-	for _, dir := range dirs {
+	for _, dir := range append([]string{l.home}, l.projectDirs(cfg)...) {
 		if dir != "" {
 			add("the tools", filepath.Join(dir, "tools"), filepath.Join(dir, "plugins"))
 		}

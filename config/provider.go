@@ -59,11 +59,8 @@ func (p Provider) baseURL(vars variables) (variable, address string) {
 
 // ollamaURL reads OLLAMA_HOST, which may leave out the scheme and the port.
 func ollamaURL(host string) string {
-	if strings.Contains(host, "://") {
-		return host
-	}
 	u, err := url.Parse("http://" + host)
-	if err != nil {
+	if err != nil || strings.Contains(host, "://") {
 		return host
 	}
 	u.Host = net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), cmp.Or(u.Port(), "11434"))

@@ -6,36 +6,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-)
 
-// A schemaNode is as much of JSON Schema as the tables need.
-type schemaNode struct {
-	Schema      string                 `json:"$schema,omitempty"`
-	Title       string                 `json:"title,omitempty"`
-	Description string                 `json:"description,omitempty"`
-	Ref         string                 `json:"$ref,omitempty"`
-	Type        []string               `json:"type,omitempty"`
-	Enum        []string               `json:"enum,omitempty"`
-	Pattern     string                 `json:"pattern,omitempty"`
-	Minimum     *int                   `json:"minimum,omitempty"`
-	Maximum     *int                   `json:"maximum,omitempty"`
-	Default     json.RawMessage        `json:"default,omitempty"`
-	Deprecated  bool                   `json:"deprecated,omitempty"`
-	AnyOf       []*schemaNode          `json:"anyOf,omitempty"`
-	Items       *schemaNode            `json:"items,omitempty"`
-	Required    []string               `json:"required,omitempty"`
-	Properties  map[string]*schemaNode `json:"properties,omitempty"`
-	Patterns    map[string]*schemaNode `json:"patternProperties,omitempty"`
-	Others      any                    `json:"additionalProperties,omitempty"` // false, or a schema
-	Defs        map[string]*schemaNode `json:"$defs,omitempty"`
-}
+	"github.com/google/jsonschema-go/jsonschema"
+)
 
 // Schema returns the JSON Schema of a config file, for editors.
 func Schema(platforms []Platform) []byte {
 	defs := schemaDefs{}
 	root := defs.block(rootWith(platforms))
 	root.Schema, root.Title, root.Defs = "https://json-schema.org/draft/2020-12/schema", "gateway configuration", defs
-	root.Patterns = map[string]*schemaNode{"^x-": {Description: "A place for YAML anchors."}}
+	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "A place for YAML anchors."}}
 	data, err := json.MarshalIndent(root, "", "  ")
 	if err != nil {
 		panic(err) // the tables are fixed, and a test builds this
@@ -43,32 +23,37 @@ func Schema(platforms []Platform) []byte {
 	return append(data, '\n')
 }
 
-type schemaDefs map[string]*schemaNode
+type schemaDefs map[string]*jsonschema.Schema
 
-func typed(types ...string) *schemaNode { return &schemaNode{Type: types} }
+func typed(types ...string) *jsonschema.Schema { return &jsonschema.Schema{Types: types} }
 
-func anyOf(nodes ...*schemaNode) *schemaNode { return &schemaNode{AnyOf: nodes} }
+func anyOf(nodes ...*jsonschema.Schema) *jsonschema.Schema { return &jsonschema.Schema{AnyOf: nodes} }
 
-func (defs schemaDefs) ref(b *block) *schemaNode {
+func mappingOf(each *jsonschema.Schema) *jsonschema.Schema {
+	return &jsonschema.Schema{Types: []string{"object", "null"}, AdditionalProperties: each}
+}
+
+func (defs schemaDefs) ref(b *block) *jsonschema.Schema {
 	name := strings.NewReplacer(".NAME", "", "[]", "").Replace(b.name)
 	if defs[name] == nil {
 		defs[name] = defs.block(b)
 	}
-	return &schemaNode{Ref: "#/$defs/" + name}
+	return &jsonschema.Schema{Ref: "#/$defs/" + name}
 }
 
-func (defs schemaDefs) block(b *block) *schemaNode {
-	n := &schemaNode{Type: []string{"object", "null"}, Properties: map[string]*schemaNode{}, Others: false}
+func (defs schemaDefs) block(b *block) *jsonschema.Schema {
+	n := &jsonschema.Schema{Types: []string{"object", "null"}, Properties: map[string]*jsonschema.Schema{}}
+	n.AdditionalProperties = &jsonschema.Schema{Not: &jsonschema.Schema{}} // which is written as false
 	if b.shorthand != "" {
-		n.Type = append(n.Type, "string")
+		n.Types = append(n.Types, "string")
 	}
 	for name := range strings.FieldsSeq(b.ignored) {
-		n.Properties[name] = &schemaNode{Deprecated: true, Description: "A PraisonAI key that has no effect here."}
+		n.Properties[name] = &jsonschema.Schema{Deprecated: true, Description: "A PraisonAI key that has no effect here."}
 	}
 	for _, k := range b.keys {
 		property := defs.value(k)
 		if k.list {
-			property = anyOf(&schemaNode{Type: []string{"array"}, Items: property}, typed("string", "number", "null"))
+			property = anyOf(&jsonschema.Schema{Type: "array", Items: property}, typed("string", "number", "null"))
 		}
 		property.Description = k.meaning()
 		if k.def != "" {
@@ -87,14 +72,13 @@ func (defs schemaDefs) block(b *block) *schemaNode {
 	return n
 }
 
-func (defs schemaDefs) value(k key) *schemaNode {
+func (defs schemaDefs) value(k key) *jsonschema.Schema {
 	const reference = `\$\{|\{env:|\{file:`
-	text := func(pattern string) *schemaNode {
-		return &schemaNode{Type: []string{"string"}, Pattern: `^\s*(` + pattern + `)\s*$|` + reference}
+	text := func(pattern string) *jsonschema.Schema {
+		return &jsonschema.Schema{Type: "string", Pattern: `^\s*(` + pattern + `)\s*$|` + reference}
 	}
-	boolean := anyOf(typed("boolean"), &schemaNode{Type: []string{"integer"}, Minimum: new(0), Maximum: new(1)},
+	boolean := anyOf(typed("boolean"), &jsonschema.Schema{Type: "integer", Minimum: new(0.0), Maximum: new(1.0)},
 		text(anyCase(slices.Concat(trueWords, falseWords))))
-	byName := func(each *schemaNode) *schemaNode { return &schemaNode{Type: []string{"object", "null"}, Others: each} }
 	switch k.kind {
 	case kindBool:
 		return boolean
@@ -104,27 +88,31 @@ func (defs schemaDefs) value(k key) *schemaNode {
 			number = typed("integer")
 		}
 		if k.max != math.MaxInt {
-			number.Minimum, number.Maximum = new(k.min), new(k.max)
+			number.Minimum, number.Maximum = new(float64(k.min)), new(float64(k.max))
 		}
 		return anyOf(number, text(`-?[0-9.]+`))
 	case kindDuration:
-		return anyOf(&schemaNode{Type: []string{"number"}, Minimum: new(0)}, text(`([0-9.]+ ?(ms|s|m|h|d)? ?)+`))
+		return anyOf(&jsonschema.Schema{Type: "number", Minimum: new(0.0)}, text(`([0-9.]+ ?(ms|s|m|h|d)? ?)+`))
 	case kindEnum:
 		if k.values[0] == "1" {
 			return typed("integer", "string")
 		}
-		return anyOf(&schemaNode{Enum: k.values}, text(anyCase(k.values)))
+		listed := &jsonschema.Schema{}
+		for _, value := range k.values {
+			listed.Enum = append(listed.Enum, value)
+		}
+		return anyOf(listed, text(anyCase(k.values)))
 	case kindBlock:
 		if k.canBeOff {
 			return anyOf(defs.ref(k.of), boolean)
 		}
 		return defs.ref(k.of)
 	case kindNamed:
-		return byName(defs.ref(k.of))
+		return mappingOf(defs.ref(k.of))
 	case kindSchemas:
-		return byName(typed("object", "string"))
+		return mappingOf(typed("object", "string"))
 	case kindTexts, kindSecrets:
-		return byName(typed("string", "number", "boolean", "object", "null"))
+		return mappingOf(typed("string", "number", "boolean", "object", "null"))
 	}
 	// An unquoted {file:PATH} is an object to an editor.
 	return typed("string", "number", "object", "null")

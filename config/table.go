@@ -1,9 +1,10 @@
 package config
 
 import (
+	"cmp"
+	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"gateway/config/secret"
@@ -65,19 +66,10 @@ type block struct {
 	keys   []key
 	whole  bool // a higher layer replaces it, and does not merge with it
 
-	ignored   string // PraisonAI keys that have no counterpart, between spaces
-	refused   []hint // PraisonAI keys that it would be unsafe to ignore, with the remedy
-	hints     []hint // names that other products use, with our key
-	shorthand string // the key that a single value stands for
-}
-
-type hint struct{ name, text string }
-
-func lookupHint(hints []hint, name string) string {
-	if i := slices.IndexFunc(hints, func(h hint) bool { return h.name == name }); i >= 0 {
-		return hints[i].text
-	}
-	return ""
+	ignored   string            // PraisonAI keys that have no counterpart, between spaces
+	refused   map[string]string // PraisonAI keys that it would be unsafe to ignore, with the remedy
+	hints     map[string]string // names that other products use, with our key
+	shorthand string            // the key that a single value stands for
 }
 
 // find returns the key with the given name or alias, or nil.
@@ -93,10 +85,6 @@ func (b *block) find(name string) *key {
 	return nil
 }
 
-func (b *block) ignores(name string) bool {
-	return slices.Contains(strings.Fields(b.ignored), name)
-}
-
 func (b *block) names() []string {
 	var names []string
 	for _, k := range b.keys {
@@ -107,15 +95,8 @@ func (b *block) names() []string {
 
 // remedy says what to do about a key that b does not have.
 func (b *block) remedy(name string) string {
-	var foreign []string
-	for _, h := range b.hints {
-		foreign = append(foreign, h.name)
-	}
-	if near := closest(name, append(b.names(), foreign...)); near != "" {
-		if ours := lookupHint(b.hints, near); ours != "" {
-			near = ours
-		}
-		return `did you mean "` + near + `"?`
+	if near := closest(name, append(b.names(), slices.Sorted(maps.Keys(b.hints))...)); near != "" {
+		return `did you mean "` + cmp.Or(b.hints[near], near) + `"?`
 	}
 	for _, home := range []string{"channels", "agents", "gateway"} {
 		if b.name == rootBlock.name && b.find(home).of.find(name) != nil {

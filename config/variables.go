@@ -76,6 +76,13 @@ func (l *loader) outside(b *block, name, text, layer, from string) *Value {
 	return v
 }
 
+// supply fills an absent entry of v with a text that comes from no file, unless that is empty.
+func (l *loader) supply(v *Value, name, text, layer, from string) {
+	if text != "" && !v.Get(name).Present() {
+		v.set(l.outside(v.block, name, text, layer, from))
+	}
+}
+
 // fallBack fills an absent entry of v from a variable, if that is set. An empty
 // one counts only for a list, where it means nobody.
 func (l *loader) fallBack(v *Value, name, variable string) {
