@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -16,9 +18,7 @@ func init() {
 		Use:     "list",
 		Short:   "List the requests that wait, the most urgent first",
 		Example: "  gateway approvals list\n  gateway approvals list --json | jq -r '.[].request_id'",
-	}, func(cmd *cobra.Command, daemon *web.Client) ([]web.Pending, error) {
-		return daemon.Pending(cmd.Context())
-	}, printPending)
+	}, (*web.Client).Pending, printPending)
 
 	approve := &cobra.Command{
 		Use:     "approve ID",
@@ -27,8 +27,8 @@ func init() {
 		Args:    argsAsInUse,
 	}
 	hour := approve.Flags().Bool("hour", false, "also let the requester repeat this exact command for an hour")
-	approve.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
-		return resolveRequest(cmd, daemon, web.Resolution{RequestID: args[0], Approved: true, AllowAlways: *hour, ScopeToArgs: *hour})
+	approve.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, args []string) error {
+		return resolveRequest(ctx, daemon, web.Resolution{RequestID: args[0], Approved: true, AllowAlways: *hour, ScopeToArgs: *hour})
 	})
 
 	deny := &cobra.Command{
@@ -38,19 +38,19 @@ func init() {
 		Args:    argsAsInUse,
 	}
 	reason := deny.Flags().String("reason", "", "tell the requester this `TEXT`")
-	deny.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
-		return resolveRequest(cmd, daemon, web.Resolution{RequestID: args[0], Reason: *reason})
+	deny.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, args []string) error {
+		return resolveRequest(ctx, daemon, web.Resolution{RequestID: args[0], Reason: *reason})
 	})
 	addFamily(runningGroup, "approvals", "List and decide the requests that wait for approval", list, approve, deny)
 }
 
-func resolveRequest(cmd *cobra.Command, daemon *web.Client, answer web.Resolution) error {
-	resolved, err := daemon.Resolve(cmd.Context(), answer)
+func resolveRequest(ctx context.Context, daemon *web.Client, answer web.Resolution) error {
+	resolved, err := daemon.Resolve(ctx, answer)
 	if err != nil {
 		return fmt.Errorf("%s: %w", inert(answer.RequestID), err)
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", resolved.RequestID, inert(resolved.Status))
-	printQuoted(cmd.OutOrStdout(), resolved.Command)
+	fmt.Printf("%s: %s\n", resolved.RequestID, inert(resolved.Status))
+	printQuoted(os.Stdout, resolved.Command)
 	return nil
 }
 

@@ -2,10 +2,12 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"slices"
 	"time"
 
@@ -21,8 +23,8 @@ func init() {
 		Short:   "Print every entry as a line of JSON, oldest first",
 		Example: "  gateway audit export > audit.jsonl",
 		Args:    argsAsInUse,
-		RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, _ []string) error {
-			return daemon.ExportAudit(cmd.Context(), cmd.OutOrStdout())
+		RunE: withDaemon(func(ctx context.Context, daemon *web.Client, _ []string) error {
+			return daemon.ExportAudit(ctx, os.Stdout)
 		}),
 	}
 	addFamily(runningGroup, "audit", "Read and check the record of requests, decisions and runs", auditListCommand(), auditVerifyCommand(), export, auditPruneCommand())
@@ -44,12 +46,12 @@ func auditListCommand() *cobra.Command {
 		"before":     flags.String("before", "", "only below this `SEQ`"),
 		"limit":      flags.StringP("limit", "n", "50", "at most `N` entries, up to 1000"),
 	}
-	return listing(cmd, func(cmd *cobra.Command, daemon *web.Client) ([]store.AuditEntry, error) {
+	return listing(cmd, func(daemon *web.Client, ctx context.Context) ([]store.AuditEntry, error) {
 		query := url.Values{}
 		for name, value := range filters {
 			query.Set(name, *value)
 		}
-		entries, err := daemon.Audit(cmd.Context(), query)
+		entries, err := daemon.Audit(ctx, query)
 		slices.Reverse(entries)
 		return entries, err
 	}, printAudit)
@@ -78,24 +80,27 @@ so also compare the head with an "audit head" line in the daemon's log.`,
 		Example: "  gateway audit verify",
 		Args:    argsAsInUse,
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, _ []string) error {
-		v, err := daemon.VerifyAudit(cmd.Context())
-		switch {
-		case err != nil:
-		case *asJSON:
-			err = printJSON(cmd.OutOrStdout(), v)
-		case v.OK && v.HeadSeq == 0:
-			fmt.Fprintln(cmd.OutOrStdout(), "The audit log is empty.")
-		case v.OK:
-			fmt.Fprintf(cmd.OutOrStdout(), "The chain holds from entry %d to %d. Its head is %s.\n", v.PrunedSeq+1, v.HeadSeq, v.HeadHash)
+	output := withOutput(cmd, printVerified)
+	cmd.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, _ []string) error {
+		v, err := daemon.VerifyAudit(ctx)
+		if err != nil {
+			return err
 		}
-		if err == nil && !v.OK {
+		if err = output(v); err == nil && !v.OK {
 			return errors.New(v.Problem)
 		}
 		return err
 	})
 	return cmd
+}
+
+func printVerified(w io.Writer, v web.Verification) {
+	switch {
+	case v.OK && v.HeadSeq == 0:
+		fmt.Fprintln(w, "The audit log is empty.")
+	case v.OK:
+		fmt.Fprintf(w, "The chain holds from entry %d to %d. Its head is %s.\n", v.PrunedSeq+1, v.HeadSeq, v.HeadHash)
+	}
 }
 
 func auditPruneCommand() *cobra.Command {
@@ -107,10 +112,10 @@ func auditPruneCommand() *cobra.Command {
 	}
 	before := cmd.Flags().String("before", "", "remove what is older than this `TIME`: an age like 365d, or a date")
 	cobra.CheckErr(cmd.MarkFlagRequired("before"))
-	cmd.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, _ []string) error {
-		pruned, err := daemon.PruneAudit(cmd.Context(), *before)
+	cmd.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, _ []string) error {
+		pruned, err := daemon.PruneAudit(ctx, *before)
 		if err == nil {
-			fmt.Fprintf(cmd.OutOrStdout(), "Removed %s from before %s.\n", count(int(pruned.Removed), "record"), pruned.Before.Local().Format(time.DateTime))
+			fmt.Printf("Removed %s from before %s.\n", count(int(pruned.Removed), "record"), pruned.Before.Local().Format(time.DateTime))
 		}
 		return err
 	})

@@ -130,8 +130,8 @@ type credentialRow struct {
 func credentialsCommand(use, short string, find func(*config.Credentials, []string) ([]credentialRow, error)) *cobra.Command {
 	name, _, _ := strings.Cut(use, " ")
 	cmd := &cobra.Command{Use: use, Short: short, Example: fmt.Sprintf("  gateway auth %s\n  gateway auth %[1]s --json", name), Args: cobra.MaximumNArgs(1)}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	output := withOutput(cmd, printCredentials)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		store, err := config.OpenCredentials()
 		if err != nil {
 			return err
@@ -139,17 +139,18 @@ func credentialsCommand(use, short string, find func(*config.Credentials, []stri
 		rows, err := find(store, args)
 		if rows == nil {
 			return err
-		} else if *asJSON {
-			return cmp.Or(printJSON(cmd.OutOrStdout(), rows), err)
 		}
-		var cells [][]string
-		for _, row := range rows {
-			cells = append(cells, []string{row.Provider, row.State, row.Method, row.Source, row.Host})
-		}
-		printRows(cmd.OutOrStdout(), "PROVIDER\tKEY\tMETHOD\tSOURCE\tHOST", cells)
-		return err
+		return cmp.Or(output(rows), err)
 	}
 	return cmd
+}
+
+func printCredentials(w io.Writer, rows []credentialRow) {
+	var cells [][]string
+	for _, row := range rows {
+		cells = append(cells, []string{row.Provider, row.State, row.Method, row.Source, row.Host})
+	}
+	printRows(w, "PROVIDER\tKEY\tMETHOD\tSOURCE\tHOST", cells)
 }
 
 func storedCredential(store *config.Credentials, provider string) credentialRow {

@@ -36,7 +36,7 @@ the config, its secrets or the workspace.`,
 				return withStore(func(g config.Gateway) error { return state.Backup(cmd.Context(), g, w) })
 			})
 			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "Backed up to %s.\n", args[0])
+				fmt.Printf("Backed up to %s.\n", args[0])
 			}
 			return err
 		},

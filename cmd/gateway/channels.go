@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -15,10 +16,10 @@ func init() {
 			Short:   short,
 			Example: "  gateway channels " + action + " slack",
 			Args:    argsAsInUse,
-			RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
-				ch, err := daemon.Steer(cmd.Context(), args[0], action)
+			RunE: withDaemon(func(ctx context.Context, daemon *web.Client, args []string) error {
+				ch, err := daemon.Steer(ctx, args[0], action)
 				if err == nil {
-					fmt.Fprintf(cmd.OutOrStdout(), "Channel %s is %s.\n", ch.Name, ch.State)
+					fmt.Printf("Channel %s is %s.\n", ch.Name, ch.State)
 				}
 				return err
 			}),

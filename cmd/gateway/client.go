@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bufio"
+	"context"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -21,31 +21,26 @@ func connect() (*web.Client, error) {
 }
 
 // withDaemon makes a command's body of one that needs the running daemon.
-func withDaemon(run func(cmd *cobra.Command, daemon *web.Client, args []string) error) func(*cobra.Command, []string) error {
+func withDaemon(run func(ctx context.Context, daemon *web.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		daemon, err := connect()
 		if err != nil {
 			return err
 		}
-		return run(cmd, daemon, args)
+		return run(cmd.Context(), daemon, args)
 	}
 }
 
 // listing completes a command that fetches something and prints it, with --json as it came.
-func listing[T any](cmd *cobra.Command, fetch func(*cobra.Command, *web.Client) (T, error), show func(io.Writer, T)) *cobra.Command {
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+func listing[T any](cmd *cobra.Command, fetch func(*web.Client, context.Context) (T, error), show func(io.Writer, T)) *cobra.Command {
+	output := withOutput(cmd, show)
 	cmd.Args = argsAsInUse
-	cmd.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, _ []string) error {
-		v, err := fetch(cmd, daemon)
+	cmd.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, _ []string) error {
+		v, err := fetch(daemon, ctx)
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), v)
-		}
-		text := bufio.NewWriterSize(cmd.OutOrStdout(), 32<<10)
-		show(text, v)
-		return text.Flush()
+		return output(v)
 	})
 	return cmd
 }

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -24,39 +27,37 @@ source. Secrets are masked. The config is found as the daemon finds it, or with
 	}
 	f := withToolFlags(provenance)
 	provenance.Flags().BoolVar(&f.options.Interactive, "terminal", false, "look for the config as run and chat do")
-	asJSON := provenance.Flags().Bool("json", false, "print JSON")
-	provenance.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := f.load(); err != nil {
-			return f.exit(cmd.Context(), err)
-		}
+	output := withOutput(provenance, printSettings)
+	provenance.RunE = f.withConfig(func(_ context.Context, args []string) error {
 		settings, err := settingsUnder(f.config, args)
 		if err != nil {
 			return err
-		} else if *asJSON {
-			return printJSON(cmd.OutOrStdout(), settings)
 		}
-		var rows [][]string
-		for _, s := range settings {
-			if s.Line > 0 {
-				s.Source += fmt.Sprint(":", s.Line)
-			}
-			rows = append(rows, []string{s.Key, channels.Cut(s.Value, 60), s.Layer, s.Source})
-		}
-		printRows(cmd.OutOrStdout(), "KEY\tVALUE\tLAYER\tSOURCE", rows)
-		return nil
-	}
+		return output(settings)
+	})
 
 	schema := &cobra.Command{
 		Use:     "schema",
 		Short:   "Print the config's JSON Schema, for editors",
 		Example: "  gateway config schema > gateway.schema.json",
 		Args:    argsAsInUse,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSpace(string(config.Schema(all.Platforms.Config()))))
+		RunE: func(*cobra.Command, []string) error {
+			_, err := os.Stdout.Write(config.Schema(all.Platforms.Config()))
 			return err
 		},
 	}
 	addFamily(setUpGroup, "config", "Show the settings in effect, or their schema", provenance, schema)
+}
+
+func printSettings(w io.Writer, settings []config.Setting) {
+	var rows [][]string
+	for _, s := range settings {
+		if s.Line > 0 {
+			s.Source += fmt.Sprint(":", s.Line)
+		}
+		rows = append(rows, []string{s.Key, channels.Cut(s.Value, 60), s.Layer, s.Source})
+	}
+	printRows(w, "KEY\tVALUE\tLAYER\tSOURCE", rows)
 }
 
 func settingsUnder(cfg *config.Config, args []string) ([]config.Setting, error) {

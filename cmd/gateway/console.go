@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -18,10 +19,10 @@ func init() {
 From another machine, forward the port first: ssh -L 8765:127.0.0.1:8765 SERVER`,
 		Example: "  gateway console\n  xdg-open \"$(gateway console)\"",
 		Args:    argsAsInUse,
-		RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, _ []string) error {
-			link, err := daemon.LoginLink(cmd.Context())
+		RunE: withDaemon(func(ctx context.Context, daemon *web.Client, _ []string) error {
+			link, err := daemon.LoginLink(ctx)
 			if err == nil {
-				fmt.Fprintln(cmd.OutOrStdout(), link)
+				fmt.Println(link)
 			}
 			return err
 		}),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -22,20 +23,14 @@ Each model gets one short request.`,
 		Example: "  gateway doctor\n  sudo gateway doctor --json",
 		Args:    argsAsInUse,
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	output := withOutput(cmd, printDoctorReport)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		checks := doctor.Run(cmd.Context(), doctor.Options{Config: configOptions(), NewAdapter: all.Platforms.NewAdapter})
-		failures, out := checks.Count(doctor.Failed), cmd.OutOrStdout()
-		if !*asJSON {
-			checks.Print(out)
-			fmt.Fprintf(out, "\n%s, %s.\n", count(failures, "failure"), count(checks.Count(doctor.Warning), "warning"))
-		} else if err := printJSON(out, doctorReport{failures == 0, checks}); err != nil {
+		checks := doctor.Run(cmd.Context(), configOptions(), all.Platforms)
+		healthy := checks.Count(doctor.Failed) == 0
+		if err := output(doctorReport{healthy, checks}); err != nil || healthy {
 			return err
 		}
-		if failures > 0 {
-			return exitError{code: 1}
-		}
-		return nil
+		return exitError{code: 1}
 	}
 	root.AddCommand(cmd)
 }
@@ -43,4 +38,9 @@ Each model gets one short request.`,
 type doctorReport struct {
 	Healthy bool          `json:"healthy"`
 	Checks  doctor.Checks `json:"checks"`
+}
+
+func printDoctorReport(w io.Writer, r doctorReport) {
+	r.Checks.Print(w)
+	fmt.Fprintf(w, "\n%s, %s.\n", count(r.Checks.Count(doctor.Failed), "failure"), count(r.Checks.Count(doctor.Warning), "warning"))
 }

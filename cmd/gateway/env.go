@@ -5,16 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"gateway/approval"
 	"gateway/config"
-	"gateway/internal/app/foreground"
 	"gateway/internal/app/generation"
 	"gateway/shell"
 	"gateway/shell/target"
@@ -35,45 +31,30 @@ removes the environment again. A vendor bills for that time.`,
 		Example: "  gateway env check\n  gateway env check --compute e2b\n  gateway env check --channel slack --verbose",
 		Args:    argsAsInUse,
 	}
-	f := &invocation{level: zap.WarnLevel}
+	f := &invocation{options: config.Options{Interactive: true}}
 	f.computeFlag(check)
 	check.Flags().BoolVar(&f.options.AllowLocalTools, "allow-local-tools", false, "trust an environment file that was merely found")
-	channel := check.Flags().String("channel", "", "check the daemon's environment on channel `NAME`")
-	verbose := check.Flags().BoolP("verbose", "v", false, "log what each step prints")
-	check.RunE = func(cmd *cobra.Command, _ []string) error {
-		if f.options.Interactive = *channel == ""; *verbose {
-			f.level = zap.InfoLevel
-		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
-		defer stop()
-		return f.exit(ctx, f.checkEnvironment(ctx, *channel))
-	}
+	check.Flags().StringVar(&f.channelName, "channel", "", "check the daemon's environment on channel `NAME`")
+	check.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "log what each step prints")
+	check.RunE = f.withConfig(f.checkEnvironment)
 	addFamily(setUpGroup, "env", "Try the environment that commands run in", check)
 }
 
-func (f *invocation) checkEnvironment(ctx context.Context, channel string) error {
-	if err := f.load(); err != nil {
+func (f *invocation) checkEnvironment(ctx context.Context, _ []string) error {
+	if err := f.validateEnvironment(); err != nil {
 		return err
 	}
-	ch, err := f.channel(channel)
-	if err == nil {
-		err = f.validateEnvironment(ch)
-	}
-	if err != nil {
-		return err
-	}
-	scratch, err := foreground.NewScratch(ctx, f.config, ch, f.log)
+	scratch, err := f.scratch(ctx)
 	if err != nil {
 		return err
 	}
 	defer scratch.Close()
-	f.borrowWorkspace(scratch)
 
 	began, pool := time.Now(), target.NewPool(scratch.Places)
 	progress := func(step string) { f.note(fmt.Sprintf("%6.1fs  %s", time.Since(began).Seconds(), step)) }
-	policy := approval.Policy{Config: f.config, Channel: ch, Machine: generation.Machine(false)}
+	policy := approval.Policy{Config: f.config, Channel: f.channel, Machine: generation.Machine(false)}
 	progress("checking " + policy.Confinement(shell.Confined))
-	err = f.tryCommand(ctx, pool, ch, progress)
+	err = f.tryCommand(ctx, pool, progress)
 
 	progress("tearing down")
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
@@ -84,12 +65,12 @@ func (f *invocation) checkEnvironment(ctx context.Context, channel string) error
 	return err
 }
 
-func (f *invocation) tryCommand(ctx context.Context, pool *target.Pool, ch *config.Channel, progress func(string)) error {
+func (f *invocation) tryCommand(ctx context.Context, pool *target.Pool, progress func(string)) error {
 	shown := f.terminal.Output()
 	defer shown.Close()
 	masked := f.mask.Writer(shown)
 	defer masked.Close()
-	runner, err := pool.Prepare(ctx, target.Target{Config: f.config, Channel: ch, Agent: f.config.Agents[0].Key}, progress)
+	runner, err := pool.Prepare(ctx, target.Target{Config: f.config, Channel: f.channel, Agent: f.config.Agents[0].Key}, progress)
 	if err != nil {
 		return err
 	}

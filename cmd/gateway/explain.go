@@ -42,7 +42,7 @@ No platform is asked, so name a person's roles and groups with --member-of.`,
 	flags.StringVar(&c.Dir, "cwd", "", "the `FOLDER` to start in")
 	flags.BoolVar(&c.Unconfined, "unconfined", false, "the call asks to leave the sandbox")
 	flags.BoolVar(&c.ReadOnly, "read-only", false, "the call says that it only looks")
-	asJSON := flags.Bool("json", false, "print JSON")
+	output := withOutput(cmd, printExplanation)
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("channel"), cmd.MarkFlagRequired("user")))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -58,13 +58,10 @@ No platform is asked, so name a person's roles and groups with --member-of.`,
 			return err
 		}
 		e, err := lint.Explain(cfg, host, c, time.Now())
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case *asJSON:
-			return printJSON(cmd.OutOrStdout(), e)
 		}
-		return printExplanation(cmd.OutOrStdout(), e)
+		return output(e)
 	}
 	root.AddCommand(cmd)
 }
@@ -94,7 +91,7 @@ func addStoredRights(cmd *cobra.Command, c *lint.Case) error {
 	return err
 }
 
-func printExplanation(out io.Writer, e lint.Explanation) error {
+func printExplanation(out io.Writer, e lint.Explanation) {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, step := range e.Steps {
 		fmt.Fprintf(w, "%s\t%s\t%s\n", step.Check, step.Setting, channels.Visible(step.Result))
@@ -106,5 +103,5 @@ func printExplanation(out io.Writer, e lint.Explanation) error {
 	if e.Verdict != approval.Deny {
 		fmt.Fprintf(w, "Confinement: %s\n", e.Confinement)
 	}
-	return w.Flush()
+	w.Flush()
 }

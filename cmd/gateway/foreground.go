@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,15 +29,17 @@ const (
 	exitInterrupted = 130
 )
 
-// foreground is what the commands that work without the daemon share.
+// invocation is what the commands that work without the daemon share.
 type invocation struct {
-	options config.Options
-	cast    foreground.Cast
-	level   zapcore.Level
+	options     config.Options
+	cast        foreground.Cast
+	verbose     bool
+	channelName string // one of the daemon's, in place of the terminal
 
 	// These are set by load.
 	config   *config.Config
 	terminal *terminal.Terminal
+	channel  *config.Channel
 	mask     secret.Masker
 	log      *zap.Logger
 }
@@ -51,13 +54,10 @@ func withAgentFlags(cmd *cobra.Command) *invocation {
 	flags.BoolVar(&f.options.SkipApproval, "dangerously-skip-approval", false, "run dangerous tools unasked; rules and the sandbox still hold")
 	f.computeFlag(cmd)
 	seed := flags.Int("seed", 0, "ask the model for repeatable answers, with this `NUMBER`")
-	verbose := flags.BoolP("verbose", "v", false, "log each step")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log each step")
 	cmd.PreRun = func(*cobra.Command, []string) {
 		if flags.Changed("seed") {
 			f.options.Seed = seed
-		}
-		if *verbose {
-			f.level = zap.InfoLevel
 		}
 	}
 	return f
@@ -65,7 +65,7 @@ func withAgentFlags(cmd *cobra.Command) *invocation {
 
 // withToolFlags gives cmd the flags that say which tools may be loaded.
 func withToolFlags(cmd *cobra.Command) *invocation {
-	f, flags := &invocation{options: config.Options{Interactive: true}, level: zap.WarnLevel}, cmd.Flags()
+	f, flags := &invocation{options: config.Options{Interactive: true}}, cmd.Flags()
 	flags.BoolVar(&f.options.AllowLocalTools, "allow-local-tools", false, "load the project's Python tools, and trust its config")
 	flags.BoolVar(&f.options.NoPlugins, "pure", false, "load no plugins")
 	flags.BoolVar(&f.options.NoPlugins, "no-plugins", false, "the same as --pure")
@@ -76,11 +76,24 @@ func (f *invocation) computeFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.options.Compute, "compute", "", "run commands on this `BACKEND`: "+strings.Join(target.Backends(), ", "))
 }
 
-func (f *invocation) load() error {
+// withConfig makes a command's body of one that needs the config. A closed terminal ends its context.
+func (f *invocation) withConfig(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+		defer stop()
+		if err := f.load(); err != nil {
+			return f.exit(ctx, err)
+		}
+		return f.exit(ctx, run(ctx, args))
+	}
+}
+
+func (f *invocation) load() (err error) {
 	// With no reader left, a write must fail and not end the process, which has things to remove.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	f.terminal = terminal.Open(os.Stdin, os.Stdout, os.Stderr)
 	f.options.File, f.options.Platforms = *configFile, all.Platforms.Config()
+	f.options.Interactive = f.options.Interactive && f.channelName == ""
 	var findings config.Findings
 	if f.config, findings = config.Load(f.options); f.config != nil {
 		f.mask.Add(f.config.Secrets...)
@@ -88,11 +101,17 @@ func (f *invocation) load() error {
 	if err := f.report(findings, "the config"); err != nil {
 		return err
 	}
-	if f.log = logging.New(os.Stderr, f.level, &f.mask); f.level == zap.WarnLevel {
+	if f.verbose {
+		f.log = logging.New(os.Stderr, zap.InfoLevel, &f.mask)
+	} else {
 		// What fails a turn is in its reply, and need not be said twice.
-		f.log = f.log.WithOptions(zap.IncreaseLevel(zap.LevelEnablerFunc(func(l zapcore.Level) bool { return l == zap.WarnLevel })))
+		onlyWarnings := zap.LevelEnablerFunc(func(l zapcore.Level) bool { return l == zap.WarnLevel })
+		f.log = logging.New(os.Stderr, zap.WarnLevel, &f.mask).WithOptions(zap.IncreaseLevel(onlyWarnings))
 	}
-	return f.config.SetUpClients()
+	if f.channel = f.config.Terminal; f.channelName != "" {
+		f.channel, err = f.config.FindChannel(f.channelName)
+	}
+	return cmp.Or(f.config.SetUpClients(), err)
 }
 
 // report shows findings, and fails if any is an error.
@@ -108,27 +127,19 @@ func (f *invocation) report(findings config.Findings, what string) error {
 
 func (f *invocation) note(text string) { f.terminal.Note(f.mask.Mask(text)) }
 
-// channel returns the named channel of the daemon's, or else the terminal.
-func (f *invocation) channel(name string) (*config.Channel, error) {
-	if name == "" {
-		return f.config.Terminal, nil
-	}
-	return f.config.FindChannel(name)
-}
-
-func (f *invocation) validateEnvironment(ch *config.Channel) error {
-	if ch.Environment == nil {
+func (f *invocation) validateEnvironment() error {
+	if f.channel.Environment == nil {
 		return nil
 	}
 	var findings config.Findings
-	for _, err := range target.Validate(ch) {
+	for _, err := range target.Validate(f.channel) {
 		findings.Errorf(config.Pos{}, "%v", err)
 	}
 	return f.report(findings, "the environment")
 }
 
 func (f *invocation) open(ctx context.Context) (*foreground.Host, error) {
-	if err := f.validateEnvironment(f.config.Terminal); err != nil {
+	if err := f.validateEnvironment(); err != nil {
 		return nil, err
 	}
 	f.cast.Models = f.models
@@ -176,12 +187,17 @@ func (f *invocation) exit(ctx context.Context, err error) error {
 	return exitError{code: exit.code}
 }
 
-// borrowWorkspace stands in for a workspace that the daemon has yet to make, perhaps as another user.
-func (f *invocation) borrowWorkspace(scratch *foreground.Scratch) {
-	if _, err := os.Stat(f.config.Gateway.Workspace); err == nil {
-		return
+// scratch returns a temporary folder. It stands in for a workspace that the
+// daemon has yet to make, perhaps as another user.
+func (f *invocation) scratch(ctx context.Context) (*foreground.Scratch, error) {
+	scratch, err := foreground.NewScratch(ctx, f.config, f.channel, f.log)
+	if err != nil {
+		return nil, err
 	}
-	if dir, err := os.MkdirTemp(scratch.Places.Dir, "workspace"); err == nil {
-		f.config.Gateway.Workspace = dir
+	if _, err := os.Stat(f.config.Gateway.Workspace); err != nil {
+		if dir, err := os.MkdirTemp(scratch.Places.Dir, "workspace"); err == nil {
+			f.config.Gateway.Workspace = dir
+		}
 	}
+	return scratch, nil
 }

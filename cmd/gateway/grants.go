@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"time"
@@ -15,17 +16,17 @@ func init() {
 		Use:     "list",
 		Short:   "List the grants in force",
 		Example: "  gateway grants list",
-	}, func(cmd *cobra.Command, daemon *web.Client) ([]web.Grant, error) { return daemon.Grants(cmd.Context()) }, printGrants)
+	}, (*web.Client).Grants, printGrants)
 
 	revoke := &cobra.Command{
 		Use:     "revoke ID",
 		Short:   "End a grant",
 		Example: "  gateway grants revoke grt-1a2b3c4d",
 		Args:    argsAsInUse,
-		RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
-			err := daemon.Revoke(cmd.Context(), args[0])
+		RunE: withDaemon(func(ctx context.Context, daemon *web.Client, args []string) error {
+			err := daemon.Revoke(ctx, args[0])
 			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "Grant %s is revoked.\n", args[0])
+				fmt.Printf("Grant %s is revoked.\n", args[0])
 			}
 			return err
 		}),

@@ -24,10 +24,10 @@ and exits with 1 if any is an error.`,
 		Args:    argsAsInUse,
 	}
 	strict := cmd.Flags().Bool("strict", false, "fail on warnings too")
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	output := withOutput(cmd, printLintReport)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, host, findings := lint.Load(cmd.Context(), configOptions())
-		report := lintReport{Valid: cfg != nil, Findings: []string{}, Channels: []lint.Summary{}}
+		report := lintReport{Valid: cfg != nil, Findings: []string{}, Channels: []lint.Summary{}, cfg: cfg, all: findings}
 		for _, f := range findings {
 			report.Findings = append(report.Findings, f.String())
 		}
@@ -36,9 +36,7 @@ and exits with 1 if any is an error.`,
 				report.Channels = append(report.Channels, lint.Summarise(routing.NewGate(cfg, ch, host, nil)))
 			}
 		}
-		if !*asJSON {
-			report.print(cmd.OutOrStdout(), cfg, findings)
-		} else if err := printJSON(cmd.OutOrStdout(), report); err != nil {
+		if err := output(report); err != nil {
 			return err
 		}
 		if cfg == nil || *strict && len(findings) > 0 {
@@ -53,9 +51,13 @@ type lintReport struct {
 	Valid    bool           `json:"valid"`
 	Findings []string       `json:"findings"`
 	Channels []lint.Summary `json:"channels"`
+
+	cfg *config.Config
+	all config.Findings
 }
 
-func (r lintReport) print(w io.Writer, cfg *config.Config, findings config.Findings) {
+func printLintReport(w io.Writer, r lintReport) {
+	cfg, findings := r.cfg, r.all
 	printFindings(w, findings)
 	if len(findings) > 0 {
 		fmt.Fprintln(w)

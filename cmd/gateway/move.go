@@ -23,7 +23,7 @@ goes on as after any restart.`,
 			return withStore(func(g config.Gateway) error {
 				kept, err := state.Move(cmd.Context(), g)
 				if err == nil {
-					fmt.Fprintf(cmd.OutOrStdout(), "Moved to PostgreSQL. The SQLite store is kept as %s.\n", kept)
+					fmt.Printf("Moved to PostgreSQL. The SQLite store is kept as %s.\n", kept)
 				}
 				return err
 			})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"time"
@@ -16,9 +17,7 @@ func init() {
 		Use:     "list",
 		Short:   "List the codes that wait, and the people who are paired",
 		Example: "  gateway pair list",
-	}, func(cmd *cobra.Command, daemon *web.Client) (web.Pairings, error) {
-		return daemon.Pairings(cmd.Context())
-	}, printPairings)
+	}, (*web.Client).Pairings, printPairings)
 
 	approve := &cobra.Command{
 		Use:     "approve CODE",
@@ -27,8 +26,8 @@ func init() {
 		Args:    argsAsInUse,
 	}
 	owner := approve.Flags().Bool("owner", false, "make them the channel's owner, unless owner_user_id names one")
-	approve.RunE = withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
-		p, err := daemon.Pair(cmd.Context(), args[0], *owner)
+	approve.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, args []string) error {
+		p, err := daemon.Pair(ctx, args[0], *owner)
 		if err != nil {
 			return err
 		}
@@ -38,7 +37,7 @@ func init() {
 		} else if *owner {
 			title = ", but not as its owner: owner_user_id names that"
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "%s is paired with %s%s.\n", inert(p.Who()), p.Channel, title)
+		fmt.Printf("%s is paired with %s%s.\n", inert(p.Who()), p.Channel, title)
 		return nil
 	})
 
@@ -47,10 +46,10 @@ func init() {
 		Short:   "Take back a pairing, or a code",
 		Example: "  gateway pair revoke telegram 123456789",
 		Args:    argsAsInUse,
-		RunE: withDaemon(func(cmd *cobra.Command, daemon *web.Client, args []string) error {
-			p, err := daemon.Unpair(cmd.Context(), args[0], args[1])
+		RunE: withDaemon(func(ctx context.Context, daemon *web.Client, args []string) error {
+			p, err := daemon.Unpair(ctx, args[0], args[1])
 			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s is no longer paired with %s.\n", inert(p.Who()), p.Channel)
+				fmt.Printf("%s is no longer paired with %s.\n", inert(p.Who()), p.Channel)
 			}
 			return err
 		}),

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"gateway/approval"
 	"gateway/channels"
@@ -19,11 +23,20 @@ func printFindings(w io.Writer, findings config.Findings) {
 	}
 }
 
-func printJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
+// withOutput gives cmd the flag --json, and returns what prints its result: as JSON, or else with show.
+func withOutput[T any](cmd *cobra.Command, show func(io.Writer, T)) func(T) error {
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	return func(result T) error {
+		if *asJSON {
+			encoder := json.NewEncoder(os.Stdout)
+			encoder.SetIndent("", "  ")
+			encoder.SetEscapeHTML(false)
+			return encoder.Encode(result)
+		}
+		text := bufio.NewWriterSize(os.Stdout, 32<<10)
+		show(text, result)
+		return text.Flush()
+	}
 }
 
 // printRows prints a table under a header, whose names are set apart by tabs.

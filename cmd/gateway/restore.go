@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -34,10 +35,10 @@ stay pending. Grants and console logins end.`,
 				return fmt.Errorf("%w; use another backup, or --accept-broken-audit", err)
 			}
 			if done.Kept != "" {
-				fmt.Fprintf(cmd.OutOrStdout(), "The earlier store is kept as %s.\n", done.Kept)
+				fmt.Printf("The earlier store is kept as %s.\n", done.Kept)
 			}
 			if err == nil {
-				printRestored(cmd.OutOrStdout(), args[0], done)
+				printRestored(os.Stdout, args[0], done)
 			}
 			return err
 		})

@@ -3,15 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"gateway/config"
-	"gateway/internal/app/foreground"
 	"gateway/internal/app/workflow"
 )
 
@@ -39,11 +36,7 @@ Exit codes: 0 answered, 1 failed, 77 denied, 78 invalid config or file,
 	cmd.Flags().StringVar(&r.workflow, "workflow", "", "run the job or hybrid workflow in `FILE`; its flags and vars follow --")
 	cmd.Flags().StringVar(&r.outputFile, "output-file", "", "also write the answer to `FILE`, within GATEWAY_PROJECT_ROOT")
 	cmd.MarkFlagsMutuallyExclusive("agent-file", "workflow")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
-		defer stop()
-		return r.exit(ctx, r.run(ctx, args))
-	}
+	cmd.RunE = r.withConfig(r.run)
 	root.AddCommand(cmd)
 }
 
@@ -53,9 +46,6 @@ type runCommand struct {
 }
 
 func (r *runCommand) run(ctx context.Context, args []string) (err error) {
-	if err := r.load(); err != nil {
-		return err
-	}
 	var prompt string
 	if r.workflow == "" {
 		if prompt, err = r.prompt(ctx, args); err != nil {
@@ -70,7 +60,12 @@ func (r *runCommand) run(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	defer local.Close()
-	answer, err := r.answer(ctx, local, prompt)
+	var answer string
+	if r.cast.Plan == nil {
+		answer, err = local.Ask(ctx, workflow.Question{Prompt: prompt})
+	} else {
+		answer, err = r.cast.Plan.Run(ctx, local, r.config)
+	}
 	if err != nil || r.outputFile == "" {
 		return err
 	}
@@ -109,11 +104,4 @@ func (r *runCommand) loadPlan(topic string, args []string) error {
 		r.cast.Plan, findings = workflow.LoadJob(r.workflow, args, r.config.Environ())
 	}
 	return r.report(findings, "the file")
-}
-
-func (r *runCommand) answer(ctx context.Context, local *foreground.Host, prompt string) (string, error) {
-	if r.cast.Plan == nil {
-		return local.Ask(ctx, workflow.Question{Prompt: prompt})
-	}
-	return r.cast.Plan.Run(ctx, local, r.config)
 }

@@ -21,7 +21,7 @@ func init() {
 		Long: `Show how the running daemon and its channels stand, and how the last reload
 went. It works while the config file is invalid, and exits with 1 if no daemon runs.`,
 		Example: "  gateway status\n  gateway status --json | jq '.channels[] | {name, state}'",
-	}, func(cmd *cobra.Command, daemon *web.Client) (web.Status, error) { return daemon.Status(cmd.Context()) }, printStatus))
+	}, (*web.Client).Status, printStatus))
 }
 
 func printStatus(w io.Writer, s web.Status) {

@@ -16,7 +16,6 @@ import (
 	"gateway/channels/all"
 	"gateway/config"
 	"gateway/internal/agent"
-	"gateway/internal/app/foreground"
 	"gateway/internal/app/generation"
 	"gateway/internal/tools"
 )
@@ -33,18 +32,15 @@ are allowed. A source that is broken makes the exit code 1.`,
 		Args:    argsAsInUse,
 	}
 	f := withToolFlags(list)
-	channel := list.Flags().String("channel", "", "show what the daemon has on channel `NAME`")
-	asJSON := list.Flags().Bool("json", false, "print JSON")
-	list.RunE = func(cmd *cobra.Command, _ []string) error {
-		f.options.Interactive = *channel == ""
-		rows, err := f.listTools(cmd.Context(), *channel)
-		if rows != nil && *asJSON {
-			err = cmp.Or(printJSON(cmd.OutOrStdout(), rows), err)
-		} else if rows != nil {
-			printTools(cmd.OutOrStdout(), rows)
+	list.Flags().StringVar(&f.channelName, "channel", "", "show what the daemon has on channel `NAME`")
+	output := withOutput(list, printTools)
+	list.RunE = f.withConfig(func(ctx context.Context, _ []string) error {
+		rows, err := f.listTools(ctx)
+		if rows == nil {
+			return err
 		}
-		return f.exit(cmd.Context(), err)
-	}
+		return cmp.Or(output(rows), err)
+	})
 	addFamily(setUpGroup, "tools", "Show the tools that agents can have", list)
 }
 
@@ -58,20 +54,12 @@ type toolRow struct {
 }
 
 // listTools returns the rows that it has, even if some source is broken.
-func (f *invocation) listTools(ctx context.Context, channel string) ([]toolRow, error) {
-	if err := f.load(); err != nil {
-		return nil, err
-	}
-	ch, err := f.channel(channel)
-	if err != nil {
-		return nil, err
-	}
-	scratch, err := foreground.NewScratch(ctx, f.config, ch, f.log)
+func (f *invocation) listTools(ctx context.Context) ([]toolRow, error) {
+	scratch, err := f.scratch(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer scratch.Close()
-	f.borrowWorkspace(scratch)
 	box := tools.Open(f.config, tools.Options{Home: filepath.Join(scratch.Places.Dir, "tools"), Interactive: f.options.Interactive, Log: f.log})
 	defer box.Close()
 	for _, notice := range box.Notices() {
@@ -83,11 +71,11 @@ func (f *invocation) listTools(ctx context.Context, channel string) ([]toolRow, 
 		err = exitError{code: 1}
 	}
 
-	adapter := all.Platforms.NewAdapter(ch.Connection, f.log)
+	adapter := all.Platforms.NewAdapter(f.channel.Connection, f.log)
 	uploads := adapter != nil && adapter.Limits().Upload > 0
-	policy := approval.Policy{Config: f.config, Channel: ch, Machine: generation.Machine(true)}
+	policy := approval.Policy{Config: f.config, Channel: f.channel, Machine: generation.Machine(true)}
 	var rows []toolRow
-	for _, t := range append(agent.ChannelTools(ch, []string{agent.ExecuteCode}, uploads), loaded...) {
+	for _, t := range append(agent.ChannelTools(f.channel, []string{agent.ExecuteCode}, uploads), loaded...) {
 		rows = append(rows, toolRow{t.Name, t.Aliases, t.Source, asks(policy, t), t.Risk.String(), f.mask.Mask(t.Description)})
 	}
 	return rows, err

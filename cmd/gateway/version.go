@@ -16,8 +16,8 @@ func init() {
 		Use:   "version",
 		Short: "Print the version",
 		Args:  argsAsInUse,
-		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "gateway %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		Run: func(*cobra.Command, []string) {
+			fmt.Printf("gateway %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		},
 	})
 }

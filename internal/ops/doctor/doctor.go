@@ -11,8 +11,6 @@ import (
 	"slices"
 	"sync"
 
-	"go.uber.org/zap"
-
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/config"
@@ -20,29 +18,23 @@ import (
 	"gateway/routing"
 )
 
-// Options say what to examine.
-type Options struct {
-	Config     config.Options
-	NewAdapter func(config.Connection, *zap.Logger) channels.Adapter
-}
-
 // doctor holds what earlier checks have learnt for later ones.
 type doctor struct {
-	Options
-	cfg      *config.Config
-	host     approval.Machine
-	stateDir string
-	running  bool
-	pairings []routing.Pairing
+	platforms channels.Platforms
+	cfg       *config.Config
+	host      approval.Machine
+	stateDir  string
+	running   bool
+	pairings  []routing.Pairing
 }
 
 // Run makes every check that the config's condition allows.
-func Run(ctx context.Context, o Options) Checks {
-	o.Config.Inspect = true
-	d := &doctor{Options: o}
-	checks := d.checkConfig(ctx)
+func Run(ctx context.Context, o config.Options, platforms channels.Platforms) Checks {
+	o.Inspect = true
+	d := &doctor{platforms: platforms}
+	checks := d.checkConfig(ctx, o)
 	var err error
-	if d.stateDir, err = config.StateDir(o.Config); err != nil {
+	if d.stateDir, err = config.StateDir(o); err != nil {
 		return append(checks, failWith("state", err.Error(), "mend the config first"))
 	}
 	checks = append(checks, d.checkDaemon(ctx)...)
@@ -56,9 +48,9 @@ func Run(ctx context.Context, o Options) Checks {
 	return checks.Masked(d.cfg.Secrets...)
 }
 
-func (d *doctor) checkConfig(ctx context.Context) (checks Checks) {
+func (d *doctor) checkConfig(ctx context.Context, o config.Options) (checks Checks) {
 	var findings config.Findings
-	d.cfg, d.host, findings = lint.Load(ctx, d.Config)
+	d.cfg, d.host, findings = lint.Load(ctx, o)
 	switch {
 	case d.cfg != nil && d.cfg.Path == "" && len(d.outsideChannels()) == 0:
 		checks = Checks{warn("config", "no file was read", "run `gateway init`, or name one with --config")}

@@ -77,7 +77,7 @@ func (d *doctor) checkChannel(ctx context.Context, ch *config.Channel) Checks {
 			p.PairedOwner = pairing.User
 		}
 	}
-	return Platform(ctx, ch.Name, d.NewAdapter(ch.Connection, zap.NewNop()), addressees(p))
+	return Platform(ctx, ch.Name, d.platforms.NewAdapter(ch.Connection, zap.NewNop()), addressees(p))
 }
 
 // addressees returns the people and chats that the bot must be able to write to first.

@@ -13,13 +13,8 @@ import (
 	"gateway/config"
 )
 
-// Where deploy/gateway.service has things.
-const (
-	serviceConfig    = "/etc/gateway/gateway.yaml"
-	serviceState     = config.ServiceStateDir
-	serviceWorkspace = config.ServiceWorkspace
-	serviceGroup     = "gateway"
-)
+// serviceConfig is where deploy/gateway.service has its config.
+const serviceConfig = "/etc/gateway/gateway.yaml"
 
 // place is where the files go, and what has been made there.
 type place struct {
@@ -32,9 +27,9 @@ type place struct {
 func findPlace(file string) (place, error) {
 	installed := exists("/usr/lib/systemd/system/gateway.service") || exists("/etc/systemd/system/gateway.service")
 	if installed && os.Geteuid() == 0 && (file == "" || file == serviceConfig) {
-		group, err := user.LookupGroup(serviceGroup)
+		group, err := user.LookupGroup("gateway")
 		if err != nil {
-			return place{}, fmt.Errorf("the service has no user yet (%w); run: useradd --system --user-group --home-dir %s gateway", err, serviceState)
+			return place{}, fmt.Errorf("the service has no user yet (%w); run: useradd --system --user-group --home-dir %s gateway", err, config.ServiceStateDir)
 		}
 		id, err := strconv.Atoi(group.Gid)
 		return place{config: serviceConfig, service: &id}, err

@@ -62,8 +62,8 @@ func (w *wizard) configFile() string {
 	line("# A saved change takes effect at once; `gateway lint` checks it first.")
 	line("# ${NAME} is a line of %s beside this file, or a variable.\n", config.EnvFileName)
 	if w.place.service != nil {
-		line("gateway:\n  state_dir: %s", serviceState)
-		line("  workspace: %s # where commands start, and all that they may write\n", serviceWorkspace)
+		line("gateway:\n  state_dir: %s", config.ServiceStateDir)
+		line("  workspace: %s # where commands start, and all that they may write\n", config.ServiceWorkspace)
 	}
 
 	line("agents:\n  assistant:\n    model: %s", scalar(w.Model))
