@@ -110,12 +110,12 @@ func (t *Terminal) ReadAll(ctx context.Context) (string, error) {
 	})
 }
 
-// ReadMessage returns the next message of a chat, or [io.EOF].
-func (t *Terminal) ReadMessage(ctx context.Context) (string, error) {
+// ReadLine returns the next line, or [io.EOF]. The prompt is shown only at a keyboard.
+func (t *Terminal) ReadLine(ctx context.Context, prompt string) (string, error) {
 	if !t.stdin.typed {
 		return t.stdin.await(ctx, t.stdin.lines)
 	}
-	return t.prompt(ctx, t.stdin, "> ")
+	return t.prompt(ctx, t.stdin, prompt)
 }
 
 func (t *Terminal) prompt(ctx context.Context, in *input, prompt string) (string, error) {

@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	o := setup.Options{In: os.Stdin, Out: os.Stdout, Platforms: all.Platforms}
+	o := setup.Options{Out: os.Stdout, Platforms: all.Platforms}
 	cmd := &cobra.Command{
 		Use:     "init",
 		GroupID: setUpGroup,

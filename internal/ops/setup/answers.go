@@ -19,28 +19,6 @@ import (
 	"gateway/internal/ops/doctor"
 )
 
-// insist repeats a step until it works, if there is someone to ask again.
-func (w *wizard) insist(ctx context.Context, step func() error) error {
-	for {
-		err := step()
-		switch {
-		case ctx.Err() != nil:
-			return errStopped
-		case err == nil, w.prompter == nil, errors.Is(err, errStopped):
-			return err
-		}
-		w.say("That did not work: %v.\n", err)
-	}
-}
-
-// answer asks a question, or takes the flag's value where there are none.
-func (w *wizard) answer(ctx context.Context, question, flag string) (string, error) {
-	if w.prompter == nil {
-		return flag, nil
-	}
-	return w.prompter.ask(ctx, question, flag)
-}
-
 // Guided returns the platforms that Run can set up, and their names.
 func Guided(all channels.Platforms) (guided channels.Platforms, names []string) {
 	for _, p := range all {
@@ -73,7 +51,7 @@ func (w *wizard) choosePlatform(ctx context.Context) error {
 }
 
 func (w *wizard) connect(ctx context.Context) error {
-	if w.prompter != nil || w.FileOf("token-file") == "" && os.Getenv(w.platform.TokenVariable) == "" {
+	if w.terminal != nil || w.FileOf("token-file") == "" && os.Getenv(w.platform.TokenVariable) == "" {
 		w.say("\n%s\n", w.platform.Guide())
 	}
 	w.conn = config.Connection{Platform: w.platform.Name, APIURL: strings.TrimRight(w.APIURL, "/"), Own: map[string]secret.Value{}}
@@ -98,7 +76,7 @@ func (w *wizard) connect(ctx context.Context) error {
 func (w *wizard) secrets() []secret.Value { return slices.Collect(maps.Values(w.typed)) }
 
 func (w *wizard) chooseModel(ctx context.Context) error {
-	if w.prompter != nil {
+	if w.terminal != nil {
 		w.say("\nName a model as anthropic/NAME, ollama/NAME, or NAME for OpenAI and servers that speak its API.")
 	}
 	baseURL := w.BaseURL
@@ -151,10 +129,10 @@ type need struct {
 // secret asks for a secret, or looks it up. An earlier answer is its default.
 func (w *wizard) secret(ctx context.Context, n need) (secret.Value, error) {
 	value, from, err := w.knownSecret(n)
-	if err != nil && w.prompter == nil {
+	if err != nil && w.terminal == nil {
 		return secret.Value{}, err
 	}
-	if w.prompter != nil {
+	if w.terminal != nil {
 		hint := "hidden"
 		switch {
 		case err != nil:
@@ -164,12 +142,12 @@ func (w *wizard) secret(ctx context.Context, n need) (secret.Value, error) {
 		case !n.required:
 			hint += "; Enter for none"
 		}
-		if value, err = w.prompter.askHidden(ctx, fmt.Sprintf("%s (%s)", n.label, hint), value); err != nil {
+		if value, err = ask(ctx, w.terminal.ReadSecret, fmt.Sprintf("%s (%s)", n.label, hint), value); err != nil {
 			return secret.Value{}, err
 		}
 	}
 	switch {
-	case value == "" && n.required && w.prompter != nil:
+	case value == "" && n.required && w.terminal != nil:
 		return secret.Value{}, errors.New("it cannot be left empty")
 	case value == "" && n.required:
 		return secret.Value{}, fmt.Errorf("set $%s, or give %s", n.variable, n.flag)

@@ -1,74 +1,43 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
-	"os"
-	"strings"
-
-	"golang.org/x/term"
 )
 
 var errStopped = errors.New("stopped")
 
-// prompter asks questions on a terminal.
-type prompter struct {
-	fd       int
-	terminal *term.Terminal
-}
-
-func newPrompter(in *os.File, out io.Writer) (*prompter, error) {
-	fd := int(in.Fd())
-	if !term.IsTerminal(fd) {
-		return nil, errors.New("there is no terminal to ask questions on; give --platform and the other flags of `gateway init --help`")
+// insist repeats a step until it works, if there is someone to ask again.
+func (w *wizard) insist(ctx context.Context, step func() error) error {
+	for {
+		err := step()
+		switch {
+		case ctx.Err() != nil, errors.Is(err, errStopped):
+			return errStopped
+		case err == nil, w.terminal == nil:
+			return err
+		}
+		w.say("That did not work: %v.\n", err)
 	}
-	p := &prompter{fd, term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{in, out}, "")}
-	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
-		return p, p.terminal.SetSize(width, height)
+}
+
+// answer asks a question, or takes the flag's value where there are none.
+func (w *wizard) answer(ctx context.Context, question, flag string) (string, error) {
+	if w.terminal == nil {
+		return flag, nil
 	}
-	return p, nil
-}
-
-// ask returns a line that is typed, or otherwise if that is empty.
-func (p *prompter) ask(ctx context.Context, question, otherwise string) (string, error) {
-	if otherwise != "" {
-		question += " [" + otherwise + "]"
+	if flag != "" {
+		question += " [" + flag + "]"
 	}
-	p.terminal.SetPrompt(question + ": ")
-	return p.read(ctx, otherwise, p.terminal.ReadLine)
+	return ask(ctx, w.terminal.ReadLine, question, flag)
 }
 
-// askHidden is ask with neither the typing nor the default shown.
-func (p *prompter) askHidden(ctx context.Context, question, otherwise string) (string, error) {
-	return p.read(ctx, otherwise, func() (string, error) { return p.terminal.ReadPassword(question + ": ") })
-}
-
-func (p *prompter) read(ctx context.Context, otherwise string, readLine func() (string, error)) (string, error) {
-	before, err := term.MakeRaw(p.fd)
+// ask returns what is typed, or otherwise if that is empty.
+func ask(ctx context.Context, read func(context.Context, string) (string, error), question, otherwise string) (string, error) {
+	line, err := read(ctx, question+": ")
 	if err != nil {
-		return "", err
+		return "", errStopped
 	}
-	defer term.Restore(p.fd, before) //nolint:errcheck // it fails only once the terminal has gone
-
-	typed := make(chan string, 1)
-	go func() { // a read cannot be interrupted, so after a signal this ends with the process
-		defer close(typed)
-		if line, err := readLine(); err == nil {
-			typed <- strings.TrimSpace(line)
-		}
-	}()
-	select {
-	case line, ok := <-typed:
-		if line != "" {
-			return line, nil
-		} else if ok {
-			return otherwise, nil
-		}
-	case <-ctx.Done():
-	}
-	return "", errStopped
+	return cmp.Or(line, otherwise), nil
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 
 	"gateway/channels"
+	"gateway/channels/terminal"
 	"gateway/config"
 	"gateway/config/secret"
 	"gateway/shell"
@@ -31,7 +32,6 @@ type Options struct {
 	Pair       bool // wait for the owner's message, even with no questions
 	SkipChecks bool
 
-	In        *os.File
 	Out       io.Writer
 	Platforms channels.Platforms
 }
@@ -40,7 +40,7 @@ type Options struct {
 type wizard struct {
 	Options
 	place    place
-	prompter *prompter // nil when there are no questions
+	terminal *terminal.Terminal // nil when there are no questions
 
 	platform channels.Platform
 	conn     config.Connection
@@ -58,8 +58,8 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	if o.Platform == "" {
-		if w.prompter, err = newPrompter(o.In, o.Out); err != nil {
-			return err
+		if w.terminal = terminal.Open(os.Stdin, os.Stdout, os.Stdout); !w.terminal.Typed() {
+			return errors.New("there is no terminal to ask questions on; give --platform and the other flags of `gateway init --help`")
 		}
 		w.say("This writes %s. Ctrl-C stops it.\n", w.place.config)
 	}
@@ -71,7 +71,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err := w.write(ctx); err != nil {
 		return err
 	}
-	if w.Owner == "" && (w.Pair || w.prompter != nil && !w.SkipChecks) {
+	if w.Owner == "" && (w.Pair || w.terminal != nil && !w.SkipChecks) {
 		err = w.pair(ctx)
 	}
 	w.sayWhatIsNext()
