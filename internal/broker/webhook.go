@@ -15,6 +15,7 @@ import (
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/internal/store"
+	"gateway/internal/wait"
 )
 
 const (
@@ -74,9 +75,7 @@ func (b *Broker) askWebhook(ctx context.Context, id string) {
 		if err != nil && ctx.Err() == nil && !errors.Is(err, approval.ErrSettled) {
 			b.log.Warn("no answer from the approval webhook; it will be polled again", zap.String("request", id), zap.Error(err))
 		}
-		select {
-		case <-time.After(webhookPoll):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, webhookPoll) {
 			return
 		}
 	}

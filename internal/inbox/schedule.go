@@ -10,6 +10,7 @@ import (
 
 	"gateway/config"
 	"gateway/internal/store"
+	"gateway/internal/wait"
 	"gateway/routing"
 )
 
@@ -22,9 +23,7 @@ func (in *Inbox) RunSchedule(ctx context.Context, s config.Schedule) {
 			in.Log.Error("a schedule could not fire; trying again", zap.String("schedule", s.Name), zap.Error(err))
 			next = time.Now().Add(5 * time.Second)
 		}
-		select {
-		case <-time.After(min(time.Until(next), time.Minute)): // timers do not follow a clock that is set
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, min(time.Until(next), time.Minute)) { // timers do not follow a clock that is set
 			return
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
 
 	"gateway/approval"
@@ -16,6 +15,7 @@ import (
 	"gateway/internal/broker"
 	"gateway/internal/store"
 	"gateway/internal/telemetry/metrics"
+	"gateway/internal/wait"
 )
 
 const (
@@ -114,25 +114,22 @@ func (o *Outbox) noteProgress() {
 }
 
 // persist tries until the platform accepts the parcel, or never will.
-func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (channels.Posted, error) {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, RandomizationFactor: .2, Multiplier: 2, MaxInterval: 30 * time.Second}
-	for began := time.Now(); ; {
-		var at channels.Posted
-		err := s.lane.paced(ctx, d.Chat, p.Direct, func() (err error) {
+func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (at channels.Posted, err error) {
+	began := time.Now()
+	send := func() error {
+		return s.lane.paced(ctx, d.Chat, p.Direct, func() (err error) {
 			at, err = s.attempt(d, p)
 			return err
 		})
-		if err == nil || channels.IsHopeless(err) || ctx.Err() != nil || time.Since(began) > patience {
-			return at, err
-		}
-		pause := max(pauses.NextBackOff(), channels.RetryAfter(err))
-		s.log.Warn("a message will be retried", where(d), zap.Duration("after", pause), zap.Error(err))
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return at, ctx.Err()
-		}
 	}
+	err = wait.NewBackoff().Retry(ctx, send, func(err error, pause time.Duration) bool {
+		if channels.IsHopeless(err) || time.Since(began) > patience {
+			return false
+		}
+		s.log.Warn("a message will be retried", where(d), zap.Duration("after", pause), zap.Error(err))
+		return true
+	})
+	return at, err
 }
 
 // attempt returns where a new message has landed, or nothing if it edited or skipped one.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gateway/channels"
+	"gateway/internal/wait"
 )
 
 // window holds sends to a [channels.Pace]. Platforms count over a sliding
@@ -21,10 +22,7 @@ type window struct {
 // wait returns when one more send fits. Callers go in the order that they came.
 func (w *window) wait(ctx context.Context) error {
 	if pause := w.reserve(time.Now()); pause > 0 {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		wait.Sleep(ctx, pause)
 	}
 	return ctx.Err()
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"gateway/internal/wait"
 )
 
 // retryPause is the wait before a database that has failed is tried again.
@@ -44,14 +46,4 @@ func (s *Store) Insist(ctx context.Context, fn func(*Tx) error) error {
 	}
 }
 
-func pause(ctx context.Context) bool { return sleep(ctx, retryPause) }
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
+func pause(ctx context.Context) bool { return wait.Sleep(ctx, retryPause) }

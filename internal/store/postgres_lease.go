@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"gateway/internal/wait"
 )
 
 // heartbeat is the pause between renewals of a lease, and between looks for lapsed ones.
@@ -52,7 +54,7 @@ func (db *postgres) renew(ctx context.Context, owner string, asked time.Time, gi
 	trust := db.lease * 2 / 3
 	doubt := time.AfterFunc(time.Until(asked.Add(trust)), func() { giveUp(errLapsed) })
 	defer doubt.Stop()
-	for sleep(ctx, heartbeat) {
+	for wait.Sleep(ctx, heartbeat) {
 		asked = time.Now()
 		renewing, cancel := context.WithTimeout(ctx, trust/2)
 		tag, err := db.beats.Exec(renewing, `UPDATE leases SET expires_at = `+dbNow+` + $2 WHERE owner = $1 AND expires_at > `+dbNow, owner, db.lease.Milliseconds())
@@ -85,7 +87,7 @@ func (db *postgres) leave(s *Store, owner string) {
 // watchLeases frees the turns of dead replicas until ctx ends. What fails is tried again at the next beat.
 func (db *postgres) watchLeases(ctx context.Context, s *Store) {
 	var tidied time.Time
-	for ok := true; ok; ok = sleep(ctx, heartbeat) {
+	for ok := true; ok; ok = wait.Sleep(ctx, heartbeat) {
 		sweeping, cancel := context.WithTimeout(ctx, queryTimeout)
 		if db.sweep(sweeping, s) == nil && time.Since(tidied) > db.lease && db.dropOldReceipts(sweeping) == nil {
 			tidied = time.Now()

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"gateway/internal/wait"
 )
 
 const (
@@ -65,7 +67,7 @@ func (l *locks) serve(ctx context.Context, config *pgx.ConnConfig) error {
 		s = l.current.Load()
 	}
 	defer s.close()
-	for sleep(s.sure, lockPoll) {
+	for wait.Sleep(s.sure, lockPoll) {
 		s.mu.Lock()
 		s.ask(`SELECT TRUE`)
 		s.mu.Unlock()
@@ -122,7 +124,7 @@ func (s *lockSession) with(ctx context.Context, name string, fn func(context.Con
 
 func (db *postgres) hold(ctx context.Context, name string, fn func(context.Context)) {
 	for db.open.Err() == nil {
-		if ran, lost := db.locks.current.Load().with(ctx, "hold "+name, fn); ran && !lost || !sleep(ctx, lockPoll) {
+		if ran, lost := db.locks.current.Load().with(ctx, "hold "+name, fn); ran && !lost || !wait.Sleep(ctx, lockPoll) {
 			return
 		}
 	}

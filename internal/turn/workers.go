@@ -19,6 +19,7 @@ import (
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 	"gateway/internal/telemetry/metrics"
+	"gateway/internal/wait"
 )
 
 // claimBatch is the most turns that are taken from the store at once.
@@ -68,10 +69,7 @@ func (w *Workers) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		if err := w.runLease(ctx); err != nil && ctx.Err() == nil {
 			w.Log.Error("cannot take turns; trying again", zap.Error(err))
-			select {
-			case <-time.After(time.Second):
-			case <-ctx.Done():
-			}
+			wait.Sleep(ctx, time.Second)
 		}
 	}
 }

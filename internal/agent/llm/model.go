@@ -15,6 +15,7 @@ import (
 
 	"gateway/config"
 	"gateway/config/secret"
+	"gateway/internal/wait"
 )
 
 // model is one provider's model, with what has been learnt about it.
@@ -122,9 +123,7 @@ func (m *model) persist(ctx context.Context, r Request, e effort) (Reply, *failu
 			return Reply{}, f
 		}
 		m.log.Warn("model call failed; retrying", zap.Duration("in", pause), zap.Error(m.explain(f)))
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pause) {
 			return Reply{}, f
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/internal/store"
+	"gateway/internal/wait"
 )
 
 // chores returns the daemon's background work. Each runs until its context ends.
@@ -25,7 +26,7 @@ func (s *supervisor) chores() []func(context.Context) {
 }
 
 func (s *supervisor) prune(ctx context.Context) {
-	for wait := time.Second; sleep(ctx, wait); wait = min(time.Hour, max(s.config().Gateway.Retention, time.Second)) {
+	for pause := time.Second; wait.Sleep(ctx, pause); pause = min(time.Hour, max(s.config().Gateway.Retention, time.Second)) {
 		if err := s.core.Inbox.Prune(ctx, time.Now()); err != nil && ctx.Err() == nil {
 			s.Log.Error("old conversations could not be pruned", zap.Error(err))
 		}
@@ -37,7 +38,7 @@ func (s *supervisor) prune(ctx context.Context) {
 func (s *supervisor) followAuditHead(ctx context.Context) {
 	s.core.Store.Follow(ctx, store.AuditGrew, func([]string, bool) (time.Time, error) {
 		s.logAuditHead(ctx)
-		sleep(ctx, time.Second)
+		wait.Sleep(ctx, time.Second)
 		return time.Time{}, nil
 	})
 }
@@ -52,7 +53,7 @@ func (s *supervisor) logAuditHead(ctx context.Context) {
 // answers with an error is no reason for a restart; one that never answers is.
 func (s *supervisor) feedWatchdog(ctx context.Context) {
 	interval, err := daemon.SdWatchdogEnabled(false)
-	for err == nil && interval > 0 && sleep(ctx, interval/3) {
+	for err == nil && interval > 0 && wait.Sleep(ctx, interval/3) {
 		checking, cancel := context.WithTimeout(ctx, interval/3)
 		_ = s.core.Store.Check(checking)
 		cancel()
@@ -64,15 +65,5 @@ func (s *supervisor) feedWatchdog(ctx context.Context) {
 func (s *supervisor) notify(state string) {
 	if _, err := daemon.SdNotify(false, state); err != nil {
 		s.Log.Warn("systemd could not be notified", zap.Error(err))
-	}
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
 
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/app"
+	"gateway/internal/wait"
 )
 
 // The states of a channel's connection.
@@ -109,7 +110,7 @@ func (l *link) takeTurns(ctx, listening context.Context) {
 			l.set(Standby, nil)
 		}
 	})
-	if wasConnected && listening.Err() != nil && sleep(ctx, time.Second) {
+	if wasConnected && listening.Err() != nil && wait.Sleep(ctx, time.Second) {
 		l.core.Store.Hold(ctx, name, func(held context.Context) { l.core.Outbox.Serve(held, l.name, l.core.Broker) })
 	}
 }
@@ -147,7 +148,6 @@ func (l *link) serve(ctx, listening context.Context) {
 
 // keepConnected runs the adapter again and again until ctx ends. It reports false if it gave up.
 func (l *link) keepConnected(ctx context.Context, accepted func()) bool {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, RandomizationFactor: .2, Multiplier: 2, MaxInterval: 30 * time.Second}
 	in := receiver{l.core, l.name, func(bot string) {
 		l.set(Connected, nil)
 		l.mu.Lock()
@@ -157,28 +157,28 @@ func (l *link) keepConnected(ctx context.Context, accepted func()) bool {
 		l.log.Info("channel is connected", zap.String("bot", bot))
 	}}
 	l.set(Connecting, nil)
-	for {
+	pauses := wait.NewBackoff()
+	run := func() error {
 		err := l.runAdapter(ctx, in)
-		if ctx.Err() != nil {
-			return true
-		}
 		if s := l.state(); s.State == Connected && time.Since(s.Since) > steady {
 			pauses.Reset()
 		}
-		pause := pauses.NextBackOff()
-		if refusal, ok := errors.AsType[*channels.Error](err); ok && refusal.Final {
-			l.set(Failed, err)
-			l.log.Error("channel has failed; mend the cause, then reload", zap.Error(err))
-			return false
-		} else if ok {
-			pause = max(pause, refusal.RetryAfter)
-		}
-		l.set(Down, err)
-		l.log.Warn("channel is down", zap.Duration("retry_in", pause), zap.Error(err))
-		if !sleep(ctx, pause) {
-			return true
-		}
+		return cmp.Or(err, errors.New("the connection has ended"))
 	}
+	_ = pauses.Retry(ctx, run, l.recordFailure) // which has logged the error
+	return l.state().State != Failed
+}
+
+// recordFailure reports whether to connect again.
+func (l *link) recordFailure(err error, pause time.Duration) bool {
+	if refusal, ok := errors.AsType[*channels.Error](err); ok && refusal.Final {
+		l.set(Failed, err)
+		l.log.Error("channel has failed; mend the cause, then reload", zap.Error(err))
+		return false
+	}
+	l.set(Down, err)
+	l.log.Warn("channel is down", zap.Duration("retry_in", pause), zap.Error(err))
+	return true
 }
 
 func (l *link) runAdapter(ctx context.Context, in receiver) (err error) {
