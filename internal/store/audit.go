@@ -57,11 +57,11 @@ func (a *AuditEnds) columns() []any {
 }
 
 // AuditEnds returns where the chain begins and ends.
-func (r Reader) AuditEnds() (AuditEnds, error) { return one[AuditEnds](r, selectAuditEnds) }
+func (r Reader) AuditEnds() (AuditEnds, error) { return one(r, (*AuditEnds).columns, selectAuditEnds) }
 
 // Audit appends e to the chain, with detail as its JSON.
 func (tx *Tx) Audit(e AuditEntry, detail any) error {
-	ends, err := one[AuditEnds](tx.Reader, selectAuditEnds+tx.forUpdate)
+	ends, err := one(tx.Reader, (*AuditEnds).columns, selectAuditEnds+tx.forUpdate)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (r Reader) AuditList(f AuditFilter, limit int) ([]AuditEntry, error) {
 	and(f.Request != "", "request_id =", f.Request)
 	and(!f.Since.IsZero(), "at >=", f.Since.UnixMilli())
 	and(f.Before != 0, "seq <", f.Before)
-	return all[AuditEntry](r, query+` ORDER BY seq DESC LIMIT $1`, args...)
+	return all(r, (*AuditEntry).columns, query+` ORDER BY seq DESC LIMIT $1`, args...)
 }
 
 // AuditEntries streams the whole chain, oldest first. It reads in pages, so
@@ -112,7 +112,7 @@ func (r Reader) AuditList(f AuditFilter, limit int) ([]AuditEntry, error) {
 func (r Reader) AuditEntries() iter.Seq2[AuditEntry, error] {
 	return func(yield func(AuditEntry, error) bool) {
 		for after := int64(0); ; {
-			page, err := all[AuditEntry](r, `SELECT `+auditColumns+` FROM audit WHERE seq > $1 ORDER BY seq LIMIT 500`, after)
+			page, err := all(r, (*AuditEntry).columns, `SELECT `+auditColumns+` FROM audit WHERE seq > $1 ORDER BY seq LIMIT 500`, after)
 			if err != nil {
 				yield(AuditEntry{}, err)
 			}
@@ -167,7 +167,7 @@ func (r Reader) VerifyAudit() (AuditEnds, error) {
 // PruneAudit removes the oldest entries, up to the first that was made at or
 // after the given time, and returns how many. What remains still verifies.
 func (tx *Tx) PruneAudit(before time.Time) (int64, error) {
-	ends, err := one[AuditEnds](tx.Reader, selectAuditEnds+tx.forUpdate)
+	ends, err := one(tx.Reader, (*AuditEnds).columns, selectAuditEnds+tx.forUpdate)
 	if err != nil {
 		return 0, err
 	}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"time"
 )
 
@@ -31,7 +30,7 @@ func (c *Conversation) columns() []any {
 // Enter returns the conversation at p, which it creates if need be. It also
 // locks it: every change to a conversation's queue takes this lock first.
 func (tx *Tx) Enter(p Place, now time.Time) (Conversation, error) {
-	return one[Conversation](tx.Reader, `INSERT INTO conversations (channel, chat, thread, agent, active_at) VALUES ($1, $2, $3, $4, $5)
+	return one(tx.Reader, (*Conversation).columns, `INSERT INTO conversations (channel, chat, thread, agent, active_at) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (channel, chat, thread, agent) DO UPDATE SET active_at = $5 RETURNING `+conversationColumns,
 		p.Channel, indexable(p.Chat), indexable(p.Thread), p.Agent, now.UnixMilli())
 }
@@ -42,19 +41,15 @@ func (tx *Tx) lockConversation(id int64) error {
 
 // Conversation returns the conversation with the given id.
 func (r Reader) Conversation(id int64) (Conversation, error) {
-	return one[Conversation](r, `SELECT `+conversationColumns+` FROM conversations WHERE id = $1`, id)
+	return one(r, (*Conversation).columns, `SELECT `+conversationColumns+` FROM conversations WHERE id = $1`, id)
 }
 
 // HasSpoken reports whether sender has a remembered turn at p. What was only overheard never had an owner.
 func (r Reader) HasSpoken(p Place, sender string) (bool, error) {
-	_, err := value[int64](r, `SELECT i.id FROM conversations c JOIN inbox i ON i.conversation_id = c.id
+	return value[bool](r, `SELECT EXISTS (SELECT 1 FROM conversations c JOIN inbox i ON i.conversation_id = c.id
 		WHERE c.channel = $1 AND c.chat = $2 AND c.thread = $3 AND c.agent = $4 AND i.remembered AND i.sender = $5
-		AND (i.state <> 'done' OR i.owner <> '') LIMIT 1`,
+		AND (i.state <> 'done' OR i.owner <> ''))`,
 		p.Channel, indexable(p.Chat), indexable(p.Thread), p.Agent, sender)
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // Summarise puts summary in the place of the turns up to and including last.

@@ -77,7 +77,7 @@ func (p *placedTurn) columns() []any {
 // adoptOpenTurns takes in the messages that came after the backup and were
 // never answered. They are then halted like the rest, so their senders are told.
 func (tx *Tx) adoptOpenTurns(later Reader) error {
-	turns, err := all[placedTurn](later, `SELECT i.id, i.channel, message_key, 0, sender, 'ready', '', '', remembered, received_at, via, message, c.channel, chat, thread, agent
+	turns, err := all(later, (*placedTurn).columns, `SELECT i.id, i.channel, message_key, 0, sender, 'ready', '', '', remembered, received_at, via, message, c.channel, chat, thread, agent
 		FROM inbox i JOIN conversations c ON c.id = conversation_id WHERE state <> 'done' AND halt <> 'stopped' ORDER BY i.id`)
 	if err != nil {
 		return err
@@ -111,10 +111,10 @@ func (tx *Tx) learnKeys(later Reader) error {
 	const recent = `SELECT id, received_at, channel, message_key FROM inbox WHERE received_at > $1 ORDER BY id`
 	since := time.Now().Add(-redeliveryWindow).UnixMilli()
 	// Most rows are the same in both, and to walk them side by side spares a search for each.
-	next, stop := iter.Pull2(each[seen](tx.Reader, recent, since))
+	next, stop := iter.Pull2(each(tx.Reader, (*seen).columns, recent, since))
 	defer stop()
 	ours, _, more := next() // a failure to read these only costs the search
-	for theirs, err := range each[seen](later, recent, since) {
+	for theirs, err := range each(later, (*seen).columns, recent, since) {
 		for more && ours.id < theirs.id {
 			ours, _, more = next()
 		}

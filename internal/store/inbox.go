@@ -93,19 +93,19 @@ func (t *OpenTurn) columns() []any { return []any{&t.ID, &t.Conversation, &t.Sen
 
 // OpenTurns returns a conversation's unfinished turns, oldest first.
 func (r Reader) OpenTurns(conversation int64) ([]OpenTurn, error) {
-	return all[OpenTurn](r, `SELECT id, conversation_id, sender, state FROM inbox WHERE conversation_id = $1 AND state <> 'done' ORDER BY id`, conversation)
+	return all(r, (*OpenTurn).columns, `SELECT id, conversation_id, sender, state FROM inbox WHERE conversation_id = $1 AND state <> 'done' ORDER BY id`, conversation)
 }
 
 // OpenTurnsInChat returns the unfinished turns in all the threads of a chat.
 func (r Reader) OpenTurnsInChat(channel, chat string) ([]OpenTurn, error) {
-	return all[OpenTurn](r, `SELECT i.id, i.conversation_id, i.sender, i.state FROM conversations c JOIN inbox i ON i.conversation_id = c.id
+	return all(r, (*OpenTurn).columns, `SELECT i.id, i.conversation_id, i.sender, i.state FROM conversations c JOIN inbox i ON i.conversation_id = c.id
 		WHERE c.channel = $1 AND c.chat = $2 AND i.state <> 'done' ORDER BY i.id`, channel, indexable(chat))
 }
 
 // Claim gives owner up to limit of the turns that are ready, oldest first.
 func (tx *Tx) Claim(owner string, limit int) ([]Turn, error) {
 	// Unless it is materialized, PostgreSQL may run the choice again and pass the limit.
-	return all[Turn](tx.Reader, `WITH chosen AS MATERIALIZED (SELECT id FROM inbox WHERE state = 'ready'`+tx.leased+` ORDER BY id LIMIT $2`+tx.skipLocked+`)
+	return all(tx.Reader, (*Turn).columns, `WITH chosen AS MATERIALIZED (SELECT id FROM inbox WHERE state = 'ready'`+tx.leased+` ORDER BY id LIMIT $2`+tx.skipLocked+`)
 		UPDATE inbox SET state = 'running', owner = $1 WHERE id IN (SELECT id FROM chosen) RETURNING `+turnColumns, owner, limit)
 }
 
@@ -170,7 +170,7 @@ func (tx *Tx) StopTurn(t OpenTurn) error {
 
 // StoppedTurns returns the ids of owner's running turns that were asked to stop.
 func (r Reader) StoppedTurns(owner string) ([]int64, error) {
-	return values[int64](r, `SELECT id FROM inbox WHERE state <> 'done' AND state = 'running' AND halt = 'stopped' AND owner = $1`, owner)
+	return all(r, cell[int64], `SELECT id FROM inbox WHERE state <> 'done' AND state = 'running' AND halt = 'stopped' AND owner = $1`, owner)
 }
 
 // Backlog is how much work is stored and not yet done.
@@ -185,7 +185,7 @@ func (b *Backlog) columns() []any { return []any{&b.Queued, &b.Running, &b.Pendi
 
 // Backlog counts the work in hand.
 func (r Reader) Backlog() (Backlog, error) {
-	return one[Backlog](r, `SELECT
+	return one(r, (*Backlog).columns, `SELECT
 		(SELECT count(*) FROM inbox WHERE state <> 'done' AND state IN ('queued', 'ready')),
 		(SELECT count(*) FROM inbox WHERE state <> 'done' AND state = 'running'),
 		(SELECT count(*) FROM requests WHERE state = 'pending'),

@@ -170,7 +170,7 @@ func (f *fixture) count(from string) int {
 }
 
 func (f *fixture) turn(id int64) Turn {
-	return got(one[Turn](f.Reader, `SELECT `+turnColumns+` FROM inbox WHERE id = $1`, id))
+	return got(one(f.Reader, (*Turn).columns, `SELECT `+turnColumns+` FROM inbox WHERE id = $1`, id))
 }
 
 func (f *fixture) owner() string { return got(f.Join(f.ctx)).Owner }

@@ -1,14 +1,8 @@
 package store
 
-import "errors"
-
 // Note returns a small value that was kept with [Tx.SetNote], or "".
 func (r Reader) Note(scope, name string) (string, error) {
-	v, err := value[string](r, `SELECT value FROM notes WHERE scope = $1 AND name = $2`, scope, indexable(name))
-	if errors.Is(err, ErrNotFound) {
-		return "", nil
-	}
-	return v, err
+	return value[string](r, `SELECT coalesce((SELECT value FROM notes WHERE scope = $1 AND name = $2), '')`, scope, indexable(name))
 }
 
 // SetNote keeps a small value, such as a cursor. An empty one removes the note.

@@ -52,13 +52,13 @@ func (tx *Tx) insertDeliveries() error {
 
 // NextDelivery returns the oldest delivery to a chat.
 func (r Reader) NextDelivery(channel, chat string) (Delivery, error) {
-	return one[Delivery](r, `SELECT id, channel, chat, turn_id, request_id, created_at, body, data FROM outbox
+	return one(r, (*Delivery).columns, `SELECT id, channel, chat, turn_id, request_id, created_at, body, data FROM outbox
 		WHERE channel = $1 AND chat = $2 ORDER BY id LIMIT 1`, channel, indexable(chat))
 }
 
 // WaitingChats returns the chats of a channel that have deliveries, the longest waiting first.
 func (r Reader) WaitingChats(channel string) ([]string, error) {
-	return values[string](r, `SELECT chat FROM outbox WHERE channel = $1 GROUP BY chat ORDER BY min(id)`, channel)
+	return all(r, cell[string], `SELECT chat FROM outbox WHERE channel = $1 GROUP BY chat ORDER BY min(id)`, channel)
 }
 
 // RemoveDelivery forgets a delivery that was sent, or never can be.

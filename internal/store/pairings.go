@@ -8,28 +8,18 @@ import (
 
 const pairingColumns = `channel, user_id, name, code, owner, created_at`
 
-type pairing routing.Pairing
-
-func (p *pairing) columns() []any {
+func pairingShape(p *routing.Pairing) []any {
 	return []any{&p.Channel, &p.User, &p.Name, &p.Code, &p.Owner, fromMillis{&p.Created}}
 }
 
 // Pairings returns the waiting and the paired people of a channel, or of all if it is empty.
 func (r Reader) Pairings(channel string) ([]routing.Pairing, error) {
-	return r.pairingsWhere(`$1 = '' OR channel = $1 ORDER BY channel, created_at`, channel)
+	return all(r, pairingShape, `SELECT `+pairingColumns+` FROM pairings WHERE $1 = '' OR channel = $1 ORDER BY channel, created_at`, channel)
 }
 
 // Paired returns the approved pairings of user and of the channel's owner.
 func (r Reader) Paired(channel, user string) ([]routing.Pairing, error) {
-	return r.pairingsWhere(`channel = $1 AND code = '' AND (user_id = $2 OR owner)`, channel, user)
-}
-
-func (r Reader) pairingsWhere(condition string, args ...any) (list []routing.Pairing, err error) {
-	rows, err := all[pairing](r, `SELECT `+pairingColumns+` FROM pairings WHERE `+condition, args...)
-	for _, p := range rows {
-		list = append(list, routing.Pairing(p))
-	}
-	return list, err
+	return all(r, pairingShape, `SELECT `+pairingColumns+` FROM pairings WHERE channel = $1 AND code = '' AND (user_id = $2 OR owner)`, channel, user)
 }
 
 // lockPairings comes before each change, so that a code is used once and a channel has one owner.
@@ -55,8 +45,7 @@ func (tx *Tx) RemovePairing(channel, user string) (routing.Pairing, error) {
 	if err := tx.lockPairings(); err != nil {
 		return routing.Pairing{}, err
 	}
-	p, err := one[pairing](tx.Reader, `DELETE FROM pairings WHERE channel = $1 AND user_id = $2 RETURNING `+pairingColumns, channel, user)
-	return routing.Pairing(p), err
+	return one(tx.Reader, pairingShape, `DELETE FROM pairings WHERE channel = $1 AND user_id = $2 RETURNING `+pairingColumns, channel, user)
 }
 
 // RemoveCodes forgets the codes that were issued before the given time. What

@@ -81,7 +81,7 @@ func OpenPostgres(ctx context.Context, url, scratch string, log *zap.Logger) (*S
 	if err := db.locks.connect(db.open, config.ConnConfig); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
-	s := &Store{db: db, signals: &signals{}, scratch: scratch}
+	s := &Store{db: db, signals: newSignals(), scratch: scratch}
 	db.background.Go(func() {
 		db.keep("locks", func() error { return db.locks.serve(db.open, config.ConnConfig) })
 	})

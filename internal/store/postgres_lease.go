@@ -103,7 +103,7 @@ func (db *postgres) sweep(ctx context.Context, s *Store) error {
 	}
 	// An owner with no lease never has one again, so this cannot be out of date
 	// by the time that it is acted on. The turns that are ready show up as "".
-	owners, err := values[string](r, `SELECT DISTINCT owner FROM inbox WHERE state <> 'done' AND state IN ('ready', 'running')
+	owners, err := all(r, cell[string], `SELECT DISTINCT owner FROM inbox WHERE state <> 'done' AND state IN ('ready', 'running')
 		AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.owner = inbox.owner)`)
 	for _, owner := range owners {
 		if owner == "" {

@@ -52,7 +52,7 @@ func (s *Store) blankTurns(ctx context.Context, before int64) error {
 	for ids := []int64{0}; len(ids) > 0; {
 		after := slices.Max(ids)
 		err := s.Write(ctx, func(tx *Tx) (err error) {
-			ids, err = values[int64](tx.Reader, query, before, after)
+			ids, err = all(tx.Reader, cell[int64], query, before, after)
 			return errors.Join(err, tx.dropTranscripts(ids))
 		})
 		if err != nil {

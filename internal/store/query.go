@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -118,14 +119,17 @@ func (tx *Tx) exec(query string, args ...any) error {
 	return err
 }
 
-// record is a pointer to something that a row can be scanned into.
-type record[T any] interface {
-	*T
-	columns() []any
-}
+// A shape returns where in a T the columns of a row are scanned to.
+type shape[T any] func(*T) []any
+
+// cell is the shape of a row that is one plain column.
+func cell[T any](v *T) []any { return []any{v} }
+
+// document is the shape of a row that is one column of JSON.
+func document[T any](v *T) []any { return []any{fromJSON{v}} }
 
 // each streams the rows of a query.
-func each[T any, P record[T]](r Reader, query string, args ...any) iter.Seq2[T, error] {
+func each[T any](r Reader, columns shape[T], query string, args ...any) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var zero T
 		if err := r.check(); err != nil {
@@ -140,7 +144,7 @@ func each[T any, P record[T]](r Reader, query string, args ...any) iter.Seq2[T, 
 		defer rows.Close()
 		for rows.Next() {
 			var v T
-			if err := rows.Scan(P(&v).columns()...); err != nil {
+			if err := rows.Scan(columns(&v)...); err != nil {
 				yield(zero, err)
 				return
 			}
@@ -154,9 +158,10 @@ func each[T any, P record[T]](r Reader, query string, args ...any) iter.Seq2[T, 
 	}
 }
 
-func all[T any, P record[T]](r Reader, query string, args ...any) ([]T, error) {
-	var list []T
-	for v, err := range each[T, P](r, query, args...) {
+// all returns the rows of a query. With none, the list still encodes as [], not null.
+func all[T any](r Reader, columns shape[T], query string, args ...any) ([]T, error) {
+	list := []T{}
+	for v, err := range each(r, columns, query, args...) {
 		if err != nil {
 			return nil, err
 		}
@@ -166,57 +171,17 @@ func all[T any, P record[T]](r Reader, query string, args ...any) ([]T, error) {
 }
 
 // one returns the only row of a query, or [ErrNotFound].
-func one[T any, P record[T]](r Reader, query string, args ...any) (T, error) {
-	list, err := all[T, P](r, query, args...)
-	if len(list) > 0 {
-		return list[0], nil
+func one[T any](r Reader, columns shape[T], query string, args ...any) (none T, _ error) {
+	list, err := all(r, columns, query, args...)
+	if len(list) == 0 {
+		return none, cmp.Or(err, ErrNotFound)
 	}
-	if err == nil {
-		err = ErrNotFound
-	}
-	var zero T
-	return zero, err
+	return list[0], nil
 }
-
-type cell[T any] struct{ value T }
-
-func (c *cell[T]) columns() []any { return []any{&c.value} }
 
 // value returns the only cell of a query, or [ErrNotFound].
 func value[T any](r Reader, query string, args ...any) (T, error) {
-	c, err := one[cell[T]](r, query, args...)
-	return c.value, err
-}
-
-// values returns the only column of a query.
-func values[T any](r Reader, query string, args ...any) ([]T, error) {
-	cells, err := all[cell[T]](r, query, args...)
-	list := make([]T, len(cells))
-	for i, c := range cells {
-		list[i] = c.value
-	}
-	return list, err
-}
-
-// document is a row that is one column of JSON.
-type document[T any] struct{ value T }
-
-func (d *document[T]) columns() []any { return []any{fromJSON{&d.value}} }
-
-// decoded returns the only cell of a query, which is JSON, or [ErrNotFound].
-func decoded[T any](r Reader, query string, args ...any) (T, error) {
-	d, err := one[document[T]](r, query, args...)
-	return d.value, err
-}
-
-// allDecoded returns the only column of a query, which is JSON.
-func allDecoded[T any](r Reader, query string, args ...any) ([]T, error) {
-	documents, err := all[document[T]](r, query, args...)
-	list := make([]T, len(documents))
-	for i, d := range documents {
-		list[i] = d.value
-	}
-	return list, err
+	return one(r, cell[T], query, args...)
 }
 
 // fromJSON scans a column of JSON.

@@ -70,27 +70,27 @@ func (tx *Tx) SaveRequest(r *approval.Request, from approval.State) error {
 
 // LockRequest returns a request that the transaction means to change.
 func (tx *Tx) LockRequest(id string) (approval.Request, error) {
-	return decoded[approval.Request](tx.Reader, `SELECT body FROM requests WHERE id = $1`+tx.forUpdate, id)
+	return one(tx.Reader, document[approval.Request], `SELECT body FROM requests WHERE id = $1`+tx.forUpdate, id)
 }
 
 // Request returns the request with the given id.
 func (r Reader) Request(id string) (approval.Request, error) {
-	return decoded[approval.Request](r, `SELECT body FROM requests WHERE id = $1`, id)
+	return one(r, document[approval.Request], `SELECT body FROM requests WHERE id = $1`, id)
 }
 
 // LastRequest returns the request of the newest call of a turn that has one.
 func (r Reader) LastRequest(turn int64) (approval.Request, error) {
-	return decoded[approval.Request](r, `SELECT body FROM requests WHERE turn_id = $1 AND call_index IS NOT NULL ORDER BY call_index DESC LIMIT 1`, turn)
+	return one(r, document[approval.Request], `SELECT body FROM requests WHERE turn_id = $1 AND call_index IS NOT NULL ORDER BY call_index DESC LIMIT 1`, turn)
 }
 
 // Children returns the requests that a request has raised, oldest first.
 func (r Reader) Children(parent string) ([]approval.Request, error) {
-	return allDecoded[approval.Request](r, `SELECT body FROM requests WHERE parent <> '' AND parent = $1 ORDER BY seq`, parent)
+	return all(r, document[approval.Request], `SELECT body FROM requests WHERE parent <> '' AND parent = $1 ORDER BY seq`, parent)
 }
 
 // PendingRequests returns the requests that wait for a decision, the most urgent first.
 func (r Reader) PendingRequests() ([]approval.Request, error) {
-	return allDecoded[approval.Request](r, `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline`)
+	return all(r, document[approval.Request], `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline`)
 }
 
 // EachPending yields up to limit of the pending requests, the most urgent first,
@@ -98,7 +98,7 @@ func (r Reader) PendingRequests() ([]approval.Request, error) {
 // first, so a slow consumer holds no connection.
 func (r Reader) EachPending(skip, limit int) iter.Seq2[approval.Request, error] {
 	return func(yield func(approval.Request, error) bool) {
-		bodies, err := values[string](r, `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline, seq LIMIT $1 OFFSET $2`, limit, skip)
+		bodies, err := all(r, cell[string], `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline, seq LIMIT $1 OFFSET $2`, limit, skip)
 		if err != nil {
 			yield(approval.Request{}, err)
 		}
@@ -114,42 +114,31 @@ func (r Reader) EachPending(skip, limit int) iter.Seq2[approval.Request, error] 
 // SettledRequests returns, newest first, up to limit of the requests that are
 // not pending. If before is a request's id, it starts below that one.
 func (r Reader) SettledRequests(before string, limit int) ([]approval.Request, error) {
-	return allDecoded[approval.Request](r, `SELECT body FROM requests WHERE state <> 'pending'
+	return all(r, document[approval.Request], `SELECT body FROM requests WHERE state <> 'pending'
 		AND seq < coalesce((SELECT seq FROM requests WHERE id = $1), 9223372036854775807) ORDER BY seq DESC LIMIT $2`, before, limit)
 }
 
-// CountPending returns how many of one person's requests wait for a decision.
-func (r Reader) CountPending(channel, requester string) (int, error) {
-	return value[int](r, `SELECT count(*) FROM requests WHERE state = 'pending' AND channel = $1 AND requester = $2`, channel, requester)
-}
-
-// CountPending is [Reader.CountPending], and keeps others from adding to the count until the commit.
+// CountPending returns how many of one person's requests wait for a decision. Until the commit, no other can add to them.
 func (tx *Tx) CountPending(channel, requester string) (int, error) {
 	if err := tx.serialise("pending " + channel + " " + requester); err != nil {
 		return 0, err
 	}
-	return tx.Reader.CountPending(channel, requester)
+	return value[int](tx.Reader, `SELECT count(*) FROM requests WHERE state = 'pending' AND channel = $1 AND requester = $2`, channel, requester)
 }
 
 // MostUrgent returns the id and the deadline of the pending request that runs out first.
 func (r Reader) MostUrgent() (string, time.Time, error) {
-	u, err := one[urgent](r, `SELECT id, deadline FROM requests WHERE state = 'pending' ORDER BY deadline LIMIT 1`)
-	return u.id, u.deadline, err
+	columns := func(q *approval.Request) []any { return []any{&q.ID, fromMillis{&q.Deadline}} }
+	first, err := one(r, columns, `SELECT id, deadline FROM requests WHERE state = 'pending' ORDER BY deadline LIMIT 1`)
+	return first.ID, first.Deadline, err
 }
-
-type urgent struct {
-	id       string
-	deadline time.Time
-}
-
-func (u *urgent) columns() []any { return []any{&u.id, fromMillis{&u.deadline}} }
 
 // LockHolder returns the started request that holds a lock. Until the commit, no other can take it.
 func (tx *Tx) LockHolder(lock string) (approval.Request, error) {
 	if err := tx.serialise("lock " + lock); err != nil {
 		return approval.Request{}, err
 	}
-	return decoded[approval.Request](tx.Reader, `SELECT body FROM requests WHERE state = 'started' AND solo <> '' AND solo = $1`, lock)
+	return one(tx.Reader, document[approval.Request], `SELECT body FROM requests WHERE state = 'started' AND solo <> '' AND solo = $1`, lock)
 }
 
 func newID(prefix string) string {

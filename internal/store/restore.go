@@ -69,8 +69,8 @@ func hasOurSchema(ctx context.Context, s *Store) bool {
 		return false
 	}
 	defer fresh.Close()
-	want, err := values[string](fresh.Read(ctx), schema)
-	have, otherErr := values[string](s.Read(ctx), schema)
+	want, err := all(fresh.Read(ctx), cell[string], schema)
+	have, otherErr := all(s.Read(ctx), cell[string], schema)
 	return err == nil && otherErr == nil && slices.Equal(have, want)
 }
 

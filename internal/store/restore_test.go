@@ -58,7 +58,7 @@ func TestACopyLeavesOutNoTable(t *testing.T) {
 		copied = append(copied, table.name)
 	}
 	slices.Sort(copied)
-	same(t, "tables", copied, got(values[string](f.Reader, `SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name`)))
+	same(t, "tables", copied, got(all(f.Reader, cell[string], `SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name`)))
 }
 
 func TestABackupUnderWritesIsOfOneMoment(t *testing.T) {
@@ -194,7 +194,7 @@ func TestARestoreGivesBackNoRightThatWasTakenSince(t *testing.T) {
 		pair("new owner", true)
 		for range 2 {
 			same(t, "unpaired", got(f.restore(path)).Unpaired, 1)
-			same(t, "paired", got(values[string](f.Reader, `SELECT user_id FROM pairings ORDER BY 1`)), []string{"forgiven", "old owner"})
+			same(t, "paired", got(all(f.Reader, cell[string], `SELECT user_id FROM pairings ORDER BY 1`)), []string{"forgiven", "old owner"})
 			same(t, "owners", f.count(`pairings WHERE owner`), 0)
 			got(f.VerifyAudit())
 		}
@@ -212,7 +212,7 @@ func TestARestoreLearnsTheKeysOfAStoreThatStartedAfresh(t *testing.T) {
 		}
 		f.sql(`UPDATE inbox SET state = 'done'`)
 		got(f.restore(lost.backUp()))
-		same(t, "keys", got(values[string](f.Reader, `SELECT message_key FROM inbox ORDER BY 1`)), []string{"a", "b", "both", "c", "d", "e"})
+		same(t, "keys", got(all(f.Reader, cell[string], `SELECT message_key FROM inbox ORDER BY 1`)), []string{"a", "b", "both", "c", "d", "e"})
 	})
 }
 

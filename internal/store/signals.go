@@ -52,9 +52,6 @@ func (s *Store) Watch(topic Topic) *Watcher {
 	w := &Watcher{C: wake, hub: s.signals, topic: topic, wake: wake}
 	s.signals.mu.Lock()
 	defer s.signals.mu.Unlock()
-	if s.signals.watchers == nil {
-		s.signals.watchers = map[Topic][]*Watcher{}
-	}
 	s.signals.watchers[topic] = append(s.signals.watchers[topic], w)
 	return w
 }
@@ -95,6 +92,8 @@ type signals struct {
 	mu       sync.Mutex
 	watchers map[Topic][]*Watcher
 }
+
+func newSignals() *signals { return &signals{watchers: map[Topic][]*Watcher{}} }
 
 func (s *signals) send(sig signal) {
 	s.mu.Lock()

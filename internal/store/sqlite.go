@@ -92,7 +92,7 @@ func openSQLite(ctx context.Context, path string, options url.Values) (*Store, e
 		jobs:    make(chan *job),
 		closing: make(chan struct{}),
 	}
-	return &Store{db: db, signals: &signals{}}, nil
+	return &Store{db: db, signals: newSignals()}, nil
 }
 
 // reader ignores its context: local reads are short, and to watch one costs a goroutine.

@@ -61,7 +61,7 @@ func TestAWriteThatPanicsIsUndoneAndBlocksNoOther(t *testing.T) {
 			})
 		}()
 		f.do(func(tx *Tx) error { return tx.SetNote("s", "kept", "v") })
-		same(t, "notes", got(values[string](f.Reader, `SELECT name FROM notes`)), []string{"kept"})
+		same(t, "notes", got(all(f.Reader, cell[string], `SELECT name FROM notes`)), []string{"kept"})
 	})
 }
 

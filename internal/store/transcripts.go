@@ -18,7 +18,7 @@ func (tx *Tx) Append(turn int64, position int, entries string) error {
 
 // Transcript returns a turn's transcript, which is empty until its first step has been saved.
 func (r Reader) Transcript(turn int64) (Transcript, error) {
-	return values[string](r, `SELECT entries FROM transcripts WHERE turn_id = $1 ORDER BY position`, turn)
+	return all(r, cell[string], `SELECT entries FROM transcripts WHERE turn_id = $1 ORDER BY position`, turn)
 }
 
 // PastTurn is a turn that has finished.
@@ -36,7 +36,7 @@ func (s *pastSave) columns() []any { return []any{&s.turn, &s.entries} }
 
 // History returns the newest remembered turns that have finished, oldest first.
 func (r Reader) History(conversation int64, limit int) (turns []PastTurn, err error) {
-	saves, err := all[pastSave](r, `SELECT turn_id, entries FROM transcripts WHERE turn_id IN
+	saves, err := all(r, (*pastSave).columns, `SELECT turn_id, entries FROM transcripts WHERE turn_id IN
 		(SELECT id FROM inbox WHERE conversation_id = $1 AND remembered AND state = 'done' ORDER BY id DESC LIMIT $2)
 		ORDER BY turn_id, position`, conversation, limit)
 	for _, s := range saves {

@@ -33,7 +33,7 @@ func (a api) auditList(r *http.Request) (any, error) {
 		return nil, failure(http.StatusBadRequest, "limit must be from 1 to %d; export has every entry", maxAuditPage)
 	}
 	entries, err := a.Store.Read(r.Context()).AuditList(filter, limit)
-	return auditList{orEmpty(entries)}, err
+	return auditList{entries}, err
 }
 
 func auditFilter(query url.Values) (f store.AuditFilter, err error) {

@@ -35,6 +35,11 @@ type Status struct {
 // ChannelStatus is what a channel's settings come to, and how its connection stands.
 type ChannelStatus struct {
 	lint.Summary
+	LinkState
+}
+
+// LinkState is how a channel's connection stands.
+type LinkState struct {
 	State     string    `json:"state"`
 	Since     time.Time `json:"since"`
 	Bot       string    `json:"bot,omitempty"`

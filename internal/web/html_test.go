@@ -28,7 +28,7 @@ func everyPage(text string) []view {
 	denied.State, denied.Reason = approval.Denied, text
 	detail, _ := json.Marshal(map[string]string{"command": text, "-" + text: text})
 	query := url.Values{"kind": {text}, "actor": {text}}
-	channel := ChannelStatus{Summary: lint.Summary{Name: text, Admitted: []string{text}, Approvers: text}, State: text, Bot: text, LastError: text}
+	channel := ChannelStatus{Summary: lint.Summary{Name: text, Admitted: []string{text}, Approvers: text}, LinkState: LinkState{State: text, Bot: text, LastError: text}}
 	return []view{
 		loginView(text, text),
 		problemView(&Error{Message: text}),

@@ -162,11 +162,3 @@ func (f *flow) Write(p []byte) (int, error) {
 	extend(f.w, 10*requestTimeout)
 	return f.w.Write(p)
 }
-
-// orEmpty has a list without items encode as [], not null.
-func orEmpty[T any](list []T) []T {
-	if list == nil {
-		return []T{}
-	}
-	return list
-}

@@ -6,11 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"gateway/channels"
 )
 
 // failure is why an attempt failed, in terms that all providers share.
@@ -84,9 +85,7 @@ func classify(err error) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f
 	}
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		err = e.Err // without the URL
-	}
+	err = channels.WithoutURL(err)
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return &failure{kind: untrusted, message: err.Error()}
 	}

@@ -15,6 +15,7 @@ import (
 	"gateway/config"
 	"gateway/internal/app"
 	"gateway/internal/wait"
+	"gateway/internal/web"
 )
 
 // The states of a channel's connection.
@@ -31,14 +32,6 @@ const (
 // steady is how long a connection must last for its failure to count as the first.
 const steady = 30 * time.Second
 
-// LinkState is how a channel's connection stands.
-type LinkState struct {
-	State     string    `json:"state"`
-	Since     time.Time `json:"since"`
-	Bot       string    `json:"bot,omitempty"`
-	LastError string    `json:"last_error,omitempty"`
-}
-
 // link keeps one adapter connected, and its outbox served.
 type link struct {
 	core       app.Core
@@ -51,7 +44,7 @@ type link struct {
 	menus      chan []channels.MenuItem // holds the newest, until it is published
 
 	mu      sync.Mutex
-	current LinkState
+	current web.LinkState
 }
 
 func newLink(c app.Core, ch *config.Channel, adapter channels.Adapter) *link {
@@ -61,7 +54,7 @@ func newLink(c app.Core, ch *config.Channel, adapter channels.Adapter) *link {
 	}
 }
 
-func (l *link) state() LinkState {
+func (l *link) state() web.LinkState {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.current
@@ -114,8 +107,6 @@ func (l *link) takeTurns(ctx, listening context.Context) {
 		l.core.Store.Hold(ctx, name, func(held context.Context) { l.core.Outbox.Serve(held, l.name, l.core.Broker) })
 	}
 }
-
-func (l *link) stop() { l.running.stop() }
 
 // serve returns when ctx ends, or the platform has refused the bot for good.
 // Nothing is sent before it has accepted the bot, or after it has refused it:

@@ -10,6 +10,7 @@ import (
 	"gateway/config"
 	"gateway/internal/app"
 	"gateway/internal/inbox"
+	"gateway/internal/web"
 )
 
 // links is every channel's connection.
@@ -20,10 +21,6 @@ type links struct {
 	changing sync.Mutex // held while links are stopped and started
 	mu       sync.Mutex
 	byName   map[string]*link
-}
-
-func newLinks(listening, sending context.Context, c app.Core) *links {
-	return &links{core: c, listening: listening, sending: sending, byName: map[string]*link{}}
 }
 
 func (ls *links) all() map[string]*link {
@@ -55,7 +52,7 @@ func (ls *links) follow(cfg *config.Config, adapters map[string]channels.Adapter
 	var stopping sync.WaitGroup
 	for name, l := range next {
 		if adapters[name] != l.adapter {
-			stopping.Go(l.stop)
+			stopping.Go(l.running.stop)
 			delete(next, name)
 		}
 	}
@@ -81,7 +78,7 @@ func (ls *links) follow(cfg *config.Config, adapters map[string]channels.Adapter
 // pause disconnects a channel until it is reconnected, or its connection settings change.
 func (ls *links) pause(name string) error {
 	return ls.change(name, func(l *link) {
-		l.stop()
+		l.running.stop()
 		l.set(Paused, nil)
 	})
 }
@@ -102,8 +99,8 @@ func (ls *links) change(name string, fn func(*link)) error {
 	return nil
 }
 
-func (ls *links) states() map[string]LinkState {
-	states := map[string]LinkState{}
+func (ls *links) states() map[string]web.LinkState {
+	states := map[string]web.LinkState{}
 	for name, l := range ls.all() {
 		states[name] = l.state()
 	}
@@ -115,6 +112,6 @@ func (ls *links) wait() {
 	ls.changing.Lock()
 	defer ls.changing.Unlock()
 	for _, l := range ls.all() {
-		l.stop()
+		l.running.stop()
 	}
 }

@@ -48,11 +48,8 @@ func (c controls) Status(ctx context.Context) web.Status {
 	for _, ch := range g.Config.Channels {
 		gate, err := g.Gate(ctx, ch)
 		failure = cmp.Or(failure, err)
-		link := cmp.Or(links[ch.Name], LinkState{State: Connecting, Since: time.Now()}) // a reload is adding it
-		status.Channels = append(status.Channels, web.ChannelStatus{
-			Summary: lint.Summarise(gate),
-			State:   link.State, Since: link.Since, Bot: link.Bot, LastError: link.LastError,
-		})
+		link := cmp.Or(links[ch.Name], web.LinkState{State: Connecting, Since: time.Now()}) // a reload is adding it
+		status.Channels = append(status.Channels, web.ChannelStatus{Summary: lint.Summarise(gate), LinkState: link})
 	}
 	if err := cmp.Or(s.core.Store.Check(ctx), failure); err != nil {
 		status.Problems = append(status.Problems, s.Mask.Mask(err.Error()))

@@ -64,7 +64,7 @@ func Run(ctx context.Context, o Options) error {
 	// Adapters stop listening when ctx ends, and go on sending until the turns have drained.
 	sending, stopSending := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopSending()
-	s.links = newLinks(ctx, sending, s.core)
+	s.links = &links{core: s.core, listening: ctx, sending: sending, byName: map[string]*link{}}
 	if s.listeners, err = listen(s); err != nil {
 		return err
 	}

@@ -26,14 +26,7 @@ func boolText(b bool) string {
 }
 
 // key spells a name as a reference must: no-bump and "no bump" are no_bump.
-func key(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '-' || r == ' ' {
-			return '_'
-		}
-		return r
-	}, name)
-}
+func key(name string) string { return strings.NewReplacer("-", "_", " ", "_").Replace(name) }
 
 func outputOf(step string) string { return "steps." + key(step) + ".output" }
 
