@@ -15,7 +15,6 @@ import (
 
 	"gateway/config"
 	"gateway/config/secret"
-	"gateway/internal/wait"
 )
 
 // model is one provider's model, with what has been learnt about it.
@@ -123,7 +122,9 @@ func (m *model) persist(ctx context.Context, r Request, e effort) (Reply, *failu
 			return Reply{}, f
 		}
 		m.log.Warn("model call failed; retrying", zap.Duration("in", pause), zap.Error(m.explain(f)))
-		if !wait.Sleep(ctx, pause) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
 			return Reply{}, f
 		}
 	}
