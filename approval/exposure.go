@@ -23,6 +23,8 @@ func (p Policy) approvesEveryone() bool {
 const NoOperator = "auto_approve_shell applies to the operator only, and this channel has none. " +
 	"To name one, set owner_user_id to your id, which /whoami shows."
 
+var tooOld = "the message is over " + Duration(Fresh) + " old"
+
 // autoApproval says whether a's calls run unasked, why, and which key settles it.
 func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
 	const auto = "auto_approve_shell"
@@ -34,7 +36,7 @@ func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
 	case !p.Channel.Shell.AutoApprove:
 		return false, "auto_approve_shell is off", auto
 	case a.Stale:
-		return false, "the message is over " + Duration(Fresh) + " old", auto
+		return false, tooOld, auto
 	case p.approvesEveryone():
 		return true, "auto-approved, with exposure acknowledged", "auto_approve_shell_acknowledge_exposed"
 	case p.Exposure() != "" && p.Machine.Loopback:

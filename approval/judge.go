@@ -154,6 +154,8 @@ func (j *judge) named() {
 		j.settle(Deny, check, c.Pos, fmt.Sprintf("/%s is unconfined and would start in %s, which confined commands can write; give it a cwd elsewhere", c.Name, j.call.Dir))
 	case c.Ask:
 		j.settle(Ask, check, c.Pos, "/"+c.Name+" always asks")
+	case j.asker.Stale && j.asker.Via == ViaChat:
+		j.settle(Ask, check, c.Pos, tooOld)
 	default:
 		j.settle(Run, check, c.Pos, "/"+c.Name+" has ask: false")
 	}

@@ -103,6 +103,7 @@ func TestJudge(t *testing.T) {
 		{"safe blocks everywhere", slack(safety(config.SafetyBlock)), owner, command("ls"), Deny, ""},
 		{"a named command asks even the operator", slack(), owner, named(config.Command{Ask: true}, "/work"), Ask, shell.Confined},
 		{"its ask is the last word", slack(shellOff), mate, named(config.Command{Unconfined: true}, "/srv"), Run, shell.Unconfined},
+		{"unless the message is old", slack(), stale, named(config.Command{}, "/srv"), Ask, shell.Confined},
 		{"but not in a writable folder", slack(), mate, named(config.Command{Unconfined: true}, "/work/sub"), Deny, ""},
 		{"nor in another channel's mount", slack(mountsSrv), mate, named(config.Command{Unconfined: true}, "/srv"), Deny, ""},
 		{"nor for others than its users", slack(), mate, named(config.Command{Users: ids("owner")}, "/work"), Deny, ""},

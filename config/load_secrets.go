@@ -59,6 +59,16 @@ func (l *loader) isSecretFile(path string) bool {
 
 func (v *Value) holdsSecret() bool { return v.key.kind == kindSecret || v.key.kind == kindSecrets }
 
+// SecretVariables returns the values of all variables with a secret's name, for whoever can read any variable.
+func (c *Config) SecretVariables() (values []secret.Value) {
+	for name, value := range c.Environ() {
+		if looksSecret(name) {
+			values = append(values, secret.New(value))
+		}
+	}
+	return values
+}
+
 // looksSecret judges by how a name ends: DB_PASS, PGPASSWORD and TOKEN_2 do, and MONKEY does not.
 func looksSecret(name string) bool {
 	name = "_" + strings.ReplaceAll(strings.ToUpper(strings.TrimRight(name, digits+"_-")), "-", "_")

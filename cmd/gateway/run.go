@@ -101,6 +101,7 @@ func (r *runCommand) loadPlan(topic string, args []string) error {
 	case !r.config.Switches.AllowJobWorkflows:
 		return exitError{exitDenied, errors.New("job and hybrid workflows run commands unasked, so they are off; if you trust the file, set GATEWAY_ALLOW_JOB_WORKFLOWS=true")}
 	default:
+		r.mask.Add(r.config.SecretVariables()...)
 		r.cast.Plan, findings = workflow.LoadJob(r.workflow, args, r.config.Environ())
 	}
 	return r.report(findings, "the file")

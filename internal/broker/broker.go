@@ -191,6 +191,15 @@ func (b *Broker) Cancel(tx *store.Tx, id, actor, reason string) error {
 	return b.move(tx, &r, approval.Cancelled, actor)
 }
 
+// Abandon closes the request that a turn has left open, if any. One that had started becomes unknown.
+func (b *Broker) Abandon(tx *store.Tx, turn int64, reason string) error {
+	r, err := tx.LastRequest(turn)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return cmp.Or(err, b.Cancel(tx, r.ID, "", reason), b.Finish(tx, r.ID, nil))
+}
+
 // Expire times out requests at their deadlines, until ctx ends.
 func (b *Broker) Expire(ctx context.Context) {
 	b.store.Follow(ctx, store.RequestAsked, func([]string, bool) (time.Time, error) {

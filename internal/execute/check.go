@@ -25,6 +25,8 @@ const maxCommand = 16 << 10
 // BadArguments begins the refusal of a call whose arguments cannot be used.
 const BadArguments = "Tool arguments rejected: "
 
+const runCodeVariable = `python3 -c 'exec(compile(__import__("os").environ.pop("GATEWAY_CODE"), "<string>", "exec"))'`
+
 // check refuses a call that is not well formed, or that a plugin objects to.
 func (a *attempt) check(ctx context.Context) error {
 	if a.Command == nil {
@@ -119,6 +121,9 @@ func (a *attempt) describeCommand(p *plan, args agent.CommandArguments) (err err
 	}
 	c.Dir, err = StartingFolder(cfg, ch, args.Cwd)
 	p.command, p.call.Script, p.call.Dir = c, c.Script, c.Dir
+	if args.Code != "" { // the same, but not in an argument list, which every user can read
+		p.command.Script, p.command.Env = runCodeVariable, []string{"GATEWAY_CODE=" + args.Code}
+	}
 	return err
 }
 

@@ -82,7 +82,11 @@ func (x *Executor) Do(ctx context.Context, c Call, caller Caller) (Result, error
 	}
 	for {
 		result, err := a.try(ctx)
-		if !errors.Is(err, errReloaded) && !errors.Is(err, shell.ErrNotSent) {
+		switch {
+		case errors.Is(err, errReloaded), errors.Is(err, shell.ErrNotSent):
+		case err != nil && a.unsent:
+			return result, a.withdraw(a.Mask.Mask(err.Error()), err) // or it would stay started
+		default:
 			return result, err
 		}
 	}
@@ -94,6 +98,7 @@ type attempt struct {
 	Call
 	caller Caller
 	resent bool // a place has already vanished under this call
+	unsent bool // its request is started, and its command is known not to have been sent
 }
 
 // try makes the call under the newest config.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/internal/agent"
+	"gateway/internal/app/generation"
 	"gateway/internal/store"
 	"gateway/shell"
 )
@@ -254,5 +256,69 @@ func TestNoInterleavingRunsACallTwiceOrUnapproved(t *testing.T) {
 	}
 	if ran == 0 {
 		t.Error("no round ran, so the test shows nothing")
+	}
+}
+
+func TestARequestShowsNothingThatANamedCommandTakesFromTheEnvFile(t *testing.T) {
+	f := newFixture(t)
+	f.write("gateway.env", "HOOK=hooks-T0123-abcdef")
+	f.load("commands: {ping: {run: 'notify ${HOOK}'}}", "")
+	c := f.call(mate, "chat", "ping", struct{}{}).approved()
+	if script := c.stored().Action.Script; script != "notify [secret]" {
+		t.Errorf("the request shows %q", script)
+	}
+	c.runs()
+	f.hasRun("notify hooks-T0123-abcdef")
+}
+
+func TestAnApprovalIsOfThePassedVariablesToo(t *testing.T) {
+	f := newFixture(t)
+	f.write("gateway.env", "TARGET=stage")
+	f.load("sandbox: {env: [TARGET]}", "")
+	c := f.command(mate, `deploy "$TARGET"`).approved()
+	f.write("gateway.env", "TARGET=prod")
+	f.load("sandbox: {env: [TARGET]}", "")
+	c.refused("sandbox.env", approval.Cancelled)
+}
+
+func TestARequestWithNoDigestRunsOnlyWhatItShowed(t *testing.T) {
+	f := newFixture(t)
+	f.load("commands: {deploy: {run: ./deploy}}", "")
+	c := f.call(mate, "chat", "deploy", agent.CommandArguments{Args: []string{"staging"}}).approved()
+	r := c.stored()
+	r.Digest, c.Arguments = "", `{"args":["prod"]}`
+	must(t, c.Commit(func(tx *store.Tx) error { return tx.SaveRequest(r, r.State) }))
+	c.refused("has been changed", approval.Cancelled)
+}
+
+func TestACommandThatWasNotSentDoesNotStayStarted(t *testing.T) {
+	f := newFixture(t)
+	c := f.command(mate, "make").approved()
+	f.running = func(shell.Command) error {
+		f.load("", `approval_users: ["1"], unknown_user_policy: deny`)
+		c.f.Current.Newest().Config.Channel("chat").AllowedUsers.List = nil
+		return shell.ErrNotSent
+	}
+	if _, err := c.do(); !errors.Is(err, generation.ErrNotAdmitted) {
+		t.Errorf("got %v", err)
+	}
+	c.leaves(approval.Finished)
+}
+
+func TestPythonCodeIsInNoArgumentList(t *testing.T) {
+	f := newFixture(t)
+	f.load("agent: {tools: [execute_code]}", "")
+	c := f.call(owner, "chat", agent.ExecuteCode, agent.CommandArguments{Code: "print(6 * 7)"})
+	c.runs()
+	run := exec.Command("sh", "-c", f.ran[0].Script)
+	run.Env = append(os.Environ(), f.ran[0].Env...)
+	if strings.Contains(f.ran[0].Script, "print") || c.stored().Action.Script != "python3 -c 'print(6 * 7)'" {
+		t.Errorf("it ran %q, shown as %q", f.ran[0].Script, c.stored().Action.Script)
+	}
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip(err)
+	}
+	if out, err := run.Output(); string(out) != "42\n" {
+		t.Errorf("got %q, %v", out, err)
 	}
 }

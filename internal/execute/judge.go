@@ -68,11 +68,27 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 	if r.Kind != approval.ToolCall {
 		c.Mode = p.verdict.Mode
 		r.Action.Script = a.Mask.Mask(p.call.Script)
+		if named := p.call.Named; named != nil { // which also hides all that it takes from gateway.env
+			r.Action.Script = a.Mask.Mask(named.Shown)
+		}
 		r.Target.Dir, r.Target.Mode, r.Target.Confinement = a.Mask.Mask(c.Dir), c.Mode, policy.Confinement(c.Mode)
 		r.Limits.Timeout, r.Limits.Detach = c.Timeout, c.Detach
 	}
-	r.Digest = digest(a.Source.Channel, a.Source.Agent, a.Tool.Source, a.Tool.Name, a.Arguments, c.Script, c.Args, c.Env, c.Dir)
+	r.Digest = digest(a.Source.Channel, a.Source.Agent, a.Tool.Source, a.Tool.Name, a.Arguments,
+		c.Script, c.Args, c.Env, c.Dir, p.passedVariables())
 	return p, nil
+}
+
+// passedVariables returns the values that sandbox.env gives a command, which can change what it does.
+func (p *plan) passedVariables() (values []string) {
+	if p.request.Kind == approval.ToolCall {
+		return nil
+	}
+	for _, name := range p.policy.Channel.Sandbox.Env {
+		value, _ := p.policy.Config.LookupEnv(name)
+		values = append(values, value)
+	}
+	return values
 }
 
 // digest quotes each part, so that no two lists give the same bytes.
@@ -127,12 +143,13 @@ func changed(was, now *approval.Request) string {
 		return "the agent that answers here" + what
 	case was.Target.Dir != now.Target.Dir:
 		return "the folder that it would start in" + what
-	case was.Action.Script == now.Action.Script && (was.Digest == now.Digest || was.Digest == ""):
+	case was.Digest == now.Digest,
+		was.Digest == "" && was.Action.Script == now.Action.Script && slices.Equal(was.Action.Args, now.Action.Args):
 		return ""
 	case was.Kind == approval.NamedCommand:
 		return "/" + was.Action.Tool + " has been changed or removed"
 	}
-	return "what it would run" + what
+	return "what it would run, or a variable in sandbox.env," + what
 }
 
 func (a *attempt) ask(p *plan) error {

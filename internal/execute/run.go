@@ -42,13 +42,14 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 		c.Output = io.MultiWriter(c.Output, masked)
 	}
 	a.caller.Running(output)
+	a.unsent = false
 	began := time.Now()
 	exit, err := runner.Run(ctx, c)
 	took := time.Since(began)
 	_ = masked.Close() // a capture takes every write
 
 	if errors.Is(err, shell.ErrNotSent) && !a.resent {
-		a.resent = true
+		a.resent, a.unsent = true, true
 		return Result{}, err
 	}
 	metrics.Command(string(c.Mode), outcomeLabel(exit, err), took)

@@ -87,6 +87,11 @@ func (q Question) Call(ch *config.Channel, turn int64) (*llm.Call, error) {
 		return nil, Mistyped("Part of that is formatted, so your app may have taken marks such as `__` or `||` out of it, " +
 			"and I have not run it. Send it again in a code block.")
 	}
+	text, _ := q.command.unwrapped()
+	if r, plain, found := channels.Lookalike(text); found && q.Source.From.Via == approval.ViaChat {
+		return nil, Mistyped(fmt.Sprintf("That has %s (%U) where a shell expects %s, probably put there by your app, so I have not run it. "+
+			"Type it again, in a code block if need be.", channels.Span(channels.Visible(string(r))), r, plain))
+	}
 	call, err := q.command.call(fmt.Sprintf("typed_%d", turn))
 	if err == nil && q.command.name == "run" && !ch.Shell.Allow {
 		err = ErrShellOff

@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -57,22 +56,26 @@ func firstWord(text string) (word, rest string) {
 	return text, ""
 }
 
+// unwrapped returns what follows a command's name, without /run's flag and code fence.
+func (c chatCommand) unwrapped() (text string, unconfined bool) {
+	if c.name != "run" {
+		return c.text, false
+	}
+	if flag, rest := firstWord(unfence(c.text)); flag == "--unconfined" {
+		return unfence(rest), true
+	}
+	return unfence(c.text), false
+}
+
 // call turns /run or a named command into the tool call that a model would have made.
 func (c chatCommand) call(id string) (llm.Call, error) {
-	tool, text := c.name, c.text
+	tool := c.name
+	text, unconfined := c.unwrapped()
 	var args agent.CommandArguments
 	if c.name == "run" {
-		tool, text = agent.ExecuteCommand, unfence(text)
-		if flag, rest := firstWord(text); flag == "--unconfined" {
-			args.Unconfined, text = true, unfence(rest)
-		}
-		if args.Command = text; text == "" {
+		if tool, args.Command, args.Unconfined = agent.ExecuteCommand, text, unconfined; text == "" {
 			return llm.Call{}, Mistyped("Give a command to run, such as `/run uname -a`.")
 		}
-	}
-	if r, plain, found := channels.Lookalike(text); found {
-		return llm.Call{}, Mistyped(fmt.Sprintf("That has %s (%U) where a shell expects %s, probably put there by your app, so I have not run it. "+
-			"Type it again, in a code block if need be.", channels.Span(channels.Visible(string(r))), r, plain))
 	}
 	var err error
 	if c.name != "run" {

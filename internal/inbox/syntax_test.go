@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"gateway/approval"
 	"gateway/config"
 	"gateway/internal/agent"
 )
@@ -75,4 +76,14 @@ func FuzzSafeName(f *testing.F) {
 			t.Errorf("%q becomes %q", name, got)
 		}
 	})
+}
+
+func TestOnlyChatIsSearchedForLookalikes(t *testing.T) {
+	ch := &config.Channel{Shell: config.Shell{Allow: true}}
+	for via, runs := range map[approval.Via]bool{approval.ViaChat: false, approval.ViaSchedule: true} {
+		q := Question{Source: approval.Source{From: approval.Person{Via: via}}, command: parseCommand("/run echo a » log", ch)}
+		if _, err := q.Call(ch, 1); (err == nil) != runs {
+			t.Errorf("via %s: got %v", via, err)
+		}
+	}
 }

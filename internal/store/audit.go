@@ -59,27 +59,40 @@ func (a *AuditEnds) columns() []any {
 // AuditEnds returns where the chain begins and ends.
 func (r Reader) AuditEnds() (AuditEnds, error) { return one(r, (*AuditEnds).columns, selectAuditEnds) }
 
-// Audit appends e to the chain, with detail as its JSON.
-func (tx *Tx) Audit(e AuditEntry, detail any) error {
+// Audit has e appended to the chain when the transaction ends, with detail as its JSON.
+func (tx *Tx) Audit(e AuditEntry, detail any) (err error) {
+	if e.Detail, err = json.Marshal(detail); err != nil {
+		return err
+	}
+	// The digest must be of what will be read back.
+	e.Kind, e.Channel, e.Actor, e.Request = storable(e.Kind), storable(e.Channel), storable(e.Actor), storable(e.Request)
+	e.Detail = json.RawMessage(storable(string(e.Detail)))
+	tx.audited = append(tx.audited, e)
+	tx.signal(AuditGrew, "")
+	return tx.check()
+}
+
+// insertAudit comes after all that a transaction locks of its own accord, so
+// that the chain's lock, which everyone needs, is never held during a wait for those.
+func (tx *Tx) insertAudit() error {
+	if len(tx.audited) == 0 {
+		return nil
+	}
 	ends, err := one(tx.Reader, (*AuditEnds).columns, selectAuditEnds+tx.forUpdate)
 	if err != nil {
 		return err
 	}
-	if e.Detail, err = json.Marshal(detail); err != nil {
-		return err
+	seq, hash := ends.HeadSeq, ends.HeadHash
+	for _, e := range tx.audited {
+		e.Seq, e.At = seq+1, time.Now()
+		seq, hash = e.Seq, e.digest(hash)
+		err := tx.exec(`INSERT INTO audit (`+auditColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			seq, e.At.UnixMilli(), e.Kind, e.Channel, e.Actor, e.Request, string(e.Detail), hash)
+		if err != nil {
+			return err
+		}
 	}
-	e.Seq, e.At = ends.HeadSeq+1, time.Now()
-	// The digest must be of what will be read back.
-	e.Kind, e.Channel, e.Actor, e.Request = storable(e.Kind), storable(e.Channel), storable(e.Actor), storable(e.Request)
-	e.Detail = json.RawMessage(storable(string(e.Detail)))
-	e.Hash = e.digest(ends.HeadHash)
-	err = tx.exec(`INSERT INTO audit (`+auditColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		e.Seq, e.At.UnixMilli(), e.Kind, e.Channel, e.Actor, e.Request, string(e.Detail), e.Hash)
-	if err != nil {
-		return err
-	}
-	tx.signal(AuditGrew, "")
-	return tx.exec(`UPDATE audit_ends SET head_seq = $1, head_hash = $2`, e.Seq, e.Hash)
+	return tx.exec(`UPDATE audit_ends SET head_seq = $1, head_hash = $2`, seq, hash)
 }
 
 // AuditFilter selects entries. Its zero fields match anything.

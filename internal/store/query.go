@@ -63,11 +63,12 @@ func (r Reader) fail(err error) error {
 	return err
 }
 
-// Tx is one transaction. It reads its own writes, but for new deliveries.
+// Tx is one transaction. It reads its own writes, but for new audit entries and deliveries.
 type Tx struct {
 	Reader
 	*dialect
 
+	audited    []AuditEntry
 	deliveries []Delivery
 	signals    []signal
 	after      []func()
@@ -83,7 +84,7 @@ func (tx *Tx) run(fn func(*Tx) error) error {
 	} else if err != nil {
 		return err
 	}
-	return tx.insertDeliveries()
+	return cmp.Or(tx.insertAudit(), tx.insertDeliveries())
 }
 
 // serialise waits for the other transactions that have given this name to end.

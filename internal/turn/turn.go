@@ -224,12 +224,12 @@ func (t *turn) save(state store.TurnState, step func(*store.Tx) error) error {
 
 // finish stores the end of the turn, and its reply, in one commit.
 func (t *turn) finish(end *ending) {
+	if _, open := t.transcript.nextCall(); open || t.request != nil {
+		t.unsaved.add(func(tx *store.Tx) error { return t.workers.Executor.Broker.Abandon(tx, t.row.ID, end.reply) })
+	}
 	// A call with no result would make every later request to the model invalid.
 	for _, open := t.transcript.nextCall(); open; _, open = t.transcript.nextCall() {
 		t.transcript.answer("Not run: the turn ended first.")
-	}
-	if r := t.request; r != nil {
-		t.unsaved.add(func(tx *store.Tx) error { return t.workers.Executor.Broker.Cancel(tx, r.ID, "", end.reply) })
 	}
 	if posted := t.reply.closeDraft(); posted != nil && end.reply == "" {
 		t.reply.sayInPlaceOf(posted, "Stopped.")

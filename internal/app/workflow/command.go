@@ -133,10 +133,11 @@ func pythonFile(name template, args []template) program {
 	}
 }
 
-// pythonPrelude runs the code in the first argument, with the names that a step's code may use.
+// pythonPrelude runs the code in a variable, which unlike an argument no other user can read,
+// with the names that a step's code may use.
 const pythonPrelude = `import json, os, sys
 names = dict(json.loads(os.environ.pop("GATEWAY_WORKFLOW")), __name__="__main__", env=os.environ, cwd=os.getcwd())
-exec(compile(sys.argv.pop(1), "<step>", "exec"), names)
+exec(compile(os.environ.pop("GATEWAY_CODE"), "<step>", "exec"), names)
 `
 
 // printResult ends a script step, whose output includes what it leaves in result.
@@ -157,7 +158,7 @@ func pythonCode(code template, args []template, withResult bool) program {
 			return c, "", err
 		}
 		names, err := json.Marshal(r.values.forPython())
-		c.Args, c.Env = slices.Insert(c.Args, 1, runner), append(c.Env, "GATEWAY_WORKFLOW="+string(names))
+		c.Args[1], c.Env = runner, append(c.Env, "GATEWAY_CODE="+text, "GATEWAY_WORKFLOW="+string(names))
 		return c, spelt, err
 	}
 }
