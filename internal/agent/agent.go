@@ -93,6 +93,9 @@ func (a *Agent) Step(ctx context.Context, p Prompt) (llm.Reply, error) {
 	}
 	reply, err := a.complete(ctx, request)
 	reply.Text = p.Mask(reply.Text)
+	if state := string(reply.Reasoning.State); p.Mask(state) != state {
+		reply.Reasoning = llm.Reasoning{} // it may be signed, so a secret in it cannot be masked
+	}
 	for i := range reply.Calls {
 		call := &reply.Calls[i]
 		switch call.Arguments = p.Mask(strings.TrimSpace(call.Arguments)); {

@@ -52,7 +52,9 @@ func (t *turn) history(ctx context.Context) (*history, error) {
 			return nil, err
 		}
 		h.rooted = h.rooted || stored[0].Rooted
-		h.turns = append(h.turns, pastTurn{row.ID, row.Transcript.Size(), stored.messages()})
+		// Encrypted reasoning is many times the size of a step's text, and would bring a summary every few turns.
+		size := row.Transcript.Size() - stored.reasoningSize()
+		h.turns = append(h.turns, pastTurn{row.ID, size, stored.messages()})
 	}
 	t.past = h
 	return h, nil

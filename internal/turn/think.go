@@ -40,7 +40,7 @@ func (t *turn) think(ctx context.Context) error {
 	if text == "" && len(reply.Calls) == 0 {
 		return notice("The model gave an empty answer. Please try again.")
 	}
-	t.transcript = append(t.transcript, entry{Role: llm.Assistant, Text: text, Calls: reply.Calls})
+	t.transcript = append(t.transcript, entry{Role: llm.Assistant, Text: text, Calls: reply.Calls, Reasoning: reply.Reasoning})
 	switch {
 	case len(reply.Calls) == 0 && reply.Truncated:
 		return &ending{Answered, text + "\n\n(The model reached its output limit here.)"}

@@ -25,6 +25,8 @@ type entry struct {
 	Files  []file     `json:"files,omitempty"`
 	Calls  []llm.Call `json:"calls,omitempty"`
 	CallID string     `json:"call_id,omitempty"`
+	// Reasoning is for the model that wrote the entry, and never for people.
+	Reasoning llm.Reasoning `json:"reasoning,omitzero"`
 	// Rooted marks a question that came with the root of its thread.
 	Rooted bool `json:"rooted,omitempty"`
 	// Typed marks a call that a person made as a chat command, and no model.
@@ -82,12 +84,20 @@ func (t transcript) count(role llm.Role) int {
 	return n
 }
 
+// reasoningSize is how many of its stored bytes are reasoning.
+func (t transcript) reasoningSize() (n int) {
+	for _, e := range t {
+		n += len(e.Reasoning.State)
+	}
+	return n
+}
+
 func (t transcript) typed() bool { return len(t) > 1 && t[1].Typed }
 
 func (t transcript) messages() []llm.Message {
 	messages := make([]llm.Message, len(t))
 	for i, e := range t {
-		messages[i] = llm.Message{Role: e.Role, Text: e.Text, Calls: e.Calls, CallID: e.CallID}
+		messages[i] = llm.Message{Role: e.Role, Text: e.Text, Calls: e.Calls, CallID: e.CallID, Reasoning: e.Reasoning}
 	}
 	return messages
 }

@@ -33,6 +33,15 @@ type Message struct {
 	Images []Image // of a User message
 	Calls  []Call  // of an Assistant message
 	CallID string  // of a Tool message
+
+	Reasoning Reasoning // of an Assistant message
+}
+
+// Reasoning is what a model needs back to carry on from its own message, such as signed or encrypted thoughts.
+// Store it with that message, and show it to nobody. A [Client] sends it only to the model that made it.
+type Reasoning struct {
+	Model string          `json:"model"`
+	State json.RawMessage `json:"state"`
 }
 
 // Image is a picture for models that take them. Others get the text alone.
@@ -73,6 +82,7 @@ type Request struct {
 type Reply struct {
 	Text      string
 	Calls     []Call
+	Reasoning Reasoning
 	Truncated bool // it reached the output cap
 	Usage     Usage
 }
