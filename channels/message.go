@@ -1,5 +1,7 @@
 package channels
 
+import "time"
+
 // ChatKind tells a one-to-one chat from the others.
 type ChatKind string
 
@@ -38,6 +40,8 @@ type Message struct {
 	// Parent is the chat that holds this one, where a thread is a chat of its own.
 	Parent string `json:"parent,omitempty"`
 	Sender Sender `json:"sender"`
+	// Sent is the platform's time for it, or zero if there is none.
+	Sent time.Time `json:"sent,omitzero"`
 
 	// Text is what was typed, less the platform's escaping and the bot's mention.
 	Text string `json:"text"`

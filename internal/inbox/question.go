@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"gateway/approval"
 	"gateway/channels"
@@ -18,6 +19,7 @@ type Question struct {
 	Source  approval.Source  // but for its agent, which each config picks afresh
 	Text    string           // may hold secrets, if the operator wrote it
 	Message channels.Message // zero unless it came from chat
+	Asked   time.Time        // when it was sent or received, whichever is earlier
 
 	command chatCommand
 }
@@ -43,8 +45,12 @@ func SourceOf(channel string, m channels.Message) approval.Source {
 // Read returns the question of a stored turn, as a generation understands it.
 func Read(g *generation.Generation, row store.Turn) (q Question, err error) {
 	ch := g.Channel(row.Channel)
+	q.Asked = row.Received
 	if row.Via == approval.ViaChat {
 		err = json.Unmarshal([]byte(row.Message), &q.Message)
+		if sent := q.Message.Sent; !sent.IsZero() && sent.Before(q.Asked) {
+			q.Asked = sent
+		}
 		if q.Source, q.Text = SourceOf(row.Channel, q.Message), q.Message.Text; ch != nil {
 			q.command = parseCommand(q.Text, ch)
 		}

@@ -133,7 +133,7 @@ func (t *turn) resume(ctx context.Context) (err error) {
 		return err
 	}
 	t.channel, t.asker, t.question.Source.Agent = policy.Channel, asker, asker.Agent
-	t.stale = time.Since(t.row.Received) > approval.Fresh
+	t.stale = time.Since(t.question.Asked) > approval.Fresh
 	t.reply.openDraft(ctx)
 	t.agent = t.generation.Agent(ctx, t.channel, asker.Agent)
 	if len(t.transcript) == 0 {
