@@ -2,7 +2,6 @@ package shell
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -14,8 +13,7 @@ const (
 	tailLimit = 1 << 20
 	headLimit = keptLimit - tailLimit
 
-	markerRoom     = 48 // fits any marker
-	lastLinesLimit = 16 << 10
+	markerRoom = 48 // fits any marker
 )
 
 // Capture keeps the start and the end of a command's output in bounded
@@ -87,22 +85,6 @@ func (c *Capture) Summary(maxBytes int) string {
 	return text(head) + c.marker(head, tail) + text(tail)
 }
 
-// LastLines returns up to n final lines, as clean as [Capture.Summary] and
-// within 16 KiB. Of a line redrawn with carriage returns, it gives the last state.
-func (c *Capture) LastLines(n int) string {
-	c.mu.Lock()
-	end := text(trimStart(c.last(lastLinesLimit)))
-	c.mu.Unlock()
-
-	lines := strings.Split(strings.TrimRight(end, "\r\n"), "\n")
-	lines = lines[len(lines)-min(max(n, 0), len(lines)):]
-	for i, line := range lines {
-		line = strings.TrimRight(line, "\r")
-		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
-	}
-	return strings.Join(lines, "\n")
-}
-
 // Kept returns the output as written, valid until the next Write. Past
 // 10 MiB, a marker stands for the middle.
 func (c *Capture) Kept() []byte {
@@ -116,7 +98,7 @@ func (c *Capture) Kept() []byte {
 }
 
 func (c *Capture) marker(head, tail []byte) string {
-	return fmt.Sprintf("\n[… %d bytes cut …]\n", c.total-int64(len(head)+len(tail)))
+	return cutMarker(c.total - int64(len(head)+len(tail)))
 }
 
 // last returns up to n final bytes. Once output was dropped, n must not pass tailLimit.

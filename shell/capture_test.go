@@ -50,16 +50,6 @@ func TestSummaryIsAlwaysText(t *testing.T) {
 	})
 }
 
-func TestLastLinesShowWhatATerminalWould(t *testing.T) {
-	c := NewCapture()
-	_, _ = c.Write([]byte("one\ntwo\r\n10%\r99%\n"))
-	for n, want := range map[int]string{0: "", 2: "two\n99%", 9: "one\ntwo\n99%"} {
-		if got := c.LastLines(n); got != want {
-			t.Errorf("last %d: got %q, want %q", n, got, want)
-		}
-	}
-}
-
 func BenchmarkCapture500MB(b *testing.B) {
 	chunk := make([]byte, 50_000)
 	b.ReportAllocs()

@@ -63,7 +63,7 @@ type Caller interface {
 	// Preparing is told each step of a place that is not ready yet.
 	Preparing(step string)
 	// Running is given a command's output, masked, as it starts.
-	Running(output *shell.Capture)
+	Running(output *shell.Screen)
 }
 
 // errReloaded reports that the config changed between judging a call and starting it.

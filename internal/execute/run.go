@@ -19,7 +19,7 @@ import (
 )
 
 // MaxOutput is how much of a command's output a [Result] holds as text.
-const MaxOutput = 16 << 10
+const MaxOutput = shell.SummaryLimit
 
 func (a *attempt) prepare(ctx context.Context, p *plan) (shell.Runner, error) {
 	on := target.Target{Config: p.policy.Config, Channel: p.policy.Channel, Agent: a.Source.Agent}
@@ -34,14 +34,15 @@ func (a *attempt) prepare(ctx context.Context, p *plan) (shell.Runner, error) {
 // run runs a command that has started, within the limits that its request shows.
 func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result, error) {
 	r, c, output := a.Request, p.command, shell.NewCapture()
-	masked := a.Mask.Writer(output)
+	screen := shell.NewScreen(a.Mask)
+	masked := a.Mask.Writer(io.MultiWriter(output, screen))
 	c.Timeout, c.Detach = r.Limits.Timeout, r.Limits.Detach
 	if c.Output == nil {
 		c.Output = masked
 	} else {
 		c.Output = io.MultiWriter(c.Output, masked)
 	}
-	a.caller.Running(output)
+	a.caller.Running(screen)
 	a.unsent = false
 	began := time.Now()
 	exit, err := runner.Run(ctx, c)
@@ -60,7 +61,7 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 		return Result{}, a.failed(err)
 	}
 	result := a.record(ctx, approval.Result{
-		ExitCode: exit.Code, Ending: describeExit(ctx, exit, c.Timeout), Took: took, Output: output.Summary(MaxOutput),
+		ExitCode: exit.Code, Ending: describeExit(ctx, exit, c.Timeout), Took: took, Output: screen.Summary(),
 	})
 	result.Exit, result.Whole = exit, output
 	result.Footer = a.footer(p, result)

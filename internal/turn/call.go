@@ -129,12 +129,12 @@ func (c *caller) Preparing(string) {
 	}
 }
 
-func (c *caller) Running(output *shell.Capture) {
+func (c *caller) Running(output *shell.Screen) {
 	began := time.Now()
 	c.turn.reply.openDraft(c.ctx).Show(func() string { return progress(time.Since(began), output) })
 }
 
-func progress(elapsed time.Duration, output *shell.Capture) string {
+func progress(elapsed time.Duration, output *shell.Screen) string {
 	if elapsed < 2*time.Second {
 		return ""
 	}

@@ -55,7 +55,7 @@ type reply struct {
 type driver struct {
 	runner  *local.Runner
 	process *local.Process
-	said    *shell.Capture
+	said    *shell.Screen
 	masker  secret.Masker
 	over    chan struct{} // closed when its output ends
 
@@ -86,8 +86,9 @@ func startDriver(ctx context.Context, s box.Spec) (*driver, error) {
 		}
 	}
 	hello := &call{done: make(chan reply, 1)}
-	d := &driver{said: shell.NewCapture(), over: make(chan struct{}), calls: map[int]*call{0: hello}}
+	d := &driver{over: make(chan struct{}), calls: map[int]*call{0: hello}}
 	d.masker.Add(secret.New(vars["MODAL_TOKEN_SECRET"]))
+	d.said = shell.NewScreen(&d.masker)
 	d.runner = local.New(local.Options{
 		Workspace: filepath.Join(dir, "work"),
 		Home:      dir,
@@ -177,7 +178,7 @@ func (d *driver) await(ctx context.Context, c *call) error {
 	case <-ctx.Done():
 		return fmt.Errorf("waiting for Modal: %w", ctx.Err())
 	case <-d.over:
-		return fmt.Errorf("the Modal client ended: %s", d.masker.Mask(d.said.LastLines(3)))
+		return fmt.Errorf("the Modal client ended: %s", d.said.LastLines(3))
 	case r := <-c.done:
 		if r.Error == "" {
 			return nil
