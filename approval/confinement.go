@@ -47,6 +47,17 @@ func (p Policy) Fence(mode shell.Mode) string {
 	return hex.EncodeToString(digest.Sum(nil)[:12])
 }
 
+// WithinFence reports whether a command in the given mode is bounded as it was when fence was
+// taken, or more tightly only in that an open network now asks.
+func (p Policy) WithinFence(fence string, mode shell.Mode) bool {
+	if fence == p.Fence(mode) {
+		return true
+	}
+	open := *p.Channel
+	open.Sandbox.Network = config.NetworkOpen
+	return p.Channel.Sandbox.Network == config.NetworkAsk && fence == Policy{Config: p.Config, Channel: &open}.Fence(mode)
+}
+
 // Confinement tells an approver what will bound a command in the given mode.
 func (p Policy) Confinement(mode shell.Mode) string {
 	box := p.Channel.Sandbox
@@ -63,8 +74,11 @@ func (p Policy) Confinement(mode shell.Mode) string {
 		return "sandboxed, in environment: " + p.Machine.Describe(p.Channel)
 	}
 	network := "no network" // first, since a card cuts a long list
-	if box.Network {
+	switch box.Network {
+	case config.NetworkOpen:
 		network = "network on"
+	case config.NetworkAsk:
+		network = "asks before other hosts"
 	}
 	return "sandboxed, " + network + "; writes to " + strings.Join(append([]string{"the workspace"}, box.Write...), ", ")
 }

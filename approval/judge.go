@@ -230,7 +230,7 @@ func (j *judge) exemptions() {
 func (j *judge) granted(g Grant) bool {
 	return j.mayGrant() && g.Channel == j.Channel.Name && g.Agent == j.asker.Agent && g.User == j.asker.ID &&
 		g.Command == j.call.Script && g.Dir == j.call.Dir && j.now.Before(g.Expires) &&
-		(g.Fence == j.Fence(j.Mode) || g.Fence == j.Fence(shell.Confined))
+		(j.WithinFence(g.Fence, j.Mode) || j.WithinFence(g.Fence, shell.Confined))
 }
 
 func (j *judge) mayGrant() bool {

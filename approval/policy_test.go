@@ -22,7 +22,7 @@ func policy(platform string, changes ...func(*Policy)) Policy {
 		Name: "chat", Platform: traits, Owner: "owner",
 		Shell:    config.Shell{Allow: true, AutoApprove: true, Timeout: 5 * time.Minute},
 		Approval: config.Approval{Mode: config.ModeChannel, Quorum: 1, Self: true, Timeout: 5 * time.Minute},
-		Sandbox:  config.Sandbox{Network: true, Escalate: true},
+		Sandbox:  config.Sandbox{Network: config.NetworkOpen, Escalate: true},
 	}
 	cfg := &config.Config{Gateway: config.Gateway{ControlPlane: true, Workspace: "/work", StateDir: "/state"}, Channels: []*config.Channel{ch}}
 	p := Policy{Config: cfg, Channel: ch, Machine: Machine{Loopback: true, Resolve: config.Resolve}}

@@ -131,7 +131,7 @@ func (p Policy) StillApproved(r *Request, v Verdict, approvers []Person) error {
 	switch {
 	case v.Outcome == Deny && !v.Unasked:
 		return errors.New(v.Why)
-	case r.Target.Fence != p.Fence(v.Mode):
+	case !p.WithinFence(r.Target.Fence, v.Mode):
 		return errors.New("its confinement has changed since it was approved")
 	case len(r.Approvals) == 0 && v.Outcome == Run: // nobody had to be asked, then or now
 		return nil

@@ -40,6 +40,8 @@ func (l *loader) decodeValue(v *Value, field reflect.Value, platform Platform) {
 		l.decodeValue(v, reflect.ValueOf(&into.List).Elem(), platform)
 	case *Rule:
 		*into = rule(v)
+	case *Network:
+		*into = network(v)
 	case *Mount:
 		*into = l.mount(v)
 	case *map[string]string:

@@ -86,7 +86,7 @@ func (l *loader) sandbox(v *Value) Sandbox {
 		l.addVariable(item.text, l.vars.get(item.text), item.Pos)
 	}
 	for _, item := range v.Get("hosts").Items() {
-		if _, err := netip.ParsePrefix(item.text); err != nil && strings.ContainsAny(item.text, "/@ ") {
+		if _, err := netip.ParsePrefix(withoutPort(item.text)); err != nil && strings.ContainsAny(item.text, "/@ ") {
 			item.want("host names, such as pypi.org, or ranges, such as 192.0.2.0/24")
 		}
 	}

@@ -101,6 +101,9 @@ func (defs schemaDefs) value(k key) *jsonschema.Schema {
 		for _, value := range k.values {
 			listed.Enum = append(listed.Enum, value)
 		}
+		if k.takesBooleans() {
+			return anyOf(listed, text(anyCase(k.values)), boolean)
+		}
 		return anyOf(listed, text(anyCase(k.values)))
 	case kindBlock:
 		if k.canBeOff {

@@ -113,7 +113,18 @@ func (b *block) remedy(name string) string {
 func (v *Value) number() int { return v.Int(v.key.min, v.key.max) }
 
 // choice reads a kindEnum.
-func (v *Value) choice() string { return v.Enum(v.key.values...) }
+func (v *Value) choice() string {
+	switch word := v.word(); {
+	case v.key.takesBooleans() && slices.Contains(trueWords, word):
+		return "true"
+	case v.key.takesBooleans() && slices.Contains(falseWords, word):
+		return "false"
+	}
+	return v.Enum(v.key.values...)
+}
+
+// takesBooleans reports whether true and false, however they are spelt, are among an enum's values.
+func (k *key) takesBooleans() bool { return slices.Contains(k.values, "true") }
 
 func (v *Value) secret() secret.Value { return secret.New(v.Text()) }
 

@@ -39,7 +39,8 @@ type Command struct {
 	Env     []string // further NAME=value pairs
 	Timeout time.Duration
 	Mode    Mode
-	Detach  bool      // what it starts may outlive it
+	Detach  bool // what it starts may outlive it
+	Network Network
 	Output  io.Writer // both streams, in the order written
 }
 
@@ -49,6 +50,8 @@ type Exit struct {
 	TimedOut bool
 	Stopped  bool     // ctx ended first
 	Killed   []string // what was still running, and was ended
+	// Reached and Refused are the first hosts that it connected to and was kept from, as host:port.
+	Reached, Refused []string
 }
 
 var (

@@ -18,7 +18,7 @@ import (
 
 	"gateway/channels/all"
 	"gateway/config"
-	"gateway/shell/egress"
+	"gateway/shell/egress/proxy"
 	"gateway/shell/local/keeper"
 )
 
@@ -41,8 +41,8 @@ func main() {
 	switch os.Args[0] {
 	case keeper.Name:
 		keeper.Serve()
-	case egress.ProxyName:
-		egress.ServeProxy()
+	case proxy.Name:
+		proxy.Serve()
 	default:
 		os.Exit(execute())
 	}

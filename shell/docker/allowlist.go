@@ -10,7 +10,7 @@ import (
 	"os"
 	"runtime"
 
-	"gateway/shell/egress"
+	"gateway/shell/egress/proxy"
 )
 
 const (
@@ -40,10 +40,10 @@ func (r *runner) isolate(ctx context.Context, c *container) error {
 		return err
 	}
 
-	proxy := newContainer(r.Spec, r.base, proxyUser, append([]string{egress.ProxyName}, r.Spec.Sandbox.Hosts...)...)
-	proxy.HostConfig.NetworkMode = "bridge"
-	proxy.limit(1, proxyMemoryMB)
-	if err := r.engine.create(ctx, "/containers/create?name="+name, proxy); err != nil {
+	sidecar := newContainer(r.Spec, r.base, proxyUser, append([]string{proxy.Name}, r.Spec.Sandbox.Hosts...)...)
+	sidecar.HostConfig.NetworkMode = "bridge"
+	sidecar.limit(1, proxyMemoryMB)
+	if err := r.engine.create(ctx, "/containers/create?name="+name, sidecar); err != nil {
 		return err
 	}
 	if err := r.engine.post(ctx, "/networks/"+network+"/connect", struct{ Container string }{name}, nil); err != nil {
@@ -61,7 +61,7 @@ func (r *runner) isolate(ctx context.Context, c *container) error {
 	}
 
 	r.proxy = name
-	address := "http://" + net.JoinHostPort(started.NetworkSettings.Networks[network].IPAddress, egress.ProxyPort)
+	address := "http://" + net.JoinHostPort(started.NetworkSettings.Networks[network].IPAddress, proxy.Port)
 	for _, variable := range []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"} {
 		r.Env = append(r.Env, variable+"="+address)
 	}
@@ -86,7 +86,7 @@ func (e *engine) copySelf(ctx context.Context, container string) error {
 	defer archive.Close()
 	go func() {
 		w := tar.NewWriter(into)
-		headErr := w.WriteHeader(&tar.Header{Name: egress.ProxyName[1:], Mode: 0o555, Size: info.Size()})
+		headErr := w.WriteHeader(&tar.Header{Name: proxy.Name[1:], Mode: 0o555, Size: info.Size()})
 		_, copyErr := io.Copy(w, self)
 		into.CloseWithError(errors.Join(headErr, copyErr, w.Close()))
 	}()

@@ -18,7 +18,7 @@ import (
 	"strings"
 	"time"
 
-	"gateway/shell/egress"
+	"gateway/shell/egress/proxy"
 	"gateway/shell/internal/rest"
 )
 
@@ -183,7 +183,7 @@ func (e *engine) start(ctx context.Context, name string) (tether io.ReadCloser, 
 	return tether, nil
 }
 
-const greeting = egress.Greeting
+const greeting = proxy.Greeting
 
 // remove returns once the container is gone.
 func (e *engine) remove(ctx context.Context, id string) error {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"gateway/config"
 	"gateway/shell"
 )
 
@@ -219,7 +220,7 @@ func TestListedSocketsOpen(t *testing.T) {
 
 func TestNetworkCanBeTurnedOff(t *testing.T) {
 	onEachABI(t, func(h *host) {
-		h.options.Sandbox.Network = false
+		h.options.Sandbox.Network = config.NetworkOff
 		h.refuses(shell.Confined, h.fetch())
 		h.works(shell.Unconfined, h.fetch())
 	})

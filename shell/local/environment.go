@@ -27,7 +27,7 @@ func check(s box.Spec, r *box.Refusals) {
 	r.If(len(s.Mounts) > 0, "mount folders", "list them under sandbox.read or sandbox.write in place of mount_paths"+orDocker)
 	r.If(s.Network == box.NetworkAllowlist, "enforce `network: allowlist`", "set it to off or full"+orDocker)
 	r.If(s.Network == box.NetworkOff && s.Sandbox.Off, "enforce `network: off` under `sandbox: off`", "turn the sandbox on"+orDocker)
-	r.If(s.Network == box.NetworkFull && !s.Sandbox.Off && !s.Sandbox.Network, "give `network: full` while sandbox.network is false", "remove one of the two")
+	r.If(s.Network == box.NetworkFull && !s.Sandbox.Off && s.Sandbox.Network == config.NetworkOff, "give `network: full` while sandbox.network is false", "remove one of the two")
 }
 
 // workingDir returns the folder of this host that working_dir stands for.
@@ -77,7 +77,10 @@ type environment struct {
 }
 
 func newEnvironment(s box.Spec, network bool) environment {
-	s.Sandbox.Network = network
+	s.Sandbox.Network = config.NetworkOff
+	if network {
+		s.Sandbox.Network = config.NetworkOpen
+	}
 	o := Options{Workspace: s.Workspace, Home: homeOf(s), Sandbox: s.Sandbox, Private: s.Private, Variables: s.Variables}
 	return environment{New(o), s}
 }

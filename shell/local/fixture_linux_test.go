@@ -61,7 +61,7 @@ func newHost(t testing.TB) *host {
 		Workspace: h.path("work"),
 		Home:      h.path("state/commands"),
 		Private:   []string{h.path("etc"), h.path("state")},
-		Sandbox:   config.Sandbox{Network: true},
+		Sandbox:   config.Sandbox{Network: config.NetworkOpen},
 		Variables: new(config.Config).Environ(),
 		Env:       []string{"ROOT=" + h.root},
 	}

@@ -51,7 +51,7 @@ func newSetting(o Options) (*setting, error) {
 		Homes:   absolute(homes...),
 		Hide:    absolute(o.Sandbox.Hide...),
 		Sockets: absolute(o.Sandbox.Sockets...),
-		Network: o.Sandbox.Network,
+		Network: o.Sandbox.Network == config.NetworkOpen,
 
 		LooseAttributes: o.Sandbox.LooseAttributes,
 	}

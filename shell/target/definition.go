@@ -24,7 +24,7 @@ func definition(ch *config.Channel) config.Environment {
 	if e.Network == "" {
 		// Naming an environment must not open a network that the sandbox had closed.
 		e.Network = box.NetworkFull
-		if !ch.Sandbox.Off && !ch.Sandbox.Network {
+		if !ch.Sandbox.Off && ch.Sandbox.Network == config.NetworkOff {
 			e.Network = box.NetworkOff
 		}
 	}

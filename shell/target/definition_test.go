@@ -43,7 +43,7 @@ func TestValidate(t *testing.T) {
 		{env{Backend: "podman"}, "", "unknown back end"},
 	} {
 		tt.env.Pos = config.Pos{File: "environment.yaml", Line: 1, Col: 1}
-		errs := target.Validate(&config.Channel{Environment: &tt.env, Sandbox: config.Sandbox{Network: true, Hosts: strings.Fields(tt.hosts)}})
+		errs := target.Validate(&config.Channel{Environment: &tt.env, Sandbox: config.Sandbox{Network: config.NetworkOpen, Hosts: strings.Fields(tt.hosts)}})
 		want := strings.FieldsFunc(tt.want, func(r rune) bool { return r == '|' })
 		ok := len(errs) == len(want)
 		for i := 0; ok && i < len(want); i++ {
@@ -56,7 +56,7 @@ func TestValidate(t *testing.T) {
 }
 
 func TestDescribe(t *testing.T) {
-	open := config.Sandbox{Network: true}
+	open := config.Sandbox{Network: config.NetworkOpen}
 	for want, ch := range map[string]config.Channel{
 		"":                                      {},
 		"local, network full":                   {Environment: &config.Environment{Backend: "local"}, Sandbox: open},

@@ -105,7 +105,7 @@ func newRig(t testing.TB, name string, files map[string][]byte) *rig {
 	core, logs := observer.New(zap.InfoLevel)
 	r := &rig{TB: t, logs: logs, opts: target.Options{Dir: t.TempDir(), Instance: rand.Text(), Log: zap.New(core)}}
 	r.env = &config.Environment{Backend: name}
-	ch := &config.Channel{Name: "ops", Environment: r.env, Sandbox: config.Sandbox{Network: true}}
+	ch := &config.Channel{Name: "ops", Environment: r.env, Sandbox: config.Sandbox{Network: config.NetworkOpen}}
 	cfg := &config.Config{Channels: []*config.Channel{ch}, Agents: []*config.Agent{{Key: "a"}, {Key: "b"}}}
 	cfg.Gateway.Workspace = t.TempDir()
 	switch name {

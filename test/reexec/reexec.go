@@ -7,7 +7,7 @@ package reexec
 import (
 	"os"
 
-	"gateway/shell/egress"
+	"gateway/shell/egress/proxy"
 	"gateway/shell/local/keeper"
 )
 
@@ -17,7 +17,7 @@ func Dispatch() {
 	switch os.Args[0] {
 	case keeper.Name:
 		keeper.Serve()
-	case egress.ProxyName:
-		egress.ServeProxy()
+	case proxy.Name:
+		proxy.Serve()
 	}
 }

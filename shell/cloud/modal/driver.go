@@ -96,7 +96,7 @@ func startDriver(ctx context.Context, s box.Spec) (*driver, error) {
 		Sandbox: config.Sandbox{
 			// The child runs only the vendor's client, so it may do without where the kernel cannot confine.
 			Off:     local.Unsupported() != nil,
-			Network: true,
+			Network: config.NetworkOpen,
 			Env:     []string{"PYTHONPATH", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE"},
 
 			LooseAttributes: true, // the guard cannot run on every host that can confine

@@ -1,4 +1,4 @@
-package egress
+package proxy
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"testing"
+
+	"gateway/shell/egress"
 )
 
 func TestProxyDialsOnlyWhatIsListed(t *testing.T) {
@@ -35,7 +37,7 @@ func TestProxyDialsOnlyWhatIsListed(t *testing.T) {
 			return nil, nil
 		}
 		_, err := newProxy(allowed, lookup, dial).connect(t.Context(), "tcp", address)
-		if got != want || errors.Is(err, errNotAllowed) != (want == "") {
+		if got != want || errors.Is(err, egress.ErrRefused) != (want == "") {
 			t.Errorf("%q dialled %q (%v), want %q", address, got, err, want)
 		}
 	}

@@ -1,4 +1,5 @@
-package egress
+// Package proxy is the way out for a container that has no other. It holds HTTP and CONNECT to an [egress.Policy].
+package proxy
 
 import (
 	"cmp"
@@ -11,30 +12,30 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
+
+	"gateway/shell/egress"
 )
 
 const (
-	// ProxyName is the name under which this binary is to call [ServeProxy].
-	ProxyName = "/gateway-proxy"
-	// ProxyPort is where the proxy listens.
-	ProxyPort = "3128"
+	// Name is the name under which this binary is to call [Serve].
+	Name = "/gateway-proxy"
+	// Port is where the proxy listens.
+	Port = "3128"
 	// Greeting is the line that the proxy prints once it listens.
 	Greeting = "up"
 )
 
-// ServeProxy makes this process a proxy to the hosts in its arguments, until
+// Serve makes this process a proxy to the hosts in its arguments, until
 // standard input ends. It does not return.
-func ServeProxy() {
+func Serve() {
 	fmt.Fprintln(os.Stderr, serveProxy(os.Args[1:]))
 	os.Exit(1)
 }
 
 func serveProxy(entries []string) error {
-	listener, err := net.Listen("tcp", ":"+ProxyPort)
+	listener, err := net.Listen("tcp", ":"+Port)
 	if err != nil {
 		return err
 	}
@@ -52,8 +53,6 @@ func serveProxy(entries []string) error {
 	return server.Serve(listener)
 }
 
-var errNotAllowed = errors.New("is not allowed by sandbox.hosts")
-
 type (
 	lookupFunc func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	dialFunc   func(ctx context.Context, network, address string) (net.Conn, error)
@@ -61,14 +60,14 @@ type (
 
 // proxy forwards plain HTTP and CONNECT to the hosts of an allowlist.
 type proxy struct {
-	allowed []Rule
-	lookup  lookupFunc
-	dial    dialFunc
-	plain   httputil.ReverseProxy
+	policy egress.Policy
+	lookup lookupFunc
+	dial   dialFunc
+	plain  httputil.ReverseProxy
 }
 
 func newProxy(entries []string, lookup lookupFunc, dial dialFunc) *proxy {
-	p := &proxy{allowed: ParseRules(entries), lookup: lookup, dial: dial}
+	p := &proxy{policy: egress.Policy{Mode: egress.ModeAsk, Listed: egress.ParseRules(entries)}, lookup: lookup, dial: dial}
 	p.plain = httputil.ReverseProxy{
 		Rewrite:      func(*httputil.ProxyRequest) {},
 		Transport:    &http.Transport{DialContext: p.connect, DisableCompression: true, IdleConnTimeout: time.Minute},
@@ -79,7 +78,7 @@ func newProxy(entries []string, lookup lookupFunc, dial dialFunc) *proxy {
 
 func refuse(w http.ResponseWriter, err error) {
 	status := http.StatusBadGateway
-	if errors.Is(err, errNotAllowed) {
+	if errors.Is(err, egress.ErrRefused) {
 		status = http.StatusForbidden
 	}
 	http.Error(w, "gateway: "+err.Error(), status)
@@ -115,11 +114,13 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // connect dials address if the allowlist has it. It dials the very addresses that it checked.
 func (p *proxy) connect(ctx context.Context, _, address string) (net.Conn, error) {
-	to, ok := ParseRule(address)
+	to, ok := egress.ParseDestination(address)
 	if !ok || to.Port == 0 {
-		return nil, fmt.Errorf("%q %w", address, errNotAllowed)
+		return nil, fmt.Errorf("%q %w", address, egress.ErrRefused)
 	}
-	addrs, err := p.permitted(ctx, to)
+	addrs, err := p.policy.Admit(ctx, to, func(ctx context.Context, name string) ([]netip.Addr, error) {
+		return p.lookup(ctx, "ip", name)
+	}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -130,37 +131,5 @@ func (p *proxy) connect(ctx context.Context, _, address string) (net.Conn, error
 		}
 		err = dialErr
 	}
-	return nil, cmp.Or(err, fmt.Errorf("%s %w", address, errNotAllowed))
-}
-
-// permitted returns the addresses of to that may be dialled.
-func (p *proxy) permitted(ctx context.Context, to Rule) ([]netip.Addr, error) {
-	listed := func(match func(Rule) bool) bool {
-		return slices.ContainsFunc(p.allowed, func(h Rule) bool { return (h.Port == 0 || h.Port == to.Port) && match(h) })
-	}
-	inRange := func(addr netip.Addr) bool {
-		return listed(func(h Rule) bool { return h.Range.Contains(addr) })
-	}
-	if to.Name == "" {
-		return slices.DeleteFunc([]netip.Addr{to.Range.Addr()}, func(a netip.Addr) bool { return !inRange(a) }), nil
-	}
-	exact := listed(func(h Rule) bool { return h.Name == to.Name })
-	wild := listed(func(h Rule) bool {
-		suffix, ok := strings.CutPrefix(h.Name, "*")
-		return ok && strings.HasSuffix(to.Name, suffix)
-	})
-	if !exact && !wild {
-		return nil, nil // and it is not looked up, since a query carries data too
-	}
-	addrs, err := p.lookup(ctx, "ip", to.Name)
-	// Whoever controls a name picks its address. So no name leads to loopback or
-	// a metadata service, and only one listed in full leads to a private network.
-	return slices.DeleteFunc(addrs, func(addr netip.Addr) bool {
-		addr = addr.Unmap()
-		return !inRange(addr) && (!addr.IsGlobalUnicast() || !exact && isPrivate(addr))
-	}), err
-}
-
-func isPrivate(addr netip.Addr) bool {
-	return addr.IsPrivate() || netip.MustParsePrefix("100.64.0.0/10").Contains(addr)
+	return nil, cmp.Or(err, fmt.Errorf("%s %w", address, egress.ErrRefused))
 }
