@@ -109,8 +109,8 @@ func (c channelLoader) channel(v *Value, platform Platform) *Channel {
 	if platform.Name == Console || platform.Name == Terminal {
 		ch.Owner = Operator
 	}
-	c.completeApproval(ch, v)
 	ch.Origin.add("", v)
+	c.completeApproval(ch, v)
 	for _, route := range v.Get("routing").Entries() {
 		ch.Routes[route.Key] = c.agentKey(route)
 	}
@@ -132,10 +132,30 @@ func (c channelLoader) completeApproval(ch *Channel, v *Value) {
 	}
 	a := &ch.Approval
 	a.EnvChat = late("approval_channel", ch.Platform.ChatVariable)
-	a.EnvWebhookURL = late("approval_webhook_url", "APPROVAL_WEBHOOK_URL")
+	a.EnvWebhookURL = late("approval_webhook_url", webhookVariable)
+	c.followWebhookVariable(ch, v)
 	if a.Users.Set && len(a.Users.List) == 0 {
 		v.Get("approval_users").Warnf("approval_users is empty, so nobody can approve in chat")
 	}
+}
+
+const webhookVariable = "APPROVAL_WEBHOOK_URL"
+
+// followWebhookVariable selects the webhook for a channel that says nothing else of who approves.
+func (c channelLoader) followWebhookVariable(ch *Channel, v *Value) {
+	a, url := &ch.Approval, c.vars.get(webhookVariable)
+	inUse := a.WebhookURL == url || a.WebhookURL == "" && a.Mode == ModeWebhook
+	if url == "" || inUse || ch.Platform.Name == Console || ch.Platform.Name == Terminal {
+		return
+	}
+	for _, key := range []string{"approval_webhook_url", "approval_mode", "approval_channel", "approval_users", "owner_user_id", ch.Platform.ChatVariable} {
+		if pos := ch.Origin.Of(key); pos.File != "" {
+			c.findings.Warnf(pos, "%s is not used on channel %s, which has %s; the variable takes `approval_mode: webhook` "+
+				"and no approval_webhook_url", webhookVariable, v.name(), key)
+			return
+		}
+	}
+	a.Mode, ch.Origin.Keys["approval_mode"] = ModeWebhook, Pos{File: "$" + webhookVariable}
 }
 
 func (c channelLoader) agentKey(v *Value) string {

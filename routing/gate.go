@@ -2,8 +2,11 @@ package routing
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/subtle"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"gateway/approval"
@@ -22,6 +25,17 @@ type Pairing struct {
 	Code    string    `json:"code,omitempty"` // empty once approved
 	Owner   bool      `json:"owner"`
 	Created time.Time `json:"created"`
+}
+
+// NewCode returns a pairing that waits under a fresh code.
+func NewCode(channel string, holder approval.Person, now time.Time) Pairing {
+	name := channels.Cut(strings.Join(strings.Fields(channels.Visible(holder.Name)), " "), 100)
+	return Pairing{Channel: channel, User: holder.ID, Name: name, Code: rand.Text()[:8], Created: now}
+}
+
+// HasCode reports whether p waits under the code that someone typed.
+func (p Pairing) HasCode(typed string) bool {
+	return p.Code != "" && subtle.ConstantTimeCompare([]byte(p.Code), []byte(strings.ToUpper(strings.TrimSpace(typed)))) == 1
 }
 
 // Gate is a channel's policy, with the people who are paired with it.

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/internal/web"
-	"gateway/routing"
 )
 
 func init() {
@@ -38,6 +37,11 @@ func init() {
 			title = ", but not as its owner: owner_user_id names that"
 		}
 		fmt.Printf("%s is paired with %s%s.\n", inert(p.Who()), p.Channel, title)
+		if r := p.Request; r != nil && r.Approved {
+			fmt.Printf("Approved their request %s:\n  %s\n", r.ID, inert(r.Command))
+		} else if r != nil {
+			fmt.Printf("Their request %s was no longer pending, and is left as it is:\n  %s\n", r.ID, inert(r.Command))
+		}
 		return nil
 	})
 
@@ -60,7 +64,7 @@ func init() {
 func printPairings(w io.Writer, pairings web.Pairings) {
 	var rows [][]string
 	for _, p := range pairings.Pending {
-		rows = append(rows, []string{p.Channel, p.User, fmt.Sprintf("code %s, %s left", p.Code, roughly(routing.CodeLife-time.Since(p.Created))), p.Name})
+		rows = append(rows, []string{p.Channel, p.User, fmt.Sprintf("code %s, %s left", p.Code, roughly(time.Until(p.Expires))), p.Name})
 	}
 	for _, p := range pairings.Paired {
 		standing := "paired"

@@ -59,7 +59,11 @@ func (b *Broker) Open(tx *store.Tx, p approval.Policy, v approval.Verdict, r *ap
 	if r.State != approval.Pending {
 		return b.record(tx, r, string(r.State), r.Source.From.ID)
 	}
-	if notice := waitingNotice(p, r, v.Advice); notice != "" && r.Turn != 0 {
+	advice, err := advise(tx, p, v, r)
+	if err != nil {
+		return err
+	}
+	if notice := waitingNotice(p, r, advice); notice != "" && r.Turn != 0 {
 		if err := b.courier.Tell(tx, r, notice); err != nil {
 			return err
 		}
@@ -98,7 +102,7 @@ func checkLock(tx *store.Tx, r *approval.Request) error {
 // waitingNotice tells the requester who is being asked, unless they can see the card.
 func waitingNotice(p approval.Policy, r *approval.Request, advice string) string {
 	if slices.ContainsFunc(r.Cards, func(c approval.Posting) bool { return r.Source.Is(c.To) }) {
-		return channels.Escape(advice)
+		return advice
 	}
 	notice := fmt.Sprintf("Waiting up to %s for approval from %s. Request %s.",
 		approval.Duration(p.Channel.Approval.Timeout), channels.Escape(p.DescribeApprovers()), channels.Span(r.ID))
@@ -106,7 +110,7 @@ func waitingNotice(p approval.Policy, r *approval.Request, advice string) string
 		notice += " " + queueAdvice(r)
 	}
 	if advice != "" {
-		notice += "\n\n" + channels.Escape(advice)
+		notice += "\n\n" + advice
 	}
 	return notice
 }

@@ -1,15 +1,11 @@
 package inbox
 
 import (
-	"crypto/rand"
-	"crypto/subtle"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"gateway/approval"
-	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/store"
 	"gateway/routing"
@@ -32,9 +28,8 @@ func offerCode(tx *store.Tx, channel string, to approval.Person, now time.Time) 
 	if waiting := slices.DeleteFunc(pairings, func(p routing.Pairing) bool { return p.Code == "" }); known || len(waiting) >= maxCodes {
 		return "", nil
 	}
-	code := rand.Text()[:8]
-	name := channels.Cut(strings.Join(strings.Fields(channels.Visible(to.Name)), " "), 100)
-	return code, tx.SavePairing(routing.Pairing{Channel: channel, User: to.ID, Name: name, Code: code, Created: now})
+	p := routing.NewCode(channel, to, now)
+	return p.Code, tx.SavePairing(p)
 }
 
 // Pair admits the holder of a code, which must be of the given channel unless that is empty.
@@ -44,10 +39,7 @@ func Pair(tx *store.Tx, cfg *config.Config, channel, code string, owner bool, no
 	if err != nil {
 		return routing.Pairing{}, err
 	}
-	typed := []byte(strings.ToUpper(strings.TrimSpace(code)))
-	i := slices.IndexFunc(pairings, func(p routing.Pairing) bool {
-		return p.Code != "" && subtle.ConstantTimeCompare([]byte(p.Code), typed) == 1
-	})
+	i := slices.IndexFunc(pairings, func(p routing.Pairing) bool { return p.HasCode(code) })
 	if i < 0 || cfg.Channel(pairings[i].Channel) == nil {
 		return routing.Pairing{}, ErrNoCode
 	}
@@ -59,7 +51,14 @@ func Pair(tx *store.Tx, cfg *config.Config, channel, code string, owner bool, no
 
 // Unpair takes back a pairing or a code. It fails with [store.ErrNotFound] if there is none.
 func Unpair(tx *store.Tx, channel, user string) (routing.Pairing, error) {
+	claims, err := tx.TakeClaims(func(c store.Claim) bool { return c.Channel == channel && c.User == user })
+	if err != nil {
+		return routing.Pairing{}, err
+	}
 	p, err := tx.RemovePairing(channel, user)
+	if errors.Is(err, store.ErrNotFound) && len(claims) > 0 {
+		p, err = claims[0].Pairing, nil
+	}
 	if err != nil {
 		return p, err
 	}

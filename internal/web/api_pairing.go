@@ -7,6 +7,7 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
+	"gateway/internal/broker"
 	"gateway/internal/inbox"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
@@ -21,6 +22,20 @@ type Pairing struct {
 	Code    string    `json:"code,omitempty"` // empty once approved
 	Owner   bool      `json:"owner"`
 	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires,omitzero"` // of the code
+	// Request is set in the answer that makes a channel's first owner.
+	Request *OwnersRequest `json:"request,omitempty"`
+}
+
+// OwnersRequest is what a channel's first owner had asked for when they were given their code.
+type OwnersRequest struct {
+	ID       string `json:"request_id"`
+	Command  string `json:"command"`
+	Approved bool   `json:"approved"` // just now; if not, it was no longer pending
+}
+
+func pairingOf(p routing.Pairing, expires time.Time) Pairing {
+	return Pairing{Channel: p.Channel, User: p.User, Name: p.Name, Code: p.Code, Owner: p.Owner, Created: p.Created, Expires: expires}
 }
 
 // Who names the person.
@@ -35,16 +50,21 @@ type Pairings struct {
 }
 
 func (a api) pairings(r *http.Request) (any, error) {
-	all, err := a.Store.Read(r.Context()).Pairings("")
+	now, read := time.Now(), a.Store.Read(r.Context())
+	all, err := read.Pairings("")
+	claims, claimsErr := read.Claims(now)
 	list := Pairings{[]Pairing{}, []Pairing{}}
 	for _, p := range all {
-		if p.Code == "" {
-			list.Paired = append(list.Paired, Pairing(p))
-		} else if time.Since(p.Created) < routing.CodeLife {
-			list.Pending = append(list.Pending, Pairing(p))
+		if expires := p.Created.Add(routing.CodeLife); p.Code == "" {
+			list.Paired = append(list.Paired, pairingOf(p, time.Time{}))
+		} else if now.Before(expires) {
+			list.Pending = append(list.Pending, pairingOf(p, expires))
 		}
 	}
-	return list, err
+	for _, c := range claims {
+		list.Pending = append(list.Pending, pairingOf(c.Pairing, c.Expires))
+	}
+	return list, errors.Join(err, claimsErr)
 }
 
 type pairOrder struct {
@@ -58,24 +78,43 @@ func (a api) pair(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg := a.Daemon.Config()
-	var paired routing.Pairing
+	var paired Pairing
 	err = a.Store.Write(r.Context(), func(tx *store.Tx) (err error) {
-		if paired, err = inbox.Pair(tx, cfg, order.Channel, order.Code, order.Owner, time.Now()); err != nil {
+		if paired, err = a.redeem(tx, order); err != nil {
 			return err
 		}
-		return a.Outbox.Say(tx, outbox.Recipient{Channel: paired.Channel, Address: channels.Address{Chat: paired.User}, Direct: true}, welcome(paired.Owner))
+		return a.Outbox.Say(tx, outbox.Recipient{Channel: paired.Channel, Address: channels.Address{Chat: paired.User}, Direct: true}, welcome(paired))
 	})
-	if errors.Is(err, inbox.ErrNoCode) {
+	switch {
+	case errors.Is(err, inbox.ErrNoCode):
 		err = failure(http.StatusNotFound, "%v", err)
+	case errors.Is(err, broker.ErrNotAsOwner), errors.Is(err, broker.ErrHasOperator):
+		err = failure(http.StatusConflict, "%v", err)
 	}
-	return Pairing(paired), err
+	return paired, err
 }
 
-func welcome(owner bool) string {
+// redeem takes either kind of code: that of a channel's first owner, or a stranger's.
+func (a api) redeem(tx *store.Tx, order pairOrder) (Pairing, error) {
+	claimed, err := a.Broker.Claim(tx, order.Channel, order.Code, order.Owner, time.Now())
+	if errors.Is(err, broker.ErrNoClaim) {
+		p, err := inbox.Pair(tx, a.Daemon.Config(), order.Channel, order.Code, order.Owner, time.Now())
+		return pairingOf(p, time.Time{}), err
+	}
+	owner := pairingOf(claimed.Owner, time.Time{})
+	if r := claimed.Request; r.ID != "" {
+		owner.Request = &OwnersRequest{ID: r.ID, Command: r.Subject(), Approved: claimed.Approved}
+	}
+	return owner, err
+}
+
+func welcome(p Pairing) string {
 	text := "You are in"
-	if owner {
+	if p.Owner {
 		text += ", as the owner"
+	}
+	if p.Request != nil && p.Request.Approved {
+		return text + ", and your request is approved."
 	}
 	return text + ". Send your message again, or `!help` to see what I can do."
 }
@@ -98,5 +137,5 @@ func (a api) unpair(r *http.Request) (any, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		err = failure(http.StatusNotFound, "user %.100q is not paired with channel %.100q; `gateway pair list` shows who is", order.User, order.Channel)
 	}
-	return Pairing(removed), err
+	return pairingOf(removed, time.Time{}), err
 }

@@ -142,6 +142,9 @@ func (c checker) ladder() {
 	case route.Warning != "":
 		c.findings.Warnf(c.at(route.Key), "%s", route.Warning)
 	case route.Backend != approval.Queue || ch.Approval.Mode == config.ModeGateway:
+	case c.AwaitsOperator():
+		c.findings.Warnf(c.at("allow_shell"), "on channel %q only the queue is left to ask, until it has an owner; "+
+			"ask the bot for a command in a direct message and run the line that it answers with, or set owner_user_id", ch.Name)
 	case !ch.Platform.Cards:
 		c.findings.Warnf(c.at("allow_shell"), "on channel %q only the queue is left to ask, since its platform has no cards; set approval_mode to gateway, http or webhook", ch.Name)
 	default:

@@ -189,7 +189,7 @@ func TestAutoApprovalIsForTheOperatorsDirectMessagesAlone(t *testing.T) {
 }
 
 func TestWithNoOperatorTheReplySaysHowToNameOne(t *testing.T) {
-	r := start(t, "telegram", rig.Config{Channel: `allowed_users: ["$U0", "$U1"]` + "\nallow_shell: true"})
+	r := start(t, "telegram", rig.Config{Channel: `allowed_users: ["$U0", "$U1"]` + "\nallow_shell: true\napproval_mode: gateway"})
 	r.Await(r.Tell(owner, "run true"), "Waiting", "set owner_user_id")
 }
 

@@ -75,18 +75,15 @@ whatsapp:
   approval_mode: gateway
 `
 
-// wantOperatorAloneUnasked names an operator, whom auto-approval needs, by a reload.
+// wantOperatorAloneUnasked makes the first person who writes the operator, with no edit to the file.
 func wantOperatorAloneUnasked(d daemon) {
 	d.T.Helper()
-	d.Await(d.Tell(owner, "run echo early >> slack"), "owner_user_id")
-	d.Await(d.Tell(owner, "!stop"), "top")
-	from := len(d.Daemon.Log())
-	d.Must(d.WriteConfig(strings.Replace(d.read(d.Config), "slack:\n", "slack:\n    owner_user_id: "+d.Chat.User(owner)+"\n", 1)))
-	_, err := d.Daemon.AwaitLog(d.Context(), from, "config reloaded")
-	d.Must(err)
+	mark := d.Chat.Mark()
+	d.cli(0, "pair approve "+d.claim(owner, "echo first >> slack")+" --owner", d.Chat.User(owner), "as its owner", "Approved", "echo first >> slack")
+	d.Await(mark, "result:")
 	d.Await(d.Tell(owner, "run echo ran >> slack"), "result:")
 	d.AwaitCard(d.Tell(mate, "run echo mate >> slack"), "echo mate")
-	d.wantFile("slack", "ran\n")
+	d.wantFile("slack", "first\nran\n")
 }
 
 func wantQueued(d daemon) {
