@@ -54,6 +54,8 @@ type Limits struct {
 	// hold. Zero means that the adapter shows no cards.
 	CardCommand int
 	Upload      int64 // bytes; zero means no uploads
+	// BuffersUploads is set if the adapter cannot stream a file, and holds it in memory.
+	BuffersUploads bool
 }
 
 // Pace allows Count sends or edits in any span of Per. The zero value sets no limit.

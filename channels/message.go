@@ -90,12 +90,6 @@ type Part struct {
 	Plain  string `json:"plain,omitempty"` // sent if the platform refuses Markup
 }
 
-// File is an upload.
-type File struct {
-	Name string `json:"name"`
-	Data []byte `json:"data"`
-}
-
 // Posted identifies a message that the platform has accepted.
 type Posted struct {
 	Chat string `json:"chat"` // the real chat, also when a user's id was addressed

@@ -15,13 +15,17 @@ func TestCaptureKeepsTheTrueEnds(t *testing.T) {
 	for i := 0; len(all) < 15<<20; i++ {
 		all = fmt.Appendf(all, "%d\n", i)
 	}
-	for _, size := range []int{0, 100, 20 << 10, headLimit + 5, keptLimit, keptLimit + 1, len(all)} {
+	for _, size := range []int{0, 100, inMemory, inMemory + 1, headLimit + 5, KeptLimit, KeptLimit + 1, len(all)} {
 		for _, chunk := range []int{4099, tailLimit + 7, len(all)} {
 			c, want := NewCapture(), all[:size]
 			for rest := want; len(rest) > 0; rest = rest[min(chunk, len(rest)):] {
 				_, _ = c.Write(rest[:min(chunk, len(rest))])
 			}
-			for limit, got := range map[int][]byte{16 << 10: []byte(c.Summary(16 << 10)), keptLimit: c.Kept()} {
+			var kept bytes.Buffer
+			if err := c.WriteKept(&kept, 1<<30); err != nil {
+				t.Fatal(err)
+			}
+			for limit, got := range map[int][]byte{16 << 10: []byte(c.Summary(16 << 10)), KeptLimit: kept.Bytes()} {
 				head, rest, cut := bytes.Cut(got, []byte("\n[… "))
 				count, tail, _ := bytes.Cut(rest, []byte(" bytes cut …]\n"))
 				whole := !cut && bytes.Equal(got, want)

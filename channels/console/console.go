@@ -26,7 +26,7 @@ var ErrGone = errors.New("the message is no longer in the history")
 
 // History keeps the conversation across restarts. A body is an [Entry] as JSON.
 type History interface {
-	Append(ctx context.Context, body string, file []byte) (id int64, err error)
+	Append(ctx context.Context, body string, file *channels.File) (id int64, err error)
 	Replace(ctx context.Context, id int64, body string) error
 }
 
@@ -60,11 +60,7 @@ func (*Adapter) Limits() channels.Limits {
 
 // Send implements [channels.Adapter]. The console has one chat, whatever the address.
 func (a *Adapter) Send(ctx context.Context, m channels.Outgoing) (channels.Posted, error) {
-	var file []byte
-	if m.File != nil {
-		file = append([]byte{}, m.File.Data...) // not nil, even if empty
-	}
-	id, err := a.history.Append(ctx, entryOf(m).encode(), file)
+	id, err := a.history.Append(ctx, entryOf(m).encode(), m.File)
 	return channels.Posted{Chat: config.Operator, ID: strconv.FormatInt(id, 10)}, err
 }
 

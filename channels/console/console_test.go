@@ -38,7 +38,7 @@ func TestMarkdownYieldsOnlyOurOwnTags(t *testing.T) {
 
 type history []string
 
-func (h *history) Append(_ context.Context, body string, _ []byte) (int64, error) {
+func (h *history) Append(_ context.Context, body string, _ *channels.File) (int64, error) {
 	*h = append(*h, body)
 	return int64(len(*h)), nil
 }

@@ -108,24 +108,41 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, failure
 }
 
-// call sends body, if any, as JSON beside any files, and decodes the answer into result, if any.
-func (a *Adapter) call(ctx context.Context, method, endpoint string, body, result any, files ...*discordgo.File) (err error) {
-	client, contentType := a.calls, "application/json"
-	var encoded []byte
-	switch {
-	case len(files) > 0:
-		client = a.transfers
-		contentType, encoded, err = discordgo.MultipartBodyWithJSON(body, files)
-	case body != nil:
-		encoded, err = json.Marshal(body)
-	}
+// upload is call with a file beside the body. The library would read all of the file into memory.
+func (a *Adapter) upload(ctx context.Context, endpoint string, body any, file *channels.File, result any) error {
+	payload, err := json.Marshal(body)
 	if err != nil {
 		return err
 	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, nil)
+	if err != nil {
+		return err
+	}
+	request.Header = http.Header{"Authorization": {a.rest.Token}, "User-Agent": {a.rest.UserAgent}}
+	file.AsForm(request, "files[0]", "application/octet-stream", "payload_json", string(payload))
+	response, err := a.client(ctx, a.transfers).Do(request)
+	if err == nil {
+		defer response.Body.Close()
+		err = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(result)
+	}
+	if err != nil {
+		return fmt.Errorf("discord: %w", channels.WithoutURL(err))
+	}
+	return nil
+}
+
+// call sends body, if any, as JSON, and decodes the answer into result, if any.
+func (a *Adapter) call(ctx context.Context, method, endpoint string, body, result any) (err error) {
+	var encoded []byte
+	if body != nil {
+		if encoded, err = json.Marshal(body); err != nil {
+			return err
+		}
+	}
 	// A bucket that the library had seen before could make it sleep, deaf to the context.
 	bucket := discordgo.NewRatelimiter().LockBucket("")
-	answer, err := a.rest.RequestWithLockedBucket(method, endpoint, contentType, encoded, bucket, 0,
-		discordgo.WithClient(a.client(ctx, client)))
+	answer, err := a.rest.RequestWithLockedBucket(method, endpoint, "application/json", encoded, bucket, 0,
+		discordgo.WithClient(a.client(ctx, a.calls)))
 	if err == nil && result != nil {
 		err = json.Unmarshal(answer, result)
 	}

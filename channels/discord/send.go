@@ -1,7 +1,6 @@
 package discord
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -65,12 +64,13 @@ func (a *Adapter) Send(ctx context.Context, m channels.Outgoing) (channels.Poste
 }
 
 func (a *Adapter) create(ctx context.Context, chat string, p *post, file *channels.File) (channels.Posted, error) {
-	var files []*discordgo.File
-	if file != nil {
-		files = append(files, &discordgo.File{Name: file.Name, Reader: bytes.NewReader(file.Data)})
-	}
 	var created struct{ ID string }
-	err := a.call(ctx, http.MethodPost, discordgo.EndpointChannelMessages(chat), p, &created, files...)
+	var err error
+	if endpoint := discordgo.EndpointChannelMessages(chat); file != nil {
+		err = a.upload(ctx, endpoint, p, file, &created)
+	} else {
+		err = a.call(ctx, http.MethodPost, endpoint, p, &created)
+	}
 	return channels.Posted{Chat: chat, ID: created.ID}, err
 }
 

@@ -54,6 +54,8 @@ func (*Adapter) Limits() channels.Limits {
 		Overall: channels.Pace{Count: 30, Per: time.Minute},
 		PerDM:   channels.Pace{Count: 3 * mailsPerHour, Per: time.Hour},
 		Upload:  17 << 20,
+
+		BuffersUploads: true, // go-mail encodes a part before it writes any of it
 	}
 }
 

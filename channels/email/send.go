@@ -1,7 +1,6 @@
 package email
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +46,7 @@ func (a *Adapter) compose(m channels.Outgoing) (*gomail.Msg, error) {
 	case m.File != nil:
 		name := oneLine(m.File.Name, 200)
 		text = "Attached: " + name
-		err = errors.Join(err, mail.AttachReader(name, bytes.NewReader(m.File.Data)))
+		mail.AttachReadSeeker(name, m.File.Open())
 	default:
 		return nil, errors.New("only text and files can be sent by email")
 	}

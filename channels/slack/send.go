@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"strings"
@@ -104,7 +103,7 @@ func cardBlocks(card *channels.Card) []slack.Block {
 
 // upload returns the file's id, as Slack posts the message that holds it later.
 func (a *Adapter) upload(ctx context.Context, to channels.Address, file *channels.File) (channels.Posted, error) {
-	if len(file.Data) == 0 || file.Name == "" {
+	if file.Size == 0 || file.Name == "" {
 		return channels.Posted{}, &channels.Error{Err: errors.New("slack takes no file that is empty or has no name"), Final: true}
 	}
 	chat, err := a.resolve(ctx, to.Chat)
@@ -113,7 +112,7 @@ func (a *Adapter) upload(ctx context.Context, to channels.Address, file *channel
 	}
 	uploaded, err := a.files.UploadFileContext(ctx, slack.UploadFileParameters{
 		Channel: chat, ThreadTimestamp: to.Thread,
-		Filename: file.Name, FileSize: len(file.Data), Reader: bytes.NewReader(file.Data),
+		Filename: file.Name, FileSize: int(file.Size), Reader: file.Open(),
 	})
 	if err != nil {
 		return channels.Posted{}, classify("upload", err)

@@ -189,7 +189,7 @@ func TestRemovalFromAGroupTakesEffect(t *testing.T) {
 
 func TestUploadReachesAUsersDirectMessages(t *testing.T) {
 	s, _, b := setUp(t)
-	post, posted := b.Post(channels.Outgoing{To: channels.Address{Chat: s.User(3)}, File: &channels.File{Name: "out.txt", Data: []byte("x")}})
+	post, posted := b.Post(channels.Outgoing{To: channels.Address{Chat: s.User(3)}, File: channels.FileOf("out.txt", []byte("x"))})
 	if dm := s.DM(s.User(3)); post.Chat != dm || posted.Chat != dm {
 		t.Errorf("it went to %s, reported as %s", post.Chat, posted.Chat)
 	}

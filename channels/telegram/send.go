@@ -40,7 +40,7 @@ func (a *Adapter) send(ctx context.Context, m channels.Outgoing) (sent receipt, 
 		params["reply_parameters"] = `{"message_id":` + decimal(id) + `,"allow_sending_without_reply":true}`
 	}
 	if m.File != nil {
-		file := tgbotapi.RequestFile{Name: "document", Data: tgbotapi.FileBytes{Name: m.File.Name, Bytes: m.File.Data}}
+		file := tgbotapi.RequestFile{Name: "document", Data: tgbotapi.FileReader{Name: m.File.Name, Reader: m.File.Open()}}
 		err = a.request(ctx, channels.TransferTimeout, "sendDocument", params, []tgbotapi.RequestFile{file}, &sent)
 	} else {
 		err = a.write(ctx, "sendMessage", params, m, &sent)

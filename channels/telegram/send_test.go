@@ -121,7 +121,7 @@ func TestNoErrorHoldsTheToken(t *testing.T) {
 		defer proxy.Close()
 		a, ctx := New(config.Connection{Token: secret.New(telegramsim.Token), APIURL: proxy.URL}, zap.NewNop()), t.Context()
 		_, sendErr := a.Send(ctx, channels.Outgoing{Text: &channels.Part{Markup: "x"}})
-		_, uploadErr := a.Send(ctx, channels.Outgoing{File: &channels.File{Name: "x", Data: []byte("x")}})
+		_, uploadErr := a.Send(ctx, channels.Outgoing{File: channels.FileOf("x", []byte("x"))})
 		_, downloadErr := a.Download(ctx, channels.Attachment{Ref: "x"})
 		for _, err := range []error{sendErr, uploadErr, downloadErr, a.Run(ctx, nil), fmt.Errorf("%v", a.Check(ctx, nil))} {
 			if err == nil || strings.Contains(err.Error(), hidden) || channels.IsFinal(err) {

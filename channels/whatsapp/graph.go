@@ -83,7 +83,7 @@ func (a *Adapter) authorization() http.Header {
 func (a *Adapter) get(ctx context.Context, path string, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, channels.CallTimeout)
 	defer cancel()
-	return a.request(ctx, http.MethodGet, path, "", nil, result)
+	return a.request(ctx, http.MethodGet, path, nil, result)
 }
 
 // postMessage sends a message, or a receipt for one.
@@ -94,18 +94,31 @@ func (a *Adapter) postMessage(ctx context.Context, message, result any) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, channels.CallTimeout)
 	defer cancel()
-	return a.request(ctx, http.MethodPost, a.number+"/messages", "application/json", bytes.NewReader(body), result)
+	return a.request(ctx, http.MethodPost, a.number+"/messages", bytes.NewReader(body), result)
 }
 
-func (a *Adapter) request(ctx context.Context, method, path, contentType string, body io.Reader, result any) error {
+// request sends JSON, unless body is nil.
+func (a *Adapter) request(ctx context.Context, method, path string, body io.Reader, result any) error {
+	req, err := a.newRequest(ctx, method, path, body)
+	if err != nil {
+		return err
+	}
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	return a.do(req, result)
+}
+
+func (a *Adapter) newRequest(ctx context.Context, method, path string, body io.Reader) (*http.Request, error) {
 	req, err := http.NewRequestWithContext(ctx, method, a.api+path, body)
 	if err != nil {
-		return channels.WithoutURL(err)
+		return nil, channels.WithoutURL(err)
 	}
 	req.Header = a.authorization()
-	if contentType != "" {
-		req.Header.Set("Content-Type", contentType)
-	}
+	return req, nil
+}
+
+func (a *Adapter) do(req *http.Request, result any) error {
 	resp, err := a.client.Do(req)
 	if err != nil {
 		return channels.WithoutURL(err)

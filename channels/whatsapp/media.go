@@ -1,14 +1,11 @@
 package whatsapp
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"mime/multipart"
 	"net/http"
-	"net/textproto"
 	"net/url"
 	"path"
 	"strings"
@@ -62,20 +59,13 @@ func (a *Adapter) attach(ctx context.Context, out *outgoing, file *channels.File
 	if mimeType == "" {
 		return &channels.Error{Err: errors.New("only text, PDF and Office files, and JPEG or PNG up to 5 MB, can be sent on WhatsApp"), Final: true}
 	}
-	// Writes to a buffer do not fail.
-	var body bytes.Buffer
-	form := multipart.NewWriter(&body)
-	_ = form.WriteField("messaging_product", "whatsapp")
-	_ = form.WriteField("type", mimeType)
-	part, _ := form.CreatePart(textproto.MIMEHeader{
-		"Content-Disposition": {multipart.FileContentDisposition("file", channels.Visible(strings.ReplaceAll(file.Name, "\n", " ")))},
-		"Content-Type":        {mimeType},
-	})
-	_, _ = part.Write(file.Data)
-	_ = form.Close()
-
+	req, err := a.newRequest(ctx, http.MethodPost, a.number+"/media", nil)
+	if err != nil {
+		return err
+	}
+	file.AsForm(req, "file", mimeType, "messaging_product", "whatsapp", "type", mimeType)
 	var uploaded media
-	if err := a.request(ctx, http.MethodPost, a.number+"/media", form.FormDataContentType(), &body, &uploaded); err != nil {
+	if err := a.do(req, &uploaded); err != nil {
 		return err
 	}
 	if strings.HasPrefix(mimeType, "image/") {
@@ -105,10 +95,10 @@ func uploadType(file *channels.File) string {
 	case ".pptx":
 		return office + "presentationml.presentation"
 	}
-	switch sniffed := http.DetectContentType(file.Data); {
+	switch sniffed := file.Sniff(); {
 	case strings.HasPrefix(sniffed, "text/"):
 		return "text/plain"
-	case (sniffed == "image/jpeg" || sniffed == "image/png") && len(file.Data) <= maxImage:
+	case (sniffed == "image/jpeg" || sniffed == "image/png") && file.Size <= maxImage:
 		return sniffed
 	}
 	return ""

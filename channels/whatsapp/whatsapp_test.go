@@ -186,12 +186,12 @@ func TestFilesGoUnderATypeThatWhatsAppTakes(t *testing.T) {
 		{Name: "page.html", MIME: "text/plain", Data: []byte("<html>")},
 		{Name: "graph.png", MIME: "image/png", Data: []byte("\x89PNG\r\n\x1a\n")},
 	} {
-		post, _ := f.Post(channels.Outgoing{To: m.Address, File: &channels.File{Name: file.Name, Data: file.Data}})
+		post, _ := f.Post(channels.Outgoing{To: m.Address, File: channels.FileOf(file.Name, file.Data)})
 		if !reflect.DeepEqual(post.File, &file) {
 			t.Errorf("got %q, want %q", post.File, file)
 		}
 	}
-	_, err := f.Adapter.Send(f.Ctx, channels.Outgoing{To: m.Address, File: &channels.File{Name: "core", Data: []byte{0x7f, 0, 1}}})
+	_, err := f.Adapter.Send(f.Ctx, channels.Outgoing{To: m.Address, File: channels.FileOf("core", []byte{0x7f, 0, 1})})
 	if !channels.IsFinal(err) {
 		t.Errorf("a binary file gave %v", err)
 	}

@@ -52,7 +52,7 @@ func New(s *store.Store, places target.Options, mask *secret.Masker, log *zap.Lo
 		Places: target.NewPool(places), Mask: mask, Log: log,
 	}
 	c.Broker = broker.New(s, c.Outbox, func() *config.Config { return c.Current.Newest().Config }, log)
-	c.Executor = &execute.Executor{Current: c.Current, Broker: c.Broker, Places: c.Places, Mask: mask}
+	c.Executor = &execute.Executor{Current: c.Current, Broker: c.Broker, Places: c.Places, Mask: mask, Spool: s.Scratch()}
 	c.Workers = &turn.Workers{Store: s, Current: c.Current, Executor: c.Executor, Outbox: c.Outbox, Log: log}
 	c.Inbox = &inbox.Inbox{Store: s, Current: c.Current, Broker: c.Broker, Outbox: c.Outbox, Workers: c.Workers, Mask: mask, Log: log}
 	return c

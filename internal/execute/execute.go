@@ -26,6 +26,7 @@ type Executor struct {
 	Broker  *broker.Broker
 	Places  Places
 	Mask    *secret.Masker
+	Spool   string // the folder that holds long output while its command runs
 }
 
 // Places gives out runners, as [target.Pool] does.

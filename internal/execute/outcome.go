@@ -17,7 +17,7 @@ type Result struct {
 
 	// The rest is set for commands only.
 	Exit   shell.Exit
-	Whole  *shell.Capture // the bytes as written, of which Output is a readable summary
+	Whole  *shell.Capture // the bytes as written, of which Output is a readable summary; the caller closes it
 	Footer string         // says how it ended, and what to do about a refusal by the sandbox
 }
 

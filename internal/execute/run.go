@@ -33,7 +33,7 @@ func (a *attempt) prepare(ctx context.Context, p *plan) (shell.Runner, error) {
 
 // run runs a command that has started, within the limits that its request shows.
 func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result, error) {
-	r, c, output := a.Request, p.command, shell.NewCapture()
+	r, c, output := a.Request, p.command, shell.NewCaptureIn(a.Spool)
 	screen := shell.NewScreen(a.Mask)
 	masked := a.Mask.Writer(io.MultiWriter(output, screen))
 	c.Timeout, c.Detach = r.Limits.Timeout, r.Limits.Detach
@@ -48,6 +48,9 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 	exit, err := runner.Run(ctx, c)
 	took := time.Since(began)
 	_ = masked.Close() // a capture takes every write
+	if err != nil {
+		output.Close()
+	}
 
 	if errors.Is(err, shell.ErrNotSent) && !a.resent {
 		a.resent, a.unsent = true, true

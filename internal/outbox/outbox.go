@@ -98,24 +98,11 @@ func (o *Outbox) say(tx *store.Tx, to Recipient, draft *channels.Posted, markdow
 		if i == 0 {
 			p.Replaces = draft
 		}
-		if err := add(tx, to, p, request, nil); err != nil {
+		if err := add(tx, to, p, request, store.File{}); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// UploadLimit returns the size of the largest file that a channel takes.
-func (o *Outbox) UploadLimit(channel string) int64 {
-	if l := o.lane(channel); l != nil {
-		return l.limits.Upload
-	}
-	return 0
-}
-
-// Upload queues a file, which must be within [Outbox.UploadLimit].
-func (o *Outbox) Upload(tx *store.Tx, to Recipient, file channels.File) error {
-	return add(tx, to, parcel{Outgoing: channels.Outgoing{File: &channels.File{Name: file.Name}}}, "", file.Data)
 }
 
 // Tell implements [broker.Courier].
@@ -134,14 +121,14 @@ func (o *Outbox) ShowCard(tx *store.Tx, r *approval.Request, card approval.Posti
 			return err
 		}
 	}
-	return add(tx, to, parcel{IsCard: true}, r.ID, nil)
+	return add(tx, to, parcel{IsCard: true}, r.ID, store.File{})
 }
 
-func add(tx *store.Tx, to Recipient, p parcel, request string, data []byte) error {
+func add(tx *store.Tx, to Recipient, p parcel, request string, file store.File) error {
 	p.To, p.ReplyTo, p.Direct = to.Address, to.ReplyTo, to.Direct
 	body, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	return tx.AddDelivery(store.Delivery{Channel: to.Channel, Chat: to.Chat, Turn: to.Turn, Request: request, Body: string(body), Data: data})
+	return tx.AddDelivery(store.Delivery{Channel: to.Channel, Chat: to.Chat, Turn: to.Turn, Request: request, Body: string(body), File: file})
 }

@@ -141,7 +141,12 @@ func (s sender) attempt(d store.Delivery, p parcel) (channels.Posted, error) {
 	}
 	p.Nonce = strconv.FormatInt(d.Created.UnixMilli(), 36) + strconv.FormatInt(d.ID, 36)
 	if p.File != nil {
-		p.File.Data = d.Data
+		content, err := s.store.OpenKept(s.finishing, d.File)
+		if err != nil {
+			return channels.Posted{}, &channels.Error{Err: err, Final: errors.Is(err, store.ErrNotFound)}
+		}
+		defer content.Close()
+		p.File = &channels.File{Name: p.File.Name, Size: d.File.Size, Content: content}
 	}
 	if editor, ok := s.lane.adapter.(channels.Editor); ok && p.Replaces != nil {
 		err := editor.Edit(s.finishing, *p.Replaces, p.Outgoing)

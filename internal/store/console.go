@@ -17,10 +17,11 @@ type ConsoleMessage struct {
 
 func (m *ConsoleMessage) columns() []any { return []any{&m.ID, fromMillis{&m.Created}, &m.Body} }
 
-// AddConsoleMessage stores a message, with the content of its file if it has one.
-func (tx *Tx) AddConsoleMessage(body string, data []byte) (id int64, err error) {
+// AddConsoleMessage stores a message, with its file if it has one.
+func (tx *Tx) AddConsoleMessage(body string, file File) (id int64, err error) {
 	tx.signal(ConsoleChanged, "")
-	return value[int64](tx.Reader, `INSERT INTO console_messages (created_at, body, data) VALUES ($1, $2, $3) RETURNING id`, time.Now().UnixMilli(), body, data)
+	return value[int64](tx.Reader, `INSERT INTO console_messages (created_at, body, file, file_size) VALUES ($1, $2, $3, $4) RETURNING id`,
+		time.Now().UnixMilli(), body, file.ID, file.Size)
 }
 
 // EditConsoleMessage replaces a message's body, or fails with [ErrNotFound].
@@ -37,7 +38,7 @@ func (r Reader) ConsoleMessages(before int64, limit int) ([]ConsoleMessage, erro
 	return messages, err
 }
 
-// ConsoleFile returns the content of a message's file.
-func (r Reader) ConsoleFile(id int64) ([]byte, error) {
-	return value[[]byte](r, `SELECT data FROM console_messages WHERE id = $1 AND data IS NOT NULL`, id)
+// ConsoleFile returns a message's file.
+func (r Reader) ConsoleFile(id int64) (File, error) {
+	return one(r, (*File).columns, `SELECT file, file_size FROM console_messages WHERE id = $1 AND file <> ''`, id)
 }

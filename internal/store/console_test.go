@@ -11,9 +11,9 @@ import (
 func TestConsoleMessagesArePagedEditedAndKeepTheirFiles(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		var ids [3]int64
-		for i, data := range [][]byte{nil, {0, 1, 0xff}, nil} {
+		for i, file := range []File{{}, f.keep([]byte{0, 1, 0xff}), {}} {
 			f.do(func(tx *Tx) (err error) {
-				ids[i], err = tx.AddConsoleMessage("first draft", data)
+				ids[i], err = tx.AddConsoleMessage("first draft", file)
 				return err
 			})
 		}
@@ -23,7 +23,7 @@ func TestConsoleMessagesArePagedEditedAndKeepTheirFiles(t *testing.T) {
 		last := got(f.ConsoleMessages(math.MaxInt64, 2))
 		same(t, "the last page", []any{len(last), last[0].ID, last[1].Body}, []any{2, ids[1], "edited"})
 		same(t, "the page before", len(got(f.ConsoleMessages(ids[1], 2))), 1)
-		same(t, "the file", got(f.ConsoleFile(ids[1])), []byte{0, 1, 0xff})
+		same(t, "the file", f.contentOf(got(f.ConsoleFile(ids[1]))), []byte{0, 1, 0xff})
 		_, err := f.ConsoleFile(ids[0])
 		fails(t, err, ErrNotFound)
 	})

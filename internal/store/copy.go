@@ -9,7 +9,7 @@ import (
 // tables is all that a copy holds, each with its generated column if it has one.
 var tables = []struct{ name, serial string }{
 	{"conversations", "id"}, {"inbox", "id"}, {"requests", "seq"}, {"outbox", "id"}, {"console_messages", "id"},
-	{"transcripts", ""}, {"grants", ""}, {"pairings", ""}, {"audit", ""}, {"audit_ends", ""}, {"notes", ""},
+	{"transcripts", ""}, {"file_parts", ""}, {"grants", ""}, {"pairings", ""}, {"audit", ""}, {"audit_ends", ""}, {"notes", ""},
 }
 
 // ErrNotEmpty reports that a store already holds something.
@@ -42,7 +42,7 @@ func (s *Store) copyFrom(ctx context.Context, other *Store) error {
 					return fmt.Errorf("copying %s: %w", table.name, err)
 				}
 			}
-			if err := tx.skipIDs(from); err != nil {
+			if err := errors.Join(tx.adoptFiles(other.files), tx.skipIDs(from)); err != nil {
 				return err
 			}
 			return ctx.Err()

@@ -15,8 +15,8 @@ import (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
-// migrationCode runs after the file of its number, in the same transaction.
-var migrationCode = map[int]func(context.Context, *sql.Tx) error{2: upgradeRequests}
+// migrationCode runs, in order, after the file of its number, in the same transaction.
+var migrationCode = map[int][]func(context.Context, *sql.Tx) error{2: {upgradeRequests, upgradeFiles}}
 
 // versionTable is not goose's usual one, which another program in the same database may have.
 const versionTable = "gateway_format"
@@ -36,8 +36,10 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, idType, byt
 				return err
 			}
 			_, err = tx.ExecContext(ctx, strings.NewReplacer("{{id}}", idType, "{{bytes}}", bytesType).Replace(string(text)))
-			if rest := migrationCode[i+1]; err == nil && rest != nil {
-				err = rest(ctx, tx)
+			for _, rest := range migrationCode[i+1] {
+				if err == nil {
+					err = rest(ctx, tx)
+				}
 			}
 			return err
 		}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 )
@@ -15,11 +16,13 @@ type Delivery struct {
 	Request string // set on a card, and on the messages that hold its command
 	Created time.Time
 	Body    string // JSON
-	Data    []byte // a file's content
+	File    File   // zero unless it is an upload
 }
 
+const deliveryColumns = `id, channel, chat, turn_id, request_id, created_at, body, file, file_size`
+
 func (d *Delivery) columns() []any {
-	return []any{&d.ID, &d.Channel, &d.Chat, &d.Turn, &d.Request, fromMillis{&d.Created}, &d.Body, &d.Data}
+	return []any{&d.ID, &d.Channel, &d.Chat, &d.Turn, &d.Request, fromMillis{&d.Created}, &d.Body, &d.File.ID, &d.File.Size}
 }
 
 // AddDelivery queues d behind the others for its chat.
@@ -41,8 +44,8 @@ func (tx *Tx) insertDeliveries() error {
 				return err
 			}
 		}
-		err := tx.exec(`INSERT INTO outbox (channel, chat, turn_id, request_id, created_at, body, data) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-			d.Channel, d.Chat, d.Turn, d.Request, time.Now().UnixMilli(), d.Body, d.Data)
+		err := tx.exec(`INSERT INTO outbox (channel, chat, turn_id, request_id, created_at, body, file, file_size) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			d.Channel, d.Chat, d.Turn, d.Request, time.Now().UnixMilli(), d.Body, d.File.ID, d.File.Size)
 		if last = d; err != nil {
 			return err
 		}
@@ -52,7 +55,7 @@ func (tx *Tx) insertDeliveries() error {
 
 // NextDelivery returns the oldest delivery to a chat.
 func (r Reader) NextDelivery(channel, chat string) (Delivery, error) {
-	return one(r, (*Delivery).columns, `SELECT id, channel, chat, turn_id, request_id, created_at, body, data FROM outbox
+	return one(r, (*Delivery).columns, `SELECT `+deliveryColumns+` FROM outbox
 		WHERE channel = $1 AND chat = $2 ORDER BY id LIMIT 1`, channel, indexable(chat))
 }
 
@@ -62,7 +65,21 @@ func (r Reader) WaitingChats(channel string) ([]string, error) {
 }
 
 // RemoveDelivery forgets a delivery that was sent, or never can be.
-func (tx *Tx) RemoveDelivery(id int64) error { return tx.exec(`DELETE FROM outbox WHERE id = $1`, id) }
+func (tx *Tx) RemoveDelivery(id int64) error {
+	_, err := tx.removeDeliveries(`id = $1`, id)
+	return err
+}
+
+// removeDeliveries forgets those that meet an SQL condition, and their files. It returns how many.
+func (tx *Tx) removeDeliveries(condition string, args ...any) (int, error) {
+	files, err := all(tx.Reader, cell[string], `DELETE FROM outbox WHERE `+condition+` RETURNING file`, args...)
+	for _, id := range files {
+		if id != "" {
+			err = errors.Join(err, tx.dropFile(id))
+		}
+	}
+	return len(files), err
+}
 
 // RemoveCardDeliveries forgets all that a request still has to send to a chat.
 func (tx *Tx) RemoveCardDeliveries(channel, chat, request string) error {

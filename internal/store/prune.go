@@ -42,7 +42,7 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duratio
 			}
 		}
 	}
-	return nil
+	return s.sweepFiles(ctx, now)
 }
 
 // blankTurns empties old turns, whose keys may have to stay longer. It moves on by id, or each batch would pass all earlier ones.

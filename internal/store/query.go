@@ -72,6 +72,7 @@ type Tx struct {
 	deliveries []Delivery
 	signals    []signal
 	after      []func()
+	dropped    []string // the files to remove once it is committed
 }
 
 func newTx(q querier) *Tx { return &Tx{Reader: Reader{q: q, broken: new(error)}, dialect: q.dialect()} }

@@ -94,16 +94,18 @@ func TestAMoveKeepsEverythingAndNeedsAnEmptyDatabase(t *testing.T) {
 	gone := from.receive("chat", "pruned")
 	from.sql(`DELETE FROM inbox WHERE id = $1`, gone.ID)
 	from.audit(3)
+	file := from.keep(noise(partSize + 2))
 	from.do(func(tx *Tx) error {
 		return errors.Join(tx.SavePairing(routing.Pairing{Channel: "c", User: "u", Owner: true}), tx.SetNote("channel:c", "cursor", "7"),
 			tx.AddGrant(&approval.Grant{Expires: time.Now().Add(time.Hour)}),
-			tx.AddDelivery(Delivery{Channel: "c", Chat: "file", Data: []byte{0, 255}}), tx.AddDelivery(Delivery{Channel: "c", Chat: "text"}))
+			tx.AddDelivery(Delivery{Channel: "c", Chat: "file", File: file}), tx.AddDelivery(Delivery{Channel: "c", Chat: "text"}))
 	})
 	must(t, to.Import(to.ctx, from.Store))
 
 	content := func(f *fixture) []any {
 		return []any{f.turn(turn.ID), got(f.Request(r.ID)), got(f.VerifyAudit()), got(f.Pairings("")), got(f.Note("channel:c", "cursor")),
-			got(f.Grants("", "", time.Now())), got(f.NextDelivery("c", "file")), got(f.NextDelivery("c", "text"))}
+			got(f.Grants("", "", time.Now())), got(all(f.Read(f.ctx), (*Delivery).columns, `SELECT `+deliveryColumns+` FROM outbox ORDER BY id`)),
+			f.contentOf(file)}
 	}
 	same(t, "in PostgreSQL", content(to), content(from))
 	same(t, "and back", content(place{file: to.backUp()}.open(t)), content(from))

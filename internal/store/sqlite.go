@@ -56,7 +56,7 @@ func OpenFile(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	s.scratch = filepath.Dir(path)
+	s.scratch, s.files = filepath.Dir(path), filepath.Join(filepath.Dir(path), "files")
 	return s, nil
 }
 

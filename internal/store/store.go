@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 )
 
@@ -29,6 +30,9 @@ type Store struct {
 	signals *signals
 	failing atomic.Bool
 	scratch string // the folder in which copies are built
+	files   string // the folder of kept files; empty if they go in the database
+
+	partWriter sync.Mutex
 }
 
 // database is what differs between SQLite and PostgreSQL.
@@ -64,6 +68,7 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	for _, sig := range tx.signals {
 		s.signals.send(sig)
 	}
+	s.unlink(tx.dropped)
 	for _, after := range tx.after {
 		after()
 	}

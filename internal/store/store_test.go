@@ -128,10 +128,10 @@ func TestAnyTextCanBeStored(t *testing.T) {
 				turn, err := enqueue(tx, text, text, time.Now())
 				_, entering := tx.Enter(place, time.Now())
 				return errors.Join(err, entering, tx.Summarise(turn.Conversation, turn.ID, text), tx.SetNote("s", text, text),
-					tx.AddDelivery(Delivery{Channel: "c", Chat: text, Body: text, Data: []byte(text)}),
+					tx.AddDelivery(Delivery{Channel: "c", Chat: text, Body: text}),
 					tx.Audit(AuditEntry{Actor: text}, json.RawMessage("\"\xff\"")))
 			})
-			same(t, "data", string(got(f.NextDelivery("c", text)).Data), text)
+			same(t, "body", got(f.NextDelivery("c", text)).Body, storable(text))
 			same(t, "note", got(f.Note("s", text)), storable(text))
 			same(t, "open turns", len(got(f.OpenTurnsInChat("c", text))), 1)
 			_, err := f.Request(text)

@@ -46,6 +46,7 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 		t.transcript.answer(result.Output)
 		return nil
 	}
+	defer result.Whole.Close()
 	return t.commandEnded(result)
 }
 
@@ -78,10 +79,7 @@ func (t *turn) notMade(err error) error {
 // commandEnded ends the turn with a command's result, unless a model waits for that.
 func (t *turn) commandEnded(r execute.Result) error {
 	t.reply.settleDraft(channels.Escape(fmt.Sprintf("Ran for %s: %s.", approval.Duration(r.Took.Round(100*time.Millisecond)), r.Ending)))
-	if limit := t.reply.uploadLimit(); r.Whole.Total() > execute.MaxOutput && limit > 0 {
-		t.reply.upload(channels.File{Name: r.Request + ".txt", Data: keptOutput(r.Whole, limit)})
-		r.Footer += "\nThe longer output goes to the chat as " + r.Request + ".txt."
-	}
+	r.Footer += t.uploadOutput(r)
 	t.transcript.answer(strings.TrimSpace(r.Footer + "\n" + r.Output))
 
 	outcome := Answered
@@ -97,13 +95,6 @@ func (t *turn) commandEnded(r execute.Result) error {
 		return &ending{outcome, channels.Escape(r.Footer)}
 	}
 	return &ending{outcome, channels.Code(strings.TrimSuffix(r.Output, "\n")) + "\n" + channels.Escape(r.Footer)}
-}
-
-func keptOutput(output *shell.Capture, limit int64) []byte {
-	if kept := output.Kept(); int64(len(kept)) <= limit {
-		return kept
-	}
-	return []byte(output.Summary(int(limit) - 1024))
 }
 
 // caller is a turn as an [execute.Caller], for the length of one call.

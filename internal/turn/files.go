@@ -1,16 +1,17 @@
 package turn
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"slices"
 
-	"gateway/channels"
 	"gateway/internal/agent"
 	"gateway/internal/agent/llm"
+	"gateway/internal/execute"
 	"gateway/internal/inbox"
 	"gateway/internal/tools"
 )
@@ -27,7 +28,12 @@ type file struct {
 func (t *turn) images(files []file) []llm.Image {
 	var images []llm.Image
 	for _, f := range files {
-		data, err := tools.Workspace(t.generation.Config).Load(f.Path, maxImage)
+		file, size, err := tools.Workspace(t.generation.Config).Open(f.Path, maxImage)
+		if err != nil {
+			continue
+		}
+		data, err := io.ReadAll(io.LimitReader(file, size))
+		file.Close()
 		if kind := http.DetectContentType(data); err == nil && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
 			images = append(images, llm.Image{MIME: kind, Data: data})
 		}
@@ -36,20 +42,36 @@ func (t *turn) images(files []file) []llm.Image {
 }
 
 // sendFile is the tool that uploads a file from the workspace.
-func (t *turn) sendFile(_ context.Context, arguments json.RawMessage) (string, error) {
+func (t *turn) sendFile(ctx context.Context, arguments json.RawMessage) (string, error) {
 	var args agent.FileArguments
 	if err := json.Unmarshal(arguments, &args); err != nil {
 		return "", err
 	}
-	data, err := tools.Workspace(t.generation.Config).Load(args.Path, min(t.reply.uploadLimit(), inbox.MaxFile))
+	file, size, err := tools.Workspace(t.generation.Config).Open(args.Path, min(t.reply.uploadLimit(), inbox.MaxFile))
 	if err != nil {
 		return "", err
 	}
-	var clean bytes.Buffer
-	masked := t.generation.Mask.Writer(&clean)
-	if _, err := masked.Write(data); errors.Join(err, masked.Close()) != nil {
-		return "", errors.New("the file could not be checked for secrets")
+	defer file.Close()
+	err = t.reply.upload(ctx, inbox.SafeName(args.Path), func(w io.Writer) error {
+		masked := t.generation.Mask.Writer(w)
+		_, err := io.Copy(masked, io.LimitReader(file, size))
+		return cmp.Or(err, masked.Close())
+	})
+	if err != nil {
+		return "", fmt.Errorf("the file cannot be sent: %w", err)
 	}
-	t.reply.upload(channels.File{Name: inbox.SafeName(args.Path), Data: clean.Bytes()})
 	return "The file goes to the chat.", nil
+}
+
+// uploadOutput sends a command's output as a file if it is too long for a
+// result, and returns the line that says so, or why not, to end the footer.
+func (t *turn) uploadOutput(r execute.Result) string {
+	limit, name := t.reply.uploadLimit(), r.Request+".txt"
+	if r.Whole.Total() <= execute.MaxOutput || limit == 0 {
+		return ""
+	}
+	if err := t.reply.upload(t.saving, name, func(w io.Writer) error { return r.Whole.WriteKept(w, limit) }); err != nil {
+		return "\nThe longer output is not attached: " + err.Error() + "."
+	}
+	return "\nThe longer output goes to the chat as " + name + "."
 }

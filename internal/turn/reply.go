@@ -2,6 +2,7 @@ package turn
 
 import (
 	"context"
+	"io"
 
 	"gateway/channels"
 	"gateway/internal/outbox"
@@ -34,8 +35,13 @@ func (r *reply) sayInPlaceOf(draft *channels.Posted, markdown string) {
 
 func (r *reply) uploadLimit() int64 { return r.outbox.UploadLimit(r.to.Channel) }
 
-func (r *reply) upload(f channels.File) {
-	r.unsaved.add(func(tx *store.Tx) error { return r.outbox.Upload(tx, r.to, f) })
+// upload keeps what write writes, and has it sent as a file. Its error is for people to read.
+func (r *reply) upload(ctx context.Context, name string, write func(io.Writer) error) error {
+	f, err := r.outbox.Keep(ctx, r.to, name, write)
+	if err == nil {
+		r.unsaved.add(func(tx *store.Tx) error { return r.outbox.Upload(tx, r.to, f) })
+	}
+	return err
 }
 
 func (r *reply) openDraft(ctx context.Context) *outbox.Draft {

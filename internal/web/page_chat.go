@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"math"
 	"mime"
 	"net/http"
@@ -114,12 +115,18 @@ func (p pages) file(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	id, _ := strconv.ParseInt(r.PathValue("id"), 10, 64) // no message has the id zero
-	data, err := p.Store.Read(r.Context()).ConsoleFile(id)
+	file, err := p.Store.Read(r.Context()).ConsoleFile(id)
 	if err != nil {
 		return err
 	}
+	content, err := p.Store.OpenKept(r.Context(), file)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	w.Header().Set("Content-Length", strconv.FormatInt(file.Size, 10))
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": r.URL.Query().Get("name")}))
-	_, _ = w.Write(data) // a caller that has left needs no answer
+	_, _ = io.Copy(w, io.NewSectionReader(content, 0, file.Size)) // a caller that has left needs no answer
 	return nil
 }

@@ -161,7 +161,9 @@ func (r *rig) tryAs(ctx context.Context, target target.Target, c shell.Command) 
 		c.Timeout = patience
 	}
 	res.Exit, res.err = run(ctx, r.pool, target, c, func(step string) { res.steps = append(res.steps, step) })
-	res.out = string(out.Kept())
+	var kept strings.Builder
+	_ = out.WriteKept(&kept, shell.KeptLimit) // a test sees what is missing
+	res.out = kept.String()
 	return res
 }
 

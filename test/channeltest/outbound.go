@@ -143,7 +143,7 @@ func (b *Bot) keepsSecrets(text string) {
 func upload(t *testing.T, b *Bot) {
 	need(t, b.Adapter.Limits().Upload > 0)
 	m, file := b.greet(), sampleFile()
-	post, _ := b.Post(channels.Outgoing{To: m.Address, File: &channels.File{Name: file.Name, Data: file.Data}})
+	post, _ := b.Post(channels.Outgoing{To: m.Address, File: channels.FileOf(file.Name, file.Data)})
 	if post.Chat != m.Chat || post.File == nil || post.File.Name != file.Name || !bytes.Equal(post.File.Data, file.Data) {
 		t.Errorf("the upload arrived in %s as %.200v", post.Chat, fmt.Sprint(post.File))
 	}

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"io"
 
 	"go.uber.org/zap"
 
@@ -12,6 +13,7 @@ import (
 	"gateway/config"
 	"gateway/internal/app"
 	"gateway/internal/store"
+	"gateway/shell/spool"
 )
 
 // channelAdapter builds the adapter of one of the daemon's channels.
@@ -25,9 +27,19 @@ func channelAdapter(c app.Core, ch *config.Channel) channels.Adapter {
 // consoleHistory is the store as a [console.History].
 type consoleHistory struct{ store *store.Store }
 
-func (h consoleHistory) Append(ctx context.Context, body string, file []byte) (id int64, err error) {
+func (h consoleHistory) Append(ctx context.Context, body string, file *channels.File) (id int64, err error) {
+	var kept store.File
+	if file != nil {
+		kept, err = h.store.KeepFile(ctx, func(w io.Writer) error {
+			_, err := io.Copy(w, file.Open())
+			return err
+		})
+		if err != nil {
+			return 0, &channels.Error{Err: err, Final: errors.Is(err, spool.ErrNoRoom)}
+		}
+	}
 	err = h.store.Write(ctx, func(tx *store.Tx) (err error) {
-		id, err = tx.AddConsoleMessage(body, file)
+		id, err = tx.AddConsoleMessage(body, kept)
 		return err
 	})
 	return id, err

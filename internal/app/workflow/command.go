@@ -38,6 +38,7 @@ func (c *command) do(ctx context.Context, r *run, s *step) (string, error) {
 		return "", err
 	}
 	kept, shown := shell.NewCapture(), r.host.Output()
+	defer kept.Close()
 	cmd.Timeout, cmd.Output = s.timeout, io.MultiWriter(kept, shown)
 	exit, err := r.host.Run(ctx, cmd, spelt)
 	if err = errors.Join(err, shown.Close()); err != nil {
@@ -46,7 +47,11 @@ func (c *command) do(ctx context.Context, r *run, s *step) (string, error) {
 	if len(exit.Killed) > 0 && !exit.TimedOut && !exit.Stopped {
 		r.host.Note("Still running, and ended with the step: " + strings.Join(exit.Killed, ", "))
 	}
-	switch output := string(kept.Kept()); {
+	var whole strings.Builder
+	if err := kept.WriteKept(&whole, maxOutput); err != nil {
+		return "", fmt.Errorf("it ran, but its output could not be kept: %w; set TMPDIR to a folder with room", err)
+	}
+	switch output := whole.String(); {
 	case exit.TimedOut:
 		return output, timedOut(s)
 	case exit.Code != 0:

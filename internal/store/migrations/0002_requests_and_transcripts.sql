@@ -34,3 +34,21 @@ CREATE TABLE requests (
 CREATE INDEX requests_pending ON requests (deadline) WHERE state = 'pending';
 CREATE INDEX requests_children ON requests (parent) WHERE parent <> '';
 CREATE UNIQUE INDEX requests_solo ON requests (solo) WHERE state = 'started' AND solo <> '';
+
+-- A file's content is no longer in the row that names it. upgradeFiles moves it here, and drops the data columns.
+CREATE TABLE file_parts (
+    file     TEXT NOT NULL,
+    position BIGINT NOT NULL, -- how many bytes come before these
+    data     {{bytes}} NOT NULL,
+    PRIMARY KEY (file, position)
+);
+ALTER TABLE outbox ADD COLUMN file TEXT NOT NULL DEFAULT '';
+ALTER TABLE outbox ADD COLUMN file_size BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE console_messages ADD COLUMN file TEXT NOT NULL DEFAULT '';
+ALTER TABLE console_messages ADD COLUMN file_size BIGINT NOT NULL DEFAULT 0;
+
+-- Whose share of the outbox a delivery uses, and how it may be reordered or dropped.
+ALTER TABLE outbox ADD COLUMN person TEXT NOT NULL DEFAULT '';
+ALTER TABLE outbox ADD COLUMN continues BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE outbox ADD COLUMN droppable BOOLEAN NOT NULL DEFAULT FALSE;
+CREATE INDEX outbox_files ON outbox (channel, person) WHERE file <> '';
