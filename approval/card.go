@@ -16,6 +16,8 @@ func (r *Request) Subject() string {
 	switch a := r.Action; r.Kind {
 	case ToolCall:
 		return channels.Visible(a.Tool + " " + a.Arguments)
+	case Connection:
+		return channels.Visible(connectTo(r.Target.Connection) + "\n# for:\n" + a.Script)
 	case NamedCommand:
 		call := strings.TrimSpace("/" + a.Tool + " " + shell.Quote(a.Args...))
 		return channels.Visible(call + "\n# runs:\n" + a.Script)
@@ -26,6 +28,9 @@ func (r *Request) Subject() string {
 
 // Card shows a request as it now stands.
 func Card(r *Request) channels.Card {
+	if r.Kind == Connection {
+		return hostCard(r)
+	}
 	card := channels.Card{RequestID: r.ID, Title: "Run this command?", Command: r.Subject(), Status: Status(r)}
 	field := func(label, value string) {
 		if value != "" {
@@ -43,6 +48,8 @@ func Card(r *Request) channels.Card {
 		}
 		field("Folder", cmp.Or(r.Target.Dir, "the environment's working folder"))
 		field("Confinement", r.Target.Confinement)
+		field("Hosts", describeHosts(r.Target.Hosts))
+		field("May reach", strings.Join(r.Target.Reach, ", "))
 		field("Time limit", Duration(r.Limits.Timeout))
 	}
 	if r.Limits.Detach {
@@ -68,9 +75,9 @@ func Status(r *Request) string {
 	approvers := oneLine(strings.Join(names, ", "), maxField)
 	switch {
 	case r.State == TimedOut:
-		return "⌛ Timed out — not run"
+		return "⌛ Timed out — " + r.missed()
 	case r.State == Cancelled:
-		return "🚫 Cancelled — not run"
+		return "🚫 Cancelled — " + r.missed()
 	case r.DeniedBy != nil && r.Reason != "":
 		return oneLine("❌ Denied by "+r.DeniedBy.String()+": "+r.Reason, maxField)
 	case r.DeniedBy != nil:

@@ -74,11 +74,11 @@ func (p Policy) Confinement(mode shell.Mode) string {
 		return "sandboxed, in environment: " + p.Machine.Describe(p.Channel)
 	}
 	network := "no network" // first, since a card cuts a long list
-	switch box.Network {
-	case config.NetworkOpen:
+	switch {
+	case box.Network == config.NetworkOpen:
 		network = "network on"
-	case config.NetworkAsk:
-		network = "asks before other hosts"
+	case p.AsksForHosts(mode):
+		network = "network by approval"
 	}
 	return "sandboxed, " + network + "; writes to " + strings.Join(append([]string{"the workspace"}, box.Write...), ", ")
 }

@@ -1,10 +1,14 @@
 package approval
 
-import "time"
+import (
+	"time"
+
+	"gateway/shell/egress"
+)
 
 const grantLife = time.Hour
 
-// Grant lets one person repeat one command without asking, for a time.
+// Grant lets one person repeat one command, or connect to one host, without asking, for a time.
 type Grant struct {
 	ID       string    `json:"id"`
 	Channel  string    `json:"channel"`
@@ -17,15 +21,24 @@ type Grant struct {
 	Approver Person    `json:"approver"`
 	Created  time.Time `json:"created"`
 	Expires  time.Time `json:"expires"`
+
+	Hosts []string `json:"hosts,omitempty"` // those on the command's card
+	// Connection is set in the grant of one. Command then only describes it.
+	Connection *egress.Question `json:"connection,omitempty"`
 }
 
 // GrantFor returns the grant that `Approve for 1 h` gives on r.
 func GrantFor(r *Request, by Person, now time.Time) Grant {
-	return Grant{
+	g := Grant{
 		Channel: r.Source.Channel, Agent: r.Source.Agent, User: r.Source.From.ID,
 		Tool: r.Action.Tool, Command: r.Action.Script, Dir: r.Target.Dir, Fence: r.Target.Fence,
 		Approver: by, Created: now, Expires: now.Add(grantLife),
+		Hosts: r.Target.Hosts, Connection: r.Target.Connection,
 	}
+	if g.Connection != nil {
+		g.Command, g.Dir = connectTo(g.Connection), ""
+	}
+	return g
 }
 
 // StillGrants reports whether the approver of a grant, as they are today, could give it again.

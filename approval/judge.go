@@ -228,7 +228,7 @@ func (j *judge) exemptions() {
 }
 
 func (j *judge) granted(g Grant) bool {
-	return j.mayGrant() && g.Channel == j.Channel.Name && g.Agent == j.asker.Agent && g.User == j.asker.ID &&
+	return j.mayGrant() && g.Connection == nil && g.Channel == j.Channel.Name && g.Agent == j.asker.Agent && g.User == j.asker.ID &&
 		g.Command == j.call.Script && g.Dir == j.call.Dir && j.now.Before(g.Expires) &&
 		(j.WithinFence(g.Fence, j.Mode) || j.WithinFence(g.Fence, shell.Confined))
 }

@@ -22,6 +22,8 @@ type Machine struct {
 	Resolve func(path string) string
 	// Describe names a channel's environment in a short line.
 	Describe func(*config.Channel) string
+	// AsksForHosts reports whether the place where a channel's commands run can hold a connection, and is set to.
+	AsksForHosts func(*config.Channel) bool
 }
 
 // Policy is all that decides what may run on one channel. Its methods change nothing.

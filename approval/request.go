@@ -5,6 +5,7 @@ import (
 
 	"gateway/channels"
 	"gateway/shell"
+	"gateway/shell/egress"
 )
 
 // Request is one thing that someone wants done: what, where, who decided, and how it ended.
@@ -53,6 +54,7 @@ const (
 	Command      Kind = "command"
 	NamedCommand Kind = "named" // a script that the operator wrote
 	ToolCall     Kind = "tool"
+	Connection   Kind = "connection" // of a running command, to a host that is not listed
 )
 
 // Source is who asked, and where the answer goes.
@@ -92,6 +94,13 @@ type Target struct {
 	Mode        shell.Mode `json:"mode,omitempty"`
 	Confinement string     `json:"confinement,omitempty"` // for people to read
 	Fence       string     `json:"fence,omitempty"`       // see [Policy.Fence]
+
+	// Hosts are shown on a command's card, and approved with it.
+	Hosts []string `json:"hosts,omitempty"`
+	// Reach is what a command may reach because the operator wrote it, for people to read.
+	Reach []string `json:"reach,omitempty"`
+	// Connection is what a request of that kind asks about.
+	Connection *egress.Question `json:"connection,omitempty"`
 }
 
 // Limits bound a command's life.
@@ -118,4 +127,7 @@ type Result struct {
 	Ending   string        `json:"ending"` // in words, such as "exit code 0" or "timed out after 5m"
 	Took     time.Duration `json:"took"`
 	Output   string        `json:"output,omitempty"`
+	// Reached and Refused are hosts, as in [shell.Exit].
+	Reached []string `json:"reached,omitempty"`
+	Refused []string `json:"refused,omitempty"`
 }

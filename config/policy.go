@@ -49,6 +49,7 @@ type Command struct {
 	Users       IDs           `key:"users" is:"person" doc:"Who may run it. Default: everyone admitted."`
 	Ask         bool          `key:"ask" default:"true" doc:"Whether it needs approval."`
 	Unconfined  bool          `key:"unconfined" default:"false" doc:"Runs it outside the sandbox."`
+	Hosts       []string      `key:"hosts" doc:"What it may reach besides 'sandbox.hosts' and any public address."`
 	Detach      bool          `key:"detach" default:"false" doc:"Lets what it starts outlive it."`
 }
 

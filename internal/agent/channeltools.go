@@ -36,6 +36,7 @@ type CommandArguments struct {
 	Timeout    float64  `json:"timeout,omitempty"` // seconds
 	Unconfined bool     `json:"unconfined,omitempty"`
 	ReadOnly   bool     `json:"read_only,omitempty"`
+	Hosts      []string `json:"hosts,omitempty"`
 }
 
 // FileArguments holds the arguments of [SendFile].
@@ -92,6 +93,8 @@ func commandSchema(ch *config.Channel) string {
 		`"cwd":{"type":"string","description":"The folder to start in. The default is the workspace."},` +
 		`"timeout":{"type":"number","exclusiveMinimum":0,"description":"Seconds, to lower the time limit."},` +
 		`"unconfined":{"type":"boolean","description":"Leave the sandbox, if it has refused what the task needs. A person must always approve this."},`
+	properties += `"hosts":{"type":"array","maxItems":16,"items":{"type":"string"},"description":` +
+		`"Hosts that it will connect to besides those in its URLs, as name or name:port, so that one approval covers them."},`
 	switch {
 	case !ch.OnHost() || ch.Sandbox.Off:
 		properties += `"read_only":{"type":"boolean","description":"Not available here; leave it out."}`

@@ -25,6 +25,9 @@ type Record struct {
 	Reason      string   `json:"reason,omitempty"`
 	Ending      string   `json:"ending,omitempty"`
 	Took        string   `json:"took,omitempty"`
+	Hosts       []string `json:"hosts,omitempty"` // on its card
+	Reached     []string `json:"reached,omitempty"`
+	Refused     []string `json:"refused,omitempty"`
 }
 
 // record notes what has just happened to r, in the audit chain and in the log.
@@ -32,7 +35,7 @@ func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) e
 	detail := Record{
 		Requester: r.Source.From.String(), Where: r.Source.Where(), Agent: r.Source.Agent,
 		Tool: r.Action.Tool, Command: r.Subject(), Dir: r.Target.Dir, Confinement: r.Target.Confinement,
-		Why: r.Why, Reason: r.Reason,
+		Why: r.Why, Reason: r.Reason, Hosts: r.Target.Hosts,
 	}
 	for _, by := range r.Approvals {
 		detail.ApprovedBy = append(detail.ApprovedBy, by.String())
@@ -42,6 +45,7 @@ func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) e
 	}
 	if r.Result != nil {
 		detail.Ending, detail.Took = r.Result.Ending, r.Result.Took.Round(time.Millisecond).String()
+		detail.Reached, detail.Refused = r.Result.Reached, r.Result.Refused
 	}
 	fields := []zap.Field{zap.Int64("turn", r.Turn), zap.String("request", r.ID), zap.String("channel", r.Source.Channel),
 		zap.String("tool", r.Action.Tool), zap.String("by", actor)}

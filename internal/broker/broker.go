@@ -106,6 +106,9 @@ func waitingNotice(p approval.Policy, r *approval.Request, advice string) string
 	}
 	notice := fmt.Sprintf("Waiting up to %s for approval from %s. Request %s.",
 		approval.Duration(p.Channel.Approval.Timeout), channels.Escape(p.DescribeApprovers()), channels.Span(r.ID))
+	if q := r.Target.Connection; q != nil {
+		notice = "The command wants to connect to " + channels.Span(q.String()) + ". " + notice
+	}
 	if r.Backend == approval.Queue {
 		notice += " " + queueAdvice(r)
 	}
@@ -172,9 +175,7 @@ func (b *Broker) Finish(tx *store.Tx, id string, result *approval.Result) error 
 	}
 	children, err := tx.Children(id)
 	for _, child := range children {
-		if child.State == approval.Pending {
-			err = cmp.Or(err, b.Cancel(tx, child.ID, "", "the command that asked has ended"))
-		}
+		err = cmp.Or(err, b.endChild(tx, child.ID))
 	}
 	if err != nil {
 		return err

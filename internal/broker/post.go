@@ -39,6 +39,7 @@ type Circumstances struct {
 	Command     string    `json:"command"`
 	Folder      string    `json:"folder,omitempty"`
 	Confinement string    `json:"confinement,omitempty"`
+	Hosts       []string  `json:"hosts,omitempty"` // approved with the command
 	Deadline    time.Time `json:"deadline"`
 }
 
@@ -50,7 +51,7 @@ func Announce(r *approval.Request) Announcement {
 		AgentName: o.Agent, RiskLevel: r.Action.Risk, SessionID: o.Channel + ":" + o.Chat + ":" + o.Thread,
 		Context: Circumstances{
 			Channel: o.Channel, Requester: o.From.String(), Where: o.Where(), Command: r.Subject(),
-			Folder: r.Target.Dir, Confinement: r.Target.Confinement, Deadline: r.Deadline,
+			Folder: r.Target.Dir, Confinement: r.Target.Confinement, Hosts: r.Target.Hosts, Deadline: r.Deadline,
 		},
 	}
 }

@@ -85,9 +85,12 @@ func (a *attempt) describe(p *plan) error {
 	p.request.Kind, p.call.Unconfined, p.call.ReadOnly = approval.Command, args.Unconfined, args.ReadOnly
 	if a.Command != nil {
 		p.command, p.call.Script, p.call.Dir = *a.Command, args.Command, a.Command.Dir
-		return nil
+	} else if err := a.describeCommand(p, args); err != nil {
+		return err
 	}
-	return a.describeCommand(p, args)
+	var err error
+	p.wanted, err = Wanted(args.Hosts, p.call.Script, p.command.Args)
+	return err
 }
 
 func (a *attempt) describeCommand(p *plan, args agent.CommandArguments) (err error) {

@@ -48,6 +48,10 @@ type Call struct {
 	Arguments string
 	// Command, if set, is the operator's own, and runs as it is. Arguments spell it out for rules and people.
 	Command *shell.Command
+	// Written is set when the operator wrote Arguments in the config, as for a schedule's command.
+	Written bool
+	// Prompt, if set, puts a request that the running command raises to a person, in place of a card.
+	Prompt func(ctx context.Context, request string)
 
 	// Request is the one that an earlier [Executor.Do] of this call has left, as it now stands.
 	Request *approval.Request

@@ -169,7 +169,7 @@ func (c *call) Commit(step func(*store.Tx) error) error {
 func (c *call) Suspend(step func(*store.Tx) error) error { return c.Commit(step) }
 func (c *call) Later(step func(*store.Tx) error)         { c.later = append(c.later, step) }
 func (*call) Preparing(string)                           {}
-func (*call) Running(*shell.Screen)                     {}
+func (*call) Running(*shell.Screen)                      {}
 
 // stored returns the call's request as the store has it, or nil.
 func (c *call) stored() *approval.Request {

@@ -23,6 +23,7 @@ type plan struct {
 	verdict    approval.Verdict
 	request    approval.Request // what is shown and stored, with secrets masked
 	command    shell.Command    // the real bytes
+	wanted     []string         // the hosts that the command names
 }
 
 // clear returns a plan that may start. If there is none, it refuses the call or asks a person.
@@ -73,9 +74,10 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 		}
 		r.Target.Dir, r.Target.Mode, r.Target.Confinement = a.Mask.Mask(c.Dir), c.Mode, policy.Confinement(c.Mode)
 		r.Limits.Timeout, r.Limits.Detach = c.Timeout, c.Detach
+		a.planNetwork(p)
 	}
 	r.Digest = digest(a.Source.Channel, a.Source.Agent, a.Tool.Source, a.Tool.Name, a.Arguments,
-		c.Script, c.Args, c.Env, c.Dir, p.passedVariables())
+		c.Script, c.Args, c.Env, c.Dir, p.passedVariables(), p.wanted, c.Network.Listed)
 	return p, nil
 }
 

@@ -45,7 +45,9 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 	a.caller.Running(screen)
 	a.unsent = false
 	began := time.Now()
+	gate := a.openGate(ctx, p, &c)
 	exit, err := runner.Run(ctx, c)
+	exit.Refused = gate.close(exit.Refused)
 	took := time.Since(began)
 	_ = masked.Close() // a capture takes every write
 	if err != nil {
@@ -65,9 +67,10 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 	}
 	result := a.record(ctx, approval.Result{
 		ExitCode: exit.Code, Ending: describeExit(ctx, exit, c.Timeout), Took: took, Output: screen.Summary(),
+		Reached: a.maskAll(exit.Reached), Refused: a.maskAll(exit.Refused),
 	})
 	result.Exit, result.Whole = exit, output
-	result.Footer = a.footer(p, result)
+	result.Footer = strings.TrimSpace(a.footer(p, result) + "\n" + a.reportHosts(p, gate, exit))
 	return result, nil
 }
 

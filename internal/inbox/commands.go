@@ -194,6 +194,11 @@ func (o order) grants() (string, error) {
 	}
 	var b strings.Builder
 	for _, g := range grants {
+		if g.Connection != nil {
+			fmt.Fprintf(&b, "%s lets the commands of %s connect to %s for another %s.\n", channels.Span(g.ID), channels.Span(g.User),
+				channels.Span(g.Connection.String()), approval.Duration(g.Expires.Sub(now).Round(time.Minute)))
+			continue
+		}
 		fmt.Fprintf(&b, "%s lets %s run this in %s for another %s:\n%s\n", channels.Span(g.ID), channels.Span(g.User),
 			channels.Span(cmp.Or(g.Dir, ".")), approval.Duration(g.Expires.Sub(now).Round(time.Minute)), channels.Code(channels.Visible(g.Command)))
 	}

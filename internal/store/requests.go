@@ -88,6 +88,12 @@ func (r Reader) Children(parent string) ([]approval.Request, error) {
 	return all(r, document[approval.Request], `SELECT body FROM requests WHERE parent <> '' AND parent = $1 ORDER BY seq`, parent)
 }
 
+// RequestsWithHosts returns the requests of a turn whose cards named a host, oldest first.
+func (r Reader) RequestsWithHosts(turn int64) ([]approval.Request, error) {
+	return all(r, document[approval.Request], `SELECT body FROM requests WHERE turn_id = $1
+		AND (parent <> '' OR body LIKE '%"hosts":[%') ORDER BY seq`, turn)
+}
+
 // PendingRequests returns the requests that wait for a decision, the most urgent first.
 func (r Reader) PendingRequests() ([]approval.Request, error) {
 	return all(r, document[approval.Request], `SELECT body FROM requests WHERE state = 'pending' ORDER BY deadline`)

@@ -37,6 +37,7 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 	result, err := t.workers.Executor.Do(ctx, execute.Call{
 		Source: t.question.Source, Stale: t.stale, Turn: t.row.ID, Index: t.transcript.count(llm.Tool),
 		Held: t.generation, Tool: tool, Arguments: c.Arguments, Request: t.request,
+		Written: t.typed != nil && t.question.Source.From.Via == approval.ViaSchedule,
 	}, &caller{turn: t, ctx: ctx})
 	if err != nil {
 		return t.notMade(err)

@@ -26,6 +26,7 @@ type Backend struct {
 	Prefix string // of the variables that configure it; a change to one replaces its boxes
 	OnHost bool   // its commands run on this host, under the channel's sandbox
 	Sized  bool   // it takes an image, CPUs and memory, so their defaults apply
+	CanAsk bool   // it can hold a connection while a person is asked
 
 	// Check refuses what the back end cannot give or enforce. It does no I/O.
 	Check func(Spec, *Refusals)
@@ -67,6 +68,7 @@ const (
 	NetworkOff       = "off"
 	NetworkAllowlist = "allowlist"
 	NetworkFull      = "full"
+	NetworkAsk       = "ask" // never written: it is what no value comes to under `sandbox.network: ask`
 )
 
 // The defaults of an environment.

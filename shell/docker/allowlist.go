@@ -9,7 +9,12 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"slices"
 
+	"gateway/config"
+	"gateway/shell"
+	"gateway/shell/box"
+	"gateway/shell/egress"
 	"gateway/shell/egress/proxy"
 )
 
@@ -40,7 +45,7 @@ func (r *runner) isolate(ctx context.Context, c *container) error {
 		return err
 	}
 
-	sidecar := newContainer(r.Spec, r.base, proxyUser, append([]string{proxy.Name}, r.Spec.Sandbox.Hosts...)...)
+	sidecar := newContainer(r.Spec, r.base, proxyUser, proxy.Name)
 	sidecar.HostConfig.NetworkMode = "bridge"
 	sidecar.limit(1, proxyMemoryMB)
 	if err := r.engine.create(ctx, "/containers/create?name="+name, sidecar); err != nil {
@@ -52,7 +57,8 @@ func (r *runner) isolate(ctx context.Context, c *container) error {
 	if err := r.engine.copySelf(ctx, name); err != nil {
 		return err
 	}
-	if err := r.tether(ctx, name); err != nil {
+	line, err := r.tether(ctx, name)
+	if err != nil {
 		return err
 	}
 	started, err := r.engine.inspect(ctx, name)
@@ -61,13 +67,50 @@ func (r *runner) isolate(ctx context.Context, c *container) error {
 	}
 
 	r.proxy = name
-	address := "http://" + net.JoinHostPort(started.NetworkSettings.Networks[network].IPAddress, proxy.Port)
-	for _, variable := range []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"} {
-		r.Env = append(r.Env, variable+"="+address)
-	}
-	r.Env = append(r.Env, "no_proxy=localhost,127.0.0.1", "NO_PROXY=localhost,127.0.0.1")
+	address := net.JoinHostPort(started.NetworkSettings.Networks[network].IPAddress, proxy.Port)
+	r.egress = proxy.NewSupervisor(address, r.policy(shell.Network{}))
+	r.supervise(line)
 	c.HostConfig.NetworkMode, c.HostConfig.DNS = network, []string{noResolver}
 	return nil
+}
+
+// supervise answers the proxy until its line is closed. If it stops sooner, it hangs up, and that ends the proxy.
+func (r *runner) supervise(line io.ReadWriteCloser) {
+	said, says := io.Pipe()
+	r.supervising.Go(func() {
+		var err error
+		for err == nil {
+			err = readFrame(line, says, io.Discard)
+		}
+		says.Close()
+	})
+	r.supervising.Go(func() {
+		defer line.Close()
+		defer said.Close()
+		r.egress.Serve(said, line)
+	})
+}
+
+// policy returns the rules for a command that brings n.
+func (r *runner) policy(n shell.Network) egress.Policy {
+	return n.Policy(config.Sandbox{Network: config.NetworkAsk, Hosts: r.Spec.Sandbox.Hosts})
+}
+
+// Run gives a command that is behind the proxy a pass of its own.
+func (r *runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
+	if r.egress == nil {
+		return r.Runner.Run(ctx, c)
+	}
+	if r.Spec.Network == box.NetworkAllowlist { // nothing adds to it
+		c.Network = shell.Network{}
+	}
+	pass, end := r.egress.Admit(ctx, r.policy(c.Network), c.Network.Ask)
+	defer end()
+	passing := r.Runner
+	passing.Env = slices.Concat(r.Env, pass.Env)
+	exit, err := passing.Run(ctx, c)
+	exit.Reached, exit.Refused = pass.Lists()
+	return exit, err
 }
 
 // copySelf copies the running program into a container. A mount would not do

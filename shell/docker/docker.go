@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,7 +22,10 @@ import (
 )
 
 // Backend describes Docker.
-var Backend = box.Backend{Name: "docker", Prefix: "DOCKER_", Sized: true, Check: check, Start: start, Remove: remove}
+var Backend = box.Backend{
+	Name: "docker", Prefix: "DOCKER_", Sized: true, Check: check, Start: start, Remove: remove,
+	CanAsk: runtime.GOOS == "linux", // the proxy is a copy of this program
+}
 
 func check(s box.Spec, r *box.Refusals) {
 	_, ok := gpuRequests(s.GPU)

@@ -166,7 +166,7 @@ func (e *engine) attach(ctx context.Context, path string, body []byte) (io.ReadW
 
 // start starts a container whose main program ends when its input does, and
 // returns the other end. The kernel closes that even when the gateway is killed.
-func (e *engine) start(ctx context.Context, name string) (tether io.ReadCloser, err error) {
+func (e *engine) start(ctx context.Context, name string) (tether io.ReadWriteCloser, err error) {
 	tether, err = e.attach(ctx, "/containers/"+name+"/attach?stream=1&stdin=1&stdout=1&stderr=1", nil)
 	if err != nil {
 		return nil, err

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 
 	"gateway/shell"
 	"gateway/shell/box"
+	"gateway/shell/egress/proxy"
 	"gateway/shell/internal/rest"
 )
 
@@ -25,6 +27,9 @@ type runner struct {
 	current string // the container that takes commands
 	proxy   string // the container that is the way out, if any
 	tethers []io.Closer
+
+	egress      *proxy.Supervisor // nil without a proxy
+	supervising sync.WaitGroup
 }
 
 var idle = []string{"/bin/sh", "-c", "echo " + greeting + "; read -r _"}
@@ -90,9 +95,9 @@ func (r *runner) startWorker(ctx context.Context, image string) error {
 	switch r.Spec.Network {
 	case box.NetworkFull:
 		c.HostConfig.NetworkMode = "bridge"
-	case box.NetworkAllowlist:
+	case box.NetworkAllowlist, box.NetworkAsk:
 		if err := r.isolate(ctx, &c); err != nil {
-			return fmt.Errorf("starting the allowlist's proxy: %w", err)
+			return fmt.Errorf("starting the proxy that filters its network (`network: full` does without): %w", err)
 		}
 	}
 	return r.launch(ctx, r.current, c)
@@ -102,15 +107,16 @@ func (r *runner) launch(ctx context.Context, name string, c container) error {
 	if err := r.engine.create(ctx, "/containers/create?name="+name, c); err != nil {
 		return err
 	}
-	return r.tether(ctx, name)
+	_, err := r.tether(ctx, name)
+	return err
 }
 
-func (r *runner) tether(ctx context.Context, name string) error {
+func (r *runner) tether(ctx context.Context, name string) (io.ReadWriteCloser, error) {
 	t, err := r.engine.start(ctx, name)
 	if err == nil {
 		r.tethers = append(r.tethers, t)
 	}
-	return err
+	return t, err
 }
 
 // Close lets go of the containers, which then end.
@@ -118,6 +124,7 @@ func (r *runner) Close() error {
 	for _, t := range r.tethers {
 		t.Close()
 	}
+	r.supervising.Wait()
 	r.engine.close()
 	return nil
 }

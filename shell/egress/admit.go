@@ -40,7 +40,7 @@ func (p Policy) Admit(ctx context.Context, d Destination, lookup LookupFunc, ask
 	addrs := []netip.Addr{d.Addr}
 	if !d.Addr.IsValid() {
 		switch first := p.Decide(d); {
-		case first.Outcome == Ask && approves(d.Host() == localhost):
+		case first.Outcome == Ask && approves(d.IsPrivate()):
 			p.Approved = append(slices.Clip(p.Approved), Rule{Name: d.Host(), Port: d.Port})
 		case first.Outcome != Allow:
 			return nil, refused(first.Why)
@@ -64,4 +64,16 @@ func (p Policy) Admit(ctx context.Context, d Destination, lookup LookupFunc, ask
 		return sorted[Ask], nil
 	}
 	return nil, refused(why)
+}
+
+// Covers reports whether approving entry on a command's card has answered q. A name
+// does not lead to a private address that way, since the card could not say that it would.
+func Covers(entry string, q Question) bool {
+	r, ok := ParseRule(entry)
+	d, known := ParseDestination(q.String())
+	if !ok || !known || q.Private && d.Name != "" && d.Name != localhost {
+		return false
+	}
+	_, ok = find([]Rule{r}, d, Rule.names, Rule.holds)
+	return ok
 }

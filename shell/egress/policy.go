@@ -51,6 +51,11 @@ func (d Destination) Host() string {
 	return plain(d.Addr).String()
 }
 
+// IsPrivate reports whether d is known, with no look-up, not to be public.
+func (d Destination) IsPrivate() bool {
+	return d.Host() == localhost || d.Addr.IsValid() && Classify(d.Addr) != Public
+}
+
 // String returns host:port.
 func (d Destination) String() string { return joinPort(d.Host(), d.Port) }
 
@@ -153,3 +158,6 @@ func (r Rule) spans(d Destination) bool {
 	suffix, wild := strings.CutPrefix(r.Name, "*")
 	return r.IsPublic() || wild && strings.HasSuffix(d.Name, suffix)
 }
+
+// ConfigLine returns what the config needs to allow a host for good.
+func ConfigLine(hostPort string) string { return `sandbox: {hosts: ["` + hostPort + `"]}` }

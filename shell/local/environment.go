@@ -17,7 +17,7 @@ import (
 
 // Backend describes an environment on this host: the channel's sandbox with a
 // home of its own, which holds a virtual environment.
-var Backend = box.Backend{Name: "local", OnHost: true, Check: check, Start: start, Remove: remove}
+var Backend = box.Backend{Name: "local", OnHost: true, CanAsk: true, Check: check, Start: start, Remove: remove}
 
 func check(s box.Spec, r *box.Refusals) {
 	const orDocker = ", or use `backend: docker`"
@@ -77,8 +77,9 @@ type environment struct {
 }
 
 func newEnvironment(s box.Spec, network bool) environment {
-	s.Sandbox.Network = config.NetworkOff
-	if network {
+	if !network {
+		s.Sandbox.Network = config.NetworkOff
+	} else if s.Network != box.NetworkAsk {
 		s.Sandbox.Network = config.NetworkOpen
 	}
 	o := Options{Workspace: s.Workspace, Home: homeOf(s), Sandbox: s.Sandbox, Private: s.Private, Variables: s.Variables}

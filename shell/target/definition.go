@@ -22,11 +22,7 @@ func definition(ch *config.Channel) config.Environment {
 	e := *ch.Environment
 	e.WorkingDir = cmp.Or(e.WorkingDir, box.DefaultWorkingDir)
 	if e.Network == "" {
-		// Naming an environment must not open a network that the sandbox had closed.
-		e.Network = box.NetworkFull
-		if !ch.Sandbox.Off && ch.Sandbox.Network == config.NetworkOff {
-			e.Network = box.NetworkOff
-		}
+		e.Network = defaultNetwork(ch)
 	}
 	if backendNamed(e.Backend).Sized {
 		e.Image = cmp.Or(e.Image, box.DefaultImage)

@@ -58,8 +58,8 @@ func TestDockerNetworkModesHold(t *testing.T) {
 
 	r.env.Network, r.target.Channel.Sandbox.Hosts = "allowlist", []string{listed + ":80"}
 	r.want(get(listed)+get(listed+":81")+get(other), "served\nfailed\nfailed")
-	tunnel := `p=${https_proxy#http://}; printf 'CONNECT %s:80 HTTP/1.1\r\n\r\nGET / HTTP/1.0\r\n\r\n' "$1" | nc ${p%:*} ${p#*:} | grep -E 'served|sandbox.hosts'`
-	if got, refused := r.sh(tunnel, listed), r.sh(tunnel, other); got != "served" || !strings.Contains(refused, "not allowed by sandbox.hosts") {
+	tunnel := `p=${https_proxy#*@}; printf 'CONNECT %s:80 HTTP/1.1\r\n\r\nGET / HTTP/1.0\r\n\r\n' "$1" | nc ${p%:*} ${p#*:} | grep -E 'served|allowed'`
+	if got, refused := r.sh(tunnel, listed), r.sh(tunnel, other); got != "served" || !strings.Contains(refused, other+":80 is not allowed") {
 		t.Errorf("tunnels gave %q and %q", got, refused)
 	}
 

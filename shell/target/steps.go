@@ -12,6 +12,7 @@ import (
 
 	"gateway/shell"
 	"gateway/shell/box"
+	"gateway/shell/egress"
 )
 
 // stepTimeout bounds each step of preparing, the pull of an image included.
@@ -24,7 +25,11 @@ func (p preparer) run(ctx context.Context, r shell.Runner, s box.Step) error {
 	out.log.Info("preparing environment")
 	exit, err := r.Run(ctx, shell.Command{
 		Script: s.Script, Args: s.Args, Dir: s.Dir, Timeout: stepTimeout, Mode: shell.Confined, Output: out,
+		Network: shell.Network{Public: true},
 	})
+	for _, host := range exit.Refused {
+		fmt.Fprintf(out, "\nNot allowed to connect to %s. To allow it, add %s\n", host, egress.ConfigLine(host))
+	}
 	out.flush()
 	var how string
 	switch {

@@ -137,8 +137,12 @@ func (x *exchange) show(ctx context.Context, m channels.Outgoing) error {
 }
 
 func (x *exchange) decide(ctx context.Context, card channels.Card) error {
-	choice, err := x.terminal.Ask(ctx, card)
+	choice, err := x.askWhilePending(ctx, card)
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) { // the turn has ended, or is about to be stopped
+		return nil
+	}
+	if err != nil && x.isForHost(x.lasting, card.RequestID) {
+		x.nobodyForHost(x.lasting, card.RequestID, err)
 		return nil
 	}
 	if err != nil {

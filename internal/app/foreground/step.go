@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 
 	"gateway/approval"
 	"gateway/channels"
@@ -45,6 +46,7 @@ func (h *Host) Run(ctx context.Context, c shell.Command, spelt string) (shell.Ex
 		Held: h.core.Current.Newest(), Tool: agent.Tool{Tool: agent.ShellTool(h.channel)}, Arguments: string(arguments), Command: &c,
 	}
 	s := &step{Host: h, lasting: context.WithoutCancel(ctx)}
+	call.Prompt = s.promptForHost
 	result, err := h.core.Executor.Do(ctx, call, s)
 	if waiting, ok := errors.AsType[*execute.Waiting](err); ok {
 		if call.Request, err = s.decide(ctx, waiting.Request); err == nil {
@@ -63,6 +65,8 @@ type step struct {
 	*Host
 	lasting context.Context // outlives an interruption
 	err     error           // of a record that could not be stored
+
+	prompting sync.Mutex // one question at a time
 }
 
 func (s *step) Commit(fn func(*store.Tx) error) error  { return s.core.Store.Write(s.lasting, fn) }

@@ -15,7 +15,10 @@ import (
 
 // Machine returns the facts about this machine that policy needs.
 func Machine(loopback bool) approval.Machine {
-	return approval.Machine{Loopback: loopback, Unconfinable: local.Unsupported(), Resolve: config.Resolve, Describe: target.Describe}
+	return approval.Machine{
+		Loopback: loopback, Unconfinable: local.Unsupported(), Resolve: config.Resolve,
+		Describe: target.Describe, AsksForHosts: target.AsksForHosts,
+	}
 }
 
 // Resolver looks up a host's addresses, as [net.Resolver.LookupNetIP] does.

@@ -33,6 +33,14 @@ func Command(mode, outcome string, took time.Duration) {
 	observe("gateway_command_seconds", took)
 }
 
+// Hosts counts the hosts that one command reached, and those that it was refused.
+func Hosts(reached, refused int) {
+	if reached+refused > 0 {
+		vm.GetOrCreateCounter(series("gateway_hosts_total", "outcome", "reached")).Add(reached)
+		vm.GetOrCreateCounter(series("gateway_hosts_total", "outcome", "refused")).Add(refused)
+	}
+}
+
 // Tokens counts what a model has read and written.
 func Tokens(agent string, t store.Tokens) {
 	vm.GetOrCreateCounter(series("gateway_tokens_total", "agent", agent, "kind", "input")).Add(t.Input)

@@ -1,8 +1,11 @@
 // Package proxy is the way out for a container that has no other. It holds HTTP and CONNECT to an [egress.Policy].
+//
+// Start at [Serve], which runs in a container of its own, and [Supervisor], which is the
+// daemon's end of its standard input and output. Commands share the proxy, so each has a
+// password in its proxy variables, by which the daemon knows its policy and whom to ask.
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +15,6 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"os"
-	"strconv"
 	"time"
 
 	"gateway/shell/egress"
@@ -27,79 +29,79 @@ const (
 	Greeting = "up"
 )
 
-// Serve makes this process a proxy to the hosts in its arguments, until
-// standard input ends. It does not return.
+// Serve makes this process the proxy, until standard input ends. It does not return.
 func Serve() {
-	fmt.Fprintln(os.Stderr, serveProxy(os.Args[1:]))
+	fmt.Fprintln(os.Stderr, serve())
 	os.Exit(1)
 }
 
-func serveProxy(entries []string) error {
+func serve() error {
 	listener, err := net.Listen("tcp", ":"+Port)
 	if err != nil {
 		return err
 	}
 	dialer := net.Dialer{Timeout: 15 * time.Second}
-	server := http.Server{
-		Handler:           newProxy(entries, net.DefaultResolver.LookupNetIP, dialer.DialContext),
-		ReadHeaderTimeout: 30 * time.Second,
-		IdleTimeout:       time.Minute,
+	lookup := func(ctx context.Context, name string) ([]netip.Addr, error) {
+		return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
 	}
+	p := &proxy{daemon: newLine(os.Stdout), lookup: lookup, dial: dialer.DialContext}
+	server := http.Server{Handler: p, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: time.Minute}
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin) // any end of it is the signal
+		p.daemon.listen(os.Stdin)
 		server.Close()
 	}()
 	fmt.Println(Greeting)
 	return server.Serve(listener)
 }
 
-type (
-	lookupFunc func(ctx context.Context, network, host string) ([]netip.Addr, error)
-	dialFunc   func(ctx context.Context, network, address string) (net.Conn, error)
-)
-
-// proxy forwards plain HTTP and CONNECT to the hosts of an allowlist.
+// proxy forwards plain HTTP and CONNECT to the hosts that the daemon's policy allows.
 type proxy struct {
-	policy egress.Policy
-	lookup lookupFunc
-	dial   dialFunc
-	plain  httputil.ReverseProxy
+	daemon *line
+	lookup egress.LookupFunc
+	dial   func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-func newProxy(entries []string, lookup lookupFunc, dial dialFunc) *proxy {
-	p := &proxy{policy: egress.Policy{Mode: egress.ModeAsk, Listed: egress.ParseRules(entries)}, lookup: lookup, dial: dial}
-	p.plain = httputil.ReverseProxy{
-		Rewrite:      func(*httputil.ProxyRequest) {},
-		Transport:    &http.Transport{DialContext: p.connect, DisableCompression: true, IdleConnTimeout: time.Minute},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { refuse(w, err) },
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	credentials := http.Request{Header: http.Header{"Authorization": r.Header["Proxy-Authorization"]}}
+	_, password, _ := credentials.BasicAuth()
+	// A client may close its sending side early, which would end the request's context.
+	connect := func(_ context.Context, _, address string) (net.Conn, error) {
+		return p.connect(context.WithoutCancel(r.Context()), password, address)
 	}
-	return p
+	fail := func(w http.ResponseWriter, _ *http.Request, err error) { refuse(w, err, password != "") }
+
+	if r.Method != http.MethodConnect {
+		// No connection is kept, since the next request may be another command's.
+		transport := &http.Transport{DialContext: connect, DisableCompression: true, DisableKeepAlives: true}
+		(&httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, Transport: transport, ErrorHandler: fail}).ServeHTTP(w, r)
+		return
+	}
+	far, err := connect(r.Context(), "tcp", r.Host)
+	if err == nil {
+		defer far.Close()
+		err = tunnel(w, far)
+	}
+	if err != nil {
+		fail(w, r, err)
+	}
 }
 
-func refuse(w http.ResponseWriter, err error) {
+func refuse(w http.ResponseWriter, err error, signed bool) {
 	status := http.StatusBadGateway
-	if errors.Is(err, egress.ErrRefused) {
+	switch refused := errors.Is(err, egress.ErrRefused); {
+	case refused && signed:
 		status = http.StatusForbidden
+	case refused: // some clients send their password only when they are asked for it
+		status = http.StatusProxyAuthRequired
+		w.Header().Set("Proxy-Authenticate", `Basic realm="gateway"`)
 	}
 	http.Error(w, "gateway: "+err.Error(), status)
 }
 
-func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodConnect {
-		p.plain.ServeHTTP(w, r)
-		return
-	}
-	// A client may close its sending side early, which would end the request's context.
-	far, err := p.connect(context.WithoutCancel(r.Context()), "tcp", r.Host)
-	if err != nil {
-		refuse(w, err)
-		return
-	}
-	defer far.Close()
+func tunnel(w http.ResponseWriter, far net.Conn) error {
 	near, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
-		refuse(w, err)
-		return
+		return err
 	}
 	defer near.Close()
 	fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
@@ -110,26 +112,29 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}()
 	_, _ = io.Copy(near, far)
+	return nil
 }
 
-// connect dials address if the allowlist has it. It dials the very addresses that it checked.
-func (p *proxy) connect(ctx context.Context, _, address string) (net.Conn, error) {
+// connect dials address if the command with that password may reach it. It dials the very addresses that it checked.
+func (p *proxy) connect(ctx context.Context, password, address string) (conn net.Conn, err error) {
 	to, ok := egress.ParseDestination(address)
-	if !ok || to.Port == 0 {
-		return nil, fmt.Errorf("%q %w", address, egress.ErrRefused)
+	if !ok || to.Port == 0 || len(password) > maxPassword {
+		return nil, fmt.Errorf("%.300q %w", address, egress.ErrRefused)
 	}
-	addrs, err := p.policy.Admit(ctx, to, func(ctx context.Context, name string) ([]netip.Addr, error) {
-		return p.lookup(ctx, "ip", name)
-	}, nil)
-	if err != nil {
-		return nil, err
+	policy := p.daemon.call(message{Password: password}).Policy
+	addrs, err := policy.Admit(ctx, to, p.lookup, func(_ context.Context, q egress.Question) bool {
+		return p.daemon.call(message{Password: password, Question: &q}).Allowed
+	})
+	// The daemon is told before the client is, so that a command cannot end ahead of its record.
+	if errors.Is(err, egress.ErrRefused) {
+		p.daemon.call(message{Password: password, Refused: to.String()})
+	} else if err == nil {
+		p.daemon.call(message{Password: password, Reached: to.String()})
 	}
 	for _, addr := range addrs {
-		conn, dialErr := p.dial(ctx, "tcp", net.JoinHostPort(addr.String(), strconv.Itoa(int(to.Port))))
-		if dialErr == nil {
-			return conn, nil
+		if conn, err = p.dial(ctx, "tcp", netip.AddrPortFrom(addr, to.Port).String()); err == nil {
+			break
 		}
-		err = dialErr
 	}
-	return nil, cmp.Or(err, fmt.Errorf("%s %w", address, egress.ErrRefused))
+	return conn, err
 }

@@ -1,0 +1,87 @@
+package execute
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"gateway/approval"
+	"gateway/internal/telemetry/metrics"
+	"gateway/shell"
+	"gateway/shell/egress"
+)
+
+// Wanted returns the hosts that a command names in its hosts argument, and then those in its URLs.
+func Wanted(named []string, script string, args []string) ([]string, error) {
+	for _, entry := range named {
+		if _, ok := egress.ParseDestination(entry); !ok {
+			return nil, fmt.Errorf("%.80q in hosts is not one host; write a name or an address, such as example.com or db.example.com:5432", entry)
+		}
+	}
+	return slices.Concat(named, egress.InURLs(script+"\n"+strings.Join(args, "\n"))), nil
+}
+
+// NetworkOf returns what a call may reach because the operator wrote it.
+func NetworkOf(c approval.Call, written bool) shell.Network {
+	if c.Named != nil {
+		return shell.Network{Public: true, Listed: c.Named.Hosts}
+	}
+	return shell.Network{Public: written}
+}
+
+// planNetwork works out what a judged command may reach, and which hosts go on its card.
+func (a *attempt) planNetwork(p *plan) {
+	n := &p.command.Network
+	*n = NetworkOf(p.call, a.Written || a.Command != nil)
+	if !p.policy.AsksForHosts(p.verdict.Mode) {
+		return
+	}
+	p.request.Target.Reach = n.Listed
+	if n.Public {
+		p.request.Target.Reach = append([]string{"any public address"}, n.Listed...)
+	}
+	if p.verdict.Outcome == approval.Ask { // a call that needs no card asks when it connects
+		showable := slices.DeleteFunc(slices.Clone(p.wanted), func(host string) bool { return a.Mask.Mask(host) != host })
+		p.request.Target.Hosts = p.policy.HostsToApprove(*n, showable)
+	}
+}
+
+// reportHosts notes what a command reached and was refused. It returns a line for its result, or "".
+func (a *attempt) reportHosts(p *plan, gate *hostGate, exit shell.Exit) string {
+	metrics.Hosts(len(exit.Reached), len(exit.Refused))
+	if len(exit.Refused) == 0 {
+		return ""
+	}
+	rules := p.command.Network.Policy(p.policy.Channel.Sandbox)
+	var reasons, listable []string // reasons in the order met
+	hosts := map[string][]string{}
+	for _, host := range exit.Refused {
+		why, final := gate.whyRefused(host)
+		if d, ok := egress.ParseDestination(host); ok && rules.Decide(d).Outcome == egress.Refuse {
+			why, final = rules.Decide(d).Why, true
+		}
+		if hosts[why] == nil {
+			reasons = append(reasons, why)
+		}
+		hosts[why] = append(hosts[why], host)
+		if !final {
+			listable = append(listable, host)
+		}
+	}
+	var lines []string
+	for _, why := range reasons {
+		lines = append(lines, "Not allowed to connect to "+strings.Join(hosts[why], ", ")+": "+why+".")
+	}
+	if len(listable) > 0 {
+		line := egress.ConfigLine(listable[0])
+		p.generation.Log.Warn("a command was refused a host; add it to the config to allow it",
+			zap.String("request", a.Request.ID), zap.Strings("hosts", listable), zap.String("add", line))
+		if p.request.Kind == approval.Command && p.policy.AsksForHosts(p.command.Mode) {
+			lines = append(lines, "A host that is named in a command's hosts argument is approved on its card.")
+		}
+		lines = append(lines, "The operator can allow one for good, as in "+line+".")
+	}
+	return a.Mask.Mask(strings.Join(lines, "\n"))
+}
