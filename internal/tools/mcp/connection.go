@@ -25,6 +25,13 @@ const (
 	exitGrace    = time.Second // for a server that has hung up to say why, and exit
 )
 
+// The versions of the protocol, in the order that they are tried. The newest opens with server/discover, on which many
+// older servers exit or hang, and a hang looks like a slow start. A server that lacks initialize says so at once.
+const (
+	lastWithInitialize = "2025-11-25"
+	newest             = ""
+)
+
 var (
 	errUnread = errors.New("it no longer knows the session")
 	errLost   = errors.New("the connection was lost")
@@ -56,13 +63,23 @@ func (s *Server) connection(ctx context.Context) (*connection, error) {
 	if s.current != nil && s.current.usable(ctx) {
 		return s.current, nil
 	}
+	c, err := s.connect(ctx, lastWithInitialize)
+	if err != nil && ctx.Err() == nil {
+		if newer, newerErr := s.connect(ctx, newest); newerErr == nil {
+			c, err = newer, nil
+		}
+	}
+	s.current = c
+	return c, err
+}
+
+func (s *Server) connect(ctx context.Context, version string) (*connection, error) {
 	c := &connection{server: s, piped: s.options.URL == ""}
 	c.life, c.end = context.WithCancelCause(s.life)
-	if err := c.open(ctx); err != nil {
+	if err := c.open(ctx, version); err != nil {
 		c.end(err)
 		return nil, err
 	}
-	s.current = c
 	return c, nil
 }
 
@@ -79,7 +96,7 @@ func (c *connection) usable(ctx context.Context) bool {
 	return c.life.Err() == nil
 }
 
-func (c *connection) open(ctx context.Context) error {
+func (c *connection) open(ctx context.Context, version string) error {
 	transport, err := c.transport()
 	if err != nil {
 		return err
@@ -87,7 +104,7 @@ func (c *connection) open(ctx context.Context) error {
 	// No capabilities: a server may not ask for roots, samples or input.
 	client := sdk.NewClient(&sdk.Implementation{Name: "gateway", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
 	c.session, err = await(ctx, c, func(*sdk.ClientSession) (*sdk.ClientSession, error) {
-		session, err := client.Connect(ctx, transport, nil)
+		session, err := client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 		if err == nil {
 			c.server.running.Go(func() { c.watch(session) })
 		}

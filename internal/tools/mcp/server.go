@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -146,9 +147,21 @@ func text(result *sdk.CallToolResult) string {
 		}
 		parts = append(parts, part)
 	}
-	if len(parts) == 0 && result.StructuredContent != nil {
-		structured, _ := json.Marshal(result.StructuredContent) // it came from JSON
-		return string(structured)
+	if data := result.StructuredContent; data != nil && !repeats(parts, data) {
+		structured, _ := json.Marshal(data) // it came from JSON
+		parts = append(parts, string(structured))
 	}
 	return strings.Join(parts, "\n")
+}
+
+// repeats reports whether one of parts already holds data. Many servers send it both ways, and Python's
+// wraps a plain value as {"result": value}.
+func repeats(parts []string, data any) bool {
+	if object, ok := data.(map[string]any); ok && len(object) == 1 && object["result"] != nil && repeats(parts, object["result"]) {
+		return true
+	}
+	return slices.ContainsFunc(parts, func(part string) bool {
+		var value any
+		return data == part || json.Unmarshal([]byte(part), &value) == nil && reflect.DeepEqual(value, data)
+	})
 }
