@@ -116,7 +116,7 @@ func TestDefinitionAndLifetimeReachTheVendor(t *testing.T) {
 		"e2b":     {`"templateID":"base"`, `"timeout":900`, `"secure":true`, `"allowOut":["*.example.com","192.0.2.7/32"]`, `"denyOut":["0.0.0.0/0"]`},
 		"daytona": {`"FROM python:3.12-slim"`, `"cpu":2`, `"memory":1`, `"autoStopInterval":15`, `"autoDeleteInterval":0`, `"networkAllowList":"192.0.2.7/32"`},
 		"flyio":   {`"image":"python:3.12-slim"`, `"cpus":2`, `"memory_mb":1024`, `"auto_destroy":true`, `"policy":"no"`, `-le 15`},
-		"modal":   {`"image":"python:3.12-slim"`, `"cpu":[2,2]`, `"memory":[1024,1024]`, `"timeout":86400`, `-le 15`, `"domains":["*.example.com"]`, `"cidrs":["192.0.2.7/32"]`},
+		"modal":   {`"image":"python:3.12-slim"`, `"cpu":[2,2]`, `"memory":[1024,1024]`, `"timeout":86400`, `-le 15`, `[{"domains":["*.example.com"]},{"cidrs":["192.0.2.7/32"]},{"block":[]}]`},
 	}
 	off := map[string]string{"e2b": `"allow_internet_access":false`, "daytona": `"networkBlockAll":true`, "modal": `"block_network":true`}
 	each(t, clouds, func(t *testing.T, r *rig) {
@@ -154,6 +154,18 @@ func TestE2BRefusesWhatItsTemplateLacks(t *testing.T) {
 		r.wantNothingLeft()
 		r.env.Image = "python:3.12-slim"
 		r.wantError(r.try(shell.Command{Script: "true"}).err, "image names a template")
+	})
+}
+
+func TestE2BSandboxThatIsEndingIsMadeAgain(t *testing.T) {
+	each(t, []string{"e2b"}, func(_ *testing.T, r *rig) {
+		r.env.Setup = []string{"echo setup >>log"}
+		r.sh("true")
+		for _, status := range []int{400, 409} {
+			r.vendor.Misbehave(boxsim.Faults{Ending: status})
+			r.sh("true")
+		}
+		r.want("cat log", "setup\nsetup\nsetup")
 	})
 }
 

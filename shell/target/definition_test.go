@@ -38,6 +38,7 @@ func TestValidate(t *testing.T) {
 		{env{Backend: "flyio", CPU: 8}, "", "256 from 2048 to 16384"},
 		{env{Backend: "flyio", MemoryMB: 3072}, "", "2048 from 2048 to 8192"},
 		{env{Backend: "daytona", Network: "allowlist"}, "example.com 2001:db8::/32", "both names and addresses|IPv6"},
+		{env{Backend: "flyio", GPU: "a10"}, "", "GPU"},
 		{env{Backend: "modal", GPU: "T4", CPU: 0.5, Network: "allowlist"}, "example.com:22", "one port"},
 		{env{Backend: "daytona", Image: "python\nRUN make"}, "", "one name"},
 		{env{Backend: "podman"}, "", "unknown back end"},

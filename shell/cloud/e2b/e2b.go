@@ -151,5 +151,10 @@ type runner struct {
 }
 
 func (r *runner) Renew(ctx context.Context) error {
-	return cloud.GoneIfNotFound(r.api.Poke(ctx, r.path+"/timeout", map[string]int{"timeout": leaseSeconds}))
+	err := r.api.Poke(ctx, r.path+"/timeout", map[string]int{"timeout": leaseSeconds})
+	// By KeepAliveFor in E2B's server, 400 is a sandbox past its plan's longest life, and 409 one that is being ended.
+	if status := rest.Status(err); status == http.StatusBadRequest || status == http.StatusConflict {
+		return shell.ErrNotSent
+	}
+	return cloud.GoneIfNotFound(err)
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"gateway/config/secret"
@@ -33,7 +34,7 @@ var (
 
 // kindFor picks shared CPUs, which are cheaper, unless they cannot have what s asks for.
 func kindFor(s box.Spec) cpuKind {
-	if s.GPU != "" || s.CPU > 8 || s.MemoryMB > int(s.CPU)*shared.mostPerCPU {
+	if s.CPU > 8 || s.MemoryMB > int(s.CPU)*shared.mostPerCPU {
 		return performance
 	}
 	return shared
@@ -45,6 +46,7 @@ var Backend = box.Backend{Name: "flyio", Prefix: "FLY_", Sized: true, Check: che
 func check(s box.Spec, r *box.Refusals) {
 	cloud.Check(s, r)
 	r.If(s.Network != box.NetworkFull, "enforce `network: "+s.Network+"`", "set it to full, or use docker, e2b, daytona or modal")
+	r.If(s.GPU != "", "give a GPU", "remove resources.gpu, or use modal or daytona")
 	cpus, k := int(s.CPU), kindFor(s)
 	if s.CPU != float64(cpus) || cpus != 1 && cpus%2 != 0 || cpus > 16 {
 		r.If(true, fmt.Sprintf("give %g CPUs", s.CPU), "set resources.cpu to 1, or an even number up to 16")
@@ -103,21 +105,14 @@ type guest struct {
 	CPUKind  string `json:"cpu_kind"`
 	CPUs     int    `json:"cpus"`
 	MemoryMB int    `json:"memory_mb"`
-	GPUs     int    `json:"gpus,omitempty"`
-	GPUKind  string `json:"gpu_kind,omitempty"`
 }
 
 type machine struct{ ID, Name, State string }
 
 func (m machine) path() string { return "/machines/" + url.PathEscape(m.ID) }
 
-func guestFor(s box.Spec) guest {
-	g := guest{CPUKind: kindFor(s).name, CPUs: int(s.CPU), MemoryMB: s.MemoryMB}
-	if s.GPU != "" {
-		g.GPUs, g.GPUKind = 1, strings.ToLower(s.GPU)
-	}
-	return g
-}
+// onItsWayUp holds the states from which a Machine starts, after Fly.io's page "Machine states and lifecycle".
+var onItsWayUp = []string{"creating", "created", "starting", "restarting", "updating", "replacing"}
 
 // refuseSecrets keeps commands out of an app that has secrets, since each of its Machines gets them.
 func (c *client) refuseSecrets(ctx context.Context) error {
@@ -138,7 +133,8 @@ func start(ctx context.Context, s box.Spec, prepare box.Prepare) (shell.Runner, 
 		return nil, box.NothingMade(err)
 	}
 	req := newMachine{Name: s.Name, Region: c.region}
-	req.Config.Image, req.Config.Guest, req.Config.Metadata = s.Image, guestFor(s), s.Labels()
+	req.Config.Image, req.Config.Metadata = s.Image, s.Labels()
+	req.Config.Guest = guest{CPUKind: kindFor(s).name, CPUs: int(s.CPU), MemoryMB: s.MemoryMB}
 	req.Config.Init.Exec = cloud.LeaseHolder(s.Name)
 	req.Config.AutoDestroy, req.Config.Restart.Policy = true, "no"
 	var made machine
@@ -149,7 +145,7 @@ func start(ctx context.Context, s box.Spec, prepare box.Prepare) (shell.Runner, 
 	r.Runner = box.Runner{Spec: s, Spawn: cloud.Polled(r.call)}
 	err = rest.Await(ctx, "the sandbox to start", func() (bool, error) {
 		state, err := r.state(ctx)
-		if err == nil && state != "created" && state != "starting" && state != "started" {
+		if err == nil && state != "started" && !slices.Contains(onItsWayUp, state) {
 			err = fmt.Errorf("the Machine did not start (it is %s); check that %s exists and has /bin/sh", state, s.Image)
 		}
 		return state == "started", err

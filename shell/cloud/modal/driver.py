@@ -55,7 +55,7 @@ class Driver:
         self.sandbox: Any = None
 
     def create(self, r: Request) -> None:
-        fenced = r.network == "allowlist"
+        fence = {"outbound_policy": self.allowlist(r)} if r.network == "allowlist" else {}
         self.sandbox = self.modal.Sandbox.create(
             *r.argv,
             app=self.modal.App.lookup(APP, create_if_missing=True),
@@ -67,9 +67,19 @@ class Driver:
             memory=(r.memory, r.memory),
             gpu=r.gpu,
             block_network=r.network == "off",
-            outbound_domain_allowlist=r.domains if fenced else None,
-            outbound_cidr_allowlist=r.ranges if fenced else None,
+            **fence,
         )
+
+    def allowlist(self, r: Request) -> Any:
+        if not hasattr(self.modal, "OutboundRoute"):
+            raise self.modal.exception.InvalidError(
+                "an allowlist needs Modal's client 1.7 or later; run `python3 -m pip install -U modal`"
+            )
+        route = self.modal.OutboundRoute
+        routes = [route.tls(domains=r.domains)] if r.domains else []
+        if r.ranges:
+            routes.append(route.ip(cidrs=r.ranges))
+        return self.modal.OutboundPolicy(routes=[*routes, route.any().block()])
 
     def renew(self, r: Request) -> None:
         if self.sandbox.poll() is not None:

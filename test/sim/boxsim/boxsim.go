@@ -46,6 +46,7 @@ type Vendor struct {
 
 // Faults are ways to misbehave. Each count goes down as it is used.
 type Faults struct {
+	Ending     int  // the status with which the next renewal finds its sandbox ending
 	Throttle   int  // requests to answer with 429
 	Down       bool // answer 503 to everything
 	SlowStart  int  // looks at a new sandbox that find it still starting
@@ -143,6 +144,14 @@ func (v *Vendor) State(starting, started, failed string) string {
 		return failed
 	}
 	return started
+}
+
+// Ending takes the fault of that name, and returns it or zero.
+func (v *Vendor) Ending() (status int) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	status, v.faults.Ending = v.faults.Ending, 0
+	return status
 }
 
 // Await holds up a call that answers only when its sandbox has started, and reports whether it did.

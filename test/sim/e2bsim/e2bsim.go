@@ -50,8 +50,11 @@ func New(t testing.TB) *boxsim.Vendor {
 		s.Remove(b)
 		w.WriteHeader(http.StatusNoContent)
 	}))
-	route("POST /sandboxes/{box}/timeout", s.With(func(w http.ResponseWriter, r *http.Request, _ boxsim.Box) {
-		if boxsim.Decode(w, r.Body, &struct{ Timeout int }{}) != nil {
+	route("POST /sandboxes/{box}/timeout", s.With(func(w http.ResponseWriter, r *http.Request, b boxsim.Box) {
+		if status := s.Ending(); status != 0 {
+			s.Remove(b)
+			boxsim.Fail(w, status, "the sandbox is past its longest life, or changing state")
+		} else if boxsim.Decode(w, r.Body, &struct{ Timeout int }{}) != nil {
 			w.WriteHeader(http.StatusNoContent)
 		}
 	}))

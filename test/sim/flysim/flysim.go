@@ -39,7 +39,7 @@ func New(t testing.TB) *boxsim.Vendor {
 		boxsim.Reply(w, http.StatusOK, all)
 	})
 	route("GET"+machines+"/{box}", s.With(func(w http.ResponseWriter, _ *http.Request, b boxsim.Box) {
-		boxsim.Reply(w, http.StatusOK, machine{b.ID, b.Name, s.State("created", "started", "failed")})
+		boxsim.Reply(w, http.StatusOK, machine{b.ID, b.Name, s.State("creating", "started", "failed")})
 	}))
 	route("DELETE"+machines+"/{box}", s.With(func(w http.ResponseWriter, r *http.Request, b boxsim.Box) {
 		if r.URL.Query().Get("force") != "true" {
@@ -73,6 +73,8 @@ func (s server) create(w http.ResponseWriter, r *http.Request) {
 	raw := boxsim.Decode(w, r.Body, &req)
 	switch g := req.Config.Guest; {
 	case raw == nil:
+	case g.GPUs > 0 || g.GPUKind != "":
+		boxsim.Fail(w, http.StatusBadRequest, "GPU machines are no longer available")
 	case g.CPUKind == "shared" && (g.MemoryMB%256 != 0 || g.MemoryMB < 256*g.CPUs || g.MemoryMB > 2048*g.CPUs),
 		g.CPUKind != "shared" && (g.MemoryMB%2048 != 0 || g.MemoryMB < 2048*g.CPUs || g.MemoryMB > 8192*g.CPUs):
 		boxsim.Fail(w, http.StatusBadRequest, "invalid config.guest.memory_mb")

@@ -81,6 +81,34 @@ class Image:
         return self
 
 
+@dataclass
+class OutboundRoute:
+    kind: str
+    values: Sequence[str] = ()
+
+    @staticmethod
+    def tls(*, domains: Sequence[str]) -> OutboundRoute:
+        return OutboundRoute("domains", domains)
+
+    @staticmethod
+    def ip(*, cidrs: Sequence[str]) -> OutboundRoute:
+        return OutboundRoute("cidrs", cidrs)
+
+    @staticmethod
+    def any() -> OutboundRoute:
+        return OutboundRoute("allow")
+
+    def block(self) -> OutboundRoute:
+        return OutboundRoute("block")
+
+
+class OutboundPolicy:
+    def __init__(self, *, routes: Sequence[OutboundRoute]) -> None:
+        if not routes or routes[-1].kind not in ("allow", "block"):
+            raise exception.InvalidError("the last route must be OutboundRoute.any()")
+        self.routes = [{route.kind: route.values} for route in routes]
+
+
 class StreamWriter:
     def __init__(self) -> None:
         self._buffer = self.sent = b""
@@ -147,12 +175,11 @@ class Sandbox:
         cpu: float | tuple[float, float] | None = None,
         memory: int | tuple[int, int] | None = None,
         block_network: bool = False,
-        outbound_cidr_allowlist: Sequence[str] | None = None,
-        outbound_domain_allowlist: Sequence[str] | None = None,
+        outbound_policy: OutboundPolicy | None = None,
     ) -> Sandbox:
         _check_args(args)
-        if block_network and (outbound_cidr_allowlist is not None or outbound_domain_allowlist is not None):
-            raise exception.InvalidError("an allowlist cannot be used with block_network")
+        if block_network and outbound_policy:
+            raise exception.InvalidError("a policy cannot be used with block_network")
         _call(
             f"/create/{name}",
             args=args,
@@ -163,8 +190,7 @@ class Sandbox:
             cpu=cpu,
             memory=memory,
             block_network=block_network,
-            cidrs=outbound_cidr_allowlist,
-            domains=outbound_domain_allowlist,
+            routes=outbound_policy.routes if outbound_policy else None,
         ).close()
         return Sandbox(name)
 
