@@ -10,14 +10,11 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/emersion/go-imap/v2"
 	"go.uber.org/zap"
 
 	"gateway/channels"
@@ -122,22 +119,6 @@ func (a *Adapter) connect(ctx context.Context, s server) (net.Conn, error) {
 		return tls.Client(conn, a.tlsFor(s)), nil
 	}
 	return conn, nil
-}
-
-// loginFailure words a failure to connect and log in. It is final if the credentials were refused.
-func (a *Adapter) loginFailure(ctx context.Context, s server, err error, refused bool) error {
-	remedy := fmt.Sprintf("check the network, %[1]s_server and %[1]s_port; the server must offer TLS unless it is on loopback", s.protocol)
-	// Many IMAP servers say NO without saying whether they are busy or the password is wrong.
-	if answer, ok := errors.AsType[*imap.Error](err); refused || ok && answer.Type == imap.StatusResponseTypeNo && answer.Code == "" {
-		remedy = "check email_address and token; Gmail and iCloud need an app password"
-	} else if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	text := err.Error()
-	if !a.conn.Token.Empty() { // a server may quote the command that it refuses
-		text = strings.ReplaceAll(text, a.conn.Token.Reveal(), a.conn.Token.String())
-	}
-	return &channels.Error{Err: fault.WithRemedy(fmt.Errorf("logging in to %s: %s", s, text), remedy), Final: refused, Unauthorized: refused}
 }
 
 var errSilent = errors.New("the server did not answer in time")

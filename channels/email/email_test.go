@@ -150,7 +150,7 @@ func TestWhatCannotWorkIsFinal(t *testing.T) {
 
 func TestALoginRefusedWithoutACodeNamesThePasswordAndIsTriedAgain(t *testing.T) {
 	bare := &imap.Error{Type: imap.StatusResponseTypeNo, Text: "LOGIN failed."}
-	err := new(Adapter).loginFailure(t.Context(), server{"imap", "example.com", 993}, bare, refusesLogin(bare))
+	err := new(Adapter).loginFailure(t.Context(), server{"imap", "example.com", 993}, bare)
 	if channels.IsFinal(err) || !strings.Contains(err.Error(), "check email_address and token") {
 		t.Errorf("got %v", err)
 	}

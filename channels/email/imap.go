@@ -2,7 +2,6 @@ package email
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -39,7 +38,7 @@ func (a *Adapter) withInbox(ctx context.Context, use func(*inbox) error) error {
 	s := server{"imap", a.conn.Text("imap_server"), a.conn.Port("imap_port")}
 	conn, err := a.connect(ctx, s)
 	if err != nil {
-		return a.loginFailure(ctx, s, err, false)
+		return a.loginFailure(ctx, s, err)
 	}
 	options := &imapclient.Options{
 		TLSConfig:             a.tlsFor(s),
@@ -48,11 +47,11 @@ func (a *Adapter) withInbox(ctx context.Context, use func(*inbox) error) error {
 	if s.security() != startTLS {
 		in.client = imapclient.New(conn, options)
 	} else if in.client, err = imapclient.NewStartTLS(conn, options); err != nil {
-		return a.loginFailure(ctx, s, fmt.Errorf("STARTTLS: %w", err), false)
+		return a.loginFailure(ctx, s, fmt.Errorf("STARTTLS: %w", err))
 	}
 	defer in.client.Close()
 	if err := in.client.Login(a.conn.Text("email_address"), a.conn.Token.Reveal()).Wait(); err != nil {
-		return a.loginFailure(ctx, s, err, refusesLogin(err))
+		return a.loginFailure(ctx, s, err)
 	}
 	selected, err := in.client.Select("INBOX", nil).Wait()
 	if err == nil {
@@ -66,14 +65,6 @@ func (a *Adapter) withInbox(ctx context.Context, use func(*inbox) error) error {
 		return fmt.Errorf("reading the inbox: %w", err)
 	}
 	return nil
-}
-
-// refusesLogin tells bad credentials from a busy server, which also answers NO.
-func refusesLogin(err error) bool {
-	refusal, ok := errors.AsType[*imap.Error](err)
-	return ok && slices.Contains([]imap.ResponseCode{
-		imap.ResponseCodeAuthenticationFailed, imap.ResponseCodeAuthorizationFailed, imap.ResponseCodeExpired,
-	}, refusal.Code)
 }
 
 func (in *inbox) noteChange(*imapclient.UnilateralDataMailbox) {

@@ -21,22 +21,21 @@ var Platform = channels.Platform{
 			{Name: "smtp_server", Kind: config.HostKey, Default: "smtp.gmail.com", Doc: "Where mail is sent."},
 			{Name: "smtp_port", Kind: config.PortKey, Default: "587", Doc: "Its port."},
 			{Name: "authserv_id", Kind: config.WordKey, Doc: "The first word of your own server's " +
-				"`Authentication-Results` header. Default: `" + gmailAuthserv + "` for Gmail; otherwise required."},
+				"`Authentication-Results` header; `*.` stands for any subdomain. Not needed for Gmail, iCloud, Fastmail, Yahoo or AOL."},
 		},
 		Check: checkKeys, Prefix: "/", SpellUser: strings.ToLower,
 	},
 	New: func(c config.Connection, log *zap.Logger) channels.Adapter { return New(c, log) },
 }
 
-const gmailIMAP, gmailAuthserv = "imap.gmail.com", "mx.google.com"
-
 func checkKeys(channel *config.Value) {
 	own := channel.Get("email_address")
 	if parsed, err := mail.ParseAddress(own.Text()); own.Text() != "" && (err != nil || parsed.Address != own.Text()) {
 		own.Errorf("email_address must be a plain address such as bot@example.com")
 	}
-	if imap := channel.Get("imap_server"); !channel.Get("authserv_id").Present() && !strings.EqualFold(imap.Text(), gmailIMAP) {
-		imap.Errorf("a server other than Gmail needs authserv_id, or senders could be forged; " +
+	imap := channel.Get("imap_server")
+	if _, known := findAuthserv(channel.Get("authserv_id").Text(), imap.Text()); !known {
+		imap.Errorf("this server needs authserv_id, or senders could be forged; " +
 			"copy the first word of the top Authentication-Results header of a mail that it delivered")
 	}
 }

@@ -10,34 +10,47 @@ import (
 // results are the clauses of an Authentication-Results header (RFC 8601), each as its words in lower case.
 type results [][]string
 
-// readResults reads a header, which must be by authserv.
-func readResults(header, authserv string) (results, error) {
-	clauses, ok := splitResults(strings.ToLower(header))
-	switch {
-	case header == "":
+// readResults reads the server's own headers, which stand above any that the sender wrote. A sender can copy the
+// server's name, so it reads no further than the last header that the server always writes.
+func readResults(headers []string, server authserv) (results, error) {
+	if len(headers) == 0 {
 		return nil, errors.New("it has no Authentication-Results header, so its sender is unproven")
-	case !ok || len(clauses[0]) == 0:
-		return nil, errors.New("its top Authentication-Results header is malformed")
-	case clauses[0][0] != strings.ToLower(authserv):
-		return nil, fmt.Errorf("its top Authentication-Results header is by %q, and authserv_id is %q", clauses[0][0], authserv)
 	}
-	return clauses[1:], nil
+	var all results
+	for _, header := range headers {
+		clauses, ok := splitResults(strings.ToLower(header))
+		switch {
+		case !ok || len(clauses[0]) == 0:
+			return nil, errors.New("its top Authentication-Results header is malformed")
+		case !server.signs(clauses[0][0]):
+			return nil, fmt.Errorf("its top Authentication-Results header is by %q, and authserv_id is %q; "+
+				"if that is your own server, change authserv_id", clauses[0][0], server.name)
+		}
+		own := results(clauses[1:])
+		if all = append(all, own...); !server.several || len(own.of("spf")) > 0 {
+			break
+		}
+	}
+	return all, nil
 }
 
 func (r results) of(method string) results {
 	return slices.DeleteFunc(slices.Clone(r), func(words []string) bool { return len(words) == 0 || !strings.HasPrefix(words[0], method+"=") })
 }
 
-// checkDMARC returns nil if there is one DMARC verdict: a pass for domain.
-func (r results) checkDMARC(domain string) error {
+// checkDMARC returns nil if there is one DMARC verdict: a pass for the sender's domain.
+func (r results) checkDMARC(sender string) error {
+	_, domain, _ := strings.Cut(sender, "@")
 	switch verdicts := r.of("dmarc"); {
 	case len(verdicts) == 0:
-		return fmt.Errorf("it has no DMARC verdict; %s must publish a DMARC record", domain)
+		return fmt.Errorf("it has no DMARC verdict: your server does not check DMARC, or %s publishes no record", domain)
 	case len(verdicts) > 1:
 		return errors.New("it has more than one DMARC verdict")
+	case verdicts[0][0] == "dmarc=none":
+		return fmt.Errorf("its verdict is dmarc=none; %s must publish a DMARC record", domain)
 	case verdicts[0][0] != "dmarc=pass":
 		return fmt.Errorf("its verdict is %s", verdicts[0][0])
-	case !slices.Contains(verdicts[0], "header.from="+domain):
+	case !slices.Contains(verdicts[0], "header.from="+domain) && !slices.Contains(verdicts[0], "header.from="+sender):
 		return fmt.Errorf("its DMARC pass is not for %s", domain)
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/textproto"
 	"strings"
 
 	gomail "github.com/wneessen/go-mail"
@@ -87,12 +86,11 @@ func (a *Adapter) submit(ctx context.Context, mail *gomail.Msg) error {
 		gomail.WithOpportunisticSMTPAuth(gomail.SMTPAuthPlainNoEnc, gomail.SMTPAuthLoginNoEnc),
 		gomail.WithUsername(a.conn.Text("email_address")), gomail.WithPassword(a.conn.Token.Reveal()))
 	if err != nil {
-		return a.loginFailure(ctx, s, err, false)
+		return a.loginFailure(ctx, s, err)
 	}
 	session, err := client.DialToSMTPClientWithContext(ctx)
 	if err != nil {
-		reply, ok := errors.AsType[*textproto.Error](err)
-		return a.loginFailure(ctx, s, err, ok && reply.Code/10 == 53)
+		return a.loginFailure(ctx, s, err)
 	}
 	defer client.CloseWithSMTPClient(session) //nolint:errcheck // a failed goodbye changes nothing
 	if mail == nil {

@@ -31,16 +31,17 @@ func (a *Adapter) vet(header io.Reader) (e envelope, refusal error) {
 		return e, fmt.Errorf("it is not from one plain address, but %q", h.Values("From"))
 	}
 	e.sender = channels.Sender{ID: strings.ToLower(from[0].Address), Name: oneLine(from[0].Name, 100)}
-	local, domain, _ := strings.Cut(e.sender.ID, "@")
+	local, _, _ := strings.Cut(e.sender.ID, "@")
 	if strings.EqualFold(e.sender.ID, a.conn.Text("email_address")) {
 		return e, errors.New("it is from the bot's own address")
 	}
 	if sign := automatic(h, local); sign != "" {
 		return e, fmt.Errorf("it is automatic, by its %s", sign)
 	}
-	results, err := readResults(h.Get("Authentication-Results"), cmp.Or(a.conn.Text("authserv_id"), gmailAuthserv))
+	server, _ := findAuthserv(a.conn.Text("authserv_id"), cmp.Or(a.conn.Text("imap_server"), gmailIMAP)) // checkKeys has made sure
+	results, err := readResults(h.Values("Authentication-Results"), server)
 	if err == nil {
-		err = results.checkDMARC(domain)
+		err = results.checkDMARC(e.sender.ID)
 	}
 	if err == nil {
 		err = checkMeantFor(a.conn.Text("email_address"), h, results.cameStraightFrom(e.sender.ID))
