@@ -15,10 +15,14 @@ func (a *Adapter) Send(ctx context.Context, m channels.Outgoing) (channels.Poste
 	if m.File != nil {
 		return a.upload(ctx, m.To, m.File)
 	}
+	events := a.echo.events.Load()
 	chat, ts, err := a.api.PostMessageContext(ctx, m.To.Chat, content(m), inThread(m.To.Thread),
 		slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl())
 	if err == nil && ts == "" {
 		err = errors.New("the answer names no message")
+	}
+	if err == nil {
+		a.echo.posted(events)
 	}
 	return channels.Posted{Chat: chat, ID: ts}, classify("chat.postMessage", err)
 }

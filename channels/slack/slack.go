@@ -28,6 +28,7 @@ type Adapter struct {
 	api   *slack.Client
 	files *slack.Client // the same, with time for a transfer
 	log   *zap.Logger
+	echo  *echoWatch
 
 	self   atomic.Pointer[slack.AuthTestResponse]
 	people memo.Cache[person]
@@ -57,6 +58,7 @@ func New(conn config.Connection, log *zap.Logger) *Adapter {
 		api:   client(channels.NewHTTPClient(channels.CallTimeout)),
 		files: client(channels.NewHTTPClient(channels.TransferTimeout)),
 		log:   log,
+		echo:  newEchoWatch(),
 	}
 }
 

@@ -69,6 +69,7 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	defer stop(nil)
 	background.Go(func() { stop(classify(openSocket, l.socket.RunContext(ctx))) })
 	background.Go(func() { l.bookmark.Run(ctx) })
+	background.Go(func() { a.echo.run(ctx, a.log) })
 	l.greet = sync.OnceFunc(func() { l.bookmark.Connected(momentAt(time.Now())) })
 	for {
 		select {
@@ -117,6 +118,7 @@ func (l *listener) dispatch(ctx context.Context, request *socketmode.Request) {
 		l.receiver.Connected(l.bot.User)
 		return
 	case socketmode.RequestTypeEventsAPI:
+		l.echo.events.Add(1)
 		var callback struct{ Event event }
 		if l.decode(request, &callback) && callback.Event.fromPerson(l.bot.UserID) {
 			l.bookmark.Heard(callback.Event.Channel, catchup.Parse(callback.Event.TS), false)

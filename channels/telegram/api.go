@@ -32,6 +32,8 @@ func (r *refusal) Error() string { return fmt.Sprintf("%s (%d)", r.description, 
 
 func (r *refusal) remedy() string {
 	switch {
+	case r.movedTo != 0:
+		return "the group has a new id; put " + decimal(r.movedTo) + " in the configuration"
 	case r.code == http.StatusUnauthorized, r.code == http.StatusNotFound:
 		return "copy the token from @BotFather"
 	case r.code == http.StatusConflict && strings.Contains(r.description, "webhook"):

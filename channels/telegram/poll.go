@@ -81,7 +81,9 @@ type poller struct {
 func (p *poller) deliver(ctx context.Context, updates []update) error {
 	var messages []channels.Message
 	for _, u := range updates {
-		if m, ok := u.toMessage(p.me); ok {
+		if u.Message != nil && u.Message.MovedTo != 0 {
+			p.noteMove(decimal(u.Message.Chat.ID), u.Message.MovedTo)
+		} else if m, ok := u.toMessage(p.me); ok {
 			messages = append(messages, m)
 		}
 	}

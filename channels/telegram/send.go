@@ -18,7 +18,7 @@ import (
 func (a *Adapter) Send(ctx context.Context, m channels.Outgoing) (channels.Posted, error) {
 	sent, err := a.send(ctx, m)
 	if r, ok := errors.AsType[*refusal](err); ok && r.movedTo != 0 {
-		a.log.Warn("a group has a new id; put it in the configuration", zap.String("old", m.To.Chat), zap.Int64("new", r.movedTo))
+		a.noteMove(m.To.Chat, r.movedTo)
 		m.To.Chat, m.ReplyTo = decimal(r.movedTo), ""
 		sent, err = a.send(ctx, m)
 	}
@@ -26,6 +26,11 @@ func (a *Adapter) Send(ctx context.Context, m channels.Outgoing) (channels.Poste
 		return channels.Posted{}, err
 	}
 	return channels.Posted{Chat: decimal(sent.Chat.ID), ID: decimal(sent.ID)}, nil
+}
+
+// noteMove reports that a group has become a supergroup. Settings that name its old id no longer match it.
+func (a *Adapter) noteMove(from string, to int64) {
+	a.log.Warn("a group has a new id; put it in the configuration", zap.String("old", from), zap.Int64("new", to))
 }
 
 // receipt is the part of a sent message that we need.

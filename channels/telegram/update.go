@@ -36,6 +36,7 @@ type message struct {
 	Quote     struct{ Text string } `json:"quote"` // the passage that the sender picked
 	Forwarded *struct{}             `json:"forward_origin"`
 	NewTopic  *struct{}             `json:"forum_topic_created"`
+	MovedTo   int64                 `json:"migrate_to_chat_id"`
 
 	media
 }

@@ -88,6 +88,9 @@ func (a *Adapter) Check(ctx context.Context, chats []string) []channels.Check {
 		webhook = channels.Check{Name: "webhook", Problem: "app_secret or verify_token is empty", Remedy: "set both"}
 	}
 	checks := []channels.Check{token, webhook}
+	if err == nil {
+		checks = append(checks, a.checkSubscription(ctx))
+	}
 	for _, chat := range chats {
 		check := channels.Check{Name: "chat " + chat, Detail: "can be written to for 24 hours after each message from it; not tested"}
 		if strings.HasPrefix(chat, "0") {

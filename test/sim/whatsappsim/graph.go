@@ -26,6 +26,11 @@ func invalid(what string) *failure { return refuse(100, "(#100) Invalid paramete
 
 type object = map[string]any
 
+const accountID, appID = "200000000000002", "300000000000003"
+
+// Unsubscribe takes the app off the business account's list.
+func (s *Server) Unsubscribe() { s.Update(func() { s.unsubscribed = true }) }
+
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	handle := func(pattern string, serve func(*http.Request) (any, *failure)) {
@@ -45,9 +50,22 @@ func (s *Server) routes() http.Handler {
 			}
 		})
 	}
-	handle("GET /{version}/"+NumberID, func(*http.Request) (any, *failure) {
+	handle("GET /{version}/"+NumberID, func(r *http.Request) (any, *failure) {
+		if r.FormValue("fields") == "health_status" {
+			entities := []object{{"entity_type": "WABA", "id": accountID}, {"entity_type": "APP", "id": appID}}
+			return object{"health_status": object{"entities": entities}}, nil
+		}
 		s.Update(func() { s.greeted = true })
 		return object{"id": NumberID, "verified_name": "Gateway", "display_phone_number": Number}, nil
+	})
+	handle("GET /v25.0/"+accountID+"/subscribed_apps", func(*http.Request) (any, *failure) {
+		apps := []object{{"whatsapp_business_api_data": object{"id": "1"}}} // Meta's dashboard has one of its own
+		s.Update(func() {
+			if !s.unsubscribed {
+				apps = append(apps, object{"whatsapp_business_api_data": object{"id": appID}})
+			}
+		})
+		return object{"data": apps}, nil
 	})
 	handle("POST /{version}/"+NumberID+"/messages", s.send)
 	handle("POST /{version}/"+NumberID+"/media", s.upload)

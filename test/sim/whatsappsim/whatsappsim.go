@@ -40,11 +40,12 @@ type Server struct {
 	lastID atomic.Int64
 
 	// Guarded by the recorder's lock.
-	said    map[string]incoming
-	waiting []string // ids, in order
-	greeted bool     // the bot has looked itself up, and is about to listen
-	open    map[string]bool
-	files   map[string]*sim.File
+	said         map[string]incoming
+	waiting      []string // ids, in order
+	unsubscribed bool
+	greeted      bool // the bot has looked itself up, and is about to listen
+	open         map[string]bool
+	files        map[string]*sim.File
 }
 
 var _ sim.Platform = (*Server)(nil)
