@@ -98,9 +98,8 @@ func (w *walker) block(node ast.Node, st style) {
 	case *ast.CodeBlock:
 		w.codeBlock(n, st)
 	default:
-		if rows := tableRows(n, w.source); rows != nil {
-			st.block = true
-			w.write(alignTable(rows), st)
+		if t, ok := readTable(n, w.source); ok {
+			w.table(t, st)
 			return
 		}
 		w.inlines(n, st)
@@ -157,6 +156,8 @@ func (w *walker) inline(node ast.Node, st style) {
 			w.write("\n", st) // in chat, a new line is meant as one
 		}
 		return
+	case *ast.String:
+		w.write(string(n.Value), st)
 	case *ast.AutoLink:
 		w.write(string(n.Label(w.source)), st)
 	case *ast.CodeSpan:

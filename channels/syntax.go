@@ -25,7 +25,7 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 		)...),
 		parser.WithInlineParsers(inOrder(
 			rationed{parser.NewCodeSpanParser()}, rationed{parser.NewLinkParser()}, parser.NewAutoLinkParser(),
-			rationed{parser.NewEmphasisParser()}, rationed{strikeParser{}}, addressParser{},
+			nameParser{}, rationed{parser.NewEmphasisParser()}, rationed{strikeParser{}}, addressParser{},
 		)...),
 	)
 })

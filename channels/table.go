@@ -1,73 +1,182 @@
 package channels
 
 import (
+	"slices"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
 	"github.com/yuin/goldmark/ast"
+	"golang.org/x/text/width"
 )
 
-// maxColumn is the width past which a cell no longer widens its column.
-const maxColumn = 40
+const (
+	// maxGrid is the width past which a grid's lines wrap in a chat window, and its columns are lost.
+	maxGrid = 60
+	// maxLabel bounds a heading that is repeated for each row.
+	maxLabel = 60
+	gutter   = "  "
+)
 
-// tableRows returns the cells of a paragraph that is a table, or nil. No chat
-// platform draws tables, so they are shown in a fixed-width font.
-func tableRows(paragraph ast.Node, source []byte) [][]string {
-	lines := paragraph.Lines()
-	if lines.Len() < 2 {
-		return nil
-	}
-	line := func(i int) string {
-		segment := lines.At(i)
-		return strings.TrimSpace(string(segment.Value(source)))
-	}
-	if rule := line(1); !strings.Contains(rule, "|") || !strings.Contains(rule, "-") || strings.Trim(rule, "|:- ") != "" {
-		return nil
-	}
-	rows := [][]string{cells(line(0))}
-	for i := 2; i < lines.Len(); i++ {
-		rows = append(rows, cells(line(i)))
-	}
-	return rows
+// A table's first row holds its headings. No chat platform draws tables, so a narrow one is shown as a grid in a
+// fixed-width font, and any other row by row.
+type table struct {
+	before, after []run // the other lines of its paragraph
+	rows          [][]cell
 }
 
-// cells splits a row at the bars that are not escaped, and drops the markup of each cell.
-func cells(row string) []string {
-	var out []string
+type cell []run
+
+// readTable reports whether a paragraph has a table, and returns it.
+func readTable(paragraph ast.Node, source []byte) (t table, ok bool) {
+	lines := make([]string, paragraph.Lines().Len())
+	for i := range lines {
+		segment := paragraph.Lines().At(i)
+		lines[i] = strings.TrimSpace(string(segment.Value(source)))
+	}
+	rule := slices.IndexFunc(lines, func(line string) bool {
+		return strings.Contains(line, "|") && strings.Contains(line, "-") && strings.Trim(line, "|:- ") == ""
+	})
+	if rule < 1 {
+		return t, false
+	}
+	end := len(lines)
+	for end > rule+1 && !strings.Contains(lines[end-1], "|") {
+		end--
+	}
+	t.before, t.after = parse(strings.Join(lines[:rule-1], "\n")), parse(strings.Join(lines[end:], "\n"))
+	for _, line := range slices.Concat(lines[rule-1:rule], lines[rule+1:end]) {
+		t.rows = append(t.rows, cells(line))
+	}
+	return t, true
+}
+
+var cellEscapes = strings.NewReplacer(`\|`, "|", "<br>", "&#10;", "<br/>", "&#10;", "<br />", "&#10;")
+
+// cells splits a row at the bars that are not escaped.
+func cells(row string) []cell {
+	var out []cell
 	row = strings.TrimPrefix(row, "|")
 	for start, i := 0, 0; start < len(row); i++ {
 		if i < len(row) && (row[i] != '|' || i > 0 && row[i-1] == '\\') {
 			continue
 		}
-		cell := strings.ReplaceAll(strings.TrimSpace(row[start:i]), `\|`, "|")
 		// The prefix keeps a cell such as "-" or "# of hosts" from being read as a block.
-		const prefix = "x "
-		out = append(out, strings.TrimSpace(plainText(parse(prefix + cell))[1:]))
+		runs := parse("x " + cellEscapes.Replace(strings.TrimSpace(row[start:i])))
+		runs[0].text = strings.TrimPrefix(runs[0].text[1:], " ")
+		out = append(out, runs)
 		start = i + 1
 	}
 	return out
 }
 
-func alignTable(rows [][]string) string {
-	var widths []int
+func (w *walker) table(t table, st style) {
+	if len(t.before) > 0 {
+		w.nest(t.before, st)
+		w.write("\n", st)
+	}
+	if widths := t.widths(); widths != nil {
+		block := st
+		block.block = true
+		w.write(t.grid(widths), block)
+	} else {
+		w.records(t, st)
+	}
+	if len(t.after) > 0 {
+		w.write("\n", st)
+		w.nest(t.after, st)
+	}
+}
+
+// nest writes runs that were parsed apart, inside the style of their surroundings.
+func (w *walker) nest(runs []run, outer style) {
+	for _, r := range runs {
+		r.quote, r.bold = r.quote || outer.quote, r.bold || outer.bold
+		w.write(r.text, r.style)
+	}
+}
+
+// records writes each row as a paragraph, with a line for each cell and the first in bold.
+func (w *walker) records(t table, st style) {
+	headings, rows := t.rows[0], t.rows[1:]
+	if len(rows) == 0 {
+		headings, rows = nil, t.rows
+	}
+	labels := make([]string, len(headings))
+	for i, heading := range headings {
+		labels[i] = Cut(visibleText(heading), maxLabel)
+	}
+	gap := ""
 	for _, row := range rows {
-		for i, cell := range row {
+		for i, c := range row {
+			if visibleText(c) == "" {
+				continue
+			}
+			w.write(gap, st)
+			line := st
+			line.bold = st.bold || i == 0
+			if i < len(labels) && labels[i] != "" {
+				w.write(labels[i]+": ", line)
+			}
+			w.nest(c, line)
+			gap = "\n"
+		}
+		if gap != "" {
+			gap = "\n\n"
+		}
+	}
+}
+
+// widths returns the width of each column, or nil if a grid would be too wide, or lose a link or a line break.
+func (t table) widths() []int {
+	var widths []int
+	for _, row := range t.rows {
+		for i, c := range row {
+			if slices.ContainsFunc(c, func(r run) bool { return r.url != "" || strings.Contains(r.text, "\n") }) {
+				return nil
+			}
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], min(utf8.RuneCountInString(cell), maxColumn))
+			widths[i] = max(widths[i], columns(visibleText(c)))
 		}
 	}
-	rule := make([]string, len(widths))
-	for i, width := range widths {
-		rule[i] = strings.Repeat("-", width)
+	total := -len(gutter)
+	for _, w := range widths {
+		total += w + len(gutter)
 	}
-	lines := make([]string, 0, len(rows)+1)
-	for _, row := range append([][]string{rows[0], rule}, rows[1:]...) {
-		for i, cell := range row {
-			row[i] += strings.Repeat(" ", max(0, widths[i]-utf8.RuneCountInString(cell)))
+	if total > maxGrid {
+		return nil
+	}
+	return widths
+}
+
+func (t table) grid(widths []int) string {
+	rule := make([]cell, len(widths))
+	for i, w := range widths {
+		rule[i] = cell{{text: strings.Repeat("-", w)}}
+	}
+	var lines []string
+	for _, row := range slices.Insert(t.rows, 1, rule) {
+		var line string
+		for i, c := range row {
+			text := visibleText(c)
+			line += text + strings.Repeat(" ", widths[i]-columns(text)) + gutter
 		}
-		lines = append(lines, strings.TrimRight(strings.Join(row, "  "), " "))
+		lines = append(lines, strings.TrimRight(line, " "))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// columns returns how wide text is in a fixed-width font.
+func columns(text string) (n int) {
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.In(r, unicode.Mn, unicode.Cf):
+		case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
 }
