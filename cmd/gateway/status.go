@@ -32,6 +32,9 @@ func printStatus(w io.Writer, s web.Status) {
 	for _, problem := range s.Problems {
 		row("NOT READY", problem)
 	}
+	for _, item := range s.Stuck {
+		row("STUCK", fmt.Sprintf("%s %s, for %s: %s\n%s", item.Kind, item.Name, roughly(time.Since(item.Since)), item.Cause, item.Remedy))
+	}
 	row("config", cmp.Or(s.Config, "no file"))
 	row("last reload", s.Reload.Outcome())
 	row("state", s.StateDir)

@@ -21,6 +21,7 @@ import (
 	"gateway/internal/inbox"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
+	"gateway/internal/telemetry/stuck"
 	"gateway/internal/tools"
 	"gateway/internal/turn"
 	"gateway/shell/target"
@@ -41,6 +42,7 @@ type Core struct {
 	Broker   *broker.Broker
 	Outbox   *outbox.Outbox
 	Places   *target.Pool
+	Stuck    *stuck.List
 	Mask     *secret.Masker
 	Log      *zap.Logger
 }
@@ -49,7 +51,7 @@ type Core struct {
 func New(s *store.Store, places target.Options, mask *secret.Masker, log *zap.Logger) Core {
 	c := Core{
 		Store: s, Current: &generation.Current{}, Outbox: outbox.New(s, mask, log),
-		Places: target.NewPool(places), Mask: mask, Log: log,
+		Places: target.NewPool(places), Stuck: stuck.New(mask, log), Mask: mask, Log: log,
 	}
 	c.Broker = broker.New(s, c.Outbox, func() *config.Config { return c.Current.Newest().Config }, log)
 	c.Executor = &execute.Executor{Current: c.Current, Broker: c.Broker, Places: c.Places, Mask: mask, Spool: s.Scratch()}

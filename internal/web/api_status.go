@@ -13,6 +13,7 @@ import (
 	"gateway/internal/ops/lint"
 	"gateway/internal/store"
 	"gateway/internal/telemetry/metrics"
+	"gateway/internal/telemetry/stuck"
 )
 
 // api holds the routes that answer programs.
@@ -27,6 +28,7 @@ type Status struct {
 	StateDir string          `json:"state_dir"`
 	Console  string          `json:"console"`
 	Problems []string        `json:"problems"` // what keeps it from being ready
+	Stuck    []stuck.Item    `json:"stuck"`
 	Backlog  store.Backlog   `json:"backlog"`
 	Channels []ChannelStatus `json:"channels"`
 	Reload   *Reload         `json:"last_reload"` // nil before the first
@@ -123,7 +125,7 @@ func (a api) metrics(w http.ResponseWriter, r *http.Request) error {
 		connected[ch.Name] = ch.Connected()
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	metrics.Write(w, status.Backlog, connected)
+	metrics.Write(w, status.Backlog, connected, status.Stuck)
 	return nil
 }
 

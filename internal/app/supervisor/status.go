@@ -54,6 +54,7 @@ func (c controls) Status(ctx context.Context) web.Status {
 	if err := cmp.Or(s.core.Store.Check(ctx), failure); err != nil {
 		status.Problems = append(status.Problems, s.Mask.Mask(err.Error()))
 	}
+	status.Stuck = s.core.Stuck.Items()
 	if c.Draining() {
 		status.Problems = append(status.Problems, "it is shutting down")
 	}

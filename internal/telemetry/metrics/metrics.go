@@ -10,6 +10,7 @@ import (
 	vm "github.com/VictoriaMetrics/metrics"
 
 	"gateway/internal/store"
+	"gateway/internal/telemetry/stuck"
 )
 
 // secondsBuckets span an instant answer and an hour's wait for a person.
@@ -53,14 +54,21 @@ func SendFailed(channel string) {
 	vm.GetOrCreateCounter(series("gateway_send_failures_total", "channel", channel)).Inc()
 }
 
-// Write writes all the counts, then the given queue depths and adapter states.
-func Write(w io.Writer, backlog store.Backlog, connected map[string]bool) {
+// Write writes all the counts, then the given queue depths, adapter states and stuck things.
+func Write(w io.Writer, backlog store.Backlog, connected map[string]bool, items []stuck.Item) {
 	vm.WritePrometheus(w, true)
 	gauge := func(name string, value int) { vm.WriteGaugeUint64(w, name, uint64(value)) }
 	gauge(series("gateway_queue_depth", "queue", "inbox"), backlog.Queued)
 	gauge(series("gateway_queue_depth", "queue", "approvals"), backlog.Pending)
 	gauge(series("gateway_queue_depth", "queue", "outbox"), backlog.Outgoing)
 	gauge("gateway_turns_running", backlog.Running)
+	counts := map[stuck.Kind]int{}
+	for _, item := range items {
+		counts[item.Kind]++
+	}
+	for _, kind := range stuck.Kinds {
+		gauge(series("gateway_stuck", "kind", string(kind)), counts[kind])
+	}
 	for channel, up := range connected {
 		value := 0
 		if up {
