@@ -101,7 +101,7 @@ func (o order) status() string {
 	}
 	if len(o.open) > 0 {
 		work = "working"
-		if o.open[0].State == store.Waiting {
+		if slices.ContainsFunc(o.open, func(t store.OpenTurn) bool { return t.State == store.Waiting }) {
 			work = "waiting for an approval"
 		}
 		work += fmt.Sprintf(", with %d more queued", len(o.open)-1)

@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -22,9 +21,6 @@ import (
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 )
-
-// maxQueued is how many messages may wait in one conversation.
-const maxQueued = 100
 
 // Inbox is the way in for all channels. Its fields are set once, and it is safe for concurrent use.
 type Inbox struct {
@@ -39,9 +35,9 @@ type Inbox struct {
 
 // Workers answer the turns that the inbox stores.
 type Workers interface {
-	// Take commits n turns together. It gives add the owner to store one under if a worker is
-	// free for it, which saves that turn a commit, and starts those that add returns as running.
-	Take(ctx context.Context, n int, add func(tx *store.Tx, i int, owner string) (store.Turn, error)) error
+	// Take commits n turns together. add may hire a worker for its turn, which
+	// saves that turn a commit, and Take starts those that it returns as running.
+	Take(ctx context.Context, n int, add func(tx *store.Tx, i int, hire Hire) (store.Turn, error)) error
 	// Answered is told of a message that needed no worker.
 	Answered(row store.Turn, reply string)
 	// Overheard adds to a conversation a message that is only context.
@@ -67,8 +63,8 @@ func (in *Inbox) accept(ctx context.Context, arrivals ...*arrival) error {
 	if len(arrivals) == 0 {
 		return nil
 	}
-	return in.Workers.Take(ctx, len(arrivals), func(tx *store.Tx, i int, owner string) (store.Turn, error) {
-		row, err := in.enqueue(tx, arrivals[i], owner)
+	return in.Workers.Take(ctx, len(arrivals), func(tx *store.Tx, i int, hire Hire) (store.Turn, error) {
+		row, err := in.enqueue(tx, arrivals[i], hire)
 		if errors.Is(err, store.ErrDuplicate) {
 			return store.Turn{}, nil
 		}
@@ -77,7 +73,7 @@ func (in *Inbox) accept(ctx context.Context, arrivals ...*arrival) error {
 }
 
 // enqueue stores one arrival, and answers it at once if it needs no turn.
-func (in *Inbox) enqueue(tx *store.Tx, a *arrival, owner string) (row store.Turn, err error) {
+func (in *Inbox) enqueue(tx *store.Tx, a *arrival, hire Hire) (row store.Turn, err error) {
 	now, from := time.Now(), a.Source.From
 	conversation, err := tx.Enter(a.place(), now)
 	if err != nil {
@@ -100,22 +96,19 @@ func (in *Inbox) enqueue(tx *store.Tx, a *arrival, owner string) (row store.Turn
 	switch {
 	case a.overhear:
 		row.Remembered = true
-	case a.command.name != "" && !a.command.queues:
+	case a.command.name != "" && !a.command.queues && from.Via == approval.ViaChat:
 		answer = order{in, a, tx, conversation, open}.obey
-	case len(open) > maxQueued:
-		answer = func() (string, error) {
-			return fmt.Sprintf("%d messages are already waiting here, so I have dropped this one. Send it again later, or /stop them.", maxQueued), nil
-		}
 	case from.Via == approval.ViaSchedule && slices.ContainsFunc(open, func(t store.OpenTurn) bool { return t.Sender == from.ID }):
 		tx.After(func() {
 			in.Log.Warn("a schedule skips a run, since its last has not ended", zap.String("schedule", a.stored.(firing).Schedule))
 		})
-	case len(open) > 0:
-		row.State, row.Remembered = store.Queued, true
-	case owner != "":
-		row.State, row.Remembered, row.Owner = store.Running, true, owner
 	default:
-		row.State, row.Remembered = store.Ready, true
+		row.NeedsModel = !a.command.queues
+		if notice, err := enterLine(tx, &row, a.asker.Agent, open, hire); err != nil {
+			return row, err
+		} else if notice != "" {
+			answer = func() (string, error) { return notice, nil }
+		}
 	}
 	switch err := tx.Accept(&row); {
 	case err == nil && a.overhear:

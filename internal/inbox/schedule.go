@@ -70,5 +70,6 @@ func (in *Inbox) fire(ctx context.Context, s config.Schedule, key string) error 
 	f := firing{Schedule: s.Name, Chat: s.Chat}
 	source := f.source(s.Channel)
 	asker := routing.Pick(gate.Policy, source.From, source)
-	return in.accept(ctx, &arrival{Question: Question{Source: source}, key: key, stored: f, policy: gate.Policy, asker: asker})
+	_, command := scheduled(&s, ch)
+	return in.accept(ctx, &arrival{Question: Question{Source: source, command: command}, key: key, stored: f, policy: gate.Policy, asker: asker})
 }

@@ -18,9 +18,9 @@ type noWorkers struct {
 	store *store.Store
 }
 
-func (w noWorkers) Take(ctx context.Context, _ int, add func(*store.Tx, int, string) (store.Turn, error)) error {
+func (w noWorkers) Take(ctx context.Context, _ int, add func(*store.Tx, int, Hire) (store.Turn, error)) error {
 	return w.store.Write(ctx, func(tx *store.Tx) error {
-		_, err := add(tx, 0, "")
+		_, err := add(tx, 0, func(store.Demand) string { return "" })
 		return err
 	})
 }
@@ -38,7 +38,7 @@ func TestAScheduleFiresOnceAcrossRestartsAndDowntime(t *testing.T) {
 			t.Fatal(err)
 		}
 		err := s.Write(t.Context(), func(tx *store.Tx) error {
-			turns, err := tx.Claim("test", 10)
+			turns, err := tx.Claim("test", 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)
 			for _, turn := range turns {
 				n, turn.State = n+1, store.Done
 				err = tx.SaveTurn(&turn, store.Tokens{})

@@ -77,7 +77,8 @@ func (p *placedTurn) columns() []any {
 // adoptOpenTurns takes in the messages that came after the backup and were
 // never answered. They are then halted like the rest, so their senders are told.
 func (tx *Tx) adoptOpenTurns(later Reader) error {
-	turns, err := all(later, (*placedTurn).columns, `SELECT i.id, i.channel, message_key, 0, sender, 'ready', '', '', remembered, received_at, via, message, c.channel, chat, thread, agent
+	turns, err := all(later, (*placedTurn).columns, `SELECT i.id, i.channel, message_key, 0, sender, 'ready', '', '', remembered, received_at, via, message, FALSE,
+		c.channel, chat, thread, agent
 		FROM inbox i JOIN conversations c ON c.id = conversation_id WHERE state <> 'done' AND halt <> 'stopped' ORDER BY i.id`)
 	if err != nil {
 		return err

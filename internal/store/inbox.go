@@ -8,7 +8,7 @@ import (
 )
 
 // TurnState is where a turn stands. At most one of a conversation's turns is
-// Ready, Running or Waiting; the later ones are Queued.
+// Ready, Running or Waiting; the others are Queued.
 type TurnState string
 
 // The states of a turn.
@@ -27,6 +27,7 @@ type Halt string
 const (
 	Stopped  Halt = "stopped"  // someone asked
 	Restored Halt = "restored" // it comes from a backup, and may have been answered since
+	Dropped  Halt = "dropped"  // its sender had too many waiting
 )
 
 var (
@@ -50,13 +51,15 @@ type Turn struct {
 	Received     time.Time
 	Via          approval.Via // what started it
 	Message      string       // JSON, whose shape depends on Via
+	// NeedsModel is set if, on getting a worker, it first asks a model.
+	NeedsModel bool
 }
 
-const turnColumns = `id, channel, message_key, conversation_id, sender, state, owner, halt, remembered, received_at, via, message`
+const turnColumns = `id, channel, message_key, conversation_id, sender, state, owner, halt, remembered, received_at, via, message, needs_model`
 
 func (t *Turn) columns() []any {
 	return []any{&t.ID, &t.Channel, &t.Key, &t.Conversation, &t.Sender, &t.State, &t.Owner, &t.Halt, &t.Remembered,
-		fromMillis{&t.Received}, &t.Via, &t.Message}
+		fromMillis{&t.Received}, &t.Via, &t.Message, &t.NeedsModel}
 }
 
 // Accept stores t and sets its ID, or returns [ErrDuplicate]. If t is Running
@@ -69,14 +72,16 @@ func (tx *Tx) Accept(t *Turn) (err error) {
 			t.State, t.Owner = Ready, ""
 		}
 	}
-	t.ID, err = value[int64](tx.Reader, `INSERT INTO inbox (channel, message_key, conversation_id, sender, state, owner, remembered, received_at, via, message)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (channel, message_key) DO NOTHING RETURNING id`,
-		t.Channel, indexable(t.Key), t.Conversation, t.Sender, string(t.State), t.Owner, t.Remembered, t.Received.UnixMilli(), string(t.Via), t.Message)
+	t.ID, err = value[int64](tx.Reader, `INSERT INTO inbox
+		(channel, message_key, conversation_id, sender, state, owner, remembered, received_at, via, message, halt, needs_model)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT (channel, message_key) DO NOTHING RETURNING id`,
+		t.Channel, indexable(t.Key), t.Conversation, t.Sender, string(t.State), t.Owner, t.Remembered, t.Received.UnixMilli(),
+		string(t.Via), t.Message, string(t.Halt), t.NeedsModel)
 	if errors.Is(err, ErrNotFound) {
 		return ErrDuplicate
 	}
 	if t.State == Ready {
-		tx.signal(TurnReady, "")
+		tx.signalReady(t.ID)
 	}
 	return err
 }
@@ -102,13 +107,6 @@ func (r Reader) OpenTurnsInChat(channel, chat string) ([]OpenTurn, error) {
 		WHERE c.channel = $1 AND c.chat = $2 AND i.state <> 'done' ORDER BY i.id`, channel, indexable(chat))
 }
 
-// Claim gives owner up to limit of the turns that are ready, oldest first.
-func (tx *Tx) Claim(owner string, limit int) ([]Turn, error) {
-	// Unless it is materialized, PostgreSQL may run the choice again and pass the limit.
-	return all(tx.Reader, (*Turn).columns, `WITH chosen AS MATERIALIZED (SELECT id FROM inbox WHERE state = 'ready'`+tx.leased+` ORDER BY id LIMIT $2`+tx.skipLocked+`)
-		UPDATE inbox SET state = 'running', owner = $1 WHERE id IN (SELECT id FROM chosen) RETURNING `+turnColumns, owner, limit)
-}
-
 // SaveTurn stores the state of a running turn, and adds to
 // its conversation's tokens. It refreshes t.Halt. When the turn is Done,
 // the next one becomes ready. It fails with [ErrNotOwner] if the lease has lapsed.
@@ -131,29 +129,34 @@ func (tx *Tx) SaveTurn(t *Turn, used Tokens) (err error) {
 	case err != nil || t.State != Done:
 		return err
 	}
-	return tx.makeReady(`UPDATE inbox SET state = 'ready'
-		WHERE id = (SELECT min(id) FROM inbox WHERE conversation_id = $1 AND state <> 'done') AND state = 'queued'`, t.Conversation)
+	return tx.readyNext(t.Conversation)
 }
 
 // ReleaseTurn gives up a running turn, so that it is resumed from what was last saved.
 func (tx *Tx) ReleaseTurn(t *Turn) error {
-	return tx.makeReady(`UPDATE inbox SET state = 'ready', owner = '' WHERE id = $1 AND owner = $2 AND state = 'running'`, t.ID, t.Owner)
+	return tx.makeReady(t.ID, `UPDATE inbox SET state = 'ready', owner = '' WHERE id = $1 AND owner = $2 AND state = 'running'`, t.ID, t.Owner)
 }
 
-// wakeTurn makes a turn ready if it was waiting.
+// DeferTurn is [Tx.ReleaseTurn] for a turn that is to wait for a share of the model.
+func (tx *Tx) DeferTurn(t *Turn) error {
+	return errors.Join(tx.exec(`UPDATE inbox SET needs_model = TRUE WHERE id = $1`, t.ID), tx.ReleaseTurn(t))
+}
+
+// wakeTurn makes a turn ready if it was waiting. To act on a decision, it needs no model.
 func (tx *Tx) wakeTurn(id int64) error {
-	return tx.makeReady(`UPDATE inbox SET state = 'ready', owner = '' WHERE id = $1 AND state = 'waiting'`, id)
+	return tx.makeReady(id, `UPDATE inbox SET state = 'ready', owner = '', needs_model = FALSE WHERE id = $1 AND state = 'waiting'`, id)
 }
 
 // freeTurns makes ready the running turns that meet an SQL condition.
 func (tx *Tx) freeTurns(condition string, args ...any) error {
-	return tx.makeReady(`UPDATE inbox SET state = 'ready', owner = '' WHERE state <> 'done' AND state = 'running' AND `+condition, args...)
+	return tx.makeReady(0, `UPDATE inbox SET state = 'ready', owner = '' WHERE state <> 'done' AND state = 'running' AND `+condition, args...)
 }
 
-func (tx *Tx) makeReady(update string, args ...any) error {
+// makeReady runs an update that makes no turn ready whose id is below oldest.
+func (tx *Tx) makeReady(oldest int64, update string, args ...any) error {
 	n, err := tx.change(update, args...)
 	if n > 0 {
-		tx.signal(TurnReady, "")
+		tx.signalReady(oldest)
 	}
 	return err
 }
@@ -165,7 +168,9 @@ func (tx *Tx) StopTurn(t OpenTurn) error {
 		return err
 	}
 	tx.signal(TurnStopped, "")
-	return tx.exec(`UPDATE inbox SET halt = 'stopped', state = CASE state WHEN 'queued' THEN 'done' ELSE state END WHERE id = $1`, t.ID)
+	tx.signal(TurnReady, "") // if it waits for a share of the model, it now needs none
+	return tx.exec(`UPDATE inbox SET halt = 'stopped', needs_model = FALSE, state = CASE state WHEN 'queued' THEN 'done' ELSE state END
+		WHERE id = $1`, t.ID)
 }
 
 // StoppedTurns returns the ids of owner's running turns that were asked to stop.

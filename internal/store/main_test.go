@@ -199,10 +199,15 @@ func (f *fixture) receive(chat, key string) (t Turn) {
 
 func (f *fixture) claim(owner string, limit int) (turns []Turn) {
 	f.t.Helper()
-	f.do(func(tx *Tx) (err error) {
-		turns, err = tx.Claim(owner, limit)
-		return err
-	})
+	// Whoever loses a turn to another claimant tries the next.
+	for ready := got(f.ReadyTurns(0)); len(ready) > 0 && len(turns) < limit; ready = ready[1:] {
+		var won []Turn
+		f.do(func(tx *Tx) (err error) {
+			won, err = tx.Claim(owner, ready[0].Turn)
+			return err
+		})
+		turns = append(turns, won...)
+	}
 	return turns
 }
 

@@ -31,13 +31,12 @@ const (
 )
 
 var postgresDialect = dialect{
-	forUpdate:  ` FOR UPDATE`,
-	skipLocked: ` FOR UPDATE SKIP LOCKED`,
-	lock:       `SELECT pg_advisory_xact_lock(` + lockKey + `)`,
-	leased:     ` AND EXISTS (SELECT 1 FROM leases WHERE leases.owner = $1 AND expires_at > ` + dbNow + `)`,
-	hasTable:   `SELECT to_regclass($1) IS NOT NULL`,
-	lastID:     `SELECT coalesce(pg_sequence_last_value(pg_get_serial_sequence($1, $2)::regclass), 0)`,
-	setLastID:  `SELECT setval(pg_get_serial_sequence($1, $2), $3)`,
+	forUpdate: ` FOR UPDATE`,
+	lock:      `SELECT pg_advisory_xact_lock(` + lockKey + `)`,
+	leased:    ` AND EXISTS (SELECT 1 FROM leases WHERE leases.owner = $1 AND expires_at > ` + dbNow + `)`,
+	hasTable:  `SELECT to_regclass($1) IS NOT NULL`,
+	lastID:    `SELECT coalesce(pg_sequence_last_value(pg_get_serial_sequence($1, $2)::regclass), 0)`,
+	setLastID: `SELECT setval(pg_get_serial_sequence($1, $2), $3)`,
 }
 
 // postgres is one replica's connections. Each write is a transaction of its

@@ -107,7 +107,7 @@ func (db *postgres) sweep(ctx context.Context, s *Store) error {
 		AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.owner = inbox.owner)`)
 	for _, owner := range owners {
 		if owner == "" {
-			// A claim skips a turn that is locked, and nobody need signal when that lock is freed.
+			// This has each replica read its line again, in case a claim was refused or a signal lost.
 			s.signals.send(signal{topic: TurnReady})
 			continue
 		}

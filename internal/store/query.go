@@ -31,9 +31,9 @@ type cursor interface {
 // dialect is the SQL that the two databases do not share.
 type dialect struct {
 	// These are empty where writers take turns anyway.
-	forUpdate, skipLocked string // clauses that lock rows
-	lock                  string // a statement that locks the name in $1
-	leased                string // a further condition: the owner in $1 has its lease
+	forUpdate string // a clause that locks rows
+	lock      string // a statement that locks the name in $1
+	leased    string // a further condition: the owner in $1 has its lease
 
 	hasTable string // takes its name
 	// These take a table and its generated column, and setLastID the id.

@@ -11,7 +11,7 @@ type Topic string
 
 // The topics, and the keys that come with them.
 const (
-	TurnReady      Topic = "turn"    // no key
+	TurnReady      Topic = "turn"    // see [OldestChange]
 	TurnStopped    Topic = "stop"    // no key
 	RequestChanged Topic = "request" // the request's id
 	RequestAsked   Topic = "asked"   // the id of a new, pending request

@@ -11,8 +11,10 @@ const lastWords = 10 * time.Second
 
 // crew is the workers under one lease.
 type crew struct {
-	owner string
-	busy  chan struct{} // one token for each hired worker
+	owner   string
+	shares  *shares
+	line    line
+	reading sync.Mutex // held while the line is read from the store
 
 	// Work is cut short first; what it has to store gets a little longer.
 	working, saving         context.Context
@@ -24,39 +26,11 @@ type crew struct {
 	wg      sync.WaitGroup
 }
 
-func newCrew(ctx context.Context, owner string, size int) *crew {
-	c := &crew{owner: owner, busy: make(chan struct{}, size), running: map[int64]*context.CancelCauseFunc{}}
+func newCrew(ctx context.Context, owner string, shares *shares) *crew {
+	c := &crew{owner: owner, shares: shares, running: map[int64]*context.CancelCauseFunc{}}
 	c.saving, c.stopSaving = context.WithCancelCause(ctx)
 	c.working, c.stopWorking = context.WithCancelCause(c.saving)
 	return c
-}
-
-// await hires one worker, and reports false if ctx ends first.
-func (c *crew) await(ctx context.Context) bool {
-	select {
-	case c.busy <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// hire takes up to n free workers without waiting, and returns how many.
-func (c *crew) hire(n int) int {
-	for hired := range n {
-		select {
-		case c.busy <- struct{}{}:
-		default:
-			return hired
-		}
-	}
-	return n
-}
-
-func (c *crew) dismiss(n int) {
-	for range n {
-		<-c.busy
-	}
 }
 
 // spawn runs fn, unless the crew is draining. A claimed turn that is dropped
@@ -69,14 +43,13 @@ func (c *crew) spawn(fn func()) {
 	}
 }
 
-// work runs a turn on a hired worker, and then dismisses the worker.
+// work runs a turn in a way that lets it be interrupted.
 func (c *crew) work(id int64, fn func(context.Context)) {
 	ctx, cancel := context.WithCancelCause(c.working)
 	c.mu.Lock()
 	c.running[id] = &cancel
 	c.mu.Unlock()
 	c.spawn(func() {
-		defer c.dismiss(1)
 		defer cancel(nil)
 		fn(ctx)
 		c.mu.Lock()

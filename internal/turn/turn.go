@@ -26,6 +26,8 @@ type turn struct {
 	generation *generation.Generation // the one that the turn keeps; policy always takes the newest
 	row        store.Turn
 	saving     context.Context // outlasts an interruption, so that its outcome can be stored
+	shares     *shares
+	seat       seat
 
 	question inbox.Question
 	typed    *llm.Call // the call that the question stands for, if it is a command
@@ -104,7 +106,7 @@ func (t *turn) drive(ctx context.Context) (err error) {
 	for err = t.resume(ctx); err == nil; {
 		if call, ok := t.transcript.nextCall(); ok {
 			err = t.call(ctx, call)
-		} else {
+		} else if err = t.awaitModel(); err == nil {
 			err = t.think(ctx)
 		}
 	}

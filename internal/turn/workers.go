@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"gateway/config"
 	"gateway/internal/app/generation"
 	"gateway/internal/execute"
 	"gateway/internal/inbox"
@@ -22,10 +23,8 @@ import (
 	"gateway/internal/wait"
 )
 
-// claimBatch is the most turns that are taken from the store at once.
-const claimBatch = 32
-
-// Workers run turns, in order within each conversation. The exported fields are set once, before any call.
+// Workers run turns: one at a time in each conversation, and within the shares of shares.go.
+// The exported fields are set once, before any call.
 type Workers struct {
 	Store    *store.Store
 	Current  *generation.Current
@@ -54,7 +53,7 @@ const (
 	Denied   Outcome = "denied"
 	Stopped  Outcome = "stopped"
 	Failed   Outcome = "failed"
-	waiting  Outcome = "waiting" // not an end: the turn is set aside until its request is decided
+	waiting  Outcome = "waiting" // not an end: the turn is set aside until its request is decided, or its share has room
 )
 
 var (
@@ -81,10 +80,12 @@ func (w *Workers) runLease(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c := newCrew(leased, lease.Owner, w.Current.Newest().Config.Gateway.MaxConcurrentRuns)
+	newest := func() *config.Config { return w.Current.Newest().Config }
+	c := newCrew(leased, lease.Owner, newShares(newest().Gateway.MaxConcurrentRuns, newest))
 	w.crew.Store(c)
 	claiming, stopClaiming := context.WithCancel(ctx)
 	defer stopClaiming()
+	c.spawn(func() { w.follow(claiming, c) })
 	c.spawn(func() { w.dispatch(claiming, c) })
 	stops := make(chan struct{})
 	go func() {
@@ -105,28 +106,6 @@ func (w *Workers) runLease(ctx context.Context) error {
 	return err
 }
 
-// dispatch claims the turns that are ready, as workers become free.
-func (w *Workers) dispatch(ctx context.Context, c *crew) {
-	w.Store.Follow(ctx, store.TurnReady, func([]string, bool) (time.Time, error) {
-		for c.await(ctx) {
-			hired := 1 + c.hire(claimBatch-1)
-			var rows []store.Turn
-			err := w.Store.Write(ctx, func(tx *store.Tx) (err error) {
-				rows, err = tx.Claim(c.owner, hired)
-				return err
-			})
-			if err != nil {
-				rows = nil
-			}
-			w.launch(c, hired, rows)
-			if len(rows) < hired {
-				return time.Time{}, err
-			}
-		}
-		return time.Time{}, nil
-	})
-}
-
 // relayStops interrupts the running turns that someone has stopped, on any replica.
 func (w *Workers) relayStops(ctx context.Context, c *crew) {
 	w.Store.Follow(ctx, store.TurnStopped, func([]string, bool) (time.Time, error) {
@@ -140,55 +119,6 @@ func (w *Workers) interruptStopped(ctx context.Context, c *crew) error {
 		c.interrupt(id)
 	}
 	return err
-}
-
-// Take implements [inbox.Workers].
-func (w *Workers) Take(ctx context.Context, n int, add func(tx *store.Tx, i int, owner string) (store.Turn, error)) error {
-	c, hired := w.crew.Load(), 0
-	if c != nil {
-		hired = c.hire(n)
-	}
-	var claimed []store.Turn
-	err := w.Store.Write(ctx, func(tx *store.Tx) error {
-		claimed = nil
-		for i := range n {
-			owner := ""
-			if len(claimed) < hired {
-				owner = c.owner
-			}
-			row, err := add(tx, i, owner)
-			if err != nil {
-				return err
-			}
-			if row.State == store.Running {
-				claimed = append(claimed, row)
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		claimed = nil
-	}
-	if c != nil {
-		w.launch(c, hired, claimed)
-	}
-	if len(claimed) > 0 && n > 1 { // a /stop among them was relayed before its turn had a worker
-		_ = w.interruptStopped(ctx, c) // failing that, the turn stops at its next save
-	}
-	return err
-}
-
-// launch runs claimed turns on the workers that were hired for them, and dismisses the others.
-func (w *Workers) launch(c *crew, hired int, rows []store.Turn) {
-	c.dismiss(hired - len(rows))
-	for _, row := range rows {
-		c.work(row.ID, func(ctx context.Context) {
-			g, release := w.Current.Hold()
-			defer release()
-			t := &turn{workers: w, generation: g, row: row, saving: c.saving}
-			t.run(ctx)
-		})
-	}
 }
 
 // Overheard implements [inbox.Workers].

@@ -52,3 +52,8 @@ ALTER TABLE outbox ADD COLUMN person TEXT NOT NULL DEFAULT '';
 ALTER TABLE outbox ADD COLUMN continues BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE outbox ADD COLUMN droppable BOOLEAN NOT NULL DEFAULT FALSE;
 CREATE INDEX outbox_files ON outbox (channel, person) WHERE file <> '';
+
+-- Which share of the workers a turn waits for, and how many of one person's wait.
+ALTER TABLE inbox ADD COLUMN needs_model BOOLEAN NOT NULL DEFAULT TRUE;
+CREATE INDEX inbox_line ON inbox (channel, sender, id) WHERE state = 'ready';
+CREATE INDEX inbox_dropped ON inbox (channel, sender, id) WHERE halt = 'dropped';
