@@ -14,7 +14,6 @@ import (
 	"gateway/internal/telemetry/metrics"
 	"gateway/internal/tools"
 	"gateway/shell"
-	"gateway/shell/local"
 	"gateway/shell/target"
 )
 
@@ -70,7 +69,7 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 		Reached: a.maskAll(exit.Reached), Refused: a.maskAll(exit.Refused),
 	})
 	result.Exit, result.Whole = exit, output
-	result.Footer = strings.TrimSpace(a.footer(p, result) + "\n" + a.reportHosts(p, gate, exit))
+	result.Footer = strings.TrimSpace(a.footer(result) + "\n" + a.reportHosts(p, gate, exit))
 	return result, nil
 }
 
@@ -100,14 +99,13 @@ func (a *attempt) record(ctx context.Context, ended approval.Result) Result {
 	return result
 }
 
-func (a *attempt) footer(p *plan, r Result) string {
+func (a *attempt) footer(r Result) string {
 	footer := strings.ToUpper(r.Ending[:1]) + r.Ending[1:] + "."
 	if len(r.Exit.Killed) > 0 {
 		footer += " Still running, and ended with it: " + a.Mask.Mask(strings.Join(r.Exit.Killed, ", ")) + "."
 	}
-	ch := p.policy.Channel
-	if hint := local.Refusal(p.command.Mode, r.Exit, r.Output); hint != "" && ch.OnHost() && !ch.Sandbox.Off {
-		footer += "\n" + hint
+	for _, hint := range r.Exit.Hints {
+		footer += "\n" + a.Mask.Mask(hint)
 	}
 	return footer
 }

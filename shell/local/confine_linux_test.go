@@ -233,7 +233,7 @@ func TestLookOnlyChangesNothing(t *testing.T) {
 		h.works(shell.Confined, "echo a >file; git init -q; git config --global user.name Test")
 		h.works(shell.LookOnly, "cat file $ROOT/logs/app.log; ls -l", "df .", "ps -p $$", "cat /proc/loadavg", "git status 2>&1")
 		h.refuses(shell.LookOnly, "echo b >file", "rm file", "touch file", "chmod 600 file", "chown $UID file",
-			"mkdir new", "mktemp", "cat $ROOT/public/notes", "ls $ROOT/state", h.fetch())
+			"mkdir new", "mktemp", "cat $ROOT/public/notes", h.fetch())
 	})
 }
 
@@ -248,8 +248,8 @@ func TestLookOnlyHoldsWithTheSandboxOff(t *testing.T) {
 func TestAnOldKernelRunsNothingConfined(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	h.abi = 2
-	if _, err := h.started().Run(t.Context(), shell.Command{Script: "touch ran"}); err == nil || !strings.Contains(err.Error(), "Linux 6.2") {
+	h.abi = 1
+	if _, err := h.started().Run(t.Context(), shell.Command{Script: "touch ran"}); err == nil || !strings.Contains(err.Error(), "Linux 5.19") {
 		t.Errorf("got %v", err)
 	}
 	h.works(shell.Unconfined, "test ! -e ran")

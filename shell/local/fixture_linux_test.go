@@ -74,7 +74,7 @@ func newHost(t testing.TB) *host {
 // onEachABI runs a test on this kernel's Landlock and on the oldest that we accept.
 func onEachABI(t *testing.T, test func(h *host)) {
 	t.Parallel()
-	for name, abi := range map[string]int{"newest": 0, "ABI 3": 3} {
+	for name, abi := range map[string]int{"newest": 0, "ABI 2": 2} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := newHost(t)
@@ -158,7 +158,7 @@ func (h *host) refuses(mode shell.Mode, scripts ...string) {
 	h.Helper()
 	for _, script := range scripts {
 		exit, out := h.run(shell.Command{Script: script, Mode: mode})
-		if Refusal(mode, exit, out) == "" || strings.Contains(out, secret) {
+		if exit.Code == 0 || !says(strings.ToLower(out), fileErrors+"|"+networkErrors+"|"+privilegeErrors) || strings.Contains(out, secret) {
 			h.Errorf("%s\nwas not refused: %+v: %s", script, exit, out)
 		}
 	}

@@ -79,7 +79,8 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	if err != nil {
 		return shell.Exit{}, err
 	}
-	out := relay(child.errors, c.Output)
+	seen := &excerpt{next: c.Output}
+	out := relay(child.errors, seen)
 	defer child.input.Close() // ends the write below, if the shell never read
 	go func() {
 		_, _ = io.WriteString(child.input, input) // the shell reports a script that does not arrive
@@ -97,6 +98,9 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	child.release()
 	if exit.Stopped && errors.Is(context.Cause(limited), errTimedOut) {
 		exit.Stopped, exit.TimedOut = false, true
+	}
+	if err == nil {
+		exit.Hints = hints(j, c.Script, seen.String())
 	}
 	return exit, err
 }

@@ -23,6 +23,11 @@ type setting struct {
 	home, temp string   // the commands' own
 	inherited  []string // from the daemon's environment
 	policy     fence.Policy
+
+	shared        string // stands in for /dev/shm
+	settings      string // holds what we write for commands to read
+	realHome      string
+	toolVariables []string // lead version managers to their toolchains
 }
 
 func newSetting(o Options) (*setting, error) {
@@ -39,23 +44,34 @@ func newSetting(o Options) (*setting, error) {
 
 	own := absolute(o.Workspace, o.Home)
 	s.Workspace, s.home, s.temp = own[0], filepath.Join(own[1], "home"), filepath.Join(own[1], "tmp")
+	s.shared, s.settings, s.realHome = filepath.Join(own[1], "shm"), filepath.Join(own[1], "settings"), realHome
 	homes := slices.DeleteFunc([]string{realHome, account.HomeDir}, func(dir string) bool {
 		// System accounts have these for a home, and nothing of their own there.
 		return slices.Contains([]string{"/", "/bin", "/sbin", "/usr/sbin"}, dir)
 	})
-	s.policy = fence.Policy{
-		Write:   slices.Concat([]string{s.Workspace, s.home, s.temp}, absolute(o.Sandbox.Write...)),
-		Read:    append(absolute(o.Sandbox.Read...), s.Workspace),
-		Path:    searchPath(slices.Concat(s.inherited, o.Env)),
+	s.policy = s.Options.fence([]string{s.home, s.temp}, absolute(homes...))
+	s.policy.Path = searchPath(slices.Concat(s.inherited, o.Env))
+	s.policy.SharedMemory = s.shared
+	s.toolVariables, s.policy.Tools = findToolchains(realHome, o.Variables)
+	s.policy.Tools = append(s.policy.Tools, s.settings)
+	return s, nil
+}
+
+// fence returns the part of the policy that follows from the options alone, given the
+// commands' own folders and the real homes. [Describe] tells of the same.
+func (o Options) fence(own, homes []string) fence.Policy {
+	workspace := absolute(o.Workspace)
+	return fence.Policy{
+		Write:   slices.Concat(workspace, own, absolute(o.Sandbox.Write...)),
+		Read:    slices.Concat(workspace, absolute(o.Sandbox.Read...)),
 		Private: absolute(slices.Concat(o.Private, []string{os.Getenv("CREDENTIALS_DIRECTORY"), "/run/secrets"})...),
-		Homes:   absolute(homes...),
+		Homes:   homes,
 		Hide:    absolute(o.Sandbox.Hide...),
 		Sockets: absolute(o.Sandbox.Sockets...),
 		Network: o.Sandbox.Network == config.NetworkOpen,
 
 		LooseAttributes: o.Sandbox.LooseAttributes,
 	}
-	return s, nil
 }
 
 // Inherited returns, as sorted NAME=value pairs, the gateway's variables that its commands get.
@@ -73,11 +89,12 @@ func Inherited(variables map[string]string, sandbox config.Sandbox) []string {
 
 // makeFolders runs before every command, as an earlier one may have removed them.
 func (s *setting) makeFolders() error {
-	for _, dir := range []string{s.Workspace, s.home, s.temp} {
+	for _, dir := range []string{s.Workspace, s.home, s.temp, s.shared, s.settings} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return fmt.Errorf("create a folder for commands: %w", err)
 		}
 	}
+	s.copyGitSettings()
 	return nil
 }
 
@@ -96,9 +113,14 @@ func (s *setting) environment(mode shell.Mode, extra []string) []string {
 	case shell.Unconfined:
 	}
 
+	var defaults []string // which `sandbox.env` can override
+	if mode != shell.Unconfined {
+		defaults = s.toolDefaults(mode)
+	}
+
 	var env []string
 	index := map[string]int{}
-	for _, pair := range slices.Concat(s.inherited, own, s.Env, extra) {
+	for _, pair := range slices.Concat(defaults, s.inherited, own, s.Env, extra) {
 		name, _, _ := strings.Cut(pair, "=")
 		if i, ok := index[name]; ok {
 			env[i] = pair

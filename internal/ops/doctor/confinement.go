@@ -50,7 +50,7 @@ func (d *doctor) checkConfinement(ctx context.Context) Checks {
 
 func (d *doctor) trySandbox(ctx context.Context, name string, box config.Sandbox) Check {
 	if err := d.host.Unconfinable; err != nil {
-		return fail(name, err.Error(), "use Linux 6.2 or later with Landlock allowed, or name an environment; until then every command is unconfined")
+		return fail(name, err.Error(), "use Linux 5.19 or later with Landlock allowed, or name an environment; until then every command is unconfined")
 	}
 	for _, path := range box.Write {
 		if _, err := os.Stat(path); err != nil {

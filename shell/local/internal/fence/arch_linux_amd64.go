@@ -14,3 +14,12 @@ func legacyAttributeCalls() []attributeCall {
 		{unix.SYS_FUTIMESAT, inFolder, setMicroseconds},
 	}
 }
+
+func fileCalls() []fileCall {
+	return []fileCall{
+		{number: unix.SYS_OPENAT, kind: opens, name: 1},
+		{number: unix.SYS_OPEN, kind: opens},
+		{number: unix.SYS_LINK, kind: links, second: 1},
+		{number: unix.SYS_UNLINK, kind: unlinks},
+	}
+}

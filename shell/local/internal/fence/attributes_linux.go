@@ -42,6 +42,7 @@ const (
 	setNanoseconds
 	setXattr
 	removeXattr
+	setSize
 )
 
 func attributeCalls() []attributeCall {
@@ -58,6 +59,7 @@ func attributeCalls() []attributeCall {
 		{unix.SYS_REMOVEXATTR, byPath, removeXattr},
 		{unix.SYS_LREMOVEXATTR, byLink, removeXattr},
 		{unix.SYS_FREMOVEXATTR, byDescriptor, removeXattr},
+		{unix.SYS_TRUNCATE, byPath, setSize},
 	}...)
 }
 
@@ -97,7 +99,8 @@ func (b broker) changeAttribute(n notice, a attributeCall) error {
 		return err
 	}
 	name := string(buffer[:size])
-	if withinAny(name, b.writable) || nameless(name) || a.setsTimes() && slices.Contains(strings.Fields(devices), name) {
+	shared := b.policy.SharedMemory != "" && within(name, b.sharedMemory)
+	if withinAny(name, b.writable) || shared || nameless(name) || a.setsTimes() && slices.Contains(strings.Fields(devices), name) {
 		return change(file)
 	}
 	return unix.EPERM
@@ -144,6 +147,8 @@ func (a attributeCall) change(n notice) (func(file string) error, error) {
 	switch a.action {
 	case setMode:
 		return func(file string) error { return unix.Chmod(file, uint32(values[0])) }, nil
+	case setSize:
+		return func(file string) error { return unix.Truncate(file, int64(values[0])) }, nil
 	case setOwner:
 		return func(file string) error { return unix.Chown(file, int(values[0]), int(values[1])) }, nil
 	case setXattr:

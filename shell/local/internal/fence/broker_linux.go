@@ -20,6 +20,8 @@ type broker struct {
 	policy   Policy
 	writable []string // resolved
 	calls    []attributeCall
+
+	sharedMemory string // resolved
 }
 
 // The kernel's struct seccomp_notif and seccomp_notif_resp.
@@ -97,6 +99,9 @@ func (b broker) answer(n notice) {
 func (b broker) decide(n notice) (int, error) {
 	if i := slices.IndexFunc(b.calls, func(a attributeCall) bool { return a.number == n.number }); i >= 0 {
 		return 0, b.changeAttribute(n, b.calls[i])
+	}
+	if value, ours, err := b.ownFiles(n); ours {
+		return value, err
 	}
 	switch n.number {
 	case unix.SYS_SOCKET:

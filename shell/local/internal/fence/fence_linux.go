@@ -1,40 +1,11 @@
 package fence
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
 
 	"golang.org/x/sys/unix"
 )
-
-const (
-	minABI    = 3 // from which truncation is covered
-	scopedABI = 6 // from which signals are
-)
-
-// Unsupported returns why this kernel cannot confine, or nil if it can.
-func Unsupported() error {
-	_, err := usableABI(0)
-	return err
-}
-
-func usableABI(limit int) (int, error) {
-	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	abi := int(version)
-	if limit > 0 {
-		abi = min(abi, limit)
-	}
-	switch {
-	case errno == unix.EOPNOTSUPP:
-		return 0, errors.New("this kernel has Landlock switched off (add landlock to its lsm= boot option)")
-	case errno != 0:
-		return 0, fmt.Errorf("the kernel lacks Landlock, or a system call filter withholds it (%w)", errno)
-	case abi < minABI:
-		return 0, fmt.Errorf("this kernel has Landlock ABI %d, and confinement needs %d (Linux 6.2)", abi, minABI)
-	}
-	return abi, nil
-}
 
 // Fence is a confined thread. Its caller must have made the process
 // undumpable: Landlock counts the thread as one of the confined, and would let
@@ -46,7 +17,7 @@ type Fence struct {
 
 // New confines a fresh thread to p, as the file system now stands.
 func New(p Policy) (*Fence, error) {
-	abi, err := usableABI(p.MaxABI)
+	able, err := probe(tryRuleset, p.MaxABI)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +25,7 @@ func New(p Policy) (*Fence, error) {
 		p.Network, p.Sockets = false, nil
 	}
 	f := &Fence{work: make(chan func()), view: newView(p.Write)}
-	rules, err := newRuleset(abi)
+	rules, err := newRuleset(able.handled())
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +35,7 @@ func New(p Policy) (*Fence, error) {
 	}
 
 	go f.serve(make(chan struct{}))
-	filter := filter{Policy: p, scoped: abi >= scopedABI}
+	filter := filter{Policy: p, abilities: able}
 	var listener int
 	f.Do(func() { listener, err = confineThread(rules, filter) })
 	if err != nil {
@@ -72,7 +43,8 @@ func New(p Policy) (*Fence, error) {
 		return nil, err
 	}
 	if filter.brokered() {
-		go broker{listener: listener, policy: p, writable: f.view.trusted(p.Write), calls: attributeCalls()}.serve()
+		go broker{listener: listener, policy: p, writable: f.view.trusted(p.Write), calls: attributeCalls(),
+			sharedMemory: f.view.all([]string{p.SharedMemory})[0]}.serve()
 	}
 	return f, nil
 }

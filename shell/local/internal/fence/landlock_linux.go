@@ -23,20 +23,17 @@ const (
 // ruleset is a Landlock rule set in the making. It uses the system calls
 // directly, since go-landlock confines every thread of the process.
 type ruleset struct {
-	fd  int
-	err error // the first grant that failed
+	fd      int
+	handled uint64 // the rights that this kernel knows
+	err     error  // the first grant that failed
 }
 
-func newRuleset(abi int) (*ruleset, error) {
-	attr := unix.LandlockRulesetAttr{Handled_access_fs: allAccess}
-	if abi >= scopedABI {
-		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
-	}
+func newRuleset(attr unix.LandlockRulesetAttr) (*ruleset, error) {
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return nil, fmt.Errorf("create a Landlock rule set: %w", errno)
 	}
-	return &ruleset{fd: int(fd)}, nil
+	return &ruleset{fd: int(fd), handled: attr.Handled_access_fs}, nil
 }
 
 // grant gives access to a resolved path and all beneath it. What is missing or
@@ -57,7 +54,7 @@ func (r *ruleset) grant(name string, access uint64) {
 	if st.Mode&unix.S_IFMT != unix.S_IFDIR {
 		access &= fileAccess
 	}
-	rule := unix.LandlockPathBeneathAttr{Allowed_access: access, Parent_fd: int32(fd)}
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: access & r.handled, Parent_fd: int32(fd)}
 	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(r.fd), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
 	if errno != 0 && errno != unix.EBADFD { // EBADFD: a kernel object, such as a mounted namespace
 		r.fail(name, errno)

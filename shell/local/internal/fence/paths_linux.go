@@ -31,49 +31,64 @@ const (
 	toolchainParts = "lib lib64 libexec include pipx share/pipx share/uv/tools share/uv/python"
 
 	// toolchainMarks show that X holds a toolchain and nothing else.
-	toolchainMarks = "pkg/tool conda-meta pyvenv.cfg shims"
+	toolchainMarks = "pkg/tool conda-meta pyvenv.cfg shims lib/jvm.cfg"
 )
 
-// grantPolicy grants what p allows. Where paths nest, the deeper one decides.
-func (r *ruleset) grantPolicy(p Policy, v *view) error {
+// layout is a policy resolved against the file system. Where paths nest, the deeper one decides.
+type layout struct {
+	write    []string
+	read     []string // but for what is withheld beneath each
+	withheld []string
+	hidden   []string // the part of withheld that Policy.Hide names, in its order
+}
+
+func newLayout(p Policy, v *view) layout {
 	private := slices.Concat(p.Private, p.Homes, []string{"/dev"})
 	if os.Geteuid() == 0 {
 		private = append(private, strings.Fields(rootSecrets)...)
 	}
 	private = v.all(private)
-	hidden := v.all(p.Hide)
-	withheld := slices.Concat(private, hidden)
-	tools := toolchains(v.trusted(p.Path), private)
-	withheld = append(withheld, linkedFrom(p, withheld, tools, v)...)
+	l := layout{hidden: v.all(p.Hide)}
+	l.withheld = slices.Concat(private, l.hidden)
+	tools := append(toolchains(v.trusted(p.Path), private), v.trusted(p.Tools)...)
+	l.withheld = append(l.withheld, linkedFrom(p, l.withheld, tools, v)...)
 
 	implied := slices.Concat(strings.Fields(programs), tools)
 	if !p.LookOnly {
+		l.write = v.trusted(p.Write)
 		implied = append(implied, strings.Fields(services)...)
 		if !slices.Contains(private, "/") {
 			implied = append(implied, "/")
 		}
-		// A right on a folder reaches all beneath it, so `ls /` and `du /var`
-		// come at the price of showing the names of what is withheld.
-		r.grant("/", listAccess)
-		for _, dir := range v.trusted(p.Write) {
-			if i := slices.IndexFunc(hidden, func(h string) bool { return within(h, dir) }); i >= 0 {
-				return fmt.Errorf("sandbox.hide names %s, but commands may write to %s, and nothing can be hidden there; move it, or narrow sandbox.write", p.Hide[i], dir)
-			}
-			r.grant(dir, writeAccess)
-		}
 	}
-	for device := range strings.FieldsSeq(devices) {
+	l.read = slices.Concat(
+		slices.DeleteFunc(v.trusted(implied), func(name string) bool { return withinAny(name, l.hidden) }),
+		slices.DeleteFunc(v.trusted(p.Read), func(name string) bool { return slices.Contains(l.hidden, name) }),
+	)
+	return l
+}
+
+// grantPolicy grants what p allows.
+func (r *ruleset) grantPolicy(p Policy, v *view) error {
+	l := newLayout(p, v)
+	// A right on a folder reaches all beneath it, so a true answer from `ls /` and
+	// `du /var` comes at the price of showing the names of what is withheld.
+	r.grant("/", listAccess)
+	for _, dir := range l.write {
+		if i := slices.IndexFunc(l.hidden, func(h string) bool { return within(h, dir) }); i >= 0 {
+			return fmt.Errorf("sandbox.hide names %s, but commands may write to %s, and nothing can be hidden there; move it, or narrow sandbox.write", p.Hide[i], dir)
+		}
+		r.grant(dir, writeAccess)
+	}
+	open := devices
+	if !p.LookOnly {
+		open += " " + terminalMakers
+	}
+	for device := range strings.FieldsSeq(open) {
 		r.grant(device, deviceAccess)
 	}
-	for _, name := range v.trusted(implied) {
-		if !withinAny(name, hidden) {
-			r.grantAround(name, withheld, v)
-		}
-	}
-	for _, name := range v.trusted(p.Read) {
-		if !slices.Contains(hidden, name) {
-			r.grantAround(name, withheld, v)
-		}
+	for _, name := range l.read {
+		r.grantAround(name, l.withheld, v)
 	}
 	return r.err
 }
@@ -81,17 +96,22 @@ func (r *ruleset) grantPolicy(p Policy, v *view) error {
 // grantAround makes name readable, but for what is withheld beneath it.
 // Landlock can only grant, so that means granting the siblings on the way down.
 func (r *ruleset) grantAround(name string, withheld []string, v *view) {
-	beneath := slices.DeleteFunc(slices.Clone(withheld), func(w string) bool { return w == name || !within(w, name) })
-	if len(beneath) == 0 {
+	withheld = beneath(name, withheld)
+	if len(withheld) == 0 {
 		r.grant(name, readAccess)
 		return
 	}
 	for _, entry := range v.list(name) {
 		// A link is judged by where it leads.
-		if child := path.Join(name, entry.Name()); entry.Type() != os.ModeSymlink && !slices.Contains(beneath, child) {
-			r.grantAround(child, beneath, v)
+		if child := path.Join(name, entry.Name()); entry.Type() != os.ModeSymlink && !slices.Contains(withheld, child) {
+			r.grantAround(child, withheld, v)
 		}
 	}
+}
+
+// beneath returns those of names that lie inside dir.
+func beneath(dir string, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == dir || !within(name, dir) })
 }
 
 // toolchains returns the folders on PATH and what their programs need beside them.

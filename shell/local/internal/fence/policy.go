@@ -10,10 +10,13 @@ type Policy struct {
 	Write   []string
 	Read    []string
 	Path    []string // the folders on PATH, whose toolchains stay readable
+	Tools   []string // what those toolchains need from elsewhere
 	Private []string // unreadable, but for what the lists above name inside them
 	Homes   []string // as Private, but only their dot-files pass that on through a link
 	Hide    []string // as Private, but toolchains too; an error inside Write
 	Sockets []string
+
+	SharedMemory string // the folder that stands in for /dev/shm
 
 	Network  bool
 	LookOnly bool // Write, Sockets and Network grant nothing

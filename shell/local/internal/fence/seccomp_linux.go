@@ -34,7 +34,7 @@ const (
 // filter refuses what Landlock does not cover.
 type filter struct {
 	Policy
-	scoped bool   // Landlock keeps signals inside the fence
+	abilities
 	thread uint32 // the fence's own, which Landlock counts as inside
 }
 
@@ -78,7 +78,7 @@ func (f filter) program() code {
 	return slices.Concat(
 		load(archOffset), isNot(auditArch, refuse(unix.ENOSYS)),
 		load(numberOffset), when(unix.BPF_JGT, newestCall, refuse(unix.ENOSYS)),
-		privileges(), f.attributes(), f.ioctls(), f.priorities(), f.signals(), f.sockets(), f.ipc(),
+		f.files(), privileges(), f.attributes(), f.ioctls(), f.priorities(), f.signals(), f.sockets(), f.ipc(),
 		allow(),
 	)
 }
@@ -117,6 +117,9 @@ func (f filter) attributes() code {
 	// These are so new that their callers all know an older way.
 	c := among([]uint32{unix.SYS_SETXATTRAT, unix.SYS_REMOVEXATTRAT, unix.SYS_FILE_SETATTR}, refuse(unix.ENOSYS))
 	for _, a := range attributeCalls() {
+		if a.action == setSize { // left to Landlock, or to [filter.files]
+			continue
+		}
 		var setuid code
 		if a.action == setMode {
 			setuid = slices.Concat(arg(a.firstValue()), has(unix.S_ISUID, refuse(unix.EPERM)))
@@ -136,6 +139,8 @@ func (f filter) ioctls() code {
 	)
 	if f.LookOnly {
 		rest = slices.Concat(mask(ioctlTypeMask), isNot(terminalIoctls, unknown))
+	} else if f.guarded() {
+		rest = append(is(unix.TIOCGPTPEER, askBroker()), rest...)
 	}
 	// The first two choose whom a file signals, and the third types into a terminal.
 	return call(unix.SYS_IOCTL, arg(1), among([]uint32{fioSetOwn, unix.SIOCSPGRP, unix.TIOCSTI}, refuse(unix.EPERM)), rest)
