@@ -82,9 +82,13 @@ func TestEnvironmentIsTheShortList(t *testing.T) {
 		if !slices.Contains(env, "HOME="+home) || !slices.Contains(env, "PASSED_ON=yes") {
 			t.Errorf("%s: got %q", mode, env)
 		}
+		expected := "PATH HOME LANG TZ TMPDIR USER PWD SHLVL _ ROOT PASSED_ON"
+		if mode == shell.Confined {
+			expected += " TAR_OPTIONS GIT_CONFIG_SYSTEM JAVA_TOOL_OPTIONS JAVA_HOME TMUX_TMPDIR RUSTUP_HOME PYENV_ROOT RBENV_ROOT"
+		}
 		for _, pair := range env {
 			name, _, _ := strings.Cut(pair, "=")
-			if !strings.HasPrefix(name, "LC_") && !slices.Contains(strings.Fields("PATH HOME LANG TZ TMPDIR USER TAR_OPTIONS PWD SHLVL _ ROOT PASSED_ON"), name) {
+			if !strings.HasPrefix(name, "LC_") && !slices.Contains(strings.Fields(expected), name) {
 				t.Errorf("%s: %s reached the command", mode, name)
 			}
 		}

@@ -48,6 +48,7 @@ func TestHintsNameTheCauseAndTheNarrowestRemedy(t *testing.T) {
 		{shell.Confined, "echo 'git@host: Permission denied (publickey).'; false", ""},
 		{shell.Confined, "echo 'cat: plain.sh: Permission denied'; false", ""},
 		{shell.Confined, "ls @/etc 2>/dev/null; cat @/public/notes @/missing 2>/dev/null", ""},
+		{shell.Confined, "echo 'sh: 1: cannot create /dev/stderr: Permission denied'", ""},
 		{shell.LookOnly, "grep -r public @/public 2>/dev/null | wc -l", "names and sizes at @/public,"},
 		{shell.LookOnly, "cat @/public/notes", "without `read_only`"},
 		{shell.LookOnly, "touch new", "can change nothing"},

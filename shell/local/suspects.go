@@ -11,7 +11,7 @@ const maxSuspects = 32
 // How programs word the errors that the sandbox can cause, in lower case and parted by bars.
 const (
 	fileErrors      = "permission denied|operation not permitted|access denied|accessdenied|eacces|eperm|read-only file system|erofs|invalid cross-device link"
-	privilegeErrors = "no new privileges|effective uid is not 0|must be setuid"
+	privilegeErrors = "no new privileges|effective uid is not 0|must be setuid|perm_sudoers"
 	networkErrors   = "could not resolve|failure in name resolution|couldn't connect to server|socket: permission denied|" +
 		"socket: operation not permitted|eai_again|unknownhostexception"
 	// changeWords show that a failed call was to change something.
@@ -40,7 +40,10 @@ type suspect struct {
 func suspectsIn(dir, script, output string) []suspect {
 	var found []suspect
 	add := func(s suspect) {
-		if len(found) < maxSuspects && !slices.Contains(found, s) {
+		// These lead to the files of whoever follows them, which here would be the daemon.
+		own := slices.ContainsFunc([]string{"/dev/std", "/dev/fd/", "/proc/self/", "/proc/thread-self/"},
+			func(prefix string) bool { return strings.HasPrefix(s.path, prefix) })
+		if !own && len(found) < maxSuspects && !slices.Contains(found, s) {
 			found = append(found, s)
 		}
 	}

@@ -160,3 +160,18 @@ func TestTheDescriptionMatchesTheFence(t *testing.T) {
 		}
 	}
 }
+
+func TestBuildToolsNeedNoSettings(t *testing.T) {
+	t.Parallel()
+	for program, script := range map[string]string{
+		"make": `printf 'a b:\n\ttouch $@\n' >Makefile && make -j2 a b`,
+		"node": `node -e 'fs.mkdtempSync(os.tmpdir() + "/a"); child_process.execSync("true")'`,
+		"java": `java -XshowSettings:properties -version 2>&1 | grep -cE "(user.home = $HOME|java.io.tmpdir = $TMPDIR)$" | grep 2`,
+	} {
+		t.Run(program, func(t *testing.T) {
+			h := newHost(t)
+			h.needProgram(program)
+			h.works(shell.Confined, script)
+		})
+	}
+}
