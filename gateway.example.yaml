@@ -52,7 +52,8 @@ permissions:
 
 # Commands write only to the workspace, and cannot read your home or this folder.
 sandbox:
-  network: true
+  # They reach these hosts, and ask about any other.
+  hosts: [pypi.org, files.pythonhosted.org]
   # write: [/srv/app]
   # read: [~/.kube]
   # env: [KUBECONFIG]

@@ -65,7 +65,7 @@ func printPending(w io.Writer, pending []web.Pending) {
 		c := p.Context
 		fmt.Fprintf(w, "%s  %s left  from %s on %s\n", p.RequestID, roughly(time.Until(c.Deadline)), inert(c.Requester), inert(c.Where))
 		printQuoted(w, c.Command)
-		for _, fact := range [][2]string{{"folder", c.Folder}, {"confinement", c.Confinement}, {"quorum", p.Progress}} {
+		for _, fact := range [][2]string{{"folder", c.Folder}, {"confinement", c.Confinement}, {"hosts", strings.Join(c.Hosts, ", ")}, {"quorum", p.Progress}} {
 			if fact[1] != "" {
 				fmt.Fprintf(w, "  %s: %s\n", fact[0], inert(fact[1]))
 			}

@@ -42,6 +42,7 @@ No platform is asked, so name a person's roles and groups with --member-of.`,
 	flags.StringVar(&c.Dir, "cwd", "", "the `FOLDER` to start in")
 	flags.BoolVar(&c.Unconfined, "unconfined", false, "the call asks to leave the sandbox")
 	flags.BoolVar(&c.ReadOnly, "read-only", false, "the call says that it only looks")
+	flags.StringSliceVar(&c.Hosts, "host", nil, "it connects to this `HOST` or HOST:PORT, besides those in its URLs")
 	output := withOutput(cmd, printExplanation)
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("channel"), cmd.MarkFlagRequired("user")))
 
@@ -85,6 +86,7 @@ func addStoredRights(cmd *cobra.Command, c *lint.Case) error {
 	for _, g := range grants {
 		c.Grants = append(c.Grants, approval.Grant{
 			ID: g.ID, Channel: g.Channel, Agent: g.Agent, User: g.User, Command: g.Command, Dir: g.Folder, Fence: g.Fence,
+			Hosts: g.Hosts, Connection: g.Connection,
 			Approver: approval.Person{Via: approval.ViaChat, ID: g.Approver}, Expires: time.Unix(int64(g.ExpiresAt), 0),
 		})
 	}
@@ -102,6 +104,9 @@ func printExplanation(out io.Writer, e lint.Explanation) {
 	}
 	if e.Verdict != approval.Deny {
 		fmt.Fprintf(w, "Confinement: %s\n", e.Confinement)
+	}
+	for _, h := range e.Hosts {
+		fmt.Fprintf(w, "Host %s: %s: %s\n", h.Host, h.Verdict, channels.Visible(h.Why))
 	}
 	w.Flush()
 }

@@ -51,6 +51,7 @@ the variables named below.`,
 	flags.StringVar(&o.BaseURL, "base-url", "", "reach the model at this `URL`")
 	flags.StringVar(&o.Owner, "owner", "", "the owner's user `ID`")
 	flags.BoolVar(&o.Pair, "pair", false, "wait for the owner to send the bot a code")
+	flags.BoolVar(&o.LookOnly, "look-only", false, "run look-only calls unasked, and let them read /var/log")
 	flags.BoolVar(&o.SkipChecks, "skip-checks", false, "try neither the token nor the model")
 	cmd.MarkFlagsMutuallyExclusive("owner", "pair")
 	root.AddCommand(cmd)

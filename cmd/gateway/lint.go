@@ -80,6 +80,9 @@ func printSummary(w io.Writer, s lint.Summary) {
 	row("exposure", s.Exposure)
 	if s.Shell {
 		row("shell", "on; "+s.Confinement)
+		if len(s.Hosts) > 0 {
+			row("hosts", strings.Join(s.Hosts, ", "))
+		}
 		row("auto-approved", s.Unasked)
 	} else {
 		row("shell", "off")

@@ -13,6 +13,7 @@ import (
 	"gateway/internal/store"
 	"gateway/internal/telemetry/metrics"
 	"gateway/internal/tools"
+	"gateway/internal/tools/fetch"
 	"gateway/shell"
 	"gateway/shell/target"
 )
@@ -81,7 +82,9 @@ func (a *attempt) useTool(ctx context.Context, p *plan) (Result, error) {
 		}
 	}
 	result, began := approval.Result{Ending: "done"}, time.Now()
-	text, err := a.Tool.Run(ctx, json.RawMessage(a.Arguments))
+	trailed, trail := fetch.WithTrail(ctx)
+	text, err := a.Tool.Run(trailed, json.RawMessage(a.Arguments))
+	a.auditFetches(trail)
 	if err != nil {
 		result.ExitCode, result.Ending, text = 1, "failed", "Error: "+err.Error()
 	}

@@ -13,6 +13,7 @@ import (
 	"gateway/channels"
 	"gateway/internal/broker"
 	"gateway/internal/store"
+	"gateway/shell/egress"
 )
 
 // Pending is a request that waits for a decision.
@@ -141,6 +142,9 @@ type Grant struct {
 	Approver  string  `json:"approver"`
 	CreatedAt float64 `json:"created_at"`
 	ExpiresAt float64 `json:"expires_at"`
+
+	Hosts      []string         `json:"hosts,omitempty"`      // that the command may reach
+	Connection *egress.Question `json:"connection,omitempty"` // set if the grant is of a connection, for any command
 }
 
 type grantList struct {
@@ -152,7 +156,10 @@ func (a api) grants(r *http.Request) (any, error) {
 	grants, err := a.Store.Read(r.Context()).Grants("", "", time.Now())
 	list := grantList{[]string{}, make([]Grant, len(grants))}
 	for i, g := range grants {
-		list.Grants[i] = Grant{g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, g.Fence, g.Approver.String(), unixSeconds(g.Created), unixSeconds(g.Expires)}
+		list.Grants[i] = Grant{
+			g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, g.Fence, g.Approver.String(),
+			unixSeconds(g.Created), unixSeconds(g.Expires), g.Hosts, g.Connection,
+		}
 	}
 	return list, err
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -144,6 +145,8 @@ func Gist(e store.AuditEntry) string {
 		return fmt.Sprintf("%s → %s", d.Command, cmp.Or(d.Ending, d.Reason))
 	case d.Command != "":
 		return d.Command
+	case e.Kind == "fetched":
+		return strings.Join(slices.Concat(d.Reached, d.Refused), ", ")
 	case d.Owner:
 		return Pairing{User: d.User, Name: d.Name}.Who() + ", the owner"
 	case d.User != "":

@@ -16,7 +16,7 @@ import (
 
 var auditKinds = []string{
 	"requested", "voted", "approved", "denied", "timed_out", "cancelled", "started", "finished", "unknown",
-	"granted", "revoked", "paired", "unpaired", "reload", "pruned", "restored",
+	"fetched", "granted", "revoked", "paired", "unpaired", "reload", "pruned", "restored",
 }
 
 // auditView shows the entries that match query. older is the query of the next page, or nil.

@@ -21,9 +21,7 @@ const (
 func definition(ch *config.Channel) config.Environment {
 	e := *ch.Environment
 	e.WorkingDir = cmp.Or(e.WorkingDir, box.DefaultWorkingDir)
-	if e.Network == "" {
-		e.Network = defaultNetwork(ch)
-	}
+	e.Network = Network(ch)
 	if backendNamed(e.Backend).Sized {
 		e.Image = cmp.Or(e.Image, box.DefaultImage)
 		e.CPU = cmp.Or(e.CPU, defaultCPU)
@@ -81,9 +79,10 @@ func refusals(s box.Spec) []error {
 		"start in a relative working_dir", "give an absolute path, such as /workspace")
 	r.If(strings.ContainsFunc(s.Image, unicode.IsSpace), fmt.Sprintf("run the image %q", s.Image), "give one name, such as "+box.DefaultImage)
 	if s.Network == box.NetworkAllowlist {
-		r.If(len(s.Sandbox.Hosts) == 0, "apply an empty allowlist", "list the hosts under sandbox.hosts, or use `network: off`")
+		r.If(len(s.Sandbox.Hosts) == 0 && !backend.OnHost, "apply an empty allowlist", "list the hosts under sandbox.hosts, or use `network: off`")
 		for _, entry := range s.Sandbox.Hosts {
-			_, ok := egress.ParseRule(entry)
+			rule, ok := egress.ParseRule(entry)
+			r.If(rule.IsPublic() && !backend.CanAsk, "allow `public`", "name the hosts in sandbox.hosts, or use `network: full`")
 			r.If(!ok, fmt.Sprintf("allow %q", entry), "write sandbox.hosts as example.com, *.example.com, example.com:8443 or 192.0.2.0/24")
 		}
 	}

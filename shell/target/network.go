@@ -6,14 +6,16 @@ import (
 	"gateway/shell/local"
 )
 
-// defaultNetwork is the network of an environment that sets none. Naming an
-// environment must not open a network that the sandbox had closed.
-func defaultNetwork(ch *config.Channel) string {
-	switch {
+// Network returns the network of ch's confined commands, as one of box's values. An environment
+// that sets none follows the sandbox as far as it can: naming one must not open a closed network.
+func Network(ch *config.Channel) string {
+	switch e := ch.Environment; {
+	case e != nil && e.Network != "":
+		return e.Network
 	case ch.Sandbox.Off:
 	case ch.Sandbox.Network == config.NetworkOff:
 		return box.NetworkOff
-	case ch.Sandbox.Network == config.NetworkAsk && backendNamed(ch.Environment.Backend).CanAsk:
+	case ch.Sandbox.Network == config.NetworkAsk && (e == nil || backendNamed(e.Backend).CanAsk):
 		return box.NetworkAsk
 	}
 	return box.NetworkFull
@@ -21,8 +23,5 @@ func defaultNetwork(ch *config.Channel) string {
 
 // AsksForHosts reports whether ch's confined commands are held when they connect to a host that is not listed.
 func AsksForHosts(ch *config.Channel) bool {
-	if ch.Sandbox.Off || ch.Sandbox.Network != config.NetworkAsk || ch.Environment != nil && definition(ch).Network != box.NetworkAsk {
-		return false
-	}
-	return !ch.OnHost() || local.Unsupported() == nil
+	return Network(ch) == box.NetworkAsk && (!ch.OnHost() || local.Unsupported() == nil)
 }

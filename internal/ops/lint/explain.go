@@ -22,6 +22,7 @@ type Case struct {
 	Groups               []string
 	Command, Dir         string // a command line, or a named command with its slash
 	Unconfined, ReadOnly bool
+	Hosts                []string // besides those in its URLs
 
 	Pairings []routing.Pairing
 	Grants   []approval.Grant
@@ -34,6 +35,7 @@ type Explanation struct {
 	Approvers   string           `json:"approvers"`
 	Confinement string           `json:"confinement"`
 	Steps       []Step           `json:"steps"`
+	Hosts       []HostVerdict    `json:"hosts,omitempty"`
 }
 
 // Step is one check of policy.
@@ -69,12 +71,18 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 	if err != nil {
 		return Explanation{}, err
 	}
-	v := gate.Judge(routing.Pick(gate.Policy, person, source), call, c.Grants, now)
+	asker := routing.Pick(gate.Policy, person, source)
+	v := gate.Judge(asker, call, c.Grants, now)
 	e := Explanation{Verdict: v.Outcome, Why: v.Why, Approvers: gate.DescribeApprovers(), Confinement: gate.Confinement(v.Mode)}
 	for _, step := range v.Steps {
 		e.Steps = append(e.Steps, Step{step.Check, step.Pos.String(), step.Result})
 	}
-	return e, nil
+	source.Channel, source.Agent = ch.Name, asker.Agent
+	command := approval.Request{
+		Kind: approval.Command, Source: source, Action: approval.Action{Script: call.Script}, Target: approval.Target{Dir: call.Dir},
+	}
+	e.Hosts, err = explainHosts(gate.Policy, c, call, &command, v, now)
+	return e, err
 }
 
 func (c Case) call(cfg *config.Config, ch *config.Channel) (call approval.Call, err error) {

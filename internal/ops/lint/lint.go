@@ -56,6 +56,7 @@ func Check(cfg *config.Config, host approval.Machine, pairings []routing.Pairing
 		c.runners()
 		c.unconfinedFolders(judged)
 		c.hiddenPaths()
+		c.hosts()
 		if asks(ch) {
 			c.ladder()
 			c.approvers()

@@ -5,6 +5,8 @@ import (
 	"gateway/config"
 	"gateway/routing"
 	"gateway/shell"
+	"gateway/shell/box"
+	"gateway/shell/target"
 )
 
 // Summary is what a channel's settings come to.
@@ -21,6 +23,9 @@ type Summary struct {
 	Asks        string                   `json:"asks"`
 	Approvers   string                   `json:"approvers"`
 	Confinement string                   `json:"confinement"`
+	// Network is ask, allowlist, full or off. Under the first two, commands reach Hosts unasked.
+	Network string   `json:"network"`
+	Hosts   []string `json:"hosts,omitempty"`
 }
 
 // Summarise describes a channel, given the people who are paired with it.
@@ -32,6 +37,9 @@ func Summarise(p routing.Gate) Summary {
 		Backend: p.Route().Backend, Asks: p.DescribeRoute(), Approvers: p.DescribeApprovers(), Confinement: p.Confinement(shell.Confined),
 	}
 	s.Strangers = routing.UnknownUsers(ch, s.Admitted)
+	if s.Network = target.Network(ch); s.Network == box.NetworkAsk || s.Network == box.NetworkAllowlist {
+		s.Hosts = ch.Sandbox.Hosts
+	}
 	if why := p.Exposure(); why != "" {
 		s.Exposure = "exposed: " + why
 	}

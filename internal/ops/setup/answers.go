@@ -100,6 +100,24 @@ func (w *wizard) chooseModel(ctx context.Context) error {
 	})
 }
 
+const logFolder = "/var/log"
+
+func (w *wizard) offerLookOnly(ctx context.Context) error {
+	if w.terminal == nil || w.LookOnly {
+		return nil
+	}
+	w.say("\nA look-only call reads the workspace and %s, and can neither write nor use the network.\n"+
+		"What it reads goes to the model's provider, and to whoever asked.", logFolder)
+	return w.insist(ctx, func() error {
+		answer, err := ask(ctx, w.terminal.ReadLine, "Run look-only calls without asking you? [y/N]", "n")
+		answer = strings.ToLower(answer)
+		if w.LookOnly = answer == "y" || answer == "yes"; err == nil && !w.LookOnly && answer != "n" && answer != "no" {
+			return errors.New("answer y or n")
+		}
+		return err
+	})
+}
+
 // verify shows live checks, and fails if one of them did.
 func (w *wizard) verify(run func() doctor.Checks) error {
 	if w.SkipChecks {

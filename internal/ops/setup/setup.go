@@ -31,6 +31,7 @@ type Options struct {
 
 	Pair       bool // wait for the owner's message, even with no questions
 	SkipChecks bool
+	LookOnly   bool // look-only calls run unasked, and may read the logs
 
 	Out       io.Writer
 	Platforms channels.Platforms
@@ -63,7 +64,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		}
 		w.say("This writes %s. Ctrl-C stops it.\n", w.place.config)
 	}
-	for _, step := range []func(context.Context) error{w.choosePlatform, w.connect, w.chooseModel} {
+	for _, step := range []func(context.Context) error{w.choosePlatform, w.connect, w.chooseModel, w.offerLookOnly} {
 		if err := step(ctx); err != nil {
 			return fmt.Errorf("%w; nothing was written", err)
 		}

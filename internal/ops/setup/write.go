@@ -14,6 +14,9 @@ import (
 	"gateway/internal/tools"
 )
 
+// harmless are rules for programs that no argument can make write, run another or show a file.
+const harmless = `[uptime, "df *", "free *", "uname *", whoami, hostname, nproc]`
+
 // write saves all the files or none, and only a config that the daemon will take.
 func (w *wizard) write(ctx context.Context) error {
 	env, example := w.place.beside(config.EnvFileName), w.place.beside(".gateway/tools/example.py")
@@ -76,7 +79,13 @@ func (w *wizard) configFile() string {
 	line("    instructions: You help look after this server. Be brief, and say what you ran.")
 	line("    tools: [] # more than the shell; see `gateway tools list`\n")
 
-	line("# permissions:\n#   allow: [\"uptime\", \"df *\"] # these run unasked\n")
+	line("permissions:\n  allow: %s # these only report, and run unasked\n", harmless)
+
+	line("sandbox:\n  hosts: [] # reached unasked, such as github.com; a command that wants another host asks")
+	if w.LookOnly {
+		line("  read: [%s] # also for look-only calls", logFolder)
+	}
+	line("")
 
 	line("channels:\n  %s:", w.platform.Name)
 	for _, k := range w.platform.Needs() {
@@ -86,7 +95,8 @@ func (w *wizard) configFile() string {
 		line("    api_url: %s", scalar(w.conn.APIURL))
 	}
 	line("    allow_shell: true # commands are confined to the workspace")
-	line("    auto_approve_shell: false # the owner approves each one")
+	line("    auto_approve_shell: false # the owner approves the rest")
+	line("    auto_approve_readonly: %t # true: calls that cannot write or use the network run unasked", w.LookOnly)
 	line("    allowed_users: [] # the ids of others who may ask")
 	if w.Owner != "" {
 		b.WriteString(ownerLine(w.Owner))

@@ -55,7 +55,9 @@ func guarded(g guard, mayFollow func(*url.URL) error) *http.Client {
 	return &http.Client{
 		Timeout: fetchTimeout,
 		// No proxy, as that would connect where the guard cannot see.
-		Transport: &http.Transport{DialContext: g.connect, DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 256 << 10},
+		Transport: trailed{&http.Transport{
+			DialContext: g.connect, DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 256 << 10,
+		}},
 		CheckRedirect: func(r *http.Request, via []*http.Request) error {
 			if len(via) > maxRedirects {
 				return fmt.Errorf("more than %d redirects", maxRedirects)

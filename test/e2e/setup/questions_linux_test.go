@@ -22,6 +22,7 @@ func TestQuestionsLeadToABotThatAnswersItsOwner(t *testing.T) {
 		term.answer("Model [", "")
 		term.answer("Its address", r.Model.URL())
 		term.answer("API key", rig.ModelKey)
+		term.answer("Run look-only calls", "Yes")
 		term.expect("  pair ")
 		code := term.expect("\r\n")
 
@@ -35,7 +36,7 @@ func TestQuestionsLeadToABotThatAnswersItsOwner(t *testing.T) {
 			"telegram": "@BotFather", "slack": `"socket_mode_enabled": true`, "discord": "https://discord.com/oauth2/authorize?client_id=",
 		}[conn.Platform])
 		wantNoSecrets(t, r, term.screen)
-		wantContains(t, read(t, r.Config), `owner_user_id: "`+r.Chat.User(owner)+`"`)
+		wantContains(t, read(t, r.Config), `owner_user_id: "`+r.Chat.User(owner)+`"`, "auto_approve_readonly: true", "read: [/var/log]")
 		doMainJob(r)
 	})
 }
@@ -53,10 +54,14 @@ func TestAWrongAnswerIsAskedAgainAndPairingCanWait(t *testing.T) {
 	term.answer("Model [", "")
 	term.answer("Its address", "")
 	term.answer("Enter keeps $OPENAI_API_KEY", "")
+	term.answer("Run look-only calls", "maybe")
+	term.expect("answer y or n")
+	term.answer("Run look-only calls", "")
 	term.expect("  pair ")
 	term.press("\x03")
 	term.expect("gateway pair approve CODE --owner")
 	term.wantExit(0)
+	wantContains(t, read(t, r.Config), "auto_approve_readonly: false")
 	wantContains(t, read(t, beside(r, "gateway.env")), "TELEGRAM_BOT_TOKEN="+telegramsim.Token+"\nOPENAI_API_KEY="+rig.ModelKey+"\n")
 }
 
