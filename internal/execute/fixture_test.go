@@ -174,7 +174,7 @@ func (*call) Running(*shell.Screen)                      {}
 // stored returns the call's request as the store has it, or nil.
 func (c *call) stored() *approval.Request {
 	r, err := c.f.store.Read(context.Background()).LastRequest(c.Turn)
-	if err != nil {
+	if err != nil || r.CallIndex != c.Index {
 		return nil
 	}
 	return &r
