@@ -50,7 +50,7 @@ type Exit struct {
 	TimedOut bool
 	Stopped  bool     // ctx ended first
 	Killed   []string // what was still running, and was ended
-	Hints    []string // what the sandbox or the host refused, each with its remedy
+	Hints    []string // what the sandbox refused and which limits were met, each with its remedy
 	// Reached and Refused are the first hosts that it connected to and was kept from, as host:port.
 	Reached, Refused []string
 }

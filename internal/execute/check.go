@@ -122,6 +122,7 @@ func (a *attempt) describeCommand(p *plan, args agent.CommandArguments) (err err
 	case strings.ContainsRune(text+args.Cwd, 0):
 		return errors.New("a command cannot hold a NUL character")
 	}
+	_ = os.MkdirAll(cfg.Gateway.Workspace, 0o700) // it may have been deleted; a failure shows next
 	c.Dir, err = StartingFolder(cfg, ch, args.Cwd)
 	p.command, p.call.Script, p.call.Dir = c, c.Script, c.Dir
 	if args.Code != "" { // the same, but not in an argument list, which every user can read

@@ -86,6 +86,7 @@ func download(ctx context.Context, from channels.Adapter, a channels.Attachment,
 		return err
 	}
 	defer body.Close()
+	_ = os.MkdirAll(workspace, 0o700) // it may have been deleted; a failure shows next
 	root, err := os.OpenRoot(workspace)
 	if err != nil {
 		return err
@@ -117,7 +118,9 @@ func (in *Inbox) Prune(ctx context.Context, now time.Time) error {
 
 func pruneAttachments(workspace string, before time.Time) error {
 	root, err := os.OpenRoot(workspace)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer root.Close()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"gateway/config"
 	"gateway/shell"
 	"gateway/shell/box"
+	"gateway/shell/local/internal/limits"
 )
 
 // Backend describes an environment on this host: the channel's sandbox with a
@@ -110,11 +110,5 @@ func RemoveTree(dir string) error {
 		return err
 	}
 	defer root.Close()
-	err = fs.WalkDir(root.FS(), ".", func(path string, d fs.DirEntry, err error) error {
-		if err != nil || !d.IsDir() {
-			return err
-		}
-		return root.Chmod(path, 0o700)
-	})
-	return errors.Join(err, os.RemoveAll(dir))
+	return errors.Join(limits.MakeRemovable(root, "."), os.RemoveAll(dir))
 }

@@ -12,6 +12,7 @@ import (
 
 	"gateway/shell"
 	"gateway/shell/local/internal/fence"
+	"gateway/shell/local/internal/limits"
 	"gateway/shell/local/keeper"
 )
 
@@ -154,4 +155,8 @@ func (c *child) release() {
 
 func lost(err error) error {
 	return fmt.Errorf("%w: lost contact with the command's keeper: %w", shell.ErrOutcomeUnknown, err)
+}
+
+func (c *child) watch(folder limits.Folder) *limits.Watched {
+	return limits.Watch(limits.Command{PID: c.pid, Keeper: c.keeper.cmd.Process.Pid, Folder: folder})
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"gateway/shell"
+	"gateway/shell/local/internal/limits"
 	"gateway/shell/local/keeper"
 )
 
@@ -100,3 +101,7 @@ func (c *child) endGroup() bool {
 }
 
 func (*child) release() {}
+
+func (c *child) watch(folder limits.Folder) *limits.Watched {
+	return limits.Watch(limits.Command{PID: c.process.Pid, Folder: folder})
+}

@@ -19,6 +19,7 @@ import (
 	"gateway/config"
 	"gateway/shell"
 	"gateway/shell/local/internal/fence"
+	"gateway/shell/local/internal/limits"
 )
 
 // Options say where commands run and what they may touch.
@@ -51,6 +52,7 @@ type job struct {
 	argv, env []string
 	dir       string
 	policy    *fence.Policy // nil: unconfined
+	folder    limits.Folder
 	detach    bool
 	duplex    bool // false: its output joins its errors
 }
@@ -79,6 +81,7 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	if err != nil {
 		return shell.Exit{}, err
 	}
+	watched := child.watch(j.folder) // the shell starts nothing until it has its script
 	seen := &excerpt{next: c.Output}
 	out := relay(child.errors, seen)
 	defer child.input.Close() // ends the write below, if the shell never read
@@ -95,12 +98,14 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	}
 	exit, err := child.wait(limited)
 	out.finish()
+	output := seen.String()
+	met := watched.End(symptoms(exit, output))
 	child.release()
 	if exit.Stopped && errors.Is(context.Cause(limited), errTimedOut) {
 		exit.Stopped, exit.TimedOut = false, true
 	}
 	if err == nil {
-		exit.Hints = hints(j, c.Script, seen.String())
+		exit.Hints = append(met, hints(j, c.Script, output)...)
 	}
 	return exit, err
 }
@@ -126,7 +131,7 @@ func (r *Runner) prepare(mode shell.Mode, dir string, env []string) (job, error)
 			mode = shell.Unconfined
 		}
 	}
-	j := job{dir: dir, env: s.environment(mode, env)}
+	j := job{dir: dir, folder: s.folder, env: s.environment(mode, env)}
 	if mode != shell.Unconfined {
 		if err := Unsupported(); err != nil {
 			return job{}, fmt.Errorf("cannot confine the command: %w; run it unconfined, name an environment, or set `sandbox: off`", err)
@@ -136,6 +141,9 @@ func (r *Runner) prepare(mode shell.Mode, dir string, env []string) (job, error)
 		j.policy = &policy
 	}
 	if err := s.makeFolders(); err != nil {
+		return job{}, err
+	}
+	if err := limits.Admit(s.folder); err != nil {
 		return job{}, err
 	}
 	if !filepath.IsAbs(dir) {

@@ -54,6 +54,7 @@ func (r *Runner) Start(ctx context.Context, p Program) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	watched := child.watch(j.folder)
 	stderr := relay(child.errors, p.Stderr)
 
 	ctx, stop := context.WithCancel(ctx)
@@ -63,9 +64,11 @@ func (r *Runner) Start(ctx context.Context, p Program) (*Process, error) {
 		defer stop()
 		exit, err := child.wait(ctx)
 		stderr.finish()
+		met := watched.End(symptoms(exit, ""))
 		child.release()
 		if err == nil && exit.Code != 0 {
-			err = fmt.Errorf("%s ended with exit code %d", p.Argv[0], exit.Code)
+			ending := fmt.Sprintf("%s ended with exit code %d", p.Argv[0], exit.Code)
+			err = errors.New(strings.Join(append([]string{ending}, met...), ". "))
 		}
 		process.err = err
 	}()

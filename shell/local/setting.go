@@ -9,10 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"gateway/config"
 	"gateway/shell"
 	"gateway/shell/local/internal/fence"
+	"gateway/shell/local/internal/limits"
 )
 
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -24,8 +26,9 @@ type setting struct {
 	inherited  []string // from the daemon's environment
 	policy     fence.Policy
 
-	shared        string // stands in for /dev/shm
-	settings      string // holds what we write for commands to read
+	folder        limits.Folder // Home, made absolute
+	shared        string        // stands in for /dev/shm
+	settings      string        // holds what we write for commands to read
 	realHome      string
 	toolVariables []string // lead version managers to their toolchains
 }
@@ -43,8 +46,9 @@ func newSetting(o Options) (*setting, error) {
 	s := &setting{Options: o, inherited: append(defaults, Inherited(o.Variables, o.Sandbox)...)}
 
 	own := absolute(o.Workspace, o.Home)
-	s.Workspace, s.home, s.temp = own[0], filepath.Join(own[1], "home"), filepath.Join(own[1], "tmp")
-	s.shared, s.settings, s.realHome = filepath.Join(own[1], "shm"), filepath.Join(own[1], "settings"), realHome
+	s.folder = limits.Folder(own[1])
+	s.Workspace, s.home, s.temp = own[0], filepath.Join(own[1], "home"), s.folder.Temp()
+	s.shared, s.settings, s.realHome = s.folder.SharedMemory(), filepath.Join(own[1], "settings"), realHome
 	homes := slices.DeleteFunc([]string{realHome, account.HomeDir}, func(dir string) bool {
 		// System accounts have these for a home, and nothing of their own there.
 		return slices.Contains([]string{"/", "/bin", "/sbin", "/usr/sbin"}, dir)
@@ -94,6 +98,7 @@ func (s *setting) makeFolders() error {
 			return fmt.Errorf("create a folder for commands: %w", err)
 		}
 	}
+	s.folder.Sweep(time.Now())
 	s.copyGitSettings()
 	return nil
 }

@@ -20,6 +20,7 @@ import (
 
 	"gateway/config"
 	"gateway/internal/store"
+	"gateway/shell/local"
 )
 
 // ErrRunning reports that another process has the state folder's lock.
@@ -59,6 +60,7 @@ func Open(ctx context.Context, g config.Gateway, log *zap.Logger) (*Folder, erro
 		return nil, err
 	}
 	store.ClearScratch(g.StateDir)
+	local.Reclaim(CommandsDir(g), "home", "homes/*", "tools/*") // first, since a command may have filled the disk
 	s, err := openStore(ctx, g, log)
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())

@@ -46,6 +46,7 @@ type private struct {
 
 // with runs do on the open workspace, and words its error for the model.
 func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
+	_ = os.MkdirAll(w.Dir, 0o700) // it may have been deleted; a failure shows below
 	root, err := os.OpenRoot(config.Resolve(w.Dir))
 	if err != nil {
 		return "", fmt.Errorf("cannot open the workspace: %w", err)

@@ -12,6 +12,7 @@ import (
 type Process struct {
 	ID, Parent, Group int
 	Name              string
+	Threads           int
 	Zombie            bool
 }
 
@@ -23,13 +24,14 @@ func Read(id int) (Process, bool) {
 	if err != nil || start < 0 || end < start {
 		return Process{}, false
 	}
-	fields := strings.SplitN(string(stat[end+1:]), " ", 5)
-	if len(fields) < 5 {
+	fields := strings.SplitN(string(stat[end+1:]), " ", 20)
+	if len(fields) < 20 {
 		return Process{}, false
 	}
 	p := Process{ID: id, Name: string(stat[start+1 : end]), Zombie: fields[1] == "Z"}
 	p.Parent, _ = strconv.Atoi(fields[2])
 	p.Group, _ = strconv.Atoi(fields[3])
+	p.Threads, _ = strconv.Atoi(fields[18])
 	return p, true
 }
 
