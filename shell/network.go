@@ -11,6 +11,8 @@ type Network struct {
 	Hosts  []string // approved with the command, each with an optional port
 	Listed []string // written in the config for this command, as in sandbox.hosts
 	Public bool     // the operator wrote the command, so it may reach any public address
+	// Conversation, unless empty, lets commands that have the same one reach each other's servers on this host.
+	Conversation string
 	// Ask is called for any other host, and is nil where there is nobody to ask. It may block,
 	// is called concurrently, remembers its own answers, and is given a ctx that ends with the command.
 	Ask egress.AskFunc

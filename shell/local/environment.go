@@ -25,7 +25,7 @@ func check(s box.Spec, r *box.Refusals) {
 	r.If(len(s.Apt) > 0, "install apt packages", "install them on this host and remove packages.apt"+orDocker)
 	r.If(s.CPU != 0 || s.MemoryMB != 0 || s.GPU != "", "enforce resources", "remove resources"+orDocker)
 	r.If(len(s.Mounts) > 0, "mount folders", "list them under sandbox.read or sandbox.write in place of mount_paths"+orDocker)
-	r.If(s.Network == box.NetworkAllowlist, "enforce `network: allowlist`", "set it to off or full"+orDocker)
+	r.If(s.Network == box.NetworkAllowlist && s.Sandbox.Off, "enforce `network: allowlist` under `sandbox: off`", "turn the sandbox on"+orDocker)
 	r.If(s.Network == box.NetworkOff && s.Sandbox.Off, "enforce `network: off` under `sandbox: off`", "turn the sandbox on"+orDocker)
 	r.If(s.Network == box.NetworkFull && !s.Sandbox.Off && s.Sandbox.Network == config.NetworkOff, "give `network: full` while sandbox.network is false", "remove one of the two")
 }
@@ -59,13 +59,23 @@ func start(ctx context.Context, s box.Spec, prepare box.Prepare) (shell.Runner, 
 		venv := box.Step{Title: "making a virtual environment", Dir: "/", Script: `python3 -m venv "$VIRTUAL_ENV"`}
 		steps = slices.Insert(steps, 0, venv)
 	}
-	installer := newEnvironment(s, true) // packages come from the network, whatever commands get
+	installer := newEnvironment(forPackages(s))
 	defer installer.Close()
 	if err := prepare(ctx, installer, steps...); err != nil {
 		return nil, err
 	}
-	e := newEnvironment(s, s.Network != box.NetworkOff)
+	e := newEnvironment(s)
 	return e, prepare(ctx, e, s.SetupSteps()...)
+}
+
+// forPackages gives s the network that its packages come from, whatever its commands get.
+func forPackages(s box.Spec) box.Spec {
+	if s.Sandbox.Network == config.NetworkOpen {
+		s.Network = box.NetworkFull
+	} else if s.Network != box.NetworkFull {
+		s.Network = box.NetworkAsk
+	}
+	return s
 }
 
 func remove(_ context.Context, s box.Spec) error { return RemoveTree(homeOf(s)) }
@@ -76,11 +86,14 @@ type environment struct {
 	spec box.Spec
 }
 
-func newEnvironment(s box.Spec, network bool) environment {
-	if !network {
-		s.Sandbox.Network = config.NetworkOff
-	} else if s.Network != box.NetworkAsk {
+func newEnvironment(s box.Spec) environment {
+	switch s.Network {
+	case box.NetworkFull:
 		s.Sandbox.Network = config.NetworkOpen
+	case box.NetworkAsk, box.NetworkAllowlist:
+		s.Sandbox.Network = config.NetworkAsk
+	default:
+		s.Sandbox.Network = config.NetworkOff
 	}
 	o := Options{Workspace: s.Workspace, Home: homeOf(s), Sandbox: s.Sandbox, Private: s.Private, Variables: s.Variables}
 	return environment{New(o), s}
@@ -91,6 +104,9 @@ func (e environment) Run(ctx context.Context, c shell.Command) (shell.Exit, erro
 		c.Dir = filepath.Join(workingDir(e.spec), c.Dir)
 	}
 	c.Env = append(e.spec.EnvList(), c.Env...)
+	if e.spec.Network == box.NetworkAllowlist {
+		c.Network = shell.Network{Conversation: c.Network.Conversation} // sandbox.hosts, and no more
+	}
 	// Confined commands can write to the virtual environment, so an unconfined one must not run from it.
 	if needsVirtualEnv(e.spec) && (c.Mode != shell.Unconfined || e.spec.Sandbox.Off) {
 		venv := filepath.Join(homeOf(e.spec), "home", "venv")

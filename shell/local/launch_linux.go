@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,12 @@ var unsupported = sync.OnceValue(fence.Unsupported)
 // Unsupported returns why this kernel cannot confine commands, or nil if it can.
 func Unsupported() error { return unsupported() }
 
+var cannotIntercept = sync.OnceValue(func() error { return cmp.Or(Unsupported(), fence.CannotIntercept()) })
+
+// CannotIntercept returns why a keeper cannot see a command's connections on this host, or nil if
+// it can. Without that, `network: ask` means no network, and `true` is unfiltered.
+func CannotIntercept() error { return cannotIntercept() }
+
 // child is a job that a keeper has started.
 type child struct {
 	pipes
@@ -31,6 +38,7 @@ type child struct {
 	keeper   *link
 	pid      int
 	reusable bool
+	gate     *gate
 }
 
 func (l *launcher) launch(j job) (*child, error) {
@@ -58,7 +66,15 @@ func (l *launcher) launch(j job) (*child, error) {
 		l.put(k)
 		return nil, errors.New(started.Error)
 	}
-	return &child{pipes: pipes{errors: files[0], input: files[1], output: files[2]}, launcher: l, keeper: k, pid: started.PID}, nil
+	c := &child{pipes: pipes{errors: files[0], input: files[1]}, launcher: l, keeper: k, pid: started.PID, gate: newGate(j.network)}
+	rest := files[2:]
+	if j.duplex {
+		c.output, rest = rest[0], rest[1:]
+	}
+	if started.Asks {
+		go c.gate.serve(rest[0])
+	}
+	return c, nil
 }
 
 func encode(j job) ([]byte, error) {
@@ -107,7 +123,7 @@ func (l *launcher) send(packet []byte) (*link, error) {
 }
 
 // receive reads one reply, and the files that travel with it.
-func (k *link) receive(message any) (files [3]*os.File, err error) {
+func (k *link) receive(message any) (files [4]*os.File, err error) {
 	control := make([]byte, syscall.CmsgSpace(4*len(files)))
 	n, size, flags, _, err := k.conn.ReadMsgUnix(k.packet, control)
 	if err != nil {
@@ -135,13 +151,15 @@ func (c *child) wait(ctx context.Context) (shell.Exit, error) {
 	var ended keeper.Ended
 	_, err := c.keeper.receive(&ended)
 	c.reusable = undisturbed() && ended.Reusable
+	exit := c.gate.finish()
 	if err != nil {
 		// Without its keeper, the command's own group is all that can be found.
 		_ = syscall.Kill(-c.pid, syscall.SIGKILL)
 		_ = c.keeper.cmd.Process.Kill()
-		return shell.Exit{}, lost(err)
+		return exit, lost(err)
 	}
-	return shell.Exit{Code: ended.Code, Stopped: ended.Stopped, Killed: ended.Killed}, nil
+	exit.Code, exit.Stopped, exit.Killed = ended.Code, ended.Stopped, ended.Killed
+	return exit, nil
 }
 
 // release frees the keeper, once the child's output has been read.

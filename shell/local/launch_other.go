@@ -22,6 +22,9 @@ func Unsupported() error {
 	return fmt.Errorf("confinement needs Linux, and this is %s", runtime.GOOS)
 }
 
+// CannotIntercept returns why a keeper cannot see a command's connections on this host, or nil if it can.
+func CannotIntercept() error { return Unsupported() }
+
 // launcher starts each job in a process group of its own, which is all that
 // this system offers: a process that leaves the group is not found again.
 type launcher struct{}

@@ -53,8 +53,16 @@ type job struct {
 	dir       string
 	policy    *fence.Policy // nil: unconfined
 	folder    limits.Folder
+	network   network
 	detach    bool
 	duplex    bool // false: its output joins its errors
+}
+
+// network is where a confined job may connect.
+type network struct {
+	shell.Network
+	sandbox config.Sandbox
+	refused func(hostPort string) // may be nil
 }
 
 // pipes are our ends of a job's streams. Only a duplex job has an output.
@@ -75,6 +83,7 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 		return shell.Exit{}, err
 	}
 	j.path, j.detach = shellPath(), c.Detach
+	j.network.Network = c.Network
 	name := filepath.Base(j.path)
 	j.argv = []string{name, "-c", shell.Loader, name, "\n"}
 	child, err := r.launcher.launch(j)
@@ -131,7 +140,7 @@ func (r *Runner) prepare(mode shell.Mode, dir string, env []string) (job, error)
 			mode = shell.Unconfined
 		}
 	}
-	j := job{dir: dir, folder: s.folder, env: s.environment(mode, env)}
+	j := job{dir: dir, folder: s.folder, env: s.environment(mode, env), network: network{sandbox: s.Sandbox}}
 	if mode != shell.Unconfined {
 		if err := Unsupported(); err != nil {
 			return job{}, fmt.Errorf("cannot confine the command: %w; run it unconfined, name an environment, or set `sandbox: off`", err)

@@ -20,6 +20,8 @@ type Program struct {
 	Env    []string  // further NAME=value pairs
 	Read   []string  // further readable paths, also inside Private or the real home
 	Stderr io.Writer // nil: discarded
+	// Refused, if set, is told once of each of the first hosts that the program may not reach.
+	Refused func(hostPort string)
 }
 
 // Process is a running [Program]. The caller closes both pipes, or calls Kill.
@@ -32,7 +34,7 @@ type Process struct {
 	err  error
 }
 
-// Start runs p as a confined command would run. It ends, with all that it
+// Start runs p as a confined command that the operator wrote would run, with nobody to ask. It ends, with all that it
 // started, when it exits, when ctx ends or on [Process.Kill].
 func (r *Runner) Start(ctx context.Context, p Program) (*Process, error) {
 	if len(p.Argv) == 0 {
@@ -43,6 +45,7 @@ func (r *Runner) Start(ctx context.Context, p Program) (*Process, error) {
 		return nil, err
 	}
 	j.argv, j.duplex = p.Argv, true
+	j.network.Public, j.network.refused = true, p.Refused
 	if j.path, err = lookPath(p.Argv[0], j.env); err != nil {
 		return nil, err
 	}

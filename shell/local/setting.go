@@ -72,7 +72,9 @@ func (o Options) fence(own, homes []string) fence.Policy {
 		Homes:   homes,
 		Hide:    absolute(o.Sandbox.Hide...),
 		Sockets: absolute(o.Sandbox.Sockets...),
-		Network: o.Sandbox.Network == config.NetworkOpen,
+
+		Network:     o.Sandbox.Network != config.NetworkOff,
+		OpenNetwork: o.Sandbox.Network == config.NetworkOpen,
 
 		LooseAttributes: o.Sandbox.LooseAttributes,
 	}

@@ -23,5 +23,5 @@ func Network(ch *config.Channel) string {
 
 // AsksForHosts reports whether ch's confined commands are held when they connect to a host that is not listed.
 func AsksForHosts(ch *config.Channel) bool {
-	return Network(ch) == box.NetworkAsk && (!ch.OnHost() || local.Unsupported() == nil)
+	return Network(ch) == box.NetworkAsk && (!ch.OnHost() || local.CannotIntercept() == nil)
 }

@@ -89,7 +89,8 @@ func (k *keeper) run(r Request) bool {
 		reply(Started{Error: err.Error()})
 		return true
 	}
-	reply(Started{PID: p.pid}, p.pipes...)
+	defer p.end()
+	reply(Started{PID: p.pid, Asks: p.asks}, p.pipes...)
 	var output *os.File
 	if r.Detach {
 		output, p.pipes = os.NewFile(uintptr(p.pipes[0]), "output"), p.pipes[1:]

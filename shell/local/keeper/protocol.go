@@ -43,6 +43,7 @@ type Request struct {
 // [Request.Duplex], for output.
 type Started struct {
 	PID   int
+	Asks  bool // one more descriptor follows, on which package sockets asks its questions
 	Error string
 }
 

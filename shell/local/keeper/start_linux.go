@@ -15,6 +15,8 @@ import (
 type process struct {
 	pid   int
 	pipes []int // their far ends, in the order of [Started]
+	asks  bool
+	end   func() // fails its socket calls from then on
 }
 
 // start starts a program with pipes for its errors and its input. Its output
@@ -25,8 +27,10 @@ func (k *keeper) start(r Request) (p process, err error) {
 		streams = append(streams, unix.Stdout)
 	}
 	files := make([]uintptr, 3)
+	p.end = func() {}
 	defer func() {
 		if err != nil {
+			p.end()
 			closeAll(p.pipes)
 		}
 	}()
@@ -55,7 +59,7 @@ func (k *keeper) start(r Request) (p process, err error) {
 	}
 	if r.Policy == nil {
 		fork()
-	} else if err := k.refreshFence(r.Policy); err != nil {
+	} else if err := k.confine(&p, r.Policy); err != nil {
 		return p, fmt.Errorf("cannot confine the command: %w", err)
 	} else {
 		k.fence.Do(fork)
@@ -64,6 +68,21 @@ func (k *keeper) start(r Request) (p process, err error) {
 		return p, fmt.Errorf("start %s in %s: %w", r.Path, r.Dir, err)
 	}
 	return p, nil
+}
+
+// confine makes a fence ready for p.
+func (k *keeper) confine(p *process, policy []byte) error {
+	if err := k.refreshFence(policy); err != nil {
+		return err
+	}
+	line, end, err := k.fence.Attend()
+	if err != nil {
+		return err
+	}
+	if p.end, p.asks = end, line >= 0; p.asks {
+		p.pipes = append(p.pipes, line)
+	}
+	return nil
 }
 
 // refreshFence keeps the last fence while it fits. Commands that share one

@@ -4,21 +4,23 @@ import (
 	"errors"
 	"runtime"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"gateway/shell/local/internal/proctree"
+	"gateway/shell/local/internal/sockets"
 )
 
 // broker decides, from outside the fence, the calls that a filter cannot: changes
 // to the attributes of files and processes, signals where Landlock does not
-// scope them, and connections to listed sockets.
+// scope them, and what is done with sockets.
 type broker struct {
 	listener int
 	policy   Policy
-	writable []string // resolved
+	session  *atomic.Pointer[sockets.Session] // the running command's
+	writable []string                         // resolved
 	calls    []attributeCall
 
 	sharedMemory string // resolved
@@ -56,18 +58,18 @@ func (b broker) serve() {
 	// From Linux 6.6, a caller and the broker can hand one CPU back and forth.
 	_ = unix.IoctlSetInt(b.listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 
-	var connecting sync.WaitGroup
-	defer connecting.Wait()
 	for b.wait() {
 		var n notice
 		if _, err := b.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)); err != nil {
 			continue // the caller was interrupted
 		}
-		if n.number == unix.SYS_CONNECT {
-			// On another thread, as a listed socket is opened with the daemon's rights.
-			connecting.Go(func() { b.answer(n) })
+		if !isSocketCall(n.number) {
+			value, err := b.decide(n)
+			b.respond(n, value, err)
+		} else if session := b.session.Load(); session != nil {
+			session.Serve(socketCall{&b, n})
 		} else {
-			b.answer(n)
+			b.respond(n, 0, unix.EACCES)
 		}
 	}
 }
@@ -83,8 +85,7 @@ func (b broker) wait() bool {
 	}
 }
 
-func (b broker) answer(n notice) {
-	value, err := b.decide(n)
+func (b broker) respond(n notice, value int, err error) {
 	r := response{id: n.id, value: int64(value)}
 	if errors.Is(err, errProceed) {
 		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
@@ -104,10 +105,6 @@ func (b broker) decide(n notice) (int, error) {
 		return value, err
 	}
 	switch n.number {
-	case unix.SYS_SOCKET:
-		return b.placeholder(n)
-	case unix.SYS_CONNECT:
-		return 0, b.connect(n)
 	case unix.SYS_TGKILL, unix.SYS_RT_TGSIGQUEUEINFO, unix.SYS_SETPRIORITY, unix.SYS_IOPRIO_SET:
 		return 0, mayReach(int(int32(n.args[1])))
 	case unix.SYS_FCNTL:

@@ -3,8 +3,11 @@ package fence
 import (
 	"fmt"
 	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"gateway/shell/local/internal/sockets"
 )
 
 // Fence is a confined thread. Its caller must have made the process
@@ -13,6 +16,9 @@ import (
 type Fence struct {
 	work chan func()
 	view *view
+
+	filter  filter
+	session atomic.Pointer[sockets.Session]
 }
 
 // New confines a fresh thread to p, as the file system now stands.
@@ -36,6 +42,9 @@ func New(p Policy) (*Fence, error) {
 
 	go f.serve(make(chan struct{}))
 	filter := filter{Policy: p, abilities: able}
+	// Where the guard is on, a host that cannot intercept is an error further down.
+	filter.intercepts = !p.LookOnly && (!p.LooseAttributes || CannotIntercept() == nil)
+	f.filter = filter
 	var listener int
 	f.Do(func() { listener, err = confineThread(rules, filter) })
 	if err != nil {
@@ -43,7 +52,7 @@ func New(p Policy) (*Fence, error) {
 		return nil, err
 	}
 	if filter.brokered() {
-		go broker{listener: listener, policy: p, writable: f.view.trusted(p.Write), calls: attributeCalls(),
+		go broker{listener: listener, policy: p, session: &f.session, writable: f.view.trusted(p.Write), calls: attributeCalls(),
 			sharedMemory: f.view.all([]string{p.SharedMemory})[0]}.serve()
 	}
 	return f, nil

@@ -18,7 +18,11 @@ type Policy struct {
 
 	SharedMemory string // the folder that stands in for /dev/shm
 
-	Network  bool
+	Network bool // IP sockets, with each connection put to the daemon
+	// OpenNetwork adds UDP, the real resolver and listening on any address. Where calls
+	// cannot be intercepted, it leaves the network unfiltered, and without it there is none.
+	OpenNetwork bool
+
 	LookOnly bool // Write, Sockets and Network grant nothing
 
 	// LooseAttributes leaves the modes, times and priorities of what lies outside

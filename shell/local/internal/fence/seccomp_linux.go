@@ -15,9 +15,8 @@ const (
 	// Later ones, and the x32 range, look as if the kernel were older.
 	newestCall = unix.SYS_FILE_SETATTR
 
-	socketTypeMask = 0xf
-	ioctlTypeMask  = 0xff00
-	ioprioProcess  = 1
+	ioctlTypeMask = 0xff00
+	ioprioProcess = 1
 
 	fioSetOwn      = 0x8901
 	fsGetVersion   = 0x80087601
@@ -26,6 +25,9 @@ const (
 	btrfsIoctls    = 0x94 << 8
 	f2fsIoctls     = 0xf5 << 8
 	terminalIoctls = 'T' << 8
+
+	// Once the broker has a call, no signal makes the caller repeat it.
+	listenerFlags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 
 	listenerTaken = "another program intercepts system calls here, as WSL's mirrored networking and some container managers do"
 	looseAdvice   = "set `sandbox.guard_attributes: false` to confine commands without guarding file modes and times"
@@ -36,10 +38,14 @@ type filter struct {
 	Policy
 	abilities
 	thread uint32 // the fence's own, which Landlock counts as inside
+
+	intercepts bool // the broker makes the socket calls
 }
 
 // brokered reports whether some calls are left to a [broker].
-func (f filter) brokered() bool { return f.guarded() || !f.scoped || len(f.Sockets) > 0 }
+func (f filter) brokered() bool {
+	return f.guarded() || f.intercepts || !f.scoped || len(f.Sockets) > 0
+}
 
 // guarded reports whether changes of attributes are among them.
 func (f filter) guarded() bool { return !f.LookOnly && !f.LooseAttributes }
@@ -53,8 +59,7 @@ func (f filter) install() (int, error) {
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 	var flags uintptr
 	if f.brokered() {
-		// Once the broker has a call, no signal makes the caller repeat it.
-		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+		flags = listenerFlags
 	}
 	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
 	switch {
@@ -181,30 +186,6 @@ func (f filter) signals() code {
 		// A file's owner is signalled when the file is ready.
 		call(unix.SYS_FCNTL, arg(1), is(unix.F_SETOWN_EX, denied), is(unix.F_SETOWN, target(2))),
 		call(unix.SYS_PRLIMIT64, arg(0), is(0, allow()), arg(2), isNot(0, denied), argHigh(2), isNot(0, denied)),
-	)
-}
-
-// sockets lets no command hold a Unix socket that it could point somewhere.
-func (f filter) sockets() code {
-	denied := refuse(unix.EACCES)
-	var families []uint32
-	if !f.LookOnly {
-		families = append(families, unix.AF_NETLINK) // for ip and ss
-	}
-	if f.Network {
-		families = append(families, unix.AF_INET, unix.AF_INET6)
-	}
-	var listed, connect code
-	if len(f.Sockets) > 0 {
-		listed = is(unix.AF_UNIX, arg(1), mask(socketTypeMask), is(unix.SOCK_STREAM, askBroker()), denied)
-		connect = call(unix.SYS_CONNECT, askBroker())
-	}
-	return slices.Concat(
-		call(unix.SYS_SOCKET, arg(0), among(families, allow()), listed, denied),
-		// Half of a datagram pair could send to any address.
-		call(unix.SYS_SOCKETPAIR, arg(0), isNot(unix.AF_UNIX, denied),
-			arg(1), mask(socketTypeMask), among([]uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}, allow()), denied),
-		connect,
 	)
 }
 

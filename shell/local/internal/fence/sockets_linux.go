@@ -1,111 +1,124 @@
 package fence
 
 import (
-	"bytes"
-	"encoding/binary"
-	"os"
-	"path"
-	"strconv"
-	"strings"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"gateway/shell/local/internal/sockets"
 )
 
-// injection is the kernel's struct seccomp_notif_addfd.
-type injection struct {
-	id                             uint64
-	flags, source, target, fdFlags uint32
-}
-
-// placeholder answers socket(AF_UNIX) with half of a dead pair. The kernel will
-// never connect that anywhere, however the command races us.
-func (b broker) placeholder(n notice) (int, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return 0, err
+// sockets leaves to the broker each call that could give a socket a peer, or let it take one.
+// Package sockets has the other half.
+func (f filter) sockets() code {
+	denied := refuse(unix.EACCES)
+	var local, ip, others code
+	if !f.LookOnly {
+		local = is(unix.AF_NETLINK, allow()) // for ip and ss
 	}
-	unix.Close(pair[1])
-	defer unix.Close(pair[0])
-	return b.inject(injection{id: n.id, source: uint32(pair[0])}, n.args[1])
-}
-
-// connect swaps a placeholder for a connection to a listed socket.
-func (b broker) connect(n notice) error {
-	target := int(int32(n.args[0]))
-	name, ok := unixAddress(n.caller, n.args[1], n.args[2])
-	if !ok {
-		return errProceed
-	}
-	if !path.IsAbs(name) {
-		name = n.caller.path("cwd/" + name)
-	}
-	socket, err := b.openListed(name)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	flags, err := descriptorFlags(n.caller, target)
-	if err != nil {
-		return unix.EBADF
-	}
-
-	conn, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(conn)
-	if err := unix.Connect(conn, &unix.SockaddrUnix{Name: descriptorPath(socket)}); err != nil {
-		return err
-	}
-	_, err = b.inject(injection{id: n.id, flags: unix.SECCOMP_ADDFD_FLAG_SETFD, source: uint32(conn), target: uint32(target)}, flags)
-	return err
-}
-
-// openListed opens the listed socket that name is, under any of its names.
-func (b broker) openListed(name string) (int, error) {
-	var wanted, st unix.Stat_t
-	if err := unix.Stat(name, &wanted); err != nil {
-		return 0, err
-	}
-	for _, listed := range newView(b.policy.Write).trusted(b.policy.Sockets) {
-		fd, err := openResolved(listed)
-		if err != nil {
-			continue
+	switch {
+	case f.intercepts:
+		// Such a socket reaches nothing until it connects or listens.
+		local = append(local, is(unix.AF_UNIX, arg(1), mask(sockets.TypeMask), is(unix.SOCK_STREAM, allow()), denied)...)
+		others = among([]uint32{unix.SYS_CONNECT, unix.SYS_LISTEN, unix.SYS_BIND}, askBroker())
+		if f.Network {
+			ip = among([]uint32{unix.AF_INET, unix.AF_INET6}, askBroker())
+			others = append(others, f.detours()...)
 		}
-		if unix.Fstat(fd, &st) == nil && st.Dev == wanted.Dev && st.Ino == wanted.Ino {
-			return fd, nil
-		}
-		unix.Close(fd)
+	case f.Network && f.OpenNetwork:
+		ip = among([]uint32{unix.AF_INET, unix.AF_INET6}, allow())
 	}
-	return 0, unix.EACCES
+	return slices.Concat(
+		call(unix.SYS_SOCKET, arg(0), local, ip, denied),
+		// Half of a datagram pair could send to any address.
+		call(unix.SYS_SOCKETPAIR, arg(0), isNot(unix.AF_UNIX, denied),
+			arg(1), mask(sockets.TypeMask), among([]uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}, allow()), denied),
+		others,
+	)
 }
 
-// inject gives the caller a descriptor with the given O_NONBLOCK and O_CLOEXEC.
-func (b broker) inject(in injection, flags uint64) (int, error) {
-	if err := unix.SetNonblock(int(in.source), flags&unix.O_NONBLOCK != 0); err != nil {
-		return 0, err
+// detours refuses the ways to connect without connect, or to send packets by way of another host.
+// It also picks out the calls by which a DNS client would notice that its socket is not UDP.
+func (f filter) detours() code {
+	unsupported := refuse(unix.EOPNOTSUPP) // as when the host has Fast Open switched off
+	fastOpen := func(i uint32) code { return slices.Concat(arg(i), has(unix.MSG_FASTOPEN, unsupported)) }
+	imitate, device := askBroker(), among([]uint32{unix.SO_BINDTODEVICE, unix.SO_BINDTOIFINDEX}, refuse(unix.EPERM))
+	if f.OpenNetwork {
+		imitate, device = allow(), nil
 	}
-	in.fdFlags = uint32(flags & unix.O_CLOEXEC)
-	return b.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&in))
+	return slices.Concat(
+		call(unix.SYS_SENDTO, fastOpen(3), arg(4), isNot(0, imitate)),
+		call(unix.SYS_SENDMSG, fastOpen(2)),
+		call(unix.SYS_SENDMMSG, fastOpen(3)),
+		call(unix.SYS_SETSOCKOPT, arg(1),
+			is(unix.SOL_SOCKET, arg(2), device, allow()),
+			is(unix.IPPROTO_TCP, arg(2), is(unix.TCP_FASTOPEN_CONNECT, unsupported), allow()),
+			is(unix.IPPROTO_IP, arg(2), is(unix.IP_OPTIONS, refuse(unix.EPERM)), imitate),
+			is(unix.IPPROTO_IPV6, arg(2),
+				among([]uint32{unix.IPV6_RTHDR, unix.IPV6_2292RTHDR, unix.IPV6_2292PKTOPTIONS}, refuse(unix.EPERM)), imitate),
+		),
+		call(unix.SYS_RECVFROM, arg(4), isNot(0, imitate)),
+		among([]uint32{unix.SYS_RECVMSG, unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME}, imitate),
+	)
 }
 
-// unixAddress reads the path in a caller's socket address, if it is a Unix one.
-func unixAddress(c caller, at, size uint64) (string, bool) {
-	address := make([]byte, min(uint32(size), unix.SizeofSockaddrUnix))
-	if c.read(at, address) != nil || len(address) < 2 || binary.NativeEndian.Uint16(address) != unix.AF_UNIX {
-		return "", false
+// isSocketCall reports whether number is one that [filter.sockets] may leave to the broker.
+func isSocketCall(number uint32) bool {
+	switch number {
+	case unix.SYS_SOCKET, unix.SYS_CONNECT, unix.SYS_LISTEN, unix.SYS_BIND, unix.SYS_SETSOCKOPT,
+		unix.SYS_SENDTO, unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME:
+		return true
 	}
-	name, _, _ := bytes.Cut(address[2:], []byte{0})
-	return string(name), true
+	return false
 }
 
-func descriptorFlags(c caller, fd int) (uint64, error) {
-	info, err := os.ReadFile(c.path("fdinfo/" + strconv.Itoa(fd)))
+// Attend serves the socket calls of the next command until end is called. It returns the daemon's
+// end of the line for that command's questions, or -1 if there will be none.
+func (f *Fence) Attend() (line int, end func(), err error) {
+	if !f.filter.intercepts {
+		return -1, func() {}, nil
+	}
+	session, line, err := sockets.New(f.filter.OpenNetwork)
 	if err != nil {
-		return 0, err
+		return -1, nil, err
 	}
-	_, rest, _ := strings.Cut(string(info), "flags:\t")
-	octal, _, _ := strings.Cut(rest, "\n")
-	return strconv.ParseUint(octal, 8, 64)
+	f.session.Store(session)
+	return line, session.Close, nil
+}
+
+// CannotIntercept returns why a keeper cannot serve a command's calls on this host, or nil if it can.
+func CannotIntercept() error {
+	if tracingForbidden() {
+		return errors.New("kernel.yama.ptrace_scope is above 1")
+	}
+	result := make(chan error)
+	go tryListener(result)
+	return <-result
+}
+
+// tryListener uses up a thread, other than the main one.
+func tryListener(result chan<- error) {
+	runtime.LockOSThread()
+	if unix.Gettid() == unix.Getpid() {
+		defer runtime.UnlockOSThread()
+		other := make(chan error)
+		go tryListener(other)
+		result <- <-other
+		return
+	}
+	_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // without it, the next call fails
+	program := allow()
+	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
+	switch fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, listenerFlags, uintptr(unsafe.Pointer(&header))); errno {
+	case 0:
+		result <- unix.Close(int(fd))
+	case unix.EBUSY:
+		result <- errors.New(listenerTaken)
+	default:
+		result <- fmt.Errorf("the kernel refuses a seccomp listener (%w)", errno)
+	}
 }
