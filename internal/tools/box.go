@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/config"
+	"gateway/shell/egress"
 	"gateway/shell/local"
 )
 
@@ -89,6 +90,10 @@ func (b *Box) runner(name string) *local.Runner {
 	o := local.Options{Workspace: b.cfg.Gateway.Workspace, Sandbox: sandbox(b.cfg), Private: b.cfg.Private, Variables: b.cfg.Environ()}
 	if b.options.Home != "" {
 		o.Home = filepath.Join(b.options.Home, name)
+	}
+	o.Refused = func(hostPort string) {
+		b.log.Warn("a tool was refused a connection, as there is nobody to ask", zap.String("tool", name),
+			zap.String("host", hostPort), zap.String("add", egress.ConfigLine(hostPort)))
 	}
 	return local.New(o)
 }

@@ -288,7 +288,7 @@ func TestAllHoldsForAnOrdinaryUser(t *testing.T) {
 	}
 	defer self.Close()
 	// By descriptor, since the binary's folder is closed to other users.
-	cmd := exec.CommandContext(t.Context(), "/proc/self/fd/3", "-test.skip=GoTest|HugeOutput")
+	cmd := exec.CommandContext(t.Context(), "/proc/self/fd/3", "-test.skip=GoTest|HugeOutput|NetworkFence")
 	cmd.ExtraFiles, cmd.Dir, cmd.Env = []*os.File{self}, "/", []string{"PATH=" + defaultPath, "CI=" + os.Getenv("CI")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	if out, err := cmd.CombinedOutput(); err != nil {

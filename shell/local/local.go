@@ -31,6 +31,8 @@ type Options struct {
 	Env       []string // further NAME=value pairs for each command; may override PATH
 	// Variables are the gateway's own, from [config.Config.Environ]. Commands get only those that [Inherited] picks.
 	Variables map[string]string
+	// Refused, if set, is told once of each of the first hosts that a command or a program may not reach.
+	Refused func(hostPort string)
 }
 
 // Runner implements [shell.Runner].
@@ -140,7 +142,8 @@ func (r *Runner) prepare(mode shell.Mode, dir string, env []string) (job, error)
 			mode = shell.Unconfined
 		}
 	}
-	j := job{dir: dir, folder: s.folder, env: s.environment(mode, env), network: network{sandbox: s.Sandbox}}
+	j := job{dir: dir, folder: s.folder, env: s.environment(mode, env)}
+	j.network = network{sandbox: s.Sandbox, refused: s.Refused}
 	if mode != shell.Unconfined {
 		if err := Unsupported(); err != nil {
 			return job{}, fmt.Errorf("cannot confine the command: %w; run it unconfined, name an environment, or set `sandbox: off`", err)

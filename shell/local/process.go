@@ -20,8 +20,6 @@ type Program struct {
 	Env    []string  // further NAME=value pairs
 	Read   []string  // further readable paths, also inside Private or the real home
 	Stderr io.Writer // nil: discarded
-	// Refused, if set, is told once of each of the first hosts that the program may not reach.
-	Refused func(hostPort string)
 }
 
 // Process is a running [Program]. The caller closes both pipes, or calls Kill.
@@ -45,7 +43,7 @@ func (r *Runner) Start(ctx context.Context, p Program) (*Process, error) {
 		return nil, err
 	}
 	j.argv, j.duplex = p.Argv, true
-	j.network.Public, j.network.refused = true, p.Refused
+	j.network.Public = true
 	if j.path, err = lookPath(p.Argv[0], j.env); err != nil {
 		return nil, err
 	}
