@@ -50,6 +50,8 @@ type Roster interface {
 // Limits are the platform's bounds on what is sent.
 type Limits struct {
 	Overall, PerDM, PerGroup Pace
+	// Drafts bounds the posts and edits of all drafts together, where edits have a limit of their own.
+	Drafts Pace
 	// CardCommand is the longest command, in UTF-16 units, that a card can
 	// hold. Zero means that the adapter shows no cards.
 	CardCommand int
@@ -96,8 +98,8 @@ type Downloader interface {
 
 // A ThreadReader can fetch the message that a thread hangs under.
 type ThreadReader interface {
-	// ThreadRoot returns "" when m is in no thread, or is its root.
-	ThreadRoot(ctx context.Context, m Message) (string, error)
+	// ThreadRoot returns an empty quote when m is in no thread, or is its root.
+	ThreadRoot(ctx context.Context, m Message) (Quote, error)
 }
 
 // A MenuSetter can publish the chat commands in the platform's own menu.

@@ -1,7 +1,5 @@
 package channels
 
-import "time"
-
 // ChatKind tells a one-to-one chat from the others.
 type ChatKind string
 
@@ -25,51 +23,6 @@ type Sender struct {
 	Name string `json:"name,omitempty"`
 	// Bot is set for programs, and for anyone whose id proves nothing.
 	Bot bool `json:"bot,omitempty"`
-}
-
-// Message is something that a person wrote.
-type Message struct {
-	// Key is the same for every delivery of this message, and unique in the channel.
-	Key string `json:"key"`
-	// ID is what an answer refers to, as [Outgoing.ReplyTo].
-	ID string `json:"id,omitempty"`
-	// Address is where answers go. With the agent, it names the conversation.
-	Address
-	Kind     ChatKind `json:"kind"`
-	ChatName string   `json:"chat_name,omitempty"`
-	// Parent is the chat that holds this one, where a thread is a chat of its own.
-	Parent string `json:"parent,omitempty"`
-	Sender Sender `json:"sender"`
-	// Sent is the platform's time for it, or zero if there is none.
-	Sent time.Time `json:"sent,omitzero"`
-
-	// Text is what was typed, less the platform's escaping and the bot's mention.
-	Text string `json:"text"`
-	// Restyled is set when the sender's app may have turned typed marks into
-	// formatting and dropped them, so that Text must not run as a command.
-	Restyled bool `json:"restyled,omitempty"`
-	// Addressed is set when the bot was mentioned or replied to.
-	Addressed bool `json:"addressed,omitempty"`
-	// FollowUp is set in a thread when nobody else is mentioned. The message
-	// is then for the bot if its sender has spoken with the bot there.
-	FollowUp    bool         `json:"follow_up,omitempty"`
-	Quote       string       `json:"quote,omitempty"` // the text that it replies to
-	Attachments []Attachment `json:"attachments,omitempty"`
-}
-
-// AsForwarded moves the text of m into its quote. Someone else wrote those
-// words, so they must not run as the sender's command.
-func (m Message) AsForwarded() Message {
-	m.Text, m.Quote, m.Addressed = "(forwarded message)", m.Text, false
-	return m
-}
-
-// Attachment is a file that a [Downloader] can fetch.
-type Attachment struct {
-	Name string `json:"name"` // as the sender gave it, so not to be trusted
-	MIME string `json:"mime,omitempty"`
-	Size int64  `json:"size,omitempty"` // zero when unknown
-	Ref  string `json:"ref"`            // the adapter's own; holds no secret
 }
 
 // Outgoing is one message. Exactly one of Text, Card and File is set.

@@ -2,6 +2,7 @@ package discord
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ const (
 	membershipAge = 3 * time.Second
 	layoutAge     = time.Hour // of chats and roles, whose ids never change their meaning
 	unknownAge    = time.Minute
+	forever       = time.Duration(math.MaxInt64)
 )
 
 // Memberships implements [channels.Directory]. A role belongs to one guild, so

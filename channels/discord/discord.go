@@ -30,13 +30,15 @@ type Adapter struct {
 	transfers *http.Client
 	log       *zap.Logger
 
-	bot     atomic.Pointer[discordgo.User] // set by the first session
-	socket  socket
-	chats   memo.Cache[chat]
-	dms     memo.Cache[string] // by user
-	roles   memo.Cache[[]role] // by guild
-	homes   memo.Cache[string] // each role's guild
-	members memo.Cache[member] // by memberKey
+	bot       atomic.Pointer[discordgo.User] // set by the first session
+	resumeURL atomic.Pointer[string]         // of the newest session
+	socket    socket
+	buckets   buckets
+	chats     memo.Cache[chat]
+	dms       memo.Cache[string] // by user
+	roles     memo.Cache[[]role] // by guild
+	homes     memo.Cache[string] // each role's guild
+	members   memo.Cache[member] // by memberKey
 }
 
 var _ interface {

@@ -42,8 +42,8 @@ func TestAThreadIsAChatOfItsOwn(t *testing.T) {
 	b.Start()
 	thread := s.ThreadUnder(s.Group(0), "disk is full")
 	m := b.Hear(sim.Message{From: s.User(0), In: thread, Text: "why?"})
-	if root, err := a.ThreadRoot(b.Ctx, m); m.Parent != s.Group(0) || !m.FollowUp || m.Addressed || root != "disk is full" {
-		t.Errorf("got %+v under %q, %v", m, root, err)
+	if root, err := a.ThreadRoot(b.Ctx, m); m.Parent != s.Group(0) || !m.FollowUp || m.Addressed || root.Text != "disk is full" {
+		t.Errorf("got %+v under %+v, %v", m, root, err)
 	}
 	if m := b.Hear(sim.Message{From: s.User(0), In: thread, Text: "<@" + s.User(1) + "> look"}); m.FollowUp {
 		t.Errorf("a message for someone else is %+v", m)

@@ -22,19 +22,20 @@ const (
 	pageSize = 100
 	maxPages = 5
 	// readEvery leaves most of Discord's 50 requests a second for replies.
-	readEvery = 100 * time.Millisecond
-	// Discord may block a bot that opens many direct chats quickly.
-	maxSearched = 100
-	searchEvery = 500 * time.Millisecond
+	readEvery   = 100 * time.Millisecond
 	burst       = 10
+	maxSearched = 100
+	// Discord may block a bot that opens many direct chats quickly.
+	openEvery = 10 * time.Second
+	openBurst = 5
 )
 
 // source reads what a session has skipped. A chat catches up in its lane, so that its messages stay in order.
 func (l *listener) source() catchup.Source {
-	reads, searches := rate.NewLimiter(rate.Every(readEvery), burst), rate.NewLimiter(rate.Every(searchEvery), burst)
+	reads, opens := rate.NewLimiter(rate.Every(readEvery), burst), rate.NewLimiter(rate.Every(openEvery), openBurst)
 	return catchup.Source{
 		At: ordinalAt, Disorder: uint64(time.Minute/time.Millisecond) << timeShift, Read: l.readMissed, Former: l.formerBookmark,
-		Search: func(ctx context.Context) error { return l.searchDirectChats(ctx, searches) },
+		Search: func(ctx context.Context) error { return l.searchDirectChats(ctx, reads, opens) },
 		Visit: func(ctx context.Context, chat string) {
 			if reads.Wait(ctx) == nil {
 				l.arrivals.Add(ctx, chat, arrival{})
@@ -61,7 +62,7 @@ func (l *listener) searchGuild(g guild) {
 }
 
 // searchDirectChats asks after each admitted person, since Discord lists no direct chats for a bot.
-func (l *listener) searchDirectChats(ctx context.Context, pace *rate.Limiter) error {
+func (l *listener) searchDirectChats(ctx context.Context, reads, opens *rate.Limiter) error {
 	roster, ok := l.receiver.(channels.Roster)
 	if !ok {
 		return nil
@@ -70,22 +71,43 @@ func (l *listener) searchDirectChats(ctx context.Context, pace *rate.Limiter) er
 	people = slices.DeleteFunc(people, func(id string) bool { return ordinal(id) == 0 })
 	failed := func(err error) { l.log.Warn("direct chats not searched for missed messages yet", zap.Error(err)) }
 	for i := 0; i < min(len(people), maxSearched) && err == nil; i++ {
-		if err = pace.Wait(ctx); err == nil {
-			err = retry.Do(ctx, func() error { return l.searchDirectChat(ctx, people[i]) }, failed)
-		}
+		err = retry.Do(ctx, func() error {
+			dm, err := l.directChat(ctx, people[i], reads, opens)
+			if err == nil {
+				l.bookmark.Found(dm.ID, ordinal(dm.LastMessage), 0)
+			} else if channels.IsHopeless(err) {
+				l.log.Debug("no direct chat to search", zap.String("user", people[i]), zap.Error(err))
+				return nil
+			}
+			return err
+		}, failed)
 	}
 	return err
 }
 
-func (l *listener) searchDirectChat(ctx context.Context, person string) error {
-	dm, err := l.openDM(ctx, person)
-	if err == nil {
-		l.bookmark.Found(dm.ID, ordinal(dm.LastMessage), 0)
-	} else if channels.IsHopeless(err) {
-		l.log.Debug("no direct chat to search", zap.String("user", person), zap.Error(err))
-		return nil
+// directChat returns a person's direct chat as it is now. It opens one only the first time, and saves its id.
+func (l *listener) directChat(ctx context.Context, person string, reads, opens *rate.Limiter) (dm chat, err error) {
+	key := "dm " + l.self().ID + " " + person // another bot has other chats
+	saved, err := l.receiver.Recall(ctx, key)
+	if err != nil {
+		return dm, err
 	}
-	return err
+	if heard, _ := l.dms.Get(person, forever); cmp.Or(heard, saved) != "" {
+		if err = reads.Wait(ctx); err == nil {
+			dm, err = get[chat](ctx, l.Adapter, discordgo.EndpointChannel(cmp.Or(heard, saved)))
+		}
+	} else if err = opens.Wait(ctx); err == nil {
+		dm, err = l.openDM(ctx, person)
+	}
+	if err != nil {
+		return dm, err
+	}
+	l.dms.Put(person, dm.ID, time.Now())
+	l.chats.Put(dm.ID, dm, time.Now())
+	if dm.ID == saved {
+		return dm, nil
+	}
+	return dm, l.receiver.Remember(ctx, key, dm.ID)
 }
 
 // readMissed stores what one chat missed, oldest first.

@@ -20,6 +20,11 @@ const (
 	eventResumed = "RESUMED"
 )
 
+type ready struct {
+	User      discordgo.User
+	ResumeURL string `json:"resume_gateway_url"`
+}
+
 // listener is one run of the adapter.
 type listener struct {
 	*Adapter
@@ -55,14 +60,16 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 // handle only notes and queues, since the library reads nothing more until it returns.
 func (l *listener) handle(ctx context.Context, event *discordgo.Event) {
 	// A new session skips what came before it. A resumed one skips what the last run had queued.
-	if !l.begun.Swap(true) || event.Type == eventReady {
+	if !l.begun.Swap(true) && event.Type != eventReady {
 		l.bookmark.Connected(catchup.Open)
 	}
 	var err error
 	switch event.Type {
 	case eventReady:
-		err = with(event, func(ready struct{ User discordgo.User }) {
+		err = with(event, func(ready ready) {
+			l.resumeURL.Store(&ready.ResumeURL)
 			l.bot.Store(&ready.User)
+			l.bookmark.Connected(catchup.Open)
 			l.receiver.Connected(ready.User.Username)
 		})
 	case eventResumed:

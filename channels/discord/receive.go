@@ -76,6 +76,7 @@ func (l *listener) tryStore(ctx context.Context, batch []arrival) error {
 			return err
 		}
 		messages[i] = a.message.translate(where, l.self().ID, botRole)
+		reader{l.Adapter, where.Guild}.fill(&messages[i], a.message)
 		if a.stored != nil {
 			messages[i].ID, messages[i].Addressed = "", true // there is no message to reply to
 		}
@@ -85,7 +86,8 @@ func (l *listener) tryStore(ctx context.Context, batch []arrival) error {
 	}
 	// Without the content intent, what is not for the bot arrives empty.
 	messages = slices.DeleteFunc(messages, func(m channels.Message) bool {
-		return m.Text == "" && m.Quote == "" && len(m.Attachments) == 0 && !m.Addressed
+		return m.Kind != channels.DM && m.Body() == "" && len(m.Attachments) == 0 && !m.Addressed &&
+			!slices.ContainsFunc(m.Quotes, func(q channels.Quote) bool { return !q.Empty() })
 	})
 	if len(messages) == 0 {
 		return nil
@@ -142,15 +144,8 @@ func (m *message) translate(where chat, bot, botRole string) channels.Message {
 	if where.isThread() {
 		out.Parent, out.FollowUp = where.Parent, !forOthers
 	}
-	if m.RepliesTo != nil {
-		out.Quote = m.RepliesTo.visibleText()
-		out.Addressed = out.Addressed || m.RepliesTo.Author.ID == bot
-	} else if len(m.Forwards) > 0 {
-		out.Quote = m.Forwards[0].Message.visibleText()
-	}
-	for _, f := range m.Attachments {
-		out.Attachments = append(out.Attachments, channels.Attachment{Name: f.Filename, MIME: f.ContentType, Size: int64(f.Size), Ref: f.URL})
-	}
+	out.Addressed = out.Addressed || m.RepliesTo != nil && m.RepliesTo.Author.ID == bot
+	out.Sent, _ = discordgo.SnowflakeTimestamp(m.ID) // a bad id leaves it unknown
 	return out
 }
 

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,6 +34,7 @@ func (r *refusal) Error() string {
 }
 
 const (
+	codeOpeningTooFast    = 40003
 	codeLockedThread      = 160005
 	codeReplyNeedsHistory = 160002
 	tokenRemedy           = "set token to the one from the Bot page of the application, in the Developer Portal"
@@ -72,13 +74,14 @@ func unauthorized(err error) bool {
 // are globals, and under a context, since not all its calls take one. It turns
 // each failure into an error before the library can retry or misread it.
 type transport struct {
-	ctx    context.Context
-	apiURL string
-	next   *http.Client
+	ctx     context.Context
+	apiURL  string
+	next    *http.Client
+	buckets *buckets
 }
 
 func (a *Adapter) client(ctx context.Context, next *http.Client) *http.Client {
-	return &http.Client{Transport: transport{ctx, a.apiURL, next}}
+	return &http.Client{Transport: transport{ctx, a.apiURL, next, &a.buckets}}
 }
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -90,11 +93,18 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		request.URL, request.Host = moved, ""
 	}
+	if err := t.buckets.wait(t.ctx, request); err != nil {
+		return nil, err
+	}
 	direct := *t.next
 	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse } // the token stays here
 	response, err := direct.Do(request)
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		return response, channels.WithoutURL(err)
+	if err != nil {
+		return nil, channels.WithoutURL(err)
+	}
+	t.buckets.note(request, response.Header)
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response, nil
 	}
 	defer response.Body.Close()
 	r := &refusal{status: response.StatusCode}
@@ -104,6 +114,9 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	failure := channels.StatusError(fault.WithRemedy(r, r.remedy()), r.status, response.Header)
 	if r.RetryAfter > 0 {
 		failure.RetryAfter = time.Duration(r.RetryAfter * float64(time.Second))
+	}
+	if r.Code == codeOpeningTooFast { // it comes with a status that is otherwise final
+		failure.Final, failure.RetryAfter = false, cmp.Or(failure.RetryAfter, time.Minute)
 	}
 	return nil, failure
 }

@@ -94,7 +94,7 @@ func (a *Adapter) inChat(ctx context.Context, to channels.Address, do func(chat 
 		err := fault.WithRemedy(fmt.Errorf("%q is not a Discord id", id), idRemedy)
 		return &channels.Error{Err: err, Final: true}
 	}
-	if dm, ok := a.dms.Get(id, layoutAge); ok {
+	if dm, ok := a.dms.Get(id, forever); ok {
 		return do(dm)
 	}
 	asChannel := do(id)

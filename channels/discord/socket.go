@@ -89,7 +89,11 @@ func (l *listener) connect(ctx context.Context) (worked bool, err error) {
 	lineCtx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(nil)
 	line := newLine(lineCtx, l.budget)
-	session.Client = l.client(lineCtx, l.calls)
+	if address := l.resumeURL.Load(); l.socket.session != nil && address != nil && *address != "" {
+		resumeAt(session, *address)
+	} else {
+		session.Client = l.client(lineCtx, l.calls)
+	}
 	session.Dialer = &websocket.Dialer{Proxy: config.Proxy, NetDialContext: line.dial}
 
 	slow := time.AfterFunc(l.socket.openWithin, func() { hangUp(errors.New("no session began in time")) })

@@ -2,9 +2,9 @@ package discord
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -35,6 +35,7 @@ func (m member) holds(role, guild string) bool {
 
 type role struct {
 	ID   string `json:"id"`
+	Name string `json:"name"`
 	Tags struct {
 		BotID string `json:"bot_id"`
 	} `json:"tags"`
@@ -78,42 +79,43 @@ func (c chat) kind() channels.ChatKind {
 }
 
 type message struct {
-	ID           string                    `json:"id"`
-	Type         discordgo.MessageType     `json:"type"`
-	Chat         string                    `json:"channel_id"`
-	ChatType     *discordgo.ChannelType    `json:"channel_type"`
-	Guild        string                    `json:"guild_id"` // absent from history, like Member
-	Author       discordgo.User            `json:"author"`
-	Member       *member                   `json:"member"`
-	Webhook      string                    `json:"webhook_id"`
-	Content      string                    `json:"content"`
-	Mentions     []discordgo.User          `json:"mentions"`
-	MentionRoles []string                  `json:"mention_roles"`
-	MentionsAll  bool                      `json:"mention_everyone"`
-	Embeds       []*discordgo.MessageEmbed `json:"embeds"`
-	RepliesTo    *message                  `json:"referenced_message"`
+	ID           string                   `json:"id"`
+	Type         discordgo.MessageType    `json:"type"`
+	Chat         string                   `json:"channel_id"`
+	ChatType     *discordgo.ChannelType   `json:"channel_type"`
+	Guild        string                   `json:"guild_id"` // absent from history, like Member
+	Author       discordgo.User           `json:"author"`
+	Member       *member                  `json:"member"`
+	Webhook      string                   `json:"webhook_id"`
+	Content      string                   `json:"content"`
+	Mentions     []discordgo.User         `json:"mentions"`
+	MentionRoles []string                 `json:"mention_roles"`
+	MentionsAll  bool                     `json:"mention_everyone"`
+	Embeds       []discordgo.MessageEmbed `json:"embeds"`
+	RepliesTo    *message                 `json:"referenced_message"`
 	Forwards     []struct {
 		Message message `json:"message"`
 	} `json:"message_snapshots"`
 	Attachments []discordgo.MessageAttachment `json:"attachments"`
+	Reference   struct {
+		Chat string `json:"channel_id"`
+	} `json:"message_reference"`
+	Components []component `json:"components"`
+	Stickers   []sticker   `json:"sticker_items"`
+	Poll       *poll       `json:"poll"`
+}
+
+// UnmarshalJSON skips a field of an unexpected type, which must not cost the message, or its page of history.
+func (m *message) UnmarshalJSON(data []byte) error {
+	type fields message
+	_ = json.Unmarshal(data, (*fields)(m)) // data is valid, so only a field can be at fault
+	return nil
 }
 
 // fromPerson reports whether a person wrote m, as opposed to a program or a notice of Discord's.
 func (m *message) fromPerson() bool {
 	return m.Author.ID != "" && !sender(m.Author).Bot && m.Webhook == "" &&
 		(m.Type == discordgo.MessageTypeDefault || m.Type == discordgo.MessageTypeReply)
-}
-
-// visibleText includes the embeds, where alerts keep their substance.
-func (m *message) visibleText() string {
-	lines := []string{m.Content}
-	for _, e := range m.Embeds {
-		lines = append(lines, e.Title, e.Description)
-		for _, f := range e.Fields {
-			lines = append(lines, f.Name+": "+f.Value)
-		}
-	}
-	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }
 
 // ordinal returns an id as a number, which grows with time, or 0 if it is not one.

@@ -24,10 +24,11 @@ const (
 type content struct {
 	plain, html string
 	attachments []channels.Attachment
+	unread      []string
 }
 
-// body prefers plain text, except for a command: Gmail and Outlook break the
-// long lines of their plain text, which would make two commands of one.
+// body prefers plain text, except where that has lost a table or a link, and for a command: Gmail
+// and Outlook break the long lines of their plain text, which would make two commands of one.
 func (c content) body() body {
 	text := c.plain
 	if strings.TrimSpace(text) == "" {
@@ -38,6 +39,11 @@ func (c content) body() body {
 		// Any links in it are the mail program's doing.
 		if unbroken := splitQuote(htmlText(c.html, false)); isCommand(unbroken.text) {
 			return unbroken
+		}
+	} else if losesSome(c.plain, c.html) {
+		// What the plain text quotes must not become the sender's own words, nor may a command appear.
+		if full := splitQuote(htmlText(c.html, true)); !isCommand(full.text) && (b.quote == "" || full.quote != "") {
+			return full
 		}
 	}
 	return b
@@ -94,8 +100,8 @@ func readContent(raw io.Reader, at position) (c content, err error) {
 		}
 		return nil
 	})
-	if cmp.Or(c.plain, c.html) != "" {
-		err = nil
+	if err != nil && cmp.Or(c.plain, c.html) != "" {
+		c.unread, err = []string{"the end of that mail, which is damaged or too large"}, nil
 	}
 	return c, err
 }

@@ -76,7 +76,7 @@ func TestRepliesThreadAfterARestartAndGoToTheSenderAlone(t *testing.T) {
 	}
 
 	s.Deliver(mailsim.Verified(ada) + "Subject: Re: Disk\nIn-Reply-To: " + post.ID + "\n\nThanks\n\n> Half.\n")
-	if m := b.Message(); m.Address != first.Address || m.Text != "Thanks" || m.Quote != "" {
+	if m := b.Message(); m.Address != first.Address || m.Text != "Thanks" || channeltest.Quoted(m) != "" {
 		t.Errorf("the follow-up to %v is %+v", first.Address, m)
 	}
 	if m := b.Hear(sim.Message{From: ada, Text: "Another matter"}); m.Address == first.Address {
@@ -96,7 +96,7 @@ func TestAnAnswerToUnpromptedMailJoinsItsConversation(t *testing.T) {
 		t.Errorf("a second attempt is %s, the first %s", again.ID, post.ID)
 	}
 	s.Deliver(mailsim.Verified(ada) + "References: " + post.ID + "\n\nSure?\n\n> All well.\n")
-	if m := b.Message(); m.Address != out.To || m.Quote != "All well." {
+	if m := b.Message(); m.Address != out.To || channeltest.Quoted(m) != "All well." {
 		t.Errorf("got %+v", m)
 	}
 }
@@ -106,12 +106,20 @@ func TestRefusedMailIsLoggedAndStaysUnread(t *testing.T) {
 	b.Start()
 	forged := s.Deliver("Authentication-Results: " + mailsim.Authserv + "; dmarc=fail header.from=example.com\n" + mailsim.Verified(ada) + "\nforged\n")
 	s.Deliver("\x00\xff not a mail")
-	s.Deliver(mailsim.Verified(ada) + "\n" + strings.Repeat("too much text\n", 100_000))
 	if m := b.Hear(sim.Message{From: ada, Text: "real"}); m.Text != "real" || s.Acked(forged) {
 		t.Errorf("got %.200q; the forgery is read: %v", m.Text, s.Acked(forged))
 	}
-	if logs.Len() != 3 || logs.FilterField(zap.String("sender", ada)).FilterField(zap.String("reason", "its verdict is dmarc=fail")).Len() != 1 {
+	if logs.Len() != 2 || logs.FilterField(zap.String("sender", ada)).FilterField(zap.String("reason", "its verdict is dmarc=fail")).Len() != 1 {
 		t.Errorf("the log is %v", logs.All())
+	}
+}
+
+func TestTheSenderOfAMailThatIsTooLongIsTold(t *testing.T) {
+	s, b, _ := open(t)
+	b.Start()
+	s.Deliver(mailsim.Verified(ada) + "Subject: /run ls\n\n" + strings.Repeat("too much text\n", 100_000))
+	if m := b.Message(); !m.Empty() || len(m.Unread) != 1 || !strings.Contains(m.Unread[0], "over 1 MiB") {
+		t.Errorf("got %.200q and %q", m.Text, m.Unread)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // htmlText writes HTML as a plain-text mail would have it, with "> " before
-// quoted lines. With links, each link's address follows its label.
+// quoted lines. With links, each link's address follows its label, and " | " parts a row's cells.
 func htmlText(source string, links bool) string {
 	var w lineWriter
 	var hidden bool
@@ -31,6 +31,7 @@ func htmlText(source string, links bool) string {
 		case atom.Br:
 			w.endLine()
 		case atom.Blockquote:
+			w.inCell = false
 			w.startLine()
 			if w.quotes == 0 {
 				w.endLine()
@@ -39,10 +40,17 @@ func htmlText(source string, links bool) string {
 		case atom.Pre:
 			w.startLine()
 			w.pre = opens
-		case atom.Div, atom.P, atom.Tr, atom.Li, atom.Hr, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
+		case atom.Tr, atom.Table:
+			w.inCell = false
+			w.startLine()
+		case atom.Div, atom.P, atom.Li, atom.Hr, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
 			w.startLine()
 		case atom.Td, atom.Th:
-			w.write(" ")
+			if opens && links {
+				w.startCell()
+			} else if !links {
+				w.write(" ")
+			}
 		case atom.A:
 			if !opens && links && href != "" {
 				w.write(" (" + href + ")")
@@ -51,6 +59,24 @@ func htmlText(source string, links bool) string {
 		}
 	}
 	return w.String()
+}
+
+// losesSome reports whether a mail's HTML has a table, or a link whose address is not in its plain text.
+func losesSome(plain, source string) bool {
+	const mostLinks = 100 // each is a search of the text
+	links := 0
+	for tokens := html.NewTokenizer(strings.NewReader(source)); tokens.Next() != html.ErrorToken; {
+		token := tokens.Token()
+		if token.DataAtom == atom.Table {
+			return true
+		}
+		if _, address, ok := strings.Cut(webAddress(token), "//"); ok && token.DataAtom == atom.A {
+			if links++; links > mostLinks || !strings.Contains(plain, strings.TrimSuffix(address, "/")) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func webAddress(link html.Token) string {
@@ -68,6 +94,8 @@ type lineWriter struct {
 	quotes        int
 	pre           bool
 	inLine, space bool
+	// In a cell, a paragraph ends the line only if more of that cell follows. Outlook wraps each cell's text in one.
+	inCell, cellHasText, paragraph bool
 }
 
 func (w *lineWriter) write(text string) {
@@ -78,7 +106,10 @@ func (w *lineWriter) write(text string) {
 		case !w.pre && r <= ' ':
 			w.space = w.inLine
 		default:
-			if !w.inLine && w.quotes > 0 {
+			if w.paragraph {
+				w.endLine()
+			}
+			if w.cellHasText = true; !w.inLine && w.quotes > 0 {
 				w.WriteString("> ")
 			} else if w.space {
 				w.WriteByte(' ')
@@ -90,12 +121,21 @@ func (w *lineWriter) write(text string) {
 }
 
 func (w *lineWriter) startLine() {
-	if w.inLine {
+	if w.inCell {
+		w.paragraph = w.cellHasText && w.inLine
+	} else if w.inLine {
 		w.endLine()
 	}
 }
 
+func (w *lineWriter) startCell() {
+	if w.paragraph = false; w.inCell && w.inLine {
+		w.write(" | ")
+	}
+	w.inCell, w.cellHasText = true, false
+}
+
 func (w *lineWriter) endLine() {
 	w.WriteByte('\n')
-	w.inLine, w.space = false, false
+	w.inLine, w.space, w.paragraph = false, false, false
 }

@@ -1,6 +1,7 @@
 package email
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -99,7 +100,7 @@ func startsOriginal(lines []string) bool {
 	if len(lines) < 3 {
 		return false
 	}
-	return hasLabel(lines[0], "From", "Von", "De", "Da", "Van", "Från", "Fra") &&
+	return hasLabel(lines[0], fromLabels...) &&
 		hasLabel(lines[1], "Sent", "Date", "Gesendet", "Datum", "Envoyé", "Enviado", "Enviado el", "Inviato", "Verzonden", "Skickat", "Sendt")
 }
 
@@ -113,3 +114,23 @@ func startsSignature(line string) bool {
 	return trimmed == "--" || strings.HasPrefix(trimmed, "Get Outlook for ") ||
 		slices.Contains([]string{"Sent from my iPhone", "Sent from my iPad"}, trimmed)
 }
+
+// quotedAuthor returns the sender named at the top of a quote, in a From line or an attribution, or "".
+func quotedAuthor(quote string) string {
+	const top = 5
+	lines := strings.SplitN(quote, "\n", top+1)
+	for i, line := range lines[:min(len(lines), top)] {
+		if n := attribution(lines[:i+1]); n == i+1 {
+			return mailAddress.FindString(strings.Join(lines[:n], " "))
+		}
+		if hasLabel(line, fromLabels...) {
+			_, author, _ := strings.Cut(line, ":")
+			return strings.Trim(author, "* ")
+		}
+	}
+	return ""
+}
+
+var mailAddress = regexp.MustCompile(`[^\s<>]+@[^\s<>]+`)
+
+var fromLabels = []string{"From", "Von", "De", "Da", "Van", "Från", "Fra"}

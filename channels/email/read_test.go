@@ -10,6 +10,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/test/channeltest"
 	"gateway/test/sim"
 	"gateway/test/sim/mailsim"
 )
@@ -84,8 +85,8 @@ var samples = map[string]struct{ mail, text, quote string }{
 func TestTextIsToldFromQuotesAndSignatures(t *testing.T) {
 	for name, s := range samples {
 		m, err := read(mailsim.Verified(ada) + s.mail)
-		if err != nil || m.Text != s.text || !strings.HasSuffix(m.Quote, s.quote) || s.quote == "" && m.Quote != "" {
-			t.Errorf("%s: text %q, quote %q: %v", name, m.Text, m.Quote, err)
+		if err != nil || m.Text != s.text || !strings.HasSuffix(channeltest.Quoted(m), s.quote) || s.quote == "" && channeltest.Quoted(m) != "" {
+			t.Errorf("%s: text %q, quote %q: %v", name, m.Text, channeltest.Quoted(m), err)
 		}
 	}
 }
@@ -215,8 +216,8 @@ func FuzzBody(f *testing.F) {
 		f.Add(s.mail)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if m, _ := read(mailsim.Verified(ada) + text); !utf8.ValidString(m.Text + m.Quote) {
-			t.Errorf("got %q and %q", m.Text, m.Quote)
+		if m, _ := read(mailsim.Verified(ada) + text); !utf8.ValidString(m.Text + channeltest.Quoted(m)) {
+			t.Errorf("got %q and %q", m.Text, channeltest.Quoted(m))
 		}
 		for line := range strings.SplitSeq(splitQuote(text).text, "\n") {
 			if !strings.Contains(strings.ReplaceAll(text, "\u00a0", " "), line) {

@@ -96,7 +96,14 @@ func (a *Adapter) take(ctx context.Context, in *inbox, r channels.Receiver, at p
 	var c content
 	if refusal == nil {
 		refusal = errGone
-		if _, err := in.fetch(at.uid, imap.PartSpecifierNone, maxMail, func(mail io.Reader) { c, refusal = readContent(mail, at) }); err != nil {
+		read := func(mail io.Reader) {
+			var damage error
+			if c, damage = readContent(mail, at); damage != nil {
+				c = content{unread: []string{"that mail, as " + channels.Cut(damage.Error(), 300)}}
+			}
+			refusal = nil
+		}
+		if _, err := in.fetch(at.uid, imap.PartSpecifierNone, maxMail, read); err != nil {
 			return err
 		}
 	}
@@ -105,7 +112,11 @@ func (a *Adapter) take(ctx context.Context, in *inbox, r channels.Receiver, at p
 		return r.Remember(ctx, a.cursorKey(), at.String())
 	}
 
-	if err := r.Receive(ctx, e.message(c, at)); err != nil {
+	m := e.message(c, at)
+	if m.Sent = arrived; c.unread != nil && c.plain+c.html == "" {
+		m.Text = "" // the subject alone is not the question
+	}
+	if err := r.Receive(ctx, m); err != nil {
 		return err
 	}
 	a.arrivals.Put(e.sender.ID, append(recent[max(0, len(recent)+1-mailsPerHour):], arrived), time.Now())

@@ -73,7 +73,7 @@ func (e envelope) message(c content, at position) channels.Message {
 	default:
 		body.text = "Subject: " + e.subject + "\n\n" + body.text
 	}
-	return channels.Message{
+	m := channels.Message{
 		// With the sender in the key, nobody can use up the id of another's mail.
 		Key:         digest(e.sender.ID + " " + cmp.Or(e.id, at.String())),
 		ID:          e.replyTo(),
@@ -81,9 +81,13 @@ func (e envelope) message(c content, at position) channels.Message {
 		Kind:        channels.DM,
 		Sender:      e.sender,
 		Text:        body.text,
-		Quote:       body.quote,
 		Attachments: c.attachments,
+		Unread:      c.unread,
 	}
+	if body.quote != "" {
+		m.Quotes = []channels.Quote{{From: quotedAuthor(body.quote), Forwarded: body.forwarded, Text: body.quote}}
+	}
+	return m
 }
 
 // replyTo holds all that a reply's header needs. It is stored with the reply, and so outlives a restart.

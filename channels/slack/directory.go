@@ -47,7 +47,7 @@ func (a *Adapter) Memberships(ctx context.Context, user string, groups []string)
 
 func (a *Adapter) isMember(ctx context.Context, user, group string) (bool, error) {
 	if id, ok := strings.CutPrefix(group, "group:"); ok {
-		members, err := a.groups.Load(ctx, id, membershipAge, a.fetchGroup)
+		members, err := membership(ctx, &a.groups, a.groupBudget, id, a.fetchGroup)
 		return slices.Contains(members, user), err
 	}
 	if group != channels.Workspace {
@@ -57,7 +57,7 @@ func (a *Adapter) isMember(ctx context.Context, user, group string) (bool, error
 	if err != nil {
 		return false, err
 	}
-	p, err := a.people.Load(ctx, user, membershipAge, a.fetchPerson)
+	p, err := membership(ctx, &a.people, a.peopleBudget, user, a.fetchPerson)
 	return slices.Contains(p.fullMemberOf, self.TeamID), err
 }
 
@@ -81,7 +81,7 @@ func (a *Adapter) fetchPerson(ctx context.Context, id string) (person, error) {
 	}
 	p := person{name: cmp.Or(u.Profile.DisplayName, u.RealName, u.Name)}
 	// An outsider in a shared channel has none of these marks: only the team tells.
-	if !u.Deleted && !u.IsBot && !u.IsAppUser && !u.IsRestricted && !u.IsUltraRestricted && !u.IsStranger && id != "USLACKBOT" {
+	if !u.Deleted && !u.IsBot && !u.IsAppUser && !u.IsRestricted && !u.IsUltraRestricted && !u.IsStranger && !isSlack(id) {
 		p.fullMemberOf = append([]string{u.TeamID}, u.Enterprise.Teams...)
 	}
 	return p, nil

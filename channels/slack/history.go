@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/slack-go/slack"
@@ -29,6 +31,8 @@ const (
 
 // A moment on Slack is a message's ts, in microseconds.
 func momentAt(t time.Time) catchup.Moment { return catchup.Moment(t.UnixMicro()) }
+
+func timeOf(at catchup.Moment) time.Time { return time.UnixMicro(int64(at)) }
 
 func tsOf(at catchup.Moment) string { return fmt.Sprintf("%d.%06d", at/1e6, at%1e6) }
 
@@ -79,83 +83,53 @@ func (l *listener) search(ctx context.Context) (err error) {
 
 // readMissed stores what one chat missed, oldest first.
 func (l *listener) readMissed(ctx context.Context, chat string, after catchup.Moment, missed func(catchup.Moment) bool) (catchup.Moment, error) {
-	at := func(m slack.Message) catchup.Moment { return catchup.Parse(m.Timestamp) }
 	found, err := l.history(ctx, chat, after)
-	for _, m := range found {
-		if (m.SubType == "channel_join" || m.SubType == "group_join") && m.User == l.bot.UserID {
-			after = max(after, at(m)) // what came before was not written to us
+	for _, e := range found {
+		if (e.Subtype == "channel_join" || e.Subtype == "group_join") && e.User == l.bot.UserID {
+			after = max(after, e.at()) // what came before was not written to us
 		}
 	}
 	for _, root := range found {
 		if catchup.Parse(root.LatestReply) > after {
-			replies, failure := l.replies(ctx, chat, root.Timestamp, after)
-			found, err = append(found, replies...), cmp.Or(err, failure)
+			replies, failure := l.page(ctx, "conversations.replies",
+				url.Values{"channel": {chat}, "ts": {root.TS}, "oldest": {tsOf(after)}, "limit": {strconv.Itoa(maxPages * pageSize)}})
+			found, err = append(found, replies.Messages...), cmp.Or(err, failure)
 		}
 	}
-	found = slices.DeleteFunc(found, func(m slack.Message) bool {
-		e := eventOf(chat, m)
-		return at(m) <= after || !missed(at(m)) || !e.fromPerson(l.bot.UserID)
-	})
+	for i, e := range found { // each becomes the event that it raised when it was new, but with its text as last edited
+		if found[i].Edited = nil; e.ThreadTS == e.TS {
+			found[i].ThreadTS = ""
+		}
+	}
+	found = slices.DeleteFunc(found, func(e event) bool { return e.at() <= after || !missed(e.at()) || !e.fromPerson(l.bot.UserID) })
 	if len(found) == 0 || err != nil && !channels.IsHopeless(err) { // the next try would store them again
 		return 0, err
 	}
-	where, failure := l.chatOf(ctx, chat, "")
-	if failure != nil {
-		return 0, failure
-	}
-	slices.SortFunc(found, func(a, b slack.Message) int { return cmp.Compare(at(a), at(b)) })
-	found = slices.CompactFunc(found, func(a, b slack.Message) bool { return at(a) == at(b) })
-	var messages []channels.Message
-	for _, m := range found {
-		messages = append(messages, l.translate(ctx, eventOf(chat, m), where))
-	}
-	failed := func(err error) { l.log.Warn("missed messages not stored yet", zap.Error(err)) }
-	return at(found[len(found)-1]), cmp.Or(retry.Do(ctx, func() error { return l.receiver.Receive(ctx, messages...) }, failed), err)
+	slices.SortFunc(found, func(a, b event) int { return cmp.Compare(a.at(), b.at()) })
+	found = slices.CompactFunc(found, func(a, b event) bool { return a.at() == b.at() })
+	return found[len(found)-1].at(), cmp.Or(l.store(ctx, found), err)
 }
 
 // history returns a chat's messages outside threads, newest first. It reads past
 // the gap's start, to a page's end, since only a root shows that its thread has grown.
-func (l *listener) history(ctx context.Context, chat string, after catchup.Moment) (all []slack.Message, err error) {
-	query := &slack.GetConversationHistoryParameters{ChannelID: chat, Limit: pageSize}
+func (l *listener) history(ctx context.Context, chat string, after catchup.Moment) (all []event, err error) {
+	query := url.Values{"channel": {chat}, "limit": {strconv.Itoa(pageSize)}}
 	for range maxPages {
-		err = l.ask(ctx, "conversations.history", func(ctx context.Context) error {
-			page, err := l.api.GetConversationHistoryContext(ctx, query)
-			if err == nil {
-				all, query.Cursor = append(all, page.Messages...), page.ResponseMetaData.NextCursor
-			}
-			return err
-		})
-		if err != nil || query.Cursor == "" || len(all) > 0 && catchup.Parse(all[len(all)-1].Timestamp) <= after {
+		p, err := l.page(ctx, "conversations.history", query)
+		all = append(all, p.Messages...)
+		if err != nil || p.ResponseMetadata.Cursor == "" || len(all) > 0 && all[len(all)-1].at() <= after {
 			return all, err
 		}
+		query.Set("cursor", p.ResponseMetadata.Cursor)
 	}
 	l.log.Warn("too many missed messages; keeping the newest", zap.String("chat", chat))
 	return all, nil
 }
 
-func (l *listener) replies(ctx context.Context, chat, root string, after catchup.Moment) (replies []slack.Message, err error) {
-	query := &slack.GetConversationRepliesParameters{ChannelID: chat, Timestamp: root, Oldest: tsOf(after), Limit: maxPages * pageSize}
-	err = l.ask(ctx, "conversations.replies", func(ctx context.Context) (err error) {
-		replies, _, _, err = l.api.GetConversationRepliesContext(ctx, query)
+func (l *listener) page(ctx context.Context, method string, query url.Values) (p page, err error) {
+	err = l.ask(ctx, method, func(ctx context.Context) (err error) {
+		p, err = l.listMessages(ctx, method, query)
 		return err
 	})
-	return replies, err
-}
-
-// eventOf returns the event that m raised when it was new, but with its text as last edited.
-func eventOf(chat string, m slack.Message) event {
-	e := event{
-		Type: m.Type, Subtype: m.SubType, Channel: chat, User: m.User, BotID: m.BotID,
-		Text: m.Text, TS: m.Timestamp, RootAuthor: m.ParentUserId,
-	}
-	if m.ThreadTimestamp != m.Timestamp {
-		e.ThreadTS = m.ThreadTimestamp
-	}
-	for _, f := range m.Files {
-		e.Files = append(e.Files, file{f.Name, f.Mimetype, int64(f.Size), f.URLPrivate})
-	}
-	for _, a := range m.Attachments {
-		e.Attachments = append(e.Attachments, attachment{a.IsMsgUnfurl, a.IsShare, a.Text})
-	}
-	return e
+	return p, err
 }

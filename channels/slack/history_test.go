@@ -28,6 +28,7 @@ func TestMessagesThatSlackGaveUpOnAreFetched(t *testing.T) {
 	s.Expire()
 	b.Start()
 	got := b.Delivery()
+	want.Sent = timeOf(catchup.Parse(id))
 	want.ID, want.Key, want.Attachments[0].Ref = id, thread.Chat+":"+id, got.Attachments[0].Ref
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got\n%+v, want\n%+v", got, want)
@@ -63,9 +64,11 @@ func TestTheBookmarkSkipsNothing(t *testing.T) {
 			b.Broken.Store(true)
 			s.Say(m)
 			channeltest.Next(b, b.Refusals)
+			stop()
 			s.Expire()
 			b.Broken.Store(false)
-			return stop
+			s.Break("conversations.history", "internal_error")
+			return b.Start()
 		},
 		"while history was down": func(s *slacksim.Server, b *channeltest.Bot, m sim.Message) func() {
 			b.Start()()

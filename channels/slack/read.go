@@ -6,17 +6,24 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"strings"
-
-	"github.com/slack-go/slack"
 
 	"gateway/channels"
 )
 
+// byID starts the Ref of a file whose address is still to be asked for.
+const byID = "id:"
+
 // Download implements [channels.Downloader]. The library refuses an address
 // that is neither Slack's nor api_url's, as that of a linked file can be.
 func (a *Adapter) Download(ctx context.Context, file channels.Attachment) (io.ReadCloser, error) {
+	if id, ok := strings.CutPrefix(file.Ref, byID); ok {
+		found, err := a.fileInfo(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		file.Ref = found.URL
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	pipe, w := io.Pipe()
 	go func() { w.CloseWithError(classify(fetchFile, a.files.GetFileContext(ctx, file.Ref, w))) }()
@@ -40,48 +47,14 @@ func (d *download) Close() error {
 }
 
 // ThreadRoot implements [channels.ThreadReader].
-func (a *Adapter) ThreadRoot(ctx context.Context, m channels.Message) (string, error) {
+func (a *Adapter) ThreadRoot(ctx context.Context, m channels.Message) (channels.Quote, error) {
 	if m.Thread == "" || m.Thread == m.ID {
-		return "", nil
+		return channels.Quote{}, nil
 	}
-	thread, _, _, err := a.api.GetConversationRepliesContext(ctx,
-		&slack.GetConversationRepliesParameters{ChannelID: m.Chat, Timestamp: m.Thread, Limit: 1})
-	if refused(err, "thread_not_found") {
-		return "", nil
+	root, err := a.message(ctx, m.Chat, m.Thread)
+	q := (&reader{Adapter: a, ctx: ctx}).quote(root.body)
+	if q.From = cmp.Or(root.Username, root.Program.Name); q.From == "" && root.User != "" {
+		q.From = a.nameOf(ctx, root.User)
 	}
-	if err != nil || len(thread) == 0 {
-		return "", classify("conversations.replies", err)
-	}
-	// Alerts keep their substance in blocks and attachments.
-	root := thread[0]
-	lines := append([]string{root.Text}, blockTexts(root.Blocks)...)
-	for _, attached := range root.Attachments {
-		lines = append(lines, attached.Pretext, attached.Title, cmp.Or(attached.Text, attached.Fallback))
-		for _, f := range attached.Fields {
-			lines = append(lines, f.Title+": "+f.Value)
-		}
-		lines = append(lines, blockTexts(attached.Blocks)...)
-	}
-	lines = slices.Compact(slices.DeleteFunc(lines, func(line string) bool { return line == "" }))
-	return readText(strings.Join(lines, "\n"), "").text, nil
-}
-
-// blockTexts leaves out rich text, which a message's own text repeats.
-func blockTexts(blocks slack.Blocks) []string {
-	var objects []*slack.TextBlockObject
-	for _, block := range blocks.BlockSet {
-		switch block := block.(type) {
-		case *slack.HeaderBlock:
-			objects = append(objects, block.Text)
-		case *slack.SectionBlock:
-			objects = append(append(objects, block.Text), block.Fields...)
-		}
-	}
-	var texts []string
-	for _, object := range objects {
-		if object != nil {
-			texts = append(texts, object.Text)
-		}
-	}
-	return texts
+	return q, err
 }

@@ -17,10 +17,12 @@ import (
 
 	"github.com/slack-go/slack"
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 
 	"gateway/channels"
 	"gateway/channels/internal/memo"
 	"gateway/config"
+	"gateway/config/secret"
 )
 
 // Adapter is one Slack bot.
@@ -29,6 +31,13 @@ type Adapter struct {
 	files *slack.Client // the same, with time for a transfer
 	log   *zap.Logger
 	echo  *echoWatch
+
+	// These are for the calls that the library cannot decode.
+	web    *http.Client
+	apiURL string
+	token  secret.Value
+
+	peopleBudget, groupBudget *rate.Limiter
 
 	self   atomic.Pointer[slack.AuthTestResponse]
 	people memo.Cache[person]
@@ -47,18 +56,22 @@ var _ interface {
 
 // New returns the adapter for conn. It does no I/O.
 func New(conn config.Connection, log *zap.Logger) *Adapter {
+	web, apiURL := channels.NewHTTPClient(channels.CallTimeout), strings.TrimRight(cmp.Or(conn.APIURL, slack.APIURL), "/")+"/"
 	client := func(web *http.Client) *slack.Client {
 		web.CheckRedirect = keepTokenHome
 		return slack.New(conn.Token.Reveal(),
 			slack.OptionAppLevelToken(conn.Text("app_token")),
-			slack.OptionAPIURL(strings.TrimRight(cmp.Or(conn.APIURL, slack.APIURL), "/")+"/"),
+			slack.OptionAPIURL(apiURL),
 			slack.OptionHTTPClient(web))
 	}
 	return &Adapter{
-		api:   client(channels.NewHTTPClient(channels.CallTimeout)),
+		api:   client(web),
 		files: client(channels.NewHTTPClient(channels.TransferTimeout)),
 		log:   log,
 		echo:  newEchoWatch(),
+
+		web: web, apiURL: apiURL, token: conn.Token,
+		peopleBudget: peopleBudget(), groupBudget: groupBudget(),
 	}
 }
 
@@ -66,7 +79,7 @@ func New(conn config.Connection, log *zap.Logger) *Adapter {
 func (*Adapter) Limits() channels.Limits {
 	// Slack allows about one post a second in each chat, and short bursts.
 	perChat := channels.Pace{Count: 4, Per: 4 * time.Second}
-	return channels.Limits{PerDM: perChat, PerGroup: perChat, CardCommand: 3000, Upload: 1 << 30}
+	return channels.Limits{PerDM: perChat, PerGroup: perChat, Drafts: draftPace, CardCommand: 3000, Upload: 1 << 30}
 }
 
 // keepTokenHome is stricter than net/http, which would repeat a form that holds

@@ -68,8 +68,8 @@ func TestThreads(t *testing.T) {
 	}
 	alert := s.ThreadUnder(s.Group(0), "disk > 90%")
 	m := b.Hear(sim.Message{From: s.User(0), In: alert, Text: "why?", Quote: "df & du"})
-	if root, err := a.ThreadRoot(b.Ctx, m); !m.FollowUp || m.Addressed || m.Quote != "df & du" || root != "disk > 90%" {
-		t.Errorf("got %+v under %q, %v", m, root, err)
+	if root, err := a.ThreadRoot(b.Ctx, m); !m.FollowUp || m.Addressed || channeltest.Quoted(m) != "df & du" || root.Text != "disk > 90%" {
+		t.Errorf("got %+v under %+v, %v", m, root, err)
 	}
 	s.Raise(fmt.Sprintf(`{"type":"message","channel":%q,"user":"U1","ts":"9.1","thread_ts":%q,"text":"<@U2> look"}`, alert.Chat, alert.Thread))
 	if m := b.Message(); m.FollowUp {

@@ -16,6 +16,7 @@ import (
 	"gateway/channels"
 	"gateway/channels/internal/catchup"
 	"gateway/channels/internal/lanes"
+	"gateway/channels/internal/memo"
 	"gateway/config"
 )
 
@@ -35,7 +36,7 @@ type listener struct {
 	presses  *lanes.Lanes[action]   // by envelope, so that none waits for another
 	bookmark *catchup.Bookmark
 	reads    *rate.Limiter // of history
-	greet    func()        // acts at the first hello
+	twins    memo.Cache[*twin]
 	// The library replaces a closed socket at once, however often it closes.
 	reconnects *rate.Limiter
 }
@@ -70,7 +71,6 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	background.Go(func() { stop(classify(openSocket, l.socket.RunContext(ctx))) })
 	background.Go(func() { l.bookmark.Run(ctx) })
 	background.Go(func() { a.echo.run(ctx, a.log) })
-	l.greet = sync.OnceFunc(func() { l.bookmark.Connected(momentAt(time.Now())) })
 	for {
 		select {
 		case <-ctx.Done():
@@ -114,15 +114,15 @@ func (l *listener) dispatch(ctx context.Context, request *socketmode.Request) {
 			l.log.Warn("this Slack app has other sockets open, and each event goes to only one; stop any other program that uses its app_token",
 				zap.Int("sockets", request.NumConnections))
 		}
-		l.greet()
+		l.bookmark.Connected(momentAt(time.Now())) // however quickly this socket came, the last may have been dead for long
 		l.receiver.Connected(l.bot.User)
 		return
 	case socketmode.RequestTypeEventsAPI:
 		l.echo.events.Add(1)
 		var callback struct{ Event event }
-		if l.decode(request, &callback) && callback.Event.fromPerson(l.bot.UserID) {
-			l.bookmark.Heard(callback.Event.Channel, catchup.Parse(callback.Event.TS), false)
-			l.messages.Add(ctx, callback.Event.Channel, delivery{request.EnvelopeID, callback.Event})
+		if decodeLeniently(request.Payload, &callback) == nil && callback.Event.fromPerson(l.bot.UserID) {
+			l.bookmark.Heard(callback.Event.Channel, callback.Event.at(), false)
+			l.messages.Add(ctx, callback.Event.Channel, delivery{request.EnvelopeID, callback.Event, l.twinOf(callback.Event)})
 			return
 		}
 	case socketmode.RequestTypeInteractive:

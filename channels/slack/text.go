@@ -15,7 +15,10 @@ type typed struct {
 }
 
 // readText undoes Slack's escaping and wrapping, and takes out mentions of bot.
-func readText(raw, bot string) typed {
+func readText(raw, bot string) typed { return rewrite(raw, bot, unwrap) }
+
+// rewrite is readText, with the caller's way to write each <target|label>.
+func rewrite(raw, bot string, unwrap func(target, label string) string) typed {
 	var t typed
 	var b strings.Builder
 	for {

@@ -11,7 +11,7 @@ import (
 	"gateway/channels"
 )
 
-// media is what a message can carry; at most one is set.
+// media is what a message can carry. Some kinds repeat their file under an older name.
 type media struct {
 	Photo     []file `json:"photo"` // one picture, in rising sizes
 	Document  *file  `json:"document"`
@@ -19,6 +19,9 @@ type media struct {
 	Voice     *file  `json:"voice"`
 	Video     *file  `json:"video"`
 	VideoNote *file  `json:"video_note"`
+	Animation *file  `json:"animation"`
+	VoiceNote *file  `json:"voice_note"` // a rich message's name for Voice
+	LivePhoto *file  `json:"live_photo"`
 }
 
 type file struct {
@@ -36,10 +39,10 @@ func (m media) attachments() []channels.Attachment {
 		return m.Document.attachment("document", "")
 	case m.Audio != nil:
 		return m.Audio.attachment("audio", "")
-	case m.Voice != nil:
-		return m.Voice.attachment("voice.ogg", "audio/ogg")
-	case m.Video != nil, m.VideoNote != nil:
-		return cmp.Or(m.Video, m.VideoNote).attachment("video.mp4", "video/mp4")
+	case m.Voice != nil, m.VoiceNote != nil:
+		return cmp.Or(m.Voice, m.VoiceNote).attachment("voice.ogg", "audio/ogg")
+	case m.Video != nil, m.VideoNote != nil, m.Animation != nil, m.LivePhoto != nil:
+		return cmp.Or(m.Video, m.VideoNote, m.Animation, m.LivePhoto).attachment("video.mp4", "video/mp4")
 	}
 	return nil
 }

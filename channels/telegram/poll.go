@@ -36,7 +36,7 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 		r.Connected("@" + p.me.UserName)
 	}
 	for err == nil {
-		if err = p.deliver(ctx, updates); err == nil {
+		if updates, err = p.deliverWhole(ctx, updates); err == nil {
 			updates, err = a.poll(ctx, offsetAfter(updates), a.pollWait)
 		}
 	}

@@ -73,13 +73,15 @@ func TestUnusualUpdates(t *testing.T) {
 		fields string
 		want   func(*channels.Message) // nil when the update is dropped
 	}{
-		"a sticker":             {`"sticker":{"file_id":"s"}`, nil},
-		"another bot's command": {`"text":"/stop@other_bot"`, nil},
+		"a sticker":                {`"sticker":{"file_id":"s","emoji":"👍"}`, func(m *channels.Message) { m.Shown = "[Sticker: 👍]" }},
+		"a notice":                 {`"new_chat_members":[{"id":6}]`, nil},
+		"a kind that is new to us": {`"hologram":{}`, func(m *channels.Message) { m.Unread = []string{"that kind of message"} }},
+		"another bot's command":    {`"text":"/stop@other_bot"`, nil},
 		"an anonymous admin": {`"text":"hi","sender_chat":{"id":-7,"title":"Ops"}`, func(m *channels.Message) {
 			m.Text, m.Sender = "hi", channels.Sender{ID: "-7", Name: "Ops", Bot: true}
 		}},
 		"a forwarded command": {`"text":"/run@gateway_bot reboot","forward_origin":{"type":"user"}`, func(m *channels.Message) {
-			m.Text, m.Quote = "(forwarded message)", "/run@gateway_bot reboot"
+			m.Quotes = []channels.Quote{{Forwarded: true, Text: "/run@gateway_bot reboot"}}
 		}},
 		"a mention in code": {`"text":"🙂 @gateway_bot","entities":[{"type":"code","offset":3,"length":12}]`, func(m *channels.Message) {
 			m.Text = "🙂 @gateway_bot"
@@ -88,7 +90,7 @@ func TestUnusualUpdates(t *testing.T) {
 			m.Text, m.Restyled = "/run rm -r pycache", true
 		}},
 		"a command whose brackets became a link": {`"text":"/run echo a","entities":[{"type":"text_link","offset":10,"length":1,"url":"http://example.com/"}]`, func(m *channels.Message) {
-			m.Text, m.Restyled = "/run echo a", true
+			m.Text, m.Shown, m.Restyled = "/run echo a", "/run echo a (http://example.com/)", true
 		}},
 		"a command whose backticks became code": {`"text":"/run echo date","entities":[{"type":"code","offset":10,"length":4}]`, func(m *channels.Message) {
 			m.Text, m.Restyled = "/run echo date", true
@@ -98,7 +100,7 @@ func TestUnusualUpdates(t *testing.T) {
 		}},
 		"a picked passage outside a topic": {
 			`"text":"why?","message_thread_id":3,"quote":{"text":"b"},"reply_to_message":{"text":"a b c"}`,
-			func(m *channels.Message) { m.Text, m.Quote = "why?", "b" },
+			func(m *channels.Message) { m.Text, m.Quotes = "why?", []channels.Quote{{Text: "b"}} },
 		},
 		"chatter in a topic that the bot opened": {
 			`"text":"hi","message_thread_id":42,"is_topic_message":true,"reply_to_message":{"from":{"id":7000000001},"forum_topic_created":{}}`,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	tgbotapi "github.com/go-telegram-bot-api/telegram-bot-api/v5"
@@ -21,24 +22,31 @@ type update struct {
 
 type message struct {
 	ID         int64          `json:"message_id"`
+	Date       int64          `json:"date"`
 	From       *tgbotapi.User `json:"from"`
 	SenderChat *chat          `json:"sender_chat"`
 	Chat       chat           `json:"chat"`
 	ThreadID   int64          `json:"message_thread_id"`
 	InTopic    bool           `json:"is_topic_message"`
+	Album      string         `json:"media_group_id"`
 
 	Text            string                   `json:"text"`
 	Entities        []tgbotapi.MessageEntity `json:"entities"`
 	Caption         string                   `json:"caption"`
 	CaptionEntities []tgbotapi.MessageEntity `json:"caption_entities"`
+	Rich            *rich                    `json:"rich_message"`
 
 	ReplyTo   *message              `json:"reply_to_message"`
-	Quote     struct{ Text string } `json:"quote"` // the passage that the sender picked
-	Forwarded *struct{}             `json:"forward_origin"`
+	Elsewhere *message              `json:"external_reply"` // what it replies to in another chat
+	Origin    *origin               `json:"origin"`         // of such a message
+	Quote     struct{ Text string } `json:"quote"`          // the passage that the sender picked
+	Forwarded *origin               `json:"forward_origin"`
 	NewTopic  *struct{}             `json:"forum_topic_created"`
 	MovedTo   int64                 `json:"migrate_to_chat_id"`
 
 	media
+	extras
+	notice bool // Telegram wrote it, about something that the sender did
 }
 
 type chat struct {
@@ -79,47 +87,52 @@ func (c *callback) toPress() (channels.Press, bool) {
 	return channels.Press{RequestID: id, Choice: choice, Sender: toSender(c.From), Chat: decimal(in.ID), Kind: in.kind()}, true
 }
 
-// toMessage reports false for what is not for us: notices, stickers, another bot's commands.
+// toMessage reports false for what is not for us: notices, and another bot's commands.
 func (u update) toMessage(me tgbotapi.User) (channels.Message, bool) {
 	in := u.Message
-	if in == nil || in.From == nil {
+	if in == nil || in.From == nil || in.notice {
 		return channels.Message{}, false
 	}
-	m := channels.Message{
-		Key:         decimal(me.ID) + ":" + decimal(u.ID), // a new token may bring another bot's numbering
-		ID:          decimal(in.ID),
-		Address:     channels.Address{Chat: decimal(in.Chat.ID)},
-		Kind:        in.Chat.kind(),
-		ChatName:    in.Chat.Title,
-		Sender:      toSender(in.From),
-		Attachments: in.attachments(),
+	m := in.content()
+	m.Key = decimal(me.ID) + ":" + decimal(u.ID) // a new token may bring another bot's numbering
+	m.ID, m.Sender, m.Album = decimal(in.ID), in.sender(), in.Album
+	m.Chat, m.Kind, m.ChatName = decimal(in.Chat.ID), in.Chat.kind(), in.Chat.Title
+	if in.Date != 0 {
+		m.Sent = time.Unix(in.Date, 0)
 	}
 	if in.InTopic { // a chain of replies has a thread id too, which cannot be sent to
 		m.Thread = decimal(in.ThreadID)
 	}
-	if c := in.SenderChat; c != nil { // From is then a placeholder that anyone can appear as
-		m.Sender = channels.Sender{ID: decimal(c.ID), Name: c.Title, Bot: true}
-	}
-	if m.Text = cmp.Or(in.Text, in.Caption); m.Text == "" && m.Attachments == nil {
-		return m, false
+	if m.Empty() && m.Unread == nil {
+		m.Unread = []string{"that kind of message"}
 	}
 	if in.Forwarded != nil {
-		return m.AsForwarded(), true
+		return m.AsForwarded(in.Forwarded.name()), true
 	}
 
 	var ours bool
-	entities := slices.Concat(in.Entities, in.CaptionEntities)
-	m.Restyled = restyled(m.Text, entities)
-	if m.Text, m.Addressed, ours = readText(m.Text, entities, me.UserName); !ours {
+	m.Restyled, m.Break = in.Rich != nil || restyled(m.Text, in.entities()), breakAfter(in.Text)
+	body, _, _ := readText(m.Body(), in.entities(), me.UserName)
+	if m.Text, m.Addressed, ours = readText(m.Text, in.entities(), me.UserName); !ours {
 		return m, false
 	}
-	m.Quote = in.Quote.Text
+	m.Show(body)
 	// Within a topic, whatever answers nothing else answers the topic's opening notice.
-	if to := in.ReplyTo; to != nil && to.NewTopic == nil {
-		m.Quote = cmp.Or(m.Quote, to.Text, to.Caption)
+	if to := cmp.Or(in.Elsewhere, in.ReplyTo); to != nil && to.NewTopic == nil {
+		m.Quotes = []channels.Quote{to.asQuote(in.Quote.Text)}
 		m.Addressed = m.Addressed || to.From != nil && to.From.ID == me.ID
 	}
 	return m, true
+}
+
+func (in *message) sender() channels.Sender {
+	switch c := in.SenderChat; {
+	case c != nil: // From is then a placeholder that anyone can appear as
+		return channels.Sender{ID: decimal(c.ID), Name: c.Title, Bot: true}
+	case in.From == nil:
+		return channels.Sender{}
+	}
+	return toSender(in.From)
 }
 
 // readText takes the bot's name out of text. It is not ours if it is a command for another bot.

@@ -12,6 +12,7 @@ import (
 
 	"gateway/channels"
 	"gateway/config"
+	"gateway/test/channeltest"
 	"gateway/test/sim"
 	"gateway/test/sim/whatsappsim"
 )
@@ -47,7 +48,7 @@ func FuzzWebhook(f *testing.F) {
 			t.Errorf("got %d and %+v", status, messages)
 		}
 		for _, m := range messages {
-			if m.Key == "" || m.Sender.ID == "" || m.Kind == channels.DM && m.Chat != m.Sender.ID || !utf8.ValidString(m.Text+m.Quote) {
+			if m.Key == "" || m.Sender.ID == "" || m.Kind == channels.DM && m.Chat != m.Sender.ID || !utf8.ValidString(m.Text+channeltest.Quoted(m)) {
 				t.Errorf("got %+v", m)
 			}
 		}

@@ -47,17 +47,13 @@ type incoming struct {
 	UserID  string      `json:"from_user_id"`
 	Group   string      `json:"group_id"`
 	Context struct {
+		ID            string `json:"id"`
 		From          string `json:"from"`
 		Forwarded     bool   `json:"forwarded"`
 		MuchForwarded bool   `json:"frequently_forwarded"`
 	} `json:"context"`
 
-	Type     string   `json:"type"`
-	Text     textBody `json:"text"`
-	Image    *media   `json:"image"`
-	Document *media   `json:"document"`
-	Audio    *media   `json:"audio"`
-	Video    *media   `json:"video"`
+	body
 }
 
 // read returns the messages to our number, and logs the sends that failed
@@ -80,7 +76,7 @@ func (a *Adapter) read(n notification) (messages []channels.Message) {
 	return messages
 }
 
-// messages returns those that have text or a file, oldest first.
+// messages returns those that are no notice, oldest first.
 func (a *Adapter) messages(c change) (messages []channels.Message) {
 	names := map[string]string{}
 	for _, contact := range c.Contacts {
@@ -90,12 +86,13 @@ func (a *Adapter) messages(c change) (messages []channels.Message) {
 	for _, in := range c.Messages {
 		m := in.toMessage(c.Metadata.Number)
 		m.Sender.Name = names[m.Sender.ID]
-		switch sent, err := in.Time.Int64(); {
-		case m.Key == "" || m.Sender.ID == "" || m.Text == "" && !m.Addressed && m.Attachments == nil:
-		case err == nil && time.Since(time.Unix(sent, 0)) > replyWindow:
+		switch {
+		case m.Key == "" || m.Sender.ID == "" || in.isNotice():
+		case !m.Sent.IsZero() && time.Since(m.Sent) > replyWindow:
 			// Meta repeats a delivery for a week. A command would run days late, with nobody told.
 			a.log.Warn("a message is ignored: it is over 24 hours old, and WhatsApp would refuse the answer", zap.String("sender", m.Sender.ID))
 		default:
+			a.addQuote(&m, in.Context.ID)
 			messages = append(messages, m)
 		}
 	}
@@ -106,21 +103,20 @@ func (in incoming) toMessage(ourNumber string) channels.Message {
 	// People are listed by phone number, which someone with a username may withhold.
 	sender := cmp.Or(in.Phone, in.UserID)
 	m := channels.Message{
-		Key: in.ID, ID: in.ID, Kind: channels.DM, Text: in.Text.Body,
+		Key: in.ID, ID: in.ID, Kind: channels.DM,
 		Address: channels.Address{Chat: cmp.Or(in.Group, sender)},
 		Sender:  channels.Sender{ID: sender},
 	}
 	if in.Group != "" {
 		m.Kind = channels.Group
 	}
-	if file := cmp.Or(in.Image, in.Document, in.Audio, in.Video); file != nil {
-		m.Text, m.Attachments = file.Caption, []channels.Attachment{file.attachment(in.Type)}
+	if sent, err := in.Time.Int64(); err == nil {
+		m.Sent = time.Unix(sent, 0)
 	}
+	in.fill(&m)
 	switch {
-	case m.Text == "" && m.Attachments == nil: // a reaction, a sticker, a location
-		return m
 	case in.Context.Forwarded || in.Context.MuchForwarded:
-		return m.AsForwarded()
+		return m.AsForwarded("") // Meta does not say who wrote it
 	case ourNumber == "":
 		return m
 	}

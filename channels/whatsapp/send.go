@@ -49,6 +49,9 @@ func (a *Adapter) Send(ctx context.Context, m channels.Outgoing) (channels.Poste
 	if err := a.postMessage(ctx, out, &sent); err != nil {
 		return channels.Posted{}, fmt.Errorf("sending a message: %w", err)
 	}
+	if m.Text != nil {
+		a.remember(m.To.Chat, sent.Messages[0].ID, channels.Quote{Text: m.Text.Markup})
+	}
 	return channels.Posted{Chat: m.To.Chat, ID: sent.Messages[0].ID}, nil
 }
 

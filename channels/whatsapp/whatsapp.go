@@ -37,7 +37,8 @@ type Adapter struct {
 	client *http.Client
 	log    *zap.Logger
 
-	newest memo.Cache[string] // the id of each direct chat's last message
+	newest memo.Cache[string]         // the id of each direct chat's last message
+	recent memo.Cache[channels.Quote] // by chat and id
 }
 
 var _ interface {

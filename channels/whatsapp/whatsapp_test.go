@@ -128,7 +128,8 @@ func TestABatchIsReadInOrderOfWriting(t *testing.T) {
 	base := channels.Message{Address: channels.Address{Chat: "1"}, Kind: channels.DM, Sender: channels.Sender{ID: "1", Name: "One"}}
 	voice, forwarded := base, base
 	voice.Key, voice.ID, voice.Attachments = "a", "a", []channels.Attachment{{Name: "audio.ogg", MIME: "audio/ogg", Ref: "9"}}
-	forwarded.Key, forwarded.ID, forwarded.Text, forwarded.Quote = "c", "c", "(forwarded message)", "/run reboot"
+	forwarded.Key, forwarded.ID, forwarded.Quotes = "c", "c", []channels.Quote{{Forwarded: true, Text: "/run reboot"}}
+	voice.Sent, forwarded.Sent = time.Unix(now-2, 0), time.Unix(now, 0)
 	if got := channeltest.Next(f.Bot, f.Batches); !reflect.DeepEqual(got, []channels.Message{voice, forwarded}) {
 		t.Errorf("got %+v", got)
 	}

@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,29 +20,46 @@ import (
 // Receive admits and stores a channel's messages. Once it returns nil, each
 // will be answered whatever happens to the process, or has been refused.
 func (in *Inbox) Receive(ctx context.Context, channel string, messages ...channels.Message) error {
+	ch := in.Current.Newest().Channel(channel)
+	if ch == nil {
+		return nil
+	}
+	thoughts, err := in.thoughts(ctx, ch, messages)
+	if err != nil {
+		return err
+	}
 	var arrivals []*arrival
-	for _, m := range messages {
-		a, err := in.admit(ctx, channel, m)
+	for _, t := range thoughts {
+		a, err := in.admit(ctx, channel, t.Message)
 		if err != nil {
 			return err
 		}
 		if a != nil {
-			arrivals = append(arrivals, a)
+			a.joined, arrivals = t.joined, append(arrivals, a)
 		}
 	}
 	return in.accept(ctx, arrivals...)
+}
+
+// masked returns m without the secrets that it holds.
+func (in *Inbox) masked(m channels.Message) channels.Message {
+	m.Text, m.Shown, m.Quotes = in.Mask.Mask(m.Text), in.Mask.Mask(m.Shown), slices.Clone(m.Quotes)
+	for i, q := range m.Quotes {
+		m.Quotes[i].From, m.Quotes[i].Text = in.Mask.Mask(q.From), in.Mask.Mask(q.Text)
+	}
+	return m
 }
 
 // admit is the gate. It returns nil for a message that is refused, or not meant for the bot.
 func (in *Inbox) admit(ctx context.Context, channel string, m channels.Message) (*arrival, error) {
 	g := in.Current.Newest()
 	ch := g.Channel(channel)
-	if ch == nil || m.Sender.Bot || m.Text == "" && len(m.Attachments) == 0 && m.Quote == "" && !m.Addressed {
+	if ch == nil || m.Sender.Bot || unreadable(m) && len(m.Unread) == 0 && m.Kind != channels.DM {
 		return nil, nil
 	}
-	m.Text, m.Quote = in.Mask.Mask(m.Text), in.Mask.Mask(m.Quote)
+	m = in.masked(m)
 	source := SourceOf(channel, m)
-	a := &arrival{Question: Question{Source: source, Text: m.Text, Message: m, command: parseCommand(m.Text, ch)}, key: m.Key, stored: m}
+	a := &arrival{Question: Question{Source: source, Text: m.Body(), Message: m, command: parseCommand(m.Text, ch)}, key: m.Key, stored: m}
 	meant := isForBot(ch, m, a.command)
 	mayFollowUp := m.FollowUp && ch.GroupPolicy != config.CommandOnly
 	if !meant && !mayFollowUp && ch.GroupPolicy != config.Observe {

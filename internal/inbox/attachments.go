@@ -29,10 +29,14 @@ const (
 
 var errTooLarge = errors.New("it is over the limit of 20 MiB")
 
-// SaveAttachments puts a question's files in the workspace, and returns their paths
-// within it. It tells say, in Markdown, of each that is refused or renamed.
+// SaveAttachments puts a question's files, and those that it quotes, in the workspace, and returns their
+// paths within it. It tells say, in Markdown, of each that is refused or renamed.
 func (q Question) SaveAttachments(ctx context.Context, g *generation.Generation, turn int64, say func(string)) (saved []string) {
-	for i, a := range q.Message.Attachments {
+	files := slices.Clone(q.Message.Attachments)
+	for _, quote := range q.Message.Quotes {
+		files = append(files, quote.Attachments...)
+	}
+	for i, a := range files {
 		if i == maxAttachments {
 			say(fmt.Sprintf("I have kept only the first %d attachments.", maxAttachments))
 			break

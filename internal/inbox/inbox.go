@@ -47,8 +47,9 @@ type Workers interface {
 // arrival is a question that has passed the gate.
 type arrival struct {
 	Question
-	key      string // the same for each delivery of it
-	stored   any    // the form that [Read] reads
+	key      string   // the same for each delivery of it
+	joined   []string // the keys of the later parts that it holds
+	stored   any      // the form that [Read] reads
 	policy   approval.Policy
 	asker    approval.Asker
 	overhear bool // it is not for the bot, and is kept as context only
@@ -64,7 +65,8 @@ func (in *Inbox) accept(ctx context.Context, arrivals ...*arrival) error {
 		return nil
 	}
 	return in.Workers.Take(ctx, len(arrivals), func(tx *store.Tx, i int, hire Hire) (store.Turn, error) {
-		row, err := in.enqueue(tx, arrivals[i], hire)
+		a := *arrivals[i] // the transaction may be tried again
+		row, err := in.enqueue(tx, &a, hire)
 		if errors.Is(err, store.ErrDuplicate) {
 			return store.Turn{}, nil
 		}
@@ -83,6 +85,10 @@ func (in *Inbox) enqueue(tx *store.Tx, a *arrival, hire Hire) (row store.Turn, e
 	if err != nil {
 		return row, err
 	}
+	earlier, err := in.earlierPart(tx, a, open)
+	if err != nil {
+		return row, err
+	}
 	message, err := json.Marshal(a.stored)
 	if err != nil {
 		return row, err
@@ -98,6 +104,8 @@ func (in *Inbox) enqueue(tx *store.Tx, a *arrival, hire Hire) (row store.Turn, e
 		row.Remembered = true
 	case a.command.name != "" && !a.command.queues && from.Via == approval.ViaChat:
 		answer = order{in, a, tx, conversation, open}.obey
+	case from.Via == approval.ViaChat && unreadable(a.Message):
+		answer = func() (string, error) { return unreadNotice(a.Message), nil }
 	case from.Via == approval.ViaSchedule && slices.ContainsFunc(open, func(t store.OpenTurn) bool { return t.Sender == from.ID }):
 		tx.After(func() {
 			in.Log.Warn("a schedule skips a run, since its last has not ended", zap.String("schedule", a.stored.(firing).Schedule))
@@ -110,11 +118,15 @@ func (in *Inbox) enqueue(tx *store.Tx, a *arrival, hire Hire) (row store.Turn, e
 			answer = func() (string, error) { return notice, nil }
 		}
 	}
-	switch err := tx.Accept(&row); {
-	case err == nil && a.overhear:
-		return row, in.Workers.Overheard(tx, row, a.Question)
-	case err != nil, answer == nil:
+	switch err := a.accept(tx, &row, earlier); {
+	case err != nil:
 		return row, err
+	case a.overhear:
+		return row, in.Workers.Overheard(tx, row, a.Question)
+	case row.State != store.Done && len(a.Message.Unread) > 0:
+		return row, in.Outbox.Say(tx, outbox.To(a.Source, row.ID), unreadNotice(a.Message))
+	case answer == nil:
+		return row, nil
 	}
 	reply, err := answer()
 	if err != nil {

@@ -47,12 +47,15 @@ func Read(g *generation.Generation, row store.Turn) (q Question, err error) {
 	ch := g.Channel(row.Channel)
 	q.Asked = row.Received
 	if row.Via == approval.ViaChat {
-		err = json.Unmarshal([]byte(row.Message), &q.Message)
+		q.Message, err = readMessage(row.Message)
 		if sent := q.Message.Sent; !sent.IsZero() && sent.Before(q.Asked) {
 			q.Asked = sent
 		}
-		if q.Source, q.Text = SourceOf(row.Channel, q.Message), q.Message.Text; ch != nil {
-			q.command = parseCommand(q.Text, ch)
+		if q.Source, q.Text = SourceOf(row.Channel, q.Message), q.Message.Body(); ch != nil {
+			q.command = parseCommand(q.Message.Text, ch)
+		}
+		if q.command.queues {
+			q.Text = q.Message.Text
 		}
 		return q, err
 	}
@@ -63,6 +66,18 @@ func Read(g *generation.Generation, row store.Turn) (q Question, err error) {
 		q.Text, q.command = scheduled(s, ch)
 	}
 	return q, err
+}
+
+func readMessage(stored string) (channels.Message, error) {
+	var m struct {
+		channels.Message
+		Quote string `json:"quote"` // as 0.1.0 stored it
+	}
+	err := json.Unmarshal([]byte(stored), &m)
+	if m.Quote != "" {
+		m.Quotes = []channels.Quote{{Text: m.Quote}}
+	}
+	return m.Message, err
 }
 
 // scheduled returns what a schedule asks for, as the history shows it and as a command, if it is one.
@@ -88,6 +103,10 @@ var ErrShellOff = errors.New("the shell is off")
 func (q Question) Call(ch *config.Channel, turn int64) (*llm.Call, error) {
 	if !q.command.queues {
 		return nil, nil
+	}
+	if q.Message.Pieced {
+		return nil, Mistyped("Your app split that into several messages, and may have dropped white space between them, " +
+			"so I have not run it. Send a long script as a file.")
 	}
 	if q.Message.Restyled {
 		return nil, Mistyped("Part of that is formatted, so your app may have taken marks such as `__` or `||` out of it, " +

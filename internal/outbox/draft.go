@@ -109,11 +109,14 @@ func (d *Draft) refresh(ctx context.Context, now time.Time) error {
 		d.hadText = true
 		return nil
 	}
+	if !d.lane.drafts.hasSpare(now, 1) {
+		return nil
+	}
 	if text == d.shown || !d.chatIsClear(ctx) || !d.lane.chat(d.to.Chat, d.to.Direct).spare(now, chatShare) || !d.lane.spare(now) {
 		return nil
 	}
 	parts := d.lane.adapter.Format(d.outbox.mask.Mask(text))
-	if len(parts) == 0 {
+	if len(parts) == 0 || !d.lane.drafts.spare(now, 1) {
 		return nil
 	}
 	m := channels.Outgoing{To: d.to.Address, ReplyTo: d.to.ReplyTo, Text: &parts[0]}

@@ -21,6 +21,7 @@ type lane struct {
 	adapter  channels.Adapter
 	limits   channels.Limits
 	overall  window
+	drafts   window
 	inFlight chan struct{}
 	serving  atomic.Bool
 
@@ -32,7 +33,7 @@ type lane struct {
 func newLane(adapter channels.Adapter) *lane {
 	limits := adapter.Limits()
 	return &lane{
-		adapter: adapter, limits: limits, overall: window{pace: limits.Overall},
+		adapter: adapter, limits: limits, overall: window{pace: limits.Overall}, drafts: window{pace: limits.Drafts},
 		inFlight: make(chan struct{}, maxInFlight), chats: map[string]*window{},
 	}
 }

@@ -102,17 +102,18 @@ func (t *turn) condense(ctx context.Context, keep int) {
 }
 
 // threadRoot fetches what the thread hangs under, such as an alert, unless the model has seen it.
-func (t *turn) threadRoot(ctx context.Context) (root string, fetched bool) {
+func (t *turn) threadRoot(ctx context.Context) (root channels.Quote, fetched bool) {
 	reader, ok := t.generation.Adapters[t.row.Channel].(channels.ThreadReader)
 	if !ok || t.row.Via != approval.ViaChat {
-		return "", false
+		return root, false
 	}
 	if past, err := t.history(ctx); err != nil || past.rooted {
-		return "", false
+		return root, false
 	}
 	root, err := reader.ThreadRoot(ctx, t.question.Message)
 	if err != nil {
 		t.workers.Log.Warn("the thread's first message could not be read", t.fields(zap.Error(err))...)
 	}
-	return t.generation.Mask.Mask(root), err == nil
+	root.From, root.Text = t.generation.Mask.Mask(root.From), t.generation.Mask.Mask(root.Text)
+	return root, err == nil
 }

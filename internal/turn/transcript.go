@@ -96,9 +96,9 @@ func (t transcript) messages() []llm.Message {
 	return messages
 }
 
-// userEntry writes a question as the model reads it, under the root of its thread if that is given.
-func userEntry(q inbox.Question, root string, paths []string) entry {
-	e := entry{Role: llm.User, Text: q.ForModel(root, paths)}
+// userEntry writes a question as the model reads it.
+func userEntry(q inbox.Question, paths []string) entry {
+	e := entry{Role: llm.User, Text: q.ForModel(paths)}
 	for _, path := range paths {
 		e.Files = append(e.Files, file{path})
 	}

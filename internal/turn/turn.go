@@ -175,19 +175,20 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	if err := t.hook(ctx, tools.Event{Kind: tools.BeforeMessage, Text: q.Text}); err != nil {
 		return &ending{Denied, channels.Escape(err.Error())}
 	}
-	files := q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say)
 	if t.typed, err = q.Call(t.channel, t.row.ID); err != nil {
 		return err
 	}
 	if t.typed == nil {
 		root, rooted := t.threadRoot(ctx)
-		t.transcript = transcript{userEntry(q, root, files)}
+		q = q.Under(root)
+		t.transcript = transcript{userEntry(q, q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say))}
 		t.transcript[0].Rooted = rooted
 		return nil
 	}
+	files := q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say)
 	shown := *t.typed
 	shown.Arguments = mask(shown.Arguments)
-	t.transcript = transcript{userEntry(q, "", files), {Role: llm.Assistant, Calls: []llm.Call{shown}, Typed: true}}
+	t.transcript = transcript{userEntry(q, files), {Role: llm.Assistant, Calls: []llm.Call{shown}, Typed: true}}
 	return nil
 }
 

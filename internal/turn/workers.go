@@ -123,7 +123,7 @@ func (w *Workers) interruptStopped(ctx context.Context, c *crew) error {
 
 // Overheard implements [inbox.Workers].
 func (*Workers) Overheard(tx *store.Tx, row store.Turn, q inbox.Question) error {
-	return tx.Append(row.ID, 0, transcript{userEntry(q, "", nil)}.encode())
+	return tx.Append(row.ID, 0, transcript{userEntry(q, nil)}.encode())
 }
 
 // Answered implements [inbox.Workers].

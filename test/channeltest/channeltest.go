@@ -27,6 +27,16 @@ func Run(t *testing.T, open func(*testing.T) (sim.Platform, channels.Adapter)) {
 		"a message sent during a restart arrives":           restart,
 		"messages flow again after an outage":               outage,
 
+		"a message says when it was sent":      sentTime,
+		"a link comes with its address":        link,
+		"a person is mentioned by name":        person,
+		"a table keeps its rows and cells":     table,
+		"a place is read as text":              place,
+		"a forward is a quote with its source": forward,
+		"a forward brings its file":            forwardedFile,
+		"a reply brings the file it answers":   replyToFile,
+		"what cannot be read is named":         unreadable,
+
 		"long text arrives whole in parts that fit": longText,
 		"styles and addresses survive":              styles,
 		"text is shown as it is and pings nobody":   inertText,

@@ -2,7 +2,6 @@ package channeltest
 
 import (
 	"bytes"
-	"io"
 	"strings"
 	"testing"
 
@@ -50,15 +49,6 @@ func groupMessage(t *testing.T, b *Bot) {
 	}
 }
 
-func quote(t *testing.T, b *Bot) {
-	need(t, b.Platform.Traits().Quotes)
-	b.Start()
-	say := sim.Message{From: b.Platform.User(0), Text: "why?", Quote: "disk > 90% on db1"}
-	if m := b.Hear(say); m.Text != say.Text || !strings.Contains(m.Quote, say.Quote) {
-		t.Errorf("got %+v", m)
-	}
-}
-
 func threads(t *testing.T, b *Bot) {
 	need(t, b.Platform.Traits().Threads && b.Platform.Traits().Groups)
 	b.Start()
@@ -99,20 +89,14 @@ func sampleFile() *sim.File {
 }
 
 func attachment(t *testing.T, b *Bot) {
-	downloader := as[channels.Downloader](t, b)
+	as[channels.Downloader](t, b)
 	b.Start()
 	file := sampleFile()
 	m := b.Hear(sim.Message{From: b.Platform.User(0), Text: "read this", File: file})
 	if m.Text != "read this" || len(m.Attachments) != 1 || m.Attachments[0].Name != file.Name || m.Attachments[0].MIME != file.MIME {
 		t.Fatalf("got %+v", m)
 	}
-	b.keepsSecrets(m.Attachments[0].Ref)
-	body, err := downloader.Download(b.Ctx, m.Attachments[0])
-	b.Must(err)
-	defer body.Close()
-	if data, err := io.ReadAll(body); err != nil || !bytes.Equal(data, file.Data) {
-		t.Errorf("downloaded %d of %d bytes: %v", len(data), len(file.Data), err)
-	}
+	b.downloads(m.Attachments[0], file.Data)
 }
 
 func redelivery(t *testing.T, b *Bot) {

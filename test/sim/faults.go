@@ -42,6 +42,8 @@ type faults struct {
 	due      map[int]Fault // by index in attempts
 	sent     map[string][]time.Time
 
+	throttled int
+
 	enforce, hang, revoked bool
 }
 
@@ -101,3 +103,20 @@ func (r *Recorder) Revoke() {
 
 // Revoked reports whether credentials must be refused.
 func (r *Recorder) Revoked() bool { return read(r, func() bool { return r.revoked }) }
+
+// Throttle counts a call that is no send, and returns how long it must wait if rates are enforced and one is spent.
+func (r *Recorder) Throttle(rates ...Rate) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.enforce {
+		return 0
+	}
+	wait := r.spend(time.Now(), rates).RetryAfter
+	if wait > 0 {
+		r.throttled++
+	}
+	return wait
+}
+
+// Throttled counts the calls that [Recorder.Throttle] has refused.
+func (r *Recorder) Throttled() int { return read(r, func() int { return r.throttled }) }

@@ -88,6 +88,10 @@ type Traits struct {
 	Quotes          bool // a reply carries the text that it answers
 	Bots            bool // programs can write, and are marked
 	RetryAfter      bool // a throttled send is told how long to wait
+	// What a message can hold, as in [Message]. QuotedFiles says that a reply carries the file that it answers.
+	Links, Names, Tables, Places, Unreadable, QuotedFiles bool
+	// ForwardSource is who or what the stand-in's forwards say that they are from, if the platform tells.
+	ForwardSource string
 	// NoAcks is set where the bot acknowledges nothing. Acked then means only that
 	// the message was handed over, and the first direct message of someone whom the config
 	// does not name is lost if the bot dies then.
@@ -104,9 +108,30 @@ type Message struct {
 	// Quote makes this a reply to a message with that text, which the bot wrote if QuoteBot is set.
 	Quote    string
 	QuoteBot bool
-	File     *File
-	Bot      bool // the sender is a program
+	// QuoteFile is attached to the quoted message, and Forward makes that a forward, with no Text of its own.
+	QuoteFile *File
+	Forward   bool
+	File      *File
+	Album     string // the same for files that are sent together
+	Bot       bool   // the sender is a program
+
+	// These follow Text. Names is the id of someone who is mentioned.
+	Link  *Link
+	Names string
+	Table [][]string
+	// These stand alone. Unreadable is something whose content the platform keeps from a bot.
+	Place      *Place
+	Unreadable bool
 }
+
+// Author is the name of whoever wrote a quoted message, unless the bot did.
+const Author = "alerts@example.org"
+
+// Link is an address behind a label.
+type Link struct{ Label, URL string }
+
+// Place is a point on the map.
+type Place struct{ Latitude, Longitude float64 }
 
 // File is an attachment or an upload.
 type File struct {

@@ -14,6 +14,7 @@ const capacity = 4096
 type Cache[V any] struct {
 	mu      sync.Mutex
 	entries map[string]entry[V]
+	loading map[string]chan struct{} // each is closed when its fetch ends
 }
 
 type entry[V any] struct {
@@ -50,10 +51,22 @@ func (c *Cache[V]) Put(key string, value V, asOf time.Time) {
 	c.entries[key] = entry[V]{value, asOf}
 }
 
-// Load is Get, with fetch to fill a gap. Failures are not kept.
+// Load is Get, with fetch to fill a gap. Callers that come at once share a fetch, unless it fails.
+// Failures are not kept.
 func (c *Cache[V]) Load(ctx context.Context, key string, maxAge time.Duration, fetch func(context.Context, string) (V, error)) (V, error) {
 	if value, ok := c.Get(key, maxAge); ok {
 		return value, nil
+	}
+	if other, done := c.claim(key); other == nil {
+		defer done()
+	} else {
+		select {
+		case <-other:
+		case <-ctx.Done():
+		}
+		if value, ok := c.Get(key, maxAge); ok {
+			return value, nil
+		}
 	}
 	asked := time.Now()
 	value, err := fetch(ctx, key)
@@ -61,4 +74,23 @@ func (c *Cache[V]) Load(ctx context.Context, key string, maxAge time.Duration, f
 		c.Put(key, value, asked)
 	}
 	return value, err
+}
+
+// claim returns the fetch of key that is under way, or else notes the caller's, which ends with done.
+func (c *Cache[V]) claim(key string) (other <-chan struct{}, done func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if other, ok := c.loading[key]; ok {
+		return other, nil
+	}
+	if c.loading == nil {
+		c.loading = map[string]chan struct{}{}
+	}
+	c.loading[key] = make(chan struct{})
+	return nil, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		close(c.loading[key])
+		delete(c.loading, key)
+	}
 }

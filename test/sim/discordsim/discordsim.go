@@ -41,6 +41,8 @@ type Server struct {
 
 	lastID       uint64
 	session      *session
+	openedDMs    int
+	buckets      map[string]*bucket
 	counts       Counts
 	behaviour    Behaviour
 	threads      map[string]string // to their parents
@@ -73,6 +75,7 @@ type Behaviour struct {
 	FailMembers     bool  // asking about a member gives a server error
 	FailHistory     bool  // and so does asking for history
 	FailOpenDM      bool  // or for a direct chat
+	OpeningTooFast  bool  // opening one gives error 40003
 	Denied          int64 // permissions that the bot lacks
 
 	Joined time.Time     // when the bot came to the guild
@@ -86,7 +89,7 @@ type Counts struct{ Identifies, Resumes int }
 func New() *Server {
 	s := &Server{
 		threads: map[string]string{}, history: map[string][]*message{}, messages: map[string]*message{},
-		nonces: map[string]string{}, files: map[string][]byte{}, roles: map[string]bool{},
+		buckets: map[string]*bucket{}, nonces: map[string]string{}, files: map[string][]byte{}, roles: map[string]bool{},
 		members: map[string]Member{Bot: {Roles: []string{BotRole}}}, interactions: map[string]*interaction{},
 	}
 	s.Serve(s.routes(), &s.url)
@@ -105,7 +108,10 @@ func (s *Server) Settings() []string {
 
 // Traits implements [sim.Platform].
 func (*Server) Traits() sim.Traits {
-	return sim.Traits{Groups: true, Threads: true, Quotes: true, Bots: true, RetryAfter: true, NoAcks: true}
+	return sim.Traits{
+		Groups: true, Threads: true, Quotes: true, Bots: true, RetryAfter: true, NoAcks: true,
+		Links: true, Names: true, QuotedFiles: true, ForwardSource: "#chat" + forwardedFrom,
+	}
 }
 
 // User implements [sim.Platform].
@@ -151,6 +157,12 @@ func (s *Server) Behave(b Behaviour) { s.Update(func() { s.behaviour = b }) }
 func (s *Server) Counts() (c Counts) {
 	s.Update(func() { c = s.counts })
 	return c
+}
+
+// OpenedDMs counts the requests to open a direct chat.
+func (s *Server) OpenedDMs() (n int) {
+	s.Update(func() { n = s.openedDMs })
+	return n
 }
 
 // nextID returns a snowflake for this moment. The lock must be held.

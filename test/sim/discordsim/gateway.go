@@ -46,7 +46,10 @@ type session struct {
 	socket  *socket // nil between a drop and a resume
 }
 
-type socket struct{ outgoing []frame }
+type socket struct {
+	outgoing []frame
+	resumes  bool // it was opened at the session's resume_gateway_url
+}
 
 func (sock *socket) send(frames ...frame) { sock.outgoing = append(sock.outgoing, frames...) }
 
@@ -86,7 +89,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	sock := &socket{}
+	sock := &socket{resumes: strings.HasPrefix(r.URL.Path, "/socket/resume")}
 	if !s.TakeHang() {
 		sock.send(frame{Op: opHello, Data: object{"heartbeat_interval": 41250}})
 	}
@@ -178,7 +181,7 @@ func (s *Server) identify(sock *socket, g greeting) bool {
 	default:
 		s.session = &session{id: s.nextID(), intents: g.Intents, socket: sock}
 		s.session.dispatch("READY", object{
-			"session_id": s.session.id, "resume_gateway_url": s.socketURL(), "user": account(Bot),
+			"session_id": s.session.id, "resume_gateway_url": s.socketURL() + "/resume", "user": account(Bot),
 			"application": object{"id": Application}, "guilds": []object{{"id": Guild, "unavailable": true}},
 		}, "")
 		s.session.dispatch("GUILD_CREATE", s.arrivingGuild(), "")
@@ -192,7 +195,7 @@ func (s *Server) resume(sock *socket, g greeting) bool {
 	switch {
 	case s.behaviour.CloseOnResume:
 		sock.send(frame{close: 4000})
-	case s.session == nil || s.session.id != g.Session || g.Seq > len(s.session.events):
+	case !sock.resumes || s.session == nil || s.session.id != g.Session || g.Seq > len(s.session.events):
 		sock.send(frame{Op: opInvalidSession, Data: false})
 	default:
 		s.session.socket = sock

@@ -35,12 +35,17 @@ type message struct {
 	Attachments  []object `json:"attachments"`
 	Components   []object `json:"components,omitempty"`
 	RepliesTo    *message `json:"referenced_message,omitempty"`
+	Reference    object   `json:"message_reference,omitempty"`
+	Forwards     []object `json:"message_snapshots,omitempty"`
 
 	// Only events have these.
 	ChatType *int   `json:"channel_type,omitempty"`
 	Guild    string `json:"guild_id,omitempty"`
 	Member   object `json:"member,omitempty"`
 }
+
+// forwardedFrom is the channel that every forward comes from.
+const forwardedFrom = "299999999999999999"
 
 var mention = regexp.MustCompile(`<@([!&]?)(\d+)>`)
 
@@ -51,6 +56,12 @@ func (s *Server) Say(said sim.Message) string {
 	if said.Mention {
 		m.Content = "<@" + Bot + "> " + m.Content
 	}
+	if said.Link != nil {
+		m.Content += " [" + said.Link.Label + "](" + said.Link.URL + ")"
+	}
+	if said.Names != "" {
+		m.Content += " <@" + said.Names + ">"
+	}
 	for _, found := range mention.FindAllStringSubmatch(m.Content, -1) {
 		if found[1] == "&" {
 			m.MentionRoles = append(m.MentionRoles, found[2])
@@ -59,20 +70,20 @@ func (s *Server) Say(said sim.Message) string {
 		}
 	}
 	s.Update(func() {
-		if said.Quote != "" {
-			// Its component is of a kind that older libraries cannot decode.
+		if said.Forward { // the copy names no author
+			m.Reference = object{"type": 1, "channel_id": forwardedFrom, "guild_id": Guild, "message_id": s.nextID()}
+			m.Forwards = []object{{"message": object{"content": said.Quote, "attachments": s.attach(said.QuoteFile)}}}
+		} else if said.Quote != "" {
+			// Its text is in components, of kinds that older libraries cannot decode.
 			m.Type, m.RepliesTo = 19, &message{
-				ID: s.nextID(), Chat: m.Chat, Author: account(s.User(999)), Content: said.Quote, Components: []object{{"type": 17}},
+				ID: s.nextID(), Chat: m.Chat, Author: user{ID: s.User(999), Username: sim.Author}, Attachments: s.attach(said.QuoteFile),
+				Components: []object{{"type": 17, "components": []object{{"type": 10, "content": said.Quote}}}},
 			}
 			if said.QuoteBot {
 				m.RepliesTo.Author = account(Bot)
 			}
 		}
-		if f := said.File; f != nil {
-			id := s.nextID()
-			s.files[id] = f.Data
-			m.Attachments = []object{{"id": id, "filename": f.Name, "content_type": f.MIME, "size": len(f.Data), "url": s.url + "/attachments/" + id}}
-		}
+		m.Attachments = s.attach(said.File)
 		s.file(m)
 		s.announce(m)
 	})
@@ -94,6 +105,15 @@ func (s *Server) Redeliver(id string) {
 }
 
 // What follows needs the lock held.
+
+func (s *Server) attach(f *sim.File) []object {
+	if f == nil {
+		return nil
+	}
+	id := s.nextID()
+	s.files[id] = f.Data
+	return []object{{"id": id, "filename": f.Name, "content_type": f.MIME, "size": len(f.Data), "url": s.url + "/attachments/" + id}}
+}
 
 func (s *Server) file(m *message) {
 	m.ID = s.nextID()
@@ -121,7 +141,7 @@ func (s *Server) announce(m *message) {
 func (m *message) seen(content bool) message {
 	seen := *m
 	if !content && !is(dmID, m.Chat) && m.Author.ID != Bot && !slices.Contains(m.Mentions, account(Bot)) {
-		seen.Content, seen.Embeds, seen.Attachments = "", nil, nil
+		seen.Content, seen.Embeds, seen.Attachments, seen.Components, seen.Forwards = "", nil, nil, nil, nil
 	}
 	if m.RepliesTo != nil {
 		seen.RepliesTo = new(m.RepliesTo.seen(content))
@@ -173,7 +193,7 @@ func (s *Server) guild() object {
 
 // arrivingGuild is the guild as a session first gets it, with the chats that have been written in.
 func (s *Server) arrivingGuild() object {
-	var channels, threads []object
+	channels, threads := []object{s.chat(forwardedFrom)}, []object{}
 	for id := range s.history {
 		if is(groupID, id) {
 			channels = append(channels, s.chat(id))

@@ -71,7 +71,7 @@ func (s *Server) routes() http.Handler {
 		"PATCH /channels/{chat}/messages/{id}":           s.edit,
 		"POST /channels/{chat}/typing":                   func(r *http.Request) any { s.RecordTyping(r.PathValue("chat")); return nil },
 	} {
-		mux.Handle(strings.Replace(route, " ", " /api/v9", 1), s.guarded(h))
+		mux.Handle(strings.Replace(route, " ", " /api/v9", 1), s.limited(route, s.guarded(h)))
 	}
 	return mux
 }
@@ -81,6 +81,9 @@ func (s *Server) guarded(next handler) handler {
 	return func(r *http.Request) any {
 		if r.Header.Get("Authorization") != "Bot "+Token || s.Revoked() {
 			return unauthorized
+		}
+		if strings.Trim(r.PathValue("chat")+r.PathValue("id")+r.PathValue("user"), "0123456789") != "" {
+			return invalidForm // it is no snowflake
 		}
 		if chat := r.PathValue("chat"); chat != "" {
 			var kind int
@@ -117,6 +120,9 @@ func (s *Server) openDM(r *http.Request) any {
 		return failure{status: 400, Code: 50033, Message: "Invalid Recipient(s)"}
 	}
 	return s.locked(func(*http.Request) any {
+		if s.openedDMs++; s.behaviour.OpeningTooFast {
+			return failure{status: 400, Code: 40003, Message: "You are opening direct messages too fast"}
+		}
 		if s.behaviour.FailOpenDM {
 			return badGateway
 		}

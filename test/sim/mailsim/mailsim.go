@@ -84,7 +84,9 @@ func (s *Server) Settings() []string {
 }
 
 // Traits implements [sim.Platform].
-func (*Server) Traits() sim.Traits { return sim.Traits{Quotes: true, Bots: true} }
+func (*Server) Traits() sim.Traits {
+	return sim.Traits{Quotes: true, Bots: true, Links: true, Tables: true, ForwardSource: sim.Author}
+}
 
 // User implements [sim.Platform].
 func (*Server) User(n int) string { return fmt.Sprintf("user%d@example.com", n) }
@@ -123,23 +125,24 @@ func (s *Server) Say(m sim.Message) string {
 	if m.Bot {
 		h.Set("Auto-Submitted", "auto-generated")
 	}
-	if m.Quote != "" {
-		m.Text += "\n\nOn Sat, Jan 2, 2027 at 9:00 AM <" + Bot + "> wrote:\n> " + strings.ReplaceAll(m.Quote, "\n", "\n> ")
+	author := sim.Author
+	if m.QuoteBot {
+		author = Bot
+	}
+	if m.Forward {
+		m.Text, m.File = "---------- Forwarded message ---------\nFrom: "+author+"\n\n"+m.Quote, m.QuoteFile
+	} else if m.Quote != "" {
+		m.Text += "\n\nOn Sat, Jan 2, 2027 at 9:00 AM <" + author + "> wrote:\n> " + strings.ReplaceAll(m.Quote, "\n", "\n> ")
 	}
 	raw := bytes.NewBufferString(Verified(m.From))
 	w, err := mail.CreateWriter(raw, h)
 	s.must(err)
-	var textHeader mail.InlineHeader
-	textHeader.SetContentType("text/plain", map[string]string{"charset": "utf-8"})
-	part, err := w.CreateSingleInline(textHeader)
-	s.must(err)
-	_, err = part.Write([]byte(m.Text))
-	s.must(errors.Join(err, part.Close()))
+	s.must(writeText(w, m))
 	if m.File != nil {
 		var fileHeader mail.AttachmentHeader
 		fileHeader.SetContentType(m.File.MIME, nil)
 		fileHeader.SetFilename(m.File.Name)
-		part, err = w.CreateAttachment(fileHeader)
+		part, err := w.CreateAttachment(fileHeader)
 		s.must(err)
 		_, err = part.Write(m.File.Data)
 		s.must(errors.Join(err, part.Close()))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,24 +30,27 @@ func (sabotage) Error() string { return "sabotage" }
 var allScopes = strings.Fields(`app_mentions:read chat:write files:read files:write usergroups:read users:read im:write
 	channels:history groups:history im:history mpim:history channels:read groups:read im:read mpim:read`)
 
+// The limits are those of rate_limit_tiers.json in Slack's Java SDK.
 var methods = map[string]struct {
-	scope string
-	call  func(*Server, url.Values) (answer, error)
+	scope     string
+	perMinute int // for the workspace; zero where there is another kind of limit
+	call      func(*Server, url.Values) (answer, error)
 }{
-	"apps.connections.open":        {"", (*Server).openSocket},
-	"auth.test":                    {"", (*Server).authTest},
-	"chat.postMessage":             {"chat:write", (*Server).postMessage},
-	"chat.update":                  {"chat:write", (*Server).updateMessage},
-	"chat.postEphemeral":           {"chat:write", (*Server).postEphemeral},
-	"conversations.history":        {"channels:history", (*Server).chatHistory},
-	"conversations.info":           {"channels:read", (*Server).chatInfo},
-	"conversations.open":           {"im:write", (*Server).openDM},
-	"conversations.replies":        {"channels:history", (*Server).replies},
-	"files.getUploadURLExternal":   {"files:write", (*Server).beginUpload},
-	"files.completeUploadExternal": {"files:write", (*Server).completeUpload},
-	"usergroups.users.list":        {"usergroups:read", (*Server).groupMembers},
-	"users.conversations":          {"channels:read", (*Server).listChats},
-	"users.info":                   {"users:read", (*Server).userInfo},
+	"apps.connections.open":        {"", 0, (*Server).openSocket},
+	"auth.test":                    {"", 0, (*Server).authTest},
+	"chat.postMessage":             {"chat:write", 0, (*Server).postMessage},
+	"chat.update":                  {"chat:write", 50, (*Server).updateMessage},
+	"chat.postEphemeral":           {"chat:write", 100, (*Server).postEphemeral},
+	"conversations.history":        {"channels:history", 50, (*Server).chatHistory},
+	"conversations.info":           {"channels:read", 50, (*Server).chatInfo},
+	"conversations.open":           {"im:write", 50, (*Server).openDM},
+	"conversations.replies":        {"channels:history", 50, (*Server).replies},
+	"files.getUploadURLExternal":   {"files:write", 100, (*Server).beginUpload},
+	"files.completeUploadExternal": {"files:write", 100, (*Server).completeUpload},
+	"files.info":                   {"files:read", 100, (*Server).fileInfo},
+	"usergroups.users.list":        {"usergroups:read", 20, (*Server).groupMembers},
+	"users.conversations":          {"channels:read", 20, (*Server).listChats},
+	"users.info":                   {"users:read", 100, (*Server).userInfo},
 }
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
@@ -69,6 +73,10 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	})
 	w.Header().Set("X-OAuth-Scopes", strings.Join(scopes, ","))
 
+	var wait time.Duration
+	if method.perMinute > 0 {
+		wait = s.Throttle(sim.Rate{Key: name, Count: method.perMinute, Per: time.Minute})
+	}
 	var result answer
 	var err error
 	switch {
@@ -78,6 +86,10 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		err = refusal("invalid_auth")
 	case method.scope != "" && !slices.Contains(scopes, method.scope):
 		err = refusal("missing_scope")
+	case wait > 0:
+		err = sabotage{Kind: sim.Throttled, RetryAfter: wait}
+	case malformed(r.Form) != "":
+		err = refusal("invalid_" + malformed(r.Form))
 	case broken != "":
 		err = refusal(broken)
 	default:
@@ -95,6 +107,18 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	default:
 		sim.WriteJSON(w, http.StatusOK, answer{"ok": false, "error": err.Error(), "needed": method.scope})
 	}
+}
+
+var timestamp = regexp.MustCompile(`^(\d{10}\.\d{6})?$`)
+
+// malformed names an argument that should be a message's ts, and is not.
+func malformed(form url.Values) string {
+	for _, name := range []string{"ts", "thread_ts"} {
+		if !timestamp.MatchString(form.Get(name)) {
+			return name
+		}
+	}
+	return ""
 }
 
 func bearer(r *http.Request) string {

@@ -31,16 +31,24 @@ type event struct {
 }
 
 type file struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
-	MIME string `json:"mimetype"`
-	Size int    `json:"size"`
-	URL  string `json:"url_private"`
+	ID     string `json:"id"`
+	Name   string `json:"name,omitempty"`
+	MIME   string `json:"mimetype,omitempty"`
+	Size   int    `json:"size,omitempty"`
+	URL    string `json:"url_private,omitempty"`
+	Access string `json:"file_access,omitempty"`
+	Mode   string `json:"mode,omitempty"`
 }
 
 type attachment struct {
-	IsShare bool   `json:"is_share,omitempty"`
-	Text    string `json:"text"`
+	IsMessage bool     `json:"is_msg_unfurl,omitempty"`
+	IsShare   bool     `json:"is_share,omitempty"`
+	Author    string   `json:"author_name,omitempty"`
+	Text      string   `json:"text,omitempty"`
+	Fallback  string   `json:"fallback,omitempty"`
+	Color     int      `json:"color,omitempty"` // the docs say a string, and some programs send a number
+	Blocks    []answer `json:"blocks,omitempty"`
+	Files     []file   `json:"files,omitempty"`
 }
 
 // Ephemeral is a message that one user alone sees.
@@ -55,13 +63,7 @@ func (s *Server) Say(m sim.Message) string {
 	if m.Bot {
 		e.BotID = "BOTHER"
 	}
-	if m.Quote != "" {
-		e.Attachments = []attachment{{IsShare: true, Text: typed(m.Quote)}}
-	}
-	if m.File != nil {
-		id := s.keep(m.File)
-		e.Subtype, e.Files = "file_share", []file{{id, m.File.Name, m.File.MIME, len(m.File.Data), s.url + "/files/" + id}}
-	}
+	s.compose(e, m)
 	s.file(e)
 	s.Redeliver(e.TS)
 	return e.TS
@@ -93,7 +95,7 @@ func (s *Server) Redeliver(id string) {
 	events := []any{message}
 	if message.ChannelType != "im" && strings.Contains(message.Text, "<@"+Bot+">") {
 		mention := message
-		mention.Type, mention.Subtype, mention.ChannelType = "app_mention", "", ""
+		mention.Type, mention.Subtype, mention.ChannelType, mention.Files = "app_mention", "", "", nil
 		if events = append(events, mention); s.next()%2 == 0 {
 			slices.Reverse(events)
 		}

@@ -83,3 +83,8 @@ func page[T any](form url.Values, name string, all []T) answer {
 	}
 	return answer{name: all[min(from, to):to], "has_more": next != "", "response_metadata": answer{"next_cursor": next}}
 }
+
+// SayUnheard puts a direct message in history alone, as one that went to a socket that had died.
+func (s *Server) SayUnheard(m sim.Message) {
+	s.file(&event{Type: "message", Channel: s.DM(m.From), User: m.From, Text: typed(m.Text), TS: s.nextTS()})
+}

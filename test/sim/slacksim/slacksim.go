@@ -88,7 +88,10 @@ func (s *Server) Settings() []string {
 
 // Traits implements [sim.Platform].
 func (*Server) Traits() sim.Traits {
-	return sim.Traits{Groups: true, Threads: true, Bots: true, RetryAfter: true}
+	return sim.Traits{
+		Groups: true, Threads: true, Bots: true, RetryAfter: true,
+		Links: true, Names: true, Tables: true, Unreadable: true, QuotedFiles: true, ForwardSource: sim.Author,
+	}
 }
 
 // User implements [sim.Platform]. Everyone is a full member until SetAccount says otherwise.
@@ -107,7 +110,7 @@ func (s *Server) Thread(group string) channels.Address {
 
 // ThreadUnder opens a thread under a program's alert, which has its text in an attachment.
 func (s *Server) ThreadUnder(group, alert string) channels.Address {
-	root := &event{Type: "message", Channel: group, TS: s.nextTS(), BotID: "BALERTS", Attachments: []attachment{{Text: escape(alert)}}}
+	root := &event{Type: "message", Channel: group, TS: s.nextTS(), BotID: "BALERTS", Attachments: []attachment{{Text: escape(alert), Color: 0xe01e5a}}}
 	s.file(root)
 	return channels.Address{Chat: group, Thread: root.TS}
 }

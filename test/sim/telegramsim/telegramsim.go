@@ -68,7 +68,10 @@ func (s *Server) Settings() []string {
 
 // Traits implements [sim.Platform].
 func (*Server) Traits() sim.Traits {
-	return sim.Traits{Groups: true, Threads: true, Quotes: true, Bots: true, RetryAfter: true}
+	return sim.Traits{
+		Groups: true, Threads: true, Quotes: true, Bots: true, RetryAfter: true,
+		Links: true, Names: true, Tables: true, Places: true, Unreadable: true, QuotedFiles: true, ForwardSource: sim.Author,
+	}
 }
 
 // User implements [sim.Platform].

@@ -24,6 +24,13 @@ type message struct {
 	Entities []entity  `json:"entities,omitempty"`
 	Caption  string    `json:"caption,omitempty"`
 	Document *document `json:"document,omitempty"`
+
+	CaptionEntities []entity `json:"caption_entities,omitempty"`
+	Album           string   `json:"media_group_id,omitempty"`
+	Rich            object   `json:"rich_message,omitempty"`
+	Location        object   `json:"location,omitempty"`
+	Story           object   `json:"story,omitempty"`
+	Origin          object   `json:"forward_origin,omitempty"`
 }
 
 type topic struct {
@@ -34,6 +41,8 @@ type entity struct {
 	Type   string `json:"type"`
 	Offset int    `json:"offset"`
 	Length int    `json:"length"`
+	URL    string `json:"url,omitempty"`
+	User   *user  `json:"user,omitempty"`
 }
 
 type document struct {
@@ -65,14 +74,15 @@ func (s *Server) Say(m sim.Message) string {
 	out.From.IsBot = m.Bot
 	if m.Mention {
 		out.Text = "@" + BotName + " " + m.Text
-		out.Entities = []entity{{"mention", 0, 1 + len(BotName)}}
+		out.Entities = []entity{{Type: "mention", Length: 1 + len(BotName)}}
 	} else if strings.HasPrefix(m.Text, "/") {
-		out.Entities = []entity{{"bot_command", 0, channels.Units(strings.Fields(m.Text)[0])}}
+		out.Entities = []entity{{Type: "bot_command", Length: channels.Units(strings.Fields(m.Text)[0])}}
 	}
 	switch {
-	case m.Quote != "":
-		out.ReplyTo = newMessage(s.lastID.Add(1), person(decimal(firstUser-1)), m.In, m.Quote)
-		if m.QuoteBot {
+	case m.Quote != "" && !m.Forward:
+		out.ReplyTo = newMessage(s.lastID.Add(1), nil, m.In, m.Quote)
+		out.ReplyTo.From = &user{ID: firstUser - 1, FirstName: sim.Author}
+		if s.attach(out.ReplyTo, m.QuoteFile); m.QuoteBot {
 			out.ReplyTo.From = bot()
 		}
 		out.ThreadID = cmp.Or(out.ThreadID, out.ReplyTo.ID) // a chain of replies, not a topic
@@ -80,11 +90,7 @@ func (s *Server) Say(m sim.Message) string {
 		out.ReplyTo = newMessage(out.ThreadID, bot(), m.In, "")
 		out.ReplyTo.NewTopic = &topic{"Topic " + m.In.Thread}
 	}
-	if f := m.File; f != nil {
-		out.Document = &document{ID: "file" + decimal(out.ID), Name: f.Name, MIME: f.MIME, Size: len(f.Data)}
-		out.Caption, out.Text, out.Entities = out.Text, "", nil
-		s.Update(func() { s.files[out.Document.ID] = f.Data })
-	}
+	s.compose(out, m)
 	return s.Push("message", out)
 }
 

@@ -31,11 +31,18 @@ type incoming struct {
 	Type     string  `json:"type"`
 	Text     *text   `json:"text,omitempty"`
 	Document *media  `json:"document,omitempty"`
+	Location *place  `json:"location,omitempty"`
 }
 
 type quoted struct {
-	ID   string `json:"id"`
-	From string `json:"from"`
+	ID        string `json:"id,omitempty"`
+	From      string `json:"from,omitempty"`
+	Forwarded bool   `json:"forwarded,omitempty"`
+}
+
+type place struct {
+	Latitude  float64 `json:"latitude"`
+	Longitude float64 `json:"longitude"`
 }
 
 type text struct {

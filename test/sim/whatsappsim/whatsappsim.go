@@ -95,7 +95,7 @@ func (s *Server) Settings() []string {
 }
 
 // Traits implements [sim.Platform].
-func (*Server) Traits() sim.Traits { return sim.Traits{Groups: true} }
+func (*Server) Traits() sim.Traits { return sim.Traits{Groups: true, Places: true, Unreadable: true} }
 
 // User implements [sim.Platform]. It is a phone number; Say also takes a user id such as US.123.
 func (*Server) User(n int) string { return strconv.Itoa(15551000000 + n) }
@@ -133,15 +133,22 @@ func (s *Server) Say(m sim.Message) string {
 	if m.Mention {
 		m.Text = "@" + Number + " " + m.Text
 	}
-	if m.Quote != "" {
+	if m.Forward {
+		in.Context, m.Text, m.File = &quoted{Forwarded: true}, m.Quote, m.QuoteFile
+	} else if m.Quote != "" {
 		in.Context = &quoted{ID: s.newID("wamid."), From: m.From}
 		if m.QuoteBot {
 			in.Context.From = Number
 		}
 	}
-	if m.File != nil {
+	switch {
+	case m.Unreadable:
+		in.Type = "unsupported"
+	case m.Place != nil:
+		in.Type, in.Location = "location", new(place(*m.Place))
+	case m.File != nil:
 		in.Type, in.Document = "document", &media{ID: s.keep(m.File), Name: m.File.Name, MIME: m.File.MIME, Caption: m.Text}
-	} else {
+	default:
 		in.Type, in.Text = "text", &text{Body: m.Text}
 	}
 	s.Update(func() {

@@ -1,0 +1,101 @@
+package telegram
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"gateway/channels"
+)
+
+const (
+	// The apps split a longer text, either at this length or at white space in its second half.
+	longestText = 4096
+	// A text of nearlyFull units is far more often a first part than a whole.
+	nearlyFull = 4000
+
+	// Parts are held until none has come for partGap, and for gatherWithin at most.
+	partGap      = 700 * time.Millisecond
+	gatherWithin = 5 * time.Second
+	gatherEvery  = 100 * time.Millisecond
+)
+
+// breakAfter says how text was split from what follows, if it is long enough to have been.
+func breakAfter(text string) channels.Break {
+	switch units := channels.Units(text); {
+	case units >= longestText:
+		return channels.AtLimit
+	case units >= longestText/2:
+		return channels.AtSpace
+	}
+	return ""
+}
+
+// promisesMore reports whether u is a part of an album, or a text that has probably been split.
+// A command counts as soon as it may have been, since half of one must never run.
+func (u update) promisesMore() bool {
+	in := u.Message
+	if in == nil || in.From == nil {
+		return false
+	}
+	mayBeCommand := strings.IndexAny(in.Text, "/!@") == 0
+	return in.Album != "" || channels.Units(in.Text) >= nearlyFull || mayBeCommand && breakAfter(in.Text) != ""
+}
+
+// deliverWhole delivers updates, but holds back those of anyone whose next part is on its way. It returns all
+// that it has delivered. It confirms nothing, so each of its polls returns at once with all that is waiting.
+func (p *poller) deliverWhole(ctx context.Context, updates []update) ([]update, error) {
+	began, delivered := time.Now(), map[int64]bool{}
+	for lastPart := began; ; {
+		var held map[author]bool
+		if time.Since(lastPart) < partGap && time.Since(began) < gatherWithin {
+			held = unfinished(updates)
+		}
+		ready := slices.DeleteFunc(slices.Clone(updates), func(u update) bool { return delivered[u.ID] || held[u.author()] })
+		if err := p.deliver(ctx, ready); err != nil || len(held) == 0 {
+			return updates, err
+		}
+		for _, u := range ready {
+			delivered[u.ID] = true
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(gatherEvery):
+		}
+		all, err := p.poll(ctx, 0, 0)
+		if err != nil {
+			return nil, err
+		}
+		if len(all) > len(updates) {
+			if slices.ContainsFunc(all[len(updates):], update.promisesMore) {
+				lastPart = time.Now()
+			}
+			updates = all
+		}
+	}
+}
+
+// author is a person in a chat. It is zero for an update that is no message.
+type author struct{ chat, person int64 }
+
+func (u update) author() author {
+	if in := u.Message; in != nil && in.From != nil {
+		return author{in.Chat.ID, in.From.ID}
+	}
+	return author{}
+}
+
+// unfinished returns those whose last message promises more.
+func unfinished(updates []update) map[author]bool {
+	authors := map[author]bool{}
+	for _, u := range updates {
+		if u.promisesMore() {
+			authors[u.author()] = true
+		} else {
+			delete(authors, u.author())
+		}
+	}
+	return authors
+}
