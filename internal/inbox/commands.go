@@ -123,23 +123,31 @@ func (o order) whoami() string {
 }
 
 func (o order) stop() (string, error) {
-	turns := o.open
+	turns, person, conversation := o.open, o.reach(), o.conversation.ID
 	if len(turns) == 0 && o.Message.Thread == o.Message.ID { // on Slack, a message outside any thread starts its own
 		all, err := o.tx.OpenTurnsInChat(o.policy.Channel.Name, o.Source.Chat)
 		if err != nil {
 			return "", err
 		}
 		turns = slices.DeleteFunc(all, func(t store.OpenTurn) bool { return t.Sender != o.asker.ID })
+		person, conversation = o.asker.ID, 0
 	}
-	switch n, err := o.stopTurns(turns); {
-	case err != nil:
+	stopped, err := o.stopTurns(turns)
+	if err != nil {
 		return "", err
-	case n > 1:
-		return fmt.Sprintf("Stopped, %d messages in all.", n), nil
-	case n == 1:
-		return "Stopped.", nil
 	}
-	return "Nothing of yours is running here.", nil
+	dropped, err := o.tx.DropUnsent(o.policy.Channel.Name, o.Source.Chat, person, conversation)
+	reply := "Stopped."
+	switch {
+	case stopped > 1:
+		reply = fmt.Sprintf("Stopped, %d messages in all.", stopped)
+	case stopped+dropped == 0:
+		reply = "Nothing of yours is running here."
+	}
+	if dropped > 0 {
+		reply += fmt.Sprintf(" I have dropped what I had not yet sent (%d).", dropped)
+	}
+	return reply, err
 }
 
 func (o order) stopTurns(turns []store.OpenTurn) (stopped int, err error) {

@@ -2,16 +2,16 @@ package outbox
 
 import (
 	"context"
-	"maps"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"gateway/channels"
+	"gateway/internal/store"
 )
 
 const (
 	maxInFlight = 32
+	maxUploads  = 8 // beside those
 	// What is not stored goes only while this part of a limit, at most, is in use.
 	channelShare, chatShare = 5, 2
 )
@@ -22,55 +22,55 @@ type lane struct {
 	limits   channels.Limits
 	overall  window
 	drafts   window
-	inFlight chan struct{}
+	inFlight slots
+	uploads  slots
+	sent     atomic.Int64 // counts the messages that the platform has taken
 	serving  atomic.Bool
 
-	mu      sync.Mutex
-	chats   map[string]*window
-	sweepAt int
+	chats   recent[string, *window]
+	people  recent[string, *share]
+	members recent[member, *window]
 }
 
 func newLane(adapter channels.Adapter) *lane {
-	limits := adapter.Limits()
+	limits, uploads := adapter.Limits(), maxUploads
+	if limits.BuffersUploads { // a second would wait for memory, and other channels' files behind it
+		uploads = 1
+	}
 	return &lane{
 		adapter: adapter, limits: limits, overall: window{pace: limits.Overall}, drafts: window{pace: limits.Drafts},
-		inFlight: make(chan struct{}, maxInFlight), chats: map[string]*window{},
+		inFlight: make(slots, maxInFlight), uploads: make(slots, uploads),
 	}
 }
 
 func (l *lane) fitsCard(command string) bool { return channels.Units(command) <= l.limits.CardCommand }
 
 func (l *lane) chat(id string, direct bool) *window {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.chats) > l.sweepAt {
-		now := time.Now()
-		maps.DeleteFunc(l.chats, func(_ string, w *window) bool { return w.idle(now) })
-		l.sweepAt = 2*len(l.chats) + 256
-	}
-	if l.chats[id] == nil {
-		l.chats[id] = &window{pace: l.limits.PerGroup}
+	return l.chats.get(id, func() *window {
 		if direct {
-			l.chats[id].pace = l.limits.PerDM
+			return &window{pace: l.limits.PerDM}
 		}
-	}
-	return l.chats[id]
+		return &window{pace: l.limits.PerGroup}
+	})
 }
 
-// paced calls send once the chat's and the channel's limits allow.
-func (l *lane) paced(ctx context.Context, chat string, direct bool, send func() error) error {
-	if err := l.chat(chat, direct).wait(ctx); err != nil {
+// paced calls send once the chat's and the channel's limits allow. A file and a message never wait for the same slot.
+func (l *lane) paced(ctx context.Context, d store.Delivery, send func() error) error {
+	if err := l.chat(d.Chat, d.Direct).wait(ctx); err != nil {
 		return err
 	}
-	select {
-	case l.inFlight <- struct{}{}:
-		defer func() { <-l.inFlight }()
-	case <-ctx.Done():
+	own, common := l.share(d.Person).sends, l.inFlight
+	if d.File.ID != "" {
+		own, common = l.share(d.Person).uploads, l.uploads
 	}
-	if err := l.overall.wait(ctx); err != nil {
-		return err
-	}
-	return send()
+	return own.with(ctx, func() error {
+		return common.with(ctx, func() error {
+			if err := l.overall.wait(ctx); err != nil {
+				return err
+			}
+			return send()
+		})
+	})
 }
 
 // spare takes room for a call that is not stored, if the channel has plenty.

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/internal/store"
 )
 
 // typist has limits like Telegram's, and only counts typing signs.
@@ -33,10 +34,10 @@ func TestALaneForgetsChatsThatHaveGoneQuiet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, most := newLane(&typist{}), 0
 		for chat := range 100_000 {
-			if err := l.paced(t.Context(), strconv.Itoa(chat), true, func() error { return nil }); err != nil {
+			if err := l.paced(t.Context(), store.Delivery{Chat: strconv.Itoa(chat), Direct: true, Person: strconv.Itoa(chat)}, func() error { return nil }); err != nil {
 				t.Fatal(err)
 			}
-			most = max(most, len(l.chats)+len(l.overall.sends))
+			most = max(most, len(l.chats.values)+len(l.overall.sends), len(l.people.values))
 		}
 		if most > 1000 { // 300 chats are within their window at any time
 			t.Errorf("it held %d windows and sends", most)

@@ -1,8 +1,9 @@
 // Package outbox gets stored replies and cards to their platforms.
 //
 // Start at [Outbox.Say], which queues a message in the transaction that caused
-// it, and [Outbox.Serve], which sends it: in order within a chat, within the
-// platform's limits, and until it is accepted or never can be. A [Draft] is
+// it, and [Outbox.Serve], which sends it: in order for each person in a chat,
+// within that person's share of the platform's limits, and until it is accepted
+// or never can be. Files wait in a queue of their own. A [Draft] is
 // the exception: it is not stored, and yields to all that is.
 package outbox
 
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"gateway/approval"
 	"gateway/channels"
@@ -25,12 +27,13 @@ type Outbox struct {
 	mask     *secret.Masker
 	log      *zap.Logger
 	lanes    atomic.Pointer[map[string]*lane]
-	progress chan struct{} // a delivery has left the store
+	progress chan struct{}       // a delivery has left the store
+	memory   *semaphore.Weighted // for uploads
 }
 
 // New returns an Outbox with no channels.
 func New(s *store.Store, mask *secret.Masker, log *zap.Logger) *Outbox {
-	o := &Outbox{store: s, mask: mask, log: log, progress: make(chan struct{}, 1)}
+	o := &Outbox{store: s, mask: mask, log: log, progress: make(chan struct{}, 1), memory: semaphore.NewWeighted(uploadMemory)}
 	o.lanes.Store(&map[string]*lane{})
 	return o
 }
@@ -55,19 +58,21 @@ type Recipient struct {
 	channels.Address
 	Direct  bool
 	ReplyTo string
-	Turn    int64 // for the log
+	Turn    int64
+	Person  string // whose share of the outbox it uses
 }
 
 // To addresses an answer to where a question was asked.
 func To(s approval.Source, turn int64) Recipient {
-	return Recipient{s.Channel, channels.Address{Chat: s.Chat, Thread: s.Thread}, s.Direct(), s.ReplyTo, turn}
+	return Recipient{s.Channel, channels.Address{Chat: s.Chat, Thread: s.Thread}, s.Direct(), s.ReplyTo, turn, s.From.ID}
 }
 
 // parcel is the body of a stored delivery.
 type parcel struct {
 	channels.Outgoing
-	Direct   bool             `json:"direct,omitempty"`
-	Replaces *channels.Posted `json:"replaces,omitempty"`
+	Direct    bool             `json:"direct,omitempty"`
+	continues bool             // see [store.Delivery]
+	Replaces  *channels.Posted `json:"replaces,omitempty"`
 	// IsCard has the card drawn when it is sent, as its request then stands.
 	IsCard bool `json:"is_card,omitempty"`
 }
@@ -94,7 +99,7 @@ func (o *Outbox) say(tx *store.Tx, to Recipient, draft *channels.Posted, markdow
 		parts = l.adapter.Format(channels.Escape(markdown))
 	}
 	for i, part := range parts {
-		p := parcel{Outgoing: channels.Outgoing{Text: &part}}
+		p := parcel{Outgoing: channels.Outgoing{Text: &part}, continues: i < len(parts)-1 || request != ""}
 		if i == 0 {
 			p.Replaces = draft
 		}
@@ -114,6 +119,7 @@ func (o *Outbox) Tell(tx *store.Tx, r *approval.Request, markdown string) error 
 // card goes ahead of it, and the card is posted only if all of that arrives.
 func (o *Outbox) ShowCard(tx *store.Tx, r *approval.Request, card approval.Posting) error {
 	to := Recipient{Channel: r.Source.Channel, Address: channels.Address{Chat: card.To, Thread: card.Thread}, Direct: card.Direct, Turn: r.Turn}
+	to.Person = r.Source.From.ID
 	isNew := r.State == approval.Pending && len(r.Approvals) == 0
 	if l := o.lane(to.Channel); isNew && l != nil && !l.fitsCard(r.Subject()) {
 		text := "The command of request " + channels.Span(r.ID) + ":\n" + channels.Code(r.Subject())
@@ -130,5 +136,9 @@ func add(tx *store.Tx, to Recipient, p parcel, request string, file store.File) 
 	if err != nil {
 		return err
 	}
-	return tx.AddDelivery(store.Delivery{Channel: to.Channel, Chat: to.Chat, Turn: to.Turn, Request: request, Body: string(body), File: file})
+	return tx.AddDelivery(store.Delivery{
+		Channel: to.Channel, Chat: to.Chat, Direct: to.Direct, Person: to.Person, Turn: to.Turn, Request: request,
+		Body: string(body), File: file, Continues: p.continues,
+		Droppable: request == "" && p.Replaces == nil && (p.Text != nil || p.File != nil),
+	})
 }

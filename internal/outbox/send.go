@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -21,6 +22,8 @@ import (
 const (
 	// patience is how long a message is retried before it gives way to those behind it.
 	patience = 24 * time.Hour
+	// recheckAfter is how long a delivery waits before it is looked up again, since /stop may have dropped it.
+	recheckAfter = 50 * time.Millisecond
 	// linger is how long a send that is under way may go on after Serve is told to end.
 	linger = 5 * time.Second
 )
@@ -39,7 +42,16 @@ func (o *Outbox) Serve(ctx context.Context, channel string, requests *broker.Bro
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(linger, cancel) })()
 
 	s := sender{Outbox: o, lane: l, broker: requests, finishing: finishing}
-	o.store.Deliver(ctx, channel, func(d store.Delivery) error { return s.deliver(ctx, d) })
+	var wg sync.WaitGroup
+	for _, q := range []store.Queue{{Channel: channel}, {Channel: channel, Files: true}} {
+		wg.Go(func() {
+			o.store.Drain(ctx, q, func() store.Step {
+				c := &courier{sender: s, people: map[string]*standing{}}
+				return func(oldest store.Delivery, grown <-chan struct{}) error { return c.step(ctx, q, oldest, grown) }
+			})
+		})
+	}
+	wg.Wait()
 }
 
 // Flush returns when the channels being served have nothing left to send, or ctx ends.
@@ -95,7 +107,7 @@ func (s sender) settle(tx *store.Tx, d store.Delivery, p parcel, at channels.Pos
 	case failure != nil && d.Request != "":
 		err = errors.Join(tx.RemoveCardDeliveries(d.Channel, d.Chat, d.Request), s.broker.CardFailed(tx, d.Request, d.Chat))
 	case failure != nil && p.File != nil:
-		to := Recipient{d.Channel, p.To, p.Direct, p.ReplyTo, d.Turn}
+		to := Recipient{d.Channel, p.To, p.Direct, p.ReplyTo, d.Turn, d.Person}
 		err = s.Say(tx, to, "I could not upload "+channels.Span(p.File.Name)+".")
 	case p.IsCard && at.ID != "":
 		err = s.broker.CardPosted(tx, d.Request, d.Chat, at)
@@ -115,15 +127,27 @@ func (o *Outbox) noteProgress() {
 
 // persist tries until the platform accepts the parcel, or never will.
 func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (at channels.Posted, err error) {
-	began := time.Now()
+	began, refusals := time.Now(), fileRefusals{lane: s.lane, sent: s.lane.sent.Load()}
+	d.Direct = p.Direct // an older row has it only there
 	send := func() error {
-		return s.lane.paced(ctx, d.Chat, p.Direct, func() (err error) {
-			at, err = s.attempt(d, p)
+		return s.lane.paced(ctx, d, func() (err error) {
+			if time.Since(began) > recheckAfter {
+				if waiting, err := s.store.Read(ctx).IsWaiting(d.ID); !waiting {
+					return err
+				}
+			}
+			if p.File != nil {
+				return s.upload(ctx, d, p)
+			}
+			if at, err = s.attempt(d, p); err == nil {
+				s.lane.sent.Add(1)
+			}
 			return err
 		})
 	}
 	err = wait.NewBackoff().Retry(ctx, send, func(err error, pause time.Duration) bool {
-		if channels.IsHopeless(err) || time.Since(began) > patience {
+		waited := time.Since(began)
+		if channels.IsHopeless(err) || waited > patience || p.File != nil && refusals.enough(waited) {
 			return false
 		}
 		s.log.Warn("a message will be retried", where(d), zap.Duration("after", pause), zap.Error(err))
@@ -140,14 +164,6 @@ func (s sender) attempt(d store.Delivery, p parcel) (channels.Posted, error) {
 		}
 	}
 	p.Nonce = strconv.FormatInt(d.Created.UnixMilli(), 36) + strconv.FormatInt(d.ID, 36)
-	if p.File != nil {
-		content, err := s.store.OpenKept(s.finishing, d.File)
-		if err != nil {
-			return channels.Posted{}, &channels.Error{Err: err, Final: errors.Is(err, store.ErrNotFound)}
-		}
-		defer content.Close()
-		p.File = &channels.File{Name: p.File.Name, Size: d.File.Size, Content: content}
-	}
 	if editor, ok := s.lane.adapter.(channels.Editor); ok && p.Replaces != nil {
 		err := editor.Edit(s.finishing, *p.Replaces, p.Outgoing)
 		if !channels.IsHopeless(err) || p.IsCard {

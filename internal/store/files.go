@@ -40,6 +40,22 @@ type Content interface {
 // Scratch returns the folder for temporary files that are too large for memory. Empty means the system's.
 func (s *Store) Scratch() string { return s.scratch }
 
+// sharedRoom stands in for the free space of a database server, which it does not tell.
+const sharedRoom = 4 << 30
+
+// FileRoom returns about how many more bytes of files the store can keep.
+func (s *Store) FileRoom() int64 {
+	if s.files == "" {
+		return sharedRoom
+	}
+	dir, err := os.Open(s.scratch)
+	if err != nil {
+		return 0
+	}
+	defer dir.Close()
+	return spool.Wrap(dir).Room()
+}
+
 // KeepFile makes what write writes outlast a crash. The file lasts as long as a
 // delivery or a console message names it; one that none comes to name is pruned.
 func (s *Store) KeepFile(ctx context.Context, write func(io.Writer) error) (File, error) {

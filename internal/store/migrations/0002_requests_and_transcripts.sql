@@ -49,6 +49,7 @@ ALTER TABLE console_messages ADD COLUMN file_size BIGINT NOT NULL DEFAULT 0;
 
 -- Whose share of the outbox a delivery uses, and how it may be reordered or dropped.
 ALTER TABLE outbox ADD COLUMN person TEXT NOT NULL DEFAULT '';
+ALTER TABLE outbox ADD COLUMN direct BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE outbox ADD COLUMN continues BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE outbox ADD COLUMN droppable BOOLEAN NOT NULL DEFAULT FALSE;
 CREATE INDEX outbox_files ON outbox (channel, person) WHERE file <> '';
