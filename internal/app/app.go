@@ -50,9 +50,10 @@ type Core struct {
 // New returns a core, which needs a config from [Core.Use] before all else.
 func New(s *store.Store, places target.Options, mask *secret.Masker, log *zap.Logger) Core {
 	c := Core{
-		Store: s, Current: &generation.Current{}, Outbox: outbox.New(s, mask, log),
+		Store: s, Current: &generation.Current{},
 		Places: target.NewPool(places), Stuck: stuck.New(mask, log), Mask: mask, Log: log,
 	}
+	c.Outbox = outbox.New(s, mask, c.Stuck, log)
 	c.Broker = broker.New(s, c.Outbox, func() *config.Config { return c.Current.Newest().Config }, log)
 	c.Executor = &execute.Executor{Current: c.Current, Broker: c.Broker, Places: c.Places, Mask: mask, Spool: s.Scratch()}
 	c.Workers = &turn.Workers{Store: s, Current: c.Current, Executor: c.Executor, Outbox: c.Outbox, Log: log}

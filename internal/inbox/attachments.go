@@ -18,6 +18,7 @@ import (
 
 	"gateway/channels"
 	"gateway/internal/app/generation"
+	"gateway/shell/spool"
 )
 
 const (
@@ -104,7 +105,7 @@ func download(ctx context.Context, from channels.Adapter, a channels.Attachment,
 	if err != nil {
 		return err
 	}
-	n, err := io.Copy(out, io.LimitReader(body, MaxFile+1))
+	n, err := io.Copy(spool.Wrap(out), io.LimitReader(body, MaxFile+1))
 	if n > MaxFile {
 		err = errTooLarge
 	}

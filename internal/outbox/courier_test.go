@@ -14,10 +14,12 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"gateway/channels"
 	"gateway/config/secret"
 	"gateway/internal/store"
+	"gateway/internal/telemetry/stuck"
 )
 
 var (
@@ -34,6 +36,7 @@ type platform struct {
 	*Outbox
 	t      *testing.T
 	limits channels.Limits
+	logged *observer.ObservedLogs
 
 	mu     sync.Mutex
 	before func(context.Context, channels.Outgoing) error // may delay or fail a send
@@ -46,7 +49,9 @@ func onPlatform(t *testing.T, limits channels.Limits, test func(*testing.T, *pla
 		if err != nil {
 			t.Fatal(err)
 		}
-		p := &platform{Outbox: New(s, &secret.Masker{}, zap.NewNop()), t: t, limits: limits}
+		core, logged := observer.New(zap.InfoLevel)
+		mask, log := &secret.Masker{}, zap.New(core)
+		p := &platform{Outbox: New(s, mask, stuck.New(mask, log), log), logged: logged, t: t, limits: limits}
 		p.Use(map[string]channels.Adapter{"c": p})
 		ctx, stop := context.WithCancel(t.Context())
 		var wg sync.WaitGroup
@@ -239,6 +244,27 @@ func TestWhatIsDroppedIsNotSentEvenIfItWasNext(t *testing.T) {
 		time.Sleep(time.Hour)
 		if got := p.seen()[sent:]; !slices.Equal(got, []string{"stopped"}) {
 			t.Errorf("after the drop came %q", got)
+		}
+	})
+}
+
+func TestAnOutageIsReportedOnceAndUntilItEnds(t *testing.T) {
+	onPlatform(t, likeTelegram, func(t *testing.T, p *platform) {
+		p.intercept(func(context.Context, channels.Outgoing) error { return errors.New("HTTP 502") })
+		for i := range 20 {
+			p.say(fmt.Sprint(i), fmt.Sprint(i), "text")
+		}
+		time.Sleep(5 * time.Minute)
+		if items := p.stuck.Items(); len(items) != 1 || items[0].Name != "c" || items[0].Cause != "HTTP 502" {
+			t.Errorf("during the outage: %+v", items)
+		}
+		p.intercept(nil)
+		time.Sleep(time.Minute)
+		if sent, items := len(p.seen()), p.stuck.Items(); sent != 20 || len(items) != 0 {
+			t.Errorf("after it, %d are sent, and stuck are %+v", sent, items)
+		}
+		if p.logged.Len() != 3 { // the first retry, and the start and the end of being stuck
+			t.Errorf("the log has %v", p.logged.All())
 		}
 	})
 }

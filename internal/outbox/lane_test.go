@@ -47,7 +47,7 @@ func TestALaneForgetsChatsThatHaveGoneQuiet(t *testing.T) {
 
 func TestWaitingDraftsHoldNoGoroutinesAndEndWhenClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		o, adapter := New(nil, nil, zap.NewNop()), &typist{}
+		o, adapter := New(nil, nil, nil, zap.NewNop()), &typist{}
 		o.Use(map[string]channels.Adapter{"chat": adapter})
 		before := runtime.NumGoroutine()
 		var drafts []*Draft

@@ -19,12 +19,14 @@ import (
 	"gateway/channels"
 	"gateway/config/secret"
 	"gateway/internal/store"
+	"gateway/internal/telemetry/stuck"
 )
 
 // Outbox is the way out for all channels. It is safe for concurrent use.
 type Outbox struct {
 	store    *store.Store
 	mask     *secret.Masker
+	stuck    *stuck.List
 	log      *zap.Logger
 	lanes    atomic.Pointer[map[string]*lane]
 	progress chan struct{}       // a delivery has left the store
@@ -32,8 +34,8 @@ type Outbox struct {
 }
 
 // New returns an Outbox with no channels.
-func New(s *store.Store, mask *secret.Masker, log *zap.Logger) *Outbox {
-	o := &Outbox{store: s, mask: mask, log: log, progress: make(chan struct{}, 1), memory: semaphore.NewWeighted(uploadMemory)}
+func New(s *store.Store, mask *secret.Masker, stuck *stuck.List, log *zap.Logger) *Outbox {
+	o := &Outbox{store: s, mask: mask, stuck: stuck, log: log, progress: make(chan struct{}, 1), memory: semaphore.NewWeighted(uploadMemory)}
 	o.lanes.Store(&map[string]*lane{})
 	return o
 }

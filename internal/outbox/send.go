@@ -41,9 +41,10 @@ func (o *Outbox) Serve(ctx context.Context, channel string, requests *broker.Bro
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(linger, cancel) })()
 
-	s := sender{Outbox: o, lane: l, broker: requests, finishing: finishing}
 	var wg sync.WaitGroup
 	for _, q := range []store.Queue{{Channel: channel}, {Channel: channel, Files: true}} {
+		s := sender{Outbox: o, lane: l, broker: requests, finishing: finishing}
+		s.trouble = &trouble{queue: q, list: o.stuck, log: o.log, since: map[int64]time.Time{}}
 		wg.Go(func() {
 			o.store.Drain(ctx, q, func() store.Step {
 				c := &courier{sender: s, people: map[string]*standing{}}
@@ -74,6 +75,7 @@ type sender struct {
 	*Outbox
 	lane      *lane
 	broker    *broker.Broker
+	trouble   *trouble
 	finishing context.Context
 }
 
@@ -128,6 +130,7 @@ func (o *Outbox) noteProgress() {
 // persist tries until the platform accepts the parcel, or never will.
 func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (at channels.Posted, err error) {
 	began, refusals := time.Now(), fileRefusals{lane: s.lane, sent: s.lane.sent.Load()}
+	defer s.trouble.ended(d)
 	d.Direct = p.Direct // an older row has it only there
 	send := func() error {
 		return s.lane.paced(ctx, d, func() (err error) {
@@ -150,7 +153,7 @@ func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (at cha
 		if channels.IsHopeless(err) || waited > patience || p.File != nil && refusals.enough(waited) {
 			return false
 		}
-		s.log.Warn("a message will be retried", where(d), zap.Duration("after", pause), zap.Error(err))
+		s.trouble.failed(d, err, pause)
 		return true
 	})
 	return at, err

@@ -12,13 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Reserve is how much of a disk is always left free.
-const Reserve = 32 << 20
+// maxReserve is how much of a disk is left free, or three eighths of a small one. That is
+// well above the point at which a local command is ended for filling the disk.
+const maxReserve = 96 << 20
 
-// ErrNoRoom reports that a write would have gone into the [Reserve].
+// ErrNoRoom reports that a write would have left the disk nearly full.
 var ErrNoRoom = errors.New("the gateway's disk is nearly full")
 
-// File is an open file whose writes leave the [Reserve] alone.
+// File is an open file whose writes leave part of the disk free.
 type File struct{ file *os.File }
 
 // Wrap takes over an open file.
@@ -43,7 +44,8 @@ func (f *File) Room() int64 {
 	if err := unix.Fstatfs(int(f.file.Fd()), &disk); err != nil || disk.Blocks == 0 {
 		return math.MaxInt64 // this file system does not tell its size, so only a write can fail
 	}
-	return int64(disk.Bavail)*int64(disk.Bsize) - Reserve //nolint:unconvert // the types differ by system
+	block := int64(disk.Bsize) //nolint:unconvert // its type differs by system
+	return int64(disk.Bavail)*block - min(maxReserve, int64(disk.Blocks)*block/8*3)
 }
 
 func (f *File) Write(p []byte) (int, error) {
