@@ -46,5 +46,6 @@ type MCPServer struct {
 	Env     map[string]secret.Value `key:"env" doc:"Its variables."`
 	URL     string                  `key:"url" is:"url" doc:"A streamable HTTP endpoint, in place of 'command'."`
 	Headers map[string]secret.Value `key:"headers" doc:"Sent to 'url'."`
+	_       bool                    `key:"enabled" default:"true" doc:"With 'false', it is left out."`
 	Trusted []string                `key:"trusted" doc:"Its tools that run without approval."`
 }

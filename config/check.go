@@ -26,7 +26,8 @@ func (l *loader) checkBlock(v *Value, b *block) {
 		case k == nil:
 			checkUnknown(child, b)
 		case child.shape == null && k.kind >= kindBlock: // a heading with nothing under it
-		case k.trusted && !l.trusts(child, k.name):
+		case child.shape == null && slices.Contains(strings.Fields(b.mayBeBlank), k.name):
+		case k.trusted && !isEmptyList(child, k) && !l.trusts(child, k.name):
 		default:
 			l.check(child, k)
 			v.keep(child, k)
@@ -39,6 +40,11 @@ func (l *loader) checkBlock(v *Value, b *block) {
 	}
 }
 
+// isEmptyList reports whether v lists nothing, which takes no trust.
+func isEmptyList(v *Value, k *key) bool {
+	return k.list && (v.shape == null || v.shape == sequence && len(v.children) == 0)
+}
+
 // keep adds child under the first name of its key, which wins over an alias.
 func (v *Value) keep(child *Value, k *key) {
 	written := child.Key
@@ -46,6 +52,10 @@ func (v *Value) keep(child *Value, k *key) {
 	other := v.Get(k.name)
 	switch {
 	case !other.Present():
+	case child.blank:
+		return
+	case other.blank:
+		written = k.name
 	case other.shape == scalar && other.text == child.text:
 	case k.kind == kindHost:
 		child.Errorf("%s and %s name different addresses; keep one", k.name, k.aliases[0])
@@ -66,19 +76,6 @@ func (v *Value) set(child *Value) {
 	v.shape, v.children = mapping, append(v.children, child)
 }
 
-func checkUnknown(v *Value, b *block) {
-	remedy := b.refused[v.Key]
-	switch {
-	case b.name == rootBlock.name && strings.HasPrefix(v.Key, "x-"): // a place for anchors
-	case remedy != "" && (v.text != "" || len(v.children) > 0):
-		v.src.findings.Errorf(v.keyPos, "the PraisonAI key %s is not supported, and ignoring it would widen access; %s", v.Key, remedy)
-	case remedy != "" || slices.Contains(strings.Fields(b.ignored), v.Key):
-		v.src.findings.Warnf(v.keyPos, "the PraisonAI key %s has no effect here; remove it", v.Key)
-	default:
-		v.refuseKey(b.remedy(v.Key))
-	}
-}
-
 // trusts reports whether the source of v may set what, and complains if not.
 func (l *loader) trusts(v *Value, what string) bool {
 	if v.src.found {
@@ -88,7 +85,7 @@ func (l *loader) trusts(v *Value, what string) bool {
 }
 
 func (l *loader) check(v *Value, k *key) {
-	v.key = k
+	v.key, v.blank = k, v.shape == null
 	switch {
 	case k.list:
 		l.checkList(v, k)
@@ -112,8 +109,11 @@ func (l *loader) checkByName(v *Value, k *key) {
 	v.children = v.Entries()
 	v.shape = mapping
 	v.limit()
-	if k.name == "channels" {
+	switch k.name {
+	case "channels":
 		v.children = slices.DeleteFunc(v.children, l.lacksPlatform)
+	case "commands":
+		v.children = slices.DeleteFunc(v.children, isCommandSwitch)
 	}
 	for _, child := range v.children {
 		child.key = k

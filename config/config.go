@@ -47,9 +47,9 @@ type Config struct {
 	// Secrets lists every secret value, for a [Masker].
 	Secrets []secret.Value
 
-	// Home is ~/.gateway, or ~/.praisonai where only that exists; empty without a home.
-	Home string
-	// Projects lists the other such folders that exist, in rising precedence.
+	// Homes are ~/.gateway and ~/.praisonai, which need not exist; none without a home.
+	Homes []string
+	// Projects are the other such folders that exist. Both lists are in falling precedence.
 	Projects []string
 	// Watched lists the files whose change calls for a reload, even ones that do not exist yet.
 	Watched []string
@@ -75,6 +75,9 @@ type Gateway struct {
 	Retention         time.Duration `key:"retention" is:"positive" default:"90d" doc:"How long conversations are kept."`
 	Origin            Origin
 }
+
+// Folders returns every .gateway and .praisonai in which to look for something, in falling precedence.
+func (c *Config) Folders() []string { return slices.Concat(c.Projects, c.Homes) }
 
 // Agent returns the agent with the given key, or nil.
 func (c *Config) Agent(key string) *Agent {

@@ -53,28 +53,40 @@ type storedCredential struct {
 type Credentials struct {
 	path    string
 	entries map[string]json.RawMessage // raw, so that fields we do not know survive
+	behind  *Credentials               // PraisonAI's file, where ours exists too; it has the providers that ours lacks
 }
 
 // OpenCredentials reads the store. It creates nothing.
 func OpenCredentials() (*Credentials, error) {
-	_, home := homes()
+	_, dirs := homes()
 	var process variables
-	c, err := openCredentials(process, home, ReadFile)
+	c, err := openCredentials(process, dirs, ReadFile)
 	if err == nil && c.path == "" && process.get(process.ours("AUTH_CONTENT")) == "" {
 		return nil, errors.New("there is nowhere to keep credentials; set $HOME or GATEWAY_AUTH_CONTENT")
 	}
 	return c, err
 }
 
-func openCredentials(vars variables, home string, read func(string) ([]byte, error)) (*Credentials, error) {
+func openCredentials(vars variables, homes []string, read func(string) ([]byte, error)) (*Credentials, error) {
 	variable := vars.ours("AUTH_CONTENT")
 	if text, ok := vars.lookup(variable); ok {
 		return parseCredentials("$"+variable, "", []byte(text))
 	}
-	if home == "" {
+	if len(homes) == 0 {
 		return parseCredentials("", "", []byte("{}"))
 	}
-	return readCredentials(filepath.Join(home, credentialsFile), read)
+	ours, err := readCredentials(filepath.Join(homes[0], credentialsFile), read)
+	theirs, theirErr := readCredentials(filepath.Join(homes[1], credentialsFile), read)
+	if err := errors.Join(err, theirErr); err != nil {
+		return nil, err
+	}
+	if !exists(theirs.path) {
+		return ours, nil
+	} else if !exists(ours.path) {
+		return theirs, nil
+	}
+	ours.behind = theirs
+	return ours, nil
 }
 
 func readCredentials(path string, read func(string) ([]byte, error)) (*Credentials, error) {
@@ -116,14 +128,27 @@ func parseCredentials(name, path string, data []byte) (*Credentials, error) {
 // InMemory reports whether the store came from GATEWAY_AUTH_CONTENT.
 func (c *Credentials) InMemory() bool { return c.path == "" }
 
-// Path returns the store's file, which may not exist yet; it is empty in memory.
-func (c *Credentials) Path() string { return c.path }
+// Path returns the file that holds a provider's key, or else would. It is empty in memory.
+func (c *Credentials) Path(provider string) string { return c.holder(provider).path }
+
+func (c *Credentials) holder(provider string) *Credentials {
+	if c.entries[provider] == nil && c.behind != nil && c.behind.entries[provider] != nil {
+		return c.behind
+	}
+	return c
+}
 
 // List returns the providers that have a credential, sorted.
-func (c *Credentials) List() []string { return slices.Sorted(maps.Keys(c.entries)) }
+func (c *Credentials) List() []string {
+	providers := slices.Collect(maps.Keys(c.entries))
+	if c.behind != nil {
+		providers = append(providers, c.behind.List()...)
+	}
+	return unique(providers)
+}
 
 func (c *Credentials) stored(provider string) (s storedCredential, ok bool) {
-	raw, ok := c.entries[provider]
+	raw, ok := c.holder(provider).entries[provider]
 	return s, ok && json.Unmarshal(raw, &s) == nil
 }
 
@@ -148,6 +173,11 @@ func (c *Credentials) Set(provider string, key secret.Value, baseURL string) err
 
 // Delete removes the credential of a provider, if it has one.
 func (c *Credentials) Delete(provider string) error {
+	if c.behind != nil { // or its key would take over
+		if err := c.behind.Delete(provider); err != nil {
+			return err
+		}
+	}
 	if _, ok := c.entries[provider]; !ok {
 		return nil
 	}
@@ -188,6 +218,6 @@ func (c *Credentials) update(change func(map[string]json.RawMessage)) error {
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	*c = *fresh
+	c.entries = fresh.entries
 	return nil
 }

@@ -162,7 +162,7 @@ func (b *block) blockOf(k key, fields reflect.Type) *block {
 	case i >= 0:
 		inner = describedBlocks[i]
 	case k.group:
-		inner.name = b.name + "." + k.name
+		inner.name, inner.mayBeBlank = b.name+"."+k.name, b.mayBeBlank
 	case k.kind == kindNamed:
 		inner.name += ".NAME"
 	case k.list:

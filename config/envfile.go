@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -10,9 +11,33 @@ import (
 // EnvFileName is the file beside a config that holds its variables.
 const EnvFileName = "gateway.env"
 
-// readEnvFile adds the variables of the gateway.env in dir that are still unset.
+// dotEnvFile, in ~/.praisonai, is where PraisonAI's wizards keep tokens and keys.
+const dotEnvFile = ".env"
+
+// readVariables reads the gateway.env beside each trusted source or, if there is none, PraisonAI's file.
+func (l *loader) readVariables(sources []*source) {
+	ours := false
+	for _, src := range slices.Backward(sources) {
+		if src.path != "" && !src.found {
+			ours = l.readEnvFile(src.dir) || ours
+		}
+	}
+	if ours {
+		return
+	}
+	if path := l.firstOf(inEach(l.homes, dotEnvFile)...); path != "" {
+		// The file is another program's, which may take lines and modes that we would not.
+		var faults Findings
+		l.addVariables(path, true, &faults)
+		for _, fault := range faults {
+			l.findings.Warnf(fault.Pos, "%s", fault.Message)
+		}
+	}
+}
+
+// readEnvFile reads the gateway.env in dir, and reports whether there is one.
 // A copy that systemd hands over stands in for one that only root can read.
-func (l *loader) readEnvFile(dir string) {
+func (l *loader) readEnvFile(dir string) bool {
 	path := filepath.Join(dir, EnvFileName)
 	credentials := os.Getenv("CREDENTIALS_DIRECTORY")
 	handed := credentials != "" && exists(filepath.Join(credentials, EnvFileName))
@@ -20,17 +45,23 @@ func (l *loader) readEnvFile(dir string) {
 		l.private = append(l.private, path)
 		path = filepath.Join(credentials, EnvFileName)
 	}
-	if !l.present(path) {
-		return
+	present := l.present(path)
+	if present {
+		l.addVariables(path, !handed, l.findings)
 	}
+	return present
+}
+
+// addVariables adds those of a file's variables that are still unset.
+func (l *loader) addVariables(path string, checkMode bool, findings *Findings) {
 	data, err := l.read(path)
 	if err != nil {
-		l.findings.Errorf(Pos{File: path}, "cannot read the file: %v", cause(err))
+		findings.Errorf(Pos{File: path}, "cannot read the file: %v", cause(err))
 	}
-	if info, err := os.Stat(path); err == nil && !handed && info.Mode().Perm()&0o077 != 0 {
-		l.findings.Errorf(Pos{File: path}, "the file holds secrets and is open to other users; run: chmod 600 %s", path)
+	if info, err := os.Stat(path); err == nil && checkMode && info.Mode().Perm()&0o077 != 0 {
+		findings.Errorf(Pos{File: path}, "the file holds secrets and is open to other users; run: chmod 600 %s", path)
 	}
-	values, lines := parseEnvFile(path, string(data), l.findings)
+	values, lines := parseEnvFile(path, string(data), findings)
 	for name, value := range values {
 		if _, ok := l.vars[name]; !ok {
 			l.vars[name] = value

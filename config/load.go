@@ -19,6 +19,8 @@ type Options struct {
 	Model   string
 	Seed    *int
 	Compute string // an environment's back end
+	Host    string // of the control listener
+	Port    string
 
 	// Interactive is for `run` and `chat`. They look for files up to the git root,
 	// distrust what they find there, and work in the current folder.
@@ -70,12 +72,13 @@ type loader struct {
 	findings *Findings
 	vars     variables
 	cwd      string
-	userHome string // empty when there is none
-	home     string // ~/.gateway
-	optedIn  bool   // to files that were merely found
+	userHome string   // empty when there is none
+	homes    []string // ~/.gateway and ~/.praisonai
+	optedIn  bool     // to files that were merely found
 	offline  bool
 
-	main *source // the highest layer; nil with no config at all
+	main         *source // the highest layer; nil with no config at all
+	namesChannel bool    // some layer does, even if the channel is left out
 
 	files    map[string][]byte     // all that was read, by path
 	stored   map[string]Credential // by provider
@@ -96,7 +99,7 @@ func newLoader(opts Options) *loader {
 	if l.cwd, err = os.Getwd(); err != nil {
 		l.findings.Errorf(Pos{}, "cannot tell the current folder: %v", err)
 	}
-	l.userHome, l.home = homes()
+	l.userHome, l.homes = homes()
 	switches, _ := readSwitches(l.vars, opts, &Findings{})
 	l.optedIn = switches.AllowLocalTools
 	return l
@@ -129,14 +132,14 @@ func (l *loader) present(path string) bool {
 // build resolves the merged layers. It reads on past errors, to find them all.
 func (l *loader) build(root *Value) *Config {
 	vars := l.vars
-	cfg := &Config{Dir: l.cwd, Home: l.home, opts: l.opts, variables: func() variables { return vars }}
+	cfg := &Config{Dir: l.cwd, Homes: l.homes, opts: l.opts, variables: func() variables { return vars }}
 	if l.main != nil {
 		cfg.Path, cfg.Dir = l.main.path, l.main.dir
 	}
 	var switches []Setting
 	cfg.Switches, switches = readSwitches(l.vars, l.opts, l.findings)
 	l.decode(root, cfg, Platform{})
-	cfg.Projects = l.projects(cfg)
+	cfg.Projects = slices.DeleteFunc(l.projectDirs(cfg), func(dir string) bool { return !exists(dir) })
 	cfg.Gateway = l.gateway(root)
 	cfg.Agents = l.agents(root)
 	l.channels(cfg, root)

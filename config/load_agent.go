@@ -52,6 +52,9 @@ func (l *loader) agent(key, name string, v *Value) *Agent {
 	first := l.model(v)
 	a := &Agent{Key: key, Name: cmp.Or(name, key), Models: []Model{first}, Origin: v.origin()}
 	l.decode(v, a, Platform{})
+	for _, tool := range v.Get("tools").Items() {
+		a.Origin.Keys["tools."+tool.text] = tool.Pos
+	}
 	for _, item := range v.Get("fallback_models").Items() {
 		checkModelName(item.Get("model"))
 		a.Models = append(a.Models, l.fallback(item.clone(), first))
@@ -122,20 +125,22 @@ func (l *loader) fallback(v *Value, first Model) Model {
 
 // credentials reads the store for a Load.
 func (l *loader) credentials() map[string]Credential {
-	store, err := openCredentials(l.vars, l.home, l.read)
+	store, err := openCredentials(l.vars, l.homes, l.read)
 	if err != nil {
 		l.findings.Errorf(Pos{}, "%v", err)
 		return nil
 	}
-	if info, err := os.Stat(store.path); err == nil && info.Mode().Perm()&0o077 != 0 {
-		l.findings.Warnf(Pos{File: store.path}, "the file holds keys and is open to other users; run: chmod 600 %s", store.path)
+	for file := store; file != nil; file = file.behind {
+		if info, err := os.Stat(file.path); err == nil && info.Mode().Perm()&0o077 != 0 {
+			l.findings.Warnf(Pos{File: file.path}, "the file holds keys and is open to other users; run: chmod 600 %s", file.path)
+		}
 	}
 	all := map[string]Credential{}
 	for _, provider := range store.List() {
 		all[provider], _ = store.Get(provider)
 		s, _ := store.stored(provider)
 		for _, hidden := range []string{s.APIKey, s.AccessToken, s.RefreshToken} {
-			l.addSecret(hidden, "the stored key of "+provider, Pos{File: store.path})
+			l.addSecret(hidden, "the stored key of "+provider, Pos{File: store.Path(provider)})
 		}
 	}
 	return all

@@ -12,6 +12,7 @@ type channelLoader struct {
 	*loader
 	agents    []string
 	isAgent   map[string]bool
+	soleAgent string // what PraisonAI's routes call the agent of a config that has no `agents`
 	inherited policy
 }
 
@@ -19,6 +20,9 @@ func (l *loader) channels(cfg *Config, root *Value) {
 	c := channelLoader{loader: l, isAgent: map[string]bool{}, inherited: l.topPolicy(cfg, root)}
 	for _, a := range cfg.Agents {
 		c.agents, c.isAgent[a.Key] = append(c.agents, a.Key), true
+	}
+	if !root.Get("agents").Present() {
+		c.soleAgent = cmp.Or(root.Get("agent").Get("name").text, "assistant")
 	}
 	builtin := func(name string) *Channel {
 		return c.channel(&Value{Key: name, shape: mapping, block: &channelBlock, src: root.src}, Builtin(name))
@@ -43,23 +47,9 @@ func (l *loader) channels(cfg *Config, root *Value) {
 	}
 	if cfg.Gateway.ControlPlane && cfg.Channel(Console) == nil {
 		console := builtin(Console)
-		console.Shell.Allow, console.Shell.AutoApprove = l.main == nil, false
+		console.Shell.Allow, console.Shell.AutoApprove = !l.namesChannel, false
 		cfg.Channels = append(cfg.Channels, console)
 	}
-}
-
-// lacksPlatform reports, with a warning, a channel on a platform that only PraisonAI has.
-func (l *loader) lacksPlatform(v *Value) bool {
-	name := v.Key
-	if v.IsMapping() {
-		name = cmp.Or(v.Get("platform").text, name)
-	}
-	lacks := slices.Contains([]string{"agentmail", "linear", "signal", "webhook"}, name) &&
-		!slices.ContainsFunc(l.opts.Platforms, func(p Platform) bool { return p.Name == name })
-	if lacks {
-		v.src.findings.Warnf(v.keyPos, "the PraisonAI platform %s is not supported, so channel %s is left out", name, v.name())
-	}
-	return lacks
 }
 
 // platformOf returns a channel's platform, which has no name if it is not known.
@@ -159,6 +149,9 @@ func (c channelLoader) followWebhookVariable(ch *Channel, v *Value) {
 }
 
 func (c channelLoader) agentKey(v *Value) string {
+	if v.text != "" && v.text == c.soleAgent {
+		return DefaultAgent
+	}
 	if v.text != "" && !c.isAgent[v.text] {
 		v.Errorf("%s names unknown agent %s; define it under agents, or %s", v.name(), v.quoted(), Suggest(v.text, c.agents))
 	}
@@ -168,7 +161,7 @@ func (c channelLoader) agentKey(v *Value) string {
 func (c channelLoader) binding(v *Value, platform Platform) Binding {
 	b := Binding{Untrusted: v.Get("trust").choice() == "untrusted", Pos: v.Pos}
 	c.decode(v, &b, platform)
-	c.agentKey(v.Get("agent"))
+	b.Agent = c.agentKey(v.Get("agent"))
 	if b.Role != "" {
 		prefix := cmp.Or(platform.GroupPrefix, "role:")
 		b.Role = prefix + strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(b.Role, "role:"), "group:"))

@@ -2,7 +2,6 @@ package config
 
 import (
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -12,24 +11,21 @@ const environmentFile = "environment.yaml"
 // environmentFile reads the nearest environment file; it is absent if there is none.
 func (l *loader) environmentFile(cfg *Config) *Value {
 	k := rootBlock.find("environment")
-	dirs := l.projectDirs(cfg)
-	if cfg.Path != "" && slices.Contains(dotNames, filepath.Base(cfg.Dir)) {
-		dirs = append(dirs, cfg.Dir)
-	}
-	if l.home != "" {
-		dirs = append(dirs, l.home)
-	}
-	for _, dir := range dirs {
-		if !l.present(filepath.Join(dir, environmentFile)) {
+	for _, root := range append(l.projectRoots(cfg), l.userHome) {
+		if root == "" {
 			continue
 		}
-		src := l.fileSource(filepath.Join(dir, environmentFile), layerProject)
-		src.dir, src.environment = filepath.Dir(dir), true
-		if dir == l.home {
+		path := l.firstOf(inEach(dotDirs(root), environmentFile)...)
+		if path == "" {
+			continue
+		}
+		src := l.fileSource(path, layerProject)
+		src.dir, src.environment = root, true
+		if root == l.userHome {
 			src.layer = layerGlobal
 		}
-		besideTrusted := cfg.Path != "" && !l.main.found && (src.dir == cfg.Dir || dir == cfg.Dir)
-		src.found = l.opts.Interactive && !l.optedIn && dir != l.home && !besideTrusted
+		besideTrusted := cfg.Path != "" && !l.main.found && root == projectOf(cfg.Dir)
+		src.found = l.opts.Interactive && !l.optedIn && root != l.userHome && !besideTrusted
 		v := l.document(src)
 		v.Key = "the environment definition"
 		l.check(v, k)
@@ -56,7 +52,8 @@ func (l *loader) environment(v *Value) *Environment {
 		return nil
 	}
 	wanted := v.Get("packages")
-	env := &Environment{Pip: packages(wanted.Get("pip")), Apt: packages(wanted.Get("apt")), Pos: v.keyPos}
+	env := &Environment{Pip: packages(wanted.Get("pip")), Apt: packages(wanted.Get("apt")), Npm: packages(wanted.Get("npm"))}
+	env.Pos, env.Origin = v.keyPos, v.origin()
 	l.decode(v, env, Platform{})
 	if cpu := v.Get("resources").Get("cpu"); cpu.word() != "" && strings.Trim(cpu.word(), "0.") == "" {
 		cpu.want("above zero")
@@ -81,13 +78,21 @@ func (l *loader) distrustEnvironment(v *Value, backend string) {
 	case "docker":
 	case "local":
 		for _, name := range []string{"packages", "setup", "env", "working_dir"} {
-			if entry := v.Get(name); len(entry.children) > 0 || entry.text != "" {
+			if entry := v.Get(name); holdsAnything(entry) {
 				l.trusts(entry, name+" on this host")
 			}
 		}
 	default:
 		l.trusts(v.Get("backend"), "a cloud back end")
 	}
+}
+
+// holdsAnything is false for an empty value, and for a block that has only empty lists.
+func holdsAnything(v *Value) bool {
+	if v.key.kind == kindBlock {
+		return slices.ContainsFunc(v.children, holdsAnything)
+	}
+	return len(v.children) > 0 || v.text != ""
 }
 
 func checkVariableName(v *Value) {

@@ -10,6 +10,12 @@ import (
 
 func (l *loader) gateway(root *Value) Gateway {
 	v := root.Get("gateway").clone()
+	if l.opts.Host != "" {
+		v.set(l.outside(v.block, "bind_host", l.opts.Host, layerFlag, "--host"))
+	}
+	if l.opts.Port != "" {
+		v.set(l.outside(v.block, "port", l.opts.Port, layerFlag, "--port"))
+	}
 	l.fallBack(v, "auth_token", l.vars.ours("AUTH_TOKEN"))
 	l.fallBack(v, "workspace", l.vars.ours("PROJECT_ROOT"))
 	l.defaultStateDir(v)

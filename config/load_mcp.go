@@ -11,6 +11,9 @@ func (l *loader) mcpServers(named *Value) []MCPServer {
 		if !onlyOf(v.Key, lower+upper+digits+"_-.") {
 			l.findings.Errorf(v.keyPos, "an MCP server's name is letters, digits, dots, dashes and underscores")
 		}
+		if !v.Get("enabled").Bool() {
+			continue
+		}
 		s := MCPServer{Name: v.Key, Command: l.mcpCommand(v.Get("command"), v.Get("args"))}
 		l.decode(v, &s, Platform{})
 		for _, entry := range v.Get("env").Entries() {

@@ -10,22 +10,55 @@ import (
 
 var dotNames = []string{".gateway", ".praisonai"}
 
-// dotDir returns the .gateway in dir, or the .praisonai where only that exists.
-func dotDir(dir string) string {
-	ours, theirs := filepath.Join(dir, dotNames[0]), filepath.Join(dir, dotNames[1])
-	if !exists(ours) && exists(theirs) {
-		return theirs
-	}
-	return ours
+// dotDirs returns the .gateway and the .praisonai in dir. Each thing is looked for in both, in that order.
+func dotDirs(dir string) []string {
+	return []string{filepath.Join(dir, dotNames[0]), filepath.Join(dir, dotNames[1])}
 }
 
-// homes returns the user's home and our folder in it; both are empty without one.
-func homes() (user, ours string) {
+// inEach returns the path of name in each of dirs.
+func inEach(dirs []string, name string) (paths []string) {
+	for _, dir := range dirs {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
+// homes returns the user's home and its [dotDirs]; both are empty without one.
+func homes() (user string, dots []string) {
 	user, err := os.UserHomeDir()
 	if err != nil || !filepath.IsAbs(user) {
-		return "", ""
+		return "", nil
 	}
-	return filepath.Clean(user), dotDir(user)
+	return filepath.Clean(user), dotDirs(user)
+}
+
+// projectOf returns the folder that a file in dir belongs to: dir, or its parent if it is one of [dotDirs].
+func projectOf(dir string) string {
+	if slices.Contains(dotNames, filepath.Base(dir)) {
+		return filepath.Dir(dir)
+	}
+	return dir
+}
+
+// firstOf returns the first of several rival files that exists, or "". It warns if another exists too.
+func (l *loader) firstOf(paths ...string) string {
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !l.present(path) })
+	if len(paths) == 0 {
+		return ""
+	}
+	if len(paths) > 1 && Resolve(paths[0]) != Resolve(paths[1]) { // one may be a link to the other
+		rival, _ := Relative(projectOf(filepath.Dir(paths[0])), paths[1])
+		l.findings.Warnf(Pos{File: l.shown(paths[0])}, "%s beside it is not read; merge the two", rival)
+	}
+	return paths[0]
+}
+
+// shown names a file in the current folder by its base.
+func (l *loader) shown(path string) string {
+	if filepath.Dir(path) == l.cwd {
+		return filepath.Base(path)
+	}
+	return path
 }
 
 // absolute resolves a path that may start at dir or with ~.
@@ -67,32 +100,21 @@ func (l *loader) searchPath() []string {
 	return dirs
 }
 
-// projectDirs returns each project's .gateway that counts if it exists, the nearest first.
-func (l *loader) projectDirs(cfg *Config) (dirs []string) {
-	var roots []string
+// projectRoots returns the folders whose [dotDirs] count, the nearest first. The home is not among them.
+func (l *loader) projectRoots(cfg *Config) (roots []string) {
 	if l.opts.Interactive {
 		roots = l.searchPath()
 	}
-	if cfg.Path != "" && !slices.Contains(roots, cfg.Dir) && !slices.Contains(dotNames, filepath.Base(cfg.Dir)) {
-		roots = append(roots, cfg.Dir)
+	if own := projectOf(cfg.Dir); cfg.Path != "" && !slices.Contains(roots, own) {
+		roots = append(roots, own)
 	}
-	for _, root := range roots {
-		if root != l.userHome {
-			dirs = append(dirs, dotDir(root))
-		}
-	}
-	return dirs
+	return slices.DeleteFunc(roots, func(root string) bool { return root == l.userHome })
 }
 
-func (l *loader) projects(cfg *Config) []string {
-	var dirs []string
-	if cfg.Path != "" && cfg.Dir != l.home && slices.Contains(dotNames, filepath.Base(cfg.Dir)) && !l.opts.Interactive {
-		dirs = append(dirs, cfg.Dir)
-	}
-	for _, dir := range slices.Backward(l.projectDirs(cfg)) {
-		if exists(dir) {
-			dirs = append(dirs, dir)
-		}
+// projectDirs returns the projects' folders that count if they exist, in falling precedence.
+func (l *loader) projectDirs(cfg *Config) (dirs []string) {
+	for _, root := range l.projectRoots(cfg) {
+		dirs = append(dirs, dotDirs(root)...)
 	}
 	return dirs
 }
@@ -108,9 +130,7 @@ type writablePath struct {
 func (l *loader) guardPaths(cfg *Config) {
 	files := slices.Sorted(maps.Keys(l.files))
 	private := slices.Concat(l.private, files, []string{cfg.Gateway.StateDir, l.vars.get("CREDENTIALS_DIRECTORY"), "/run/secrets"})
-	if l.userHome != "" {
-		private = append(private, filepath.Join(l.userHome, dotNames[0]), filepath.Join(l.userHome, dotNames[1]), filepath.Join(l.home, credentialsFile))
-	}
+	private = slices.Concat(private, l.homes, inEach(l.homes, credentialsFile), inEach(l.homes, dotEnvFile))
 	// In the terminal the config's folder is often the project itself.
 	project := l.opts.Interactive && Within(cfg.Dir, cfg.Gateway.Workspace)
 	if cfg.Path != "" && !project && cfg.Dir != "/" && cfg.Dir != "/etc" {
@@ -150,11 +170,8 @@ func (l *loader) guarded(cfg *Config, files []string) []guardedPath {
 	add("the config", cfg.Path)
 	add("a part of the config", files...)
 	add("the state", cfg.Gateway.StateDir)
-	for _, dir := range append([]string{l.home}, l.projectDirs(cfg)...) {
-		if dir != "" {
-			add("the tools", filepath.Join(dir, "tools"), filepath.Join(dir, "plugins"))
-		}
-	}
+	dots := slices.Concat(l.homes, l.projectDirs(cfg))
+	add("the tools", slices.Concat(inEach(dots, "tools"), inEach(dots, "plugins"))...)
 	if binary, err := os.Executable(); err == nil {
 		add("this program", binary)
 	}

@@ -62,6 +62,7 @@ type Environment struct {
 	_          struct{}          `key:"packages" doc:"Installed first."`
 	Pip        []string          `key:"packages.pip" is:"text manual" doc:"Python packages."`
 	Apt        []string          `key:"packages.apt" is:"manual" doc:"Debian packages."`
+	Npm        []string          `key:"packages.npm" is:"text manual" json:",omitzero" doc:"Node packages, whose programs go on the PATH."`
 	Setup      []string          `key:"setup" is:"script" doc:"Scripts that run once, after the packages; a single value is one script."`
 	Env        map[string]string `key:"env" doc:"Variables for every command."`
 	WorkingDir string            `key:"working_dir" is:"filled" doc:"Where commands start, inside the environment."`
@@ -72,6 +73,7 @@ type Environment struct {
 	GPU        string            `key:"resources.gpu" doc:"The GPU, as the back end names it."`
 	Network    string            `key:"network" values:"off allowlist full" doc:"'allowlist' reaches only 'sandbox.hosts'."`
 	Pos        Pos               `json:"-"`
+	Origin     Origin            `json:"-"`
 }
 
 // Mount shows a folder of the host inside an environment.

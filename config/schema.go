@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -16,6 +17,15 @@ func Schema(platforms []Platform) []byte {
 	root := defs.block(rootWith(platforms))
 	root.Schema, root.Title, root.Defs = "https://json-schema.org/draft/2020-12/schema", "gateway configuration", defs
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "A place for YAML anchors."}}
+	root.DependentRequired = map[string][]string{}
+	root.Properties["$schema"] = typed("string")
+	root.Properties["platforms"] = mappingOf(&jsonschema.Schema{Ref: "#/$defs/channels"})
+	for name := range defs["channels"].Properties { // a single bot has its keys at the top level
+		if root.Properties[name] == nil {
+			root.Properties[name] = &jsonschema.Schema{Ref: "#/$defs/channels/properties/" + name}
+			root.DependentRequired[name] = []string{"platform"}
+		}
+	}
 	data, err := json.MarshalIndent(root, "", "  ")
 	if err != nil {
 		panic(err) // the tables are fixed, and a test builds this
@@ -47,7 +57,7 @@ func (defs schemaDefs) block(b *block) *jsonschema.Schema {
 	if b.shorthand != "" {
 		n.Types = append(n.Types, "string")
 	}
-	for name := range strings.FieldsSeq(b.ignored) {
+	for _, name := range slices.AppendSeq(strings.Fields(b.ignored), maps.Keys(b.instead)) {
 		n.Properties[name] = &jsonschema.Schema{Deprecated: true, Description: "A PraisonAI key that has no effect here."}
 	}
 	for _, k := range b.keys {

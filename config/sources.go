@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -28,14 +29,15 @@ const systemDir = "/etc/gateway"
 
 // A source is where values come from.
 type source struct {
-	name        string // as findings show it
-	path        string // absolute; empty for what is not a file
-	origin      string // as provenance shows it
-	dir         string // where relative paths start
-	layer       string
-	found       bool // by `run` or `chat`, and not opted in to
-	environment bool // an environment file
-	findings    *Findings
+	name         string // as findings show it
+	path         string // absolute; empty for what is not a file
+	origin       string // as provenance shows it
+	dir          string // where relative paths start
+	layer        string
+	found        bool // by `run` or `chat`, and not opted in to
+	terminalOnly bool // its channels and schedules are not read
+	environment  bool // an environment file
+	findings     *Findings
 }
 
 func (s *source) howToTrust() string {
@@ -56,16 +58,14 @@ func (l *loader) readLayers() *Value {
 	if len(sources) > 0 {
 		l.main = sources[len(sources)-1]
 	}
-	for _, src := range slices.Backward(sources) {
-		if src.path != "" && !src.found {
-			l.readEnvFile(src.dir)
-		}
-	}
+	l.readVariables(sources)
 	root := &Value{shape: mapping, block: rootWith(l.opts.Platforms), src: &source{findings: l.findings}}
 	for _, src := range append(l.managedSources(), sources...) {
 		layer := l.document(src)
-		if src.found && layer.shape == mapping { // the terminal has no use for these, so need not trust them
-			layer.children = slices.DeleteFunc(layer.children, func(v *Value) bool { return v.Key == "channels" || v.Key == "schedules" })
+		translate(layer, root.block)
+		l.namesChannel = l.namesChannel || namesChannel(layer)
+		if (src.found || src.terminalOnly) && layer.shape == mapping { // the terminal has no use for these, so need not trust them
+			layer.take(func(v *Value) bool { return v.Key == "channels" || v.Key == "schedules" })
 		}
 		l.checkBlock(layer, root.block)
 		root = overlay(root, layer)
@@ -78,43 +78,90 @@ func (l *loader) userSources() []*source {
 	inline, named := l.vars.ours("CONFIG_CONTENT"), l.vars.get(l.vars.ours("CONFIG"))
 	switch {
 	case l.opts.File != "":
-		return []*source{l.fileSource(l.opts.File, layerFile)}
+		return []*source{l.fileSource(l.namedFile(), layerFile)}
 	case l.vars.get(inline) != "":
 		return []*source{{name: "$" + inline, origin: "env:" + inline, dir: l.cwd, layer: layerEnvConfig, findings: l.findings}}
 	case named != "":
 		return []*source{l.fileSource(named, layerEnvConfig)}
 	}
 	var sources []*source
-	if global := filepath.Join(l.home, "config.yaml"); l.home != "" && l.present(global) {
+	if global := l.firstOf(inEach(l.homes, "config.yaml")...); global != "" {
 		sources = append(sources, l.fileSource(global, layerGlobal))
 	}
-	if project := l.findProjectFile(); project != nil {
-		sources = append(sources, project)
+	project := l.findProjectFile()
+	if project == nil && !slices.ContainsFunc(sources, l.suffices) {
+		project = l.findBotFile()
 	}
-	return sources
+	if project == nil {
+		l.warnOfUnreadFiles()
+		return sources
+	}
+	return append(sources, project)
+}
+
+// namedFile returns the file that --config names, or the one in the folder that it names.
+func (l *loader) namedFile() string {
+	dir := l.absolute(l.cwd, l.opts.File)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return l.opts.File
+	}
+	if ours := l.firstOf(ownFiles(dir)...); ours != "" {
+		return ours
+	}
+	return cmp.Or(l.firstOf(filepath.Join(dir, botFile)), filepath.Join(dir, "gateway.yaml")) // which is then reported as missing
+}
+
+// botFile is the config that PraisonAI's wizard writes.
+const botFile = "bot.yaml"
+
+// ownFiles returns the paths that our config may have in dir, in falling precedence.
+func ownFiles(dir string) []string {
+	return []string{filepath.Join(dir, "channels.yaml"), filepath.Join(dir, "gateway.yaml")}
 }
 
 func (l *loader) findProjectFile() *source {
 	for _, dir := range append(l.searchPath(), systemDir) {
-		names := []string{"channels.yaml", "gateway.yaml"}
+		paths := ownFiles(dir)
 		if l.opts.Interactive && dir != l.userHome {
-			names = append(names, "praisonai.yaml", filepath.Join(filepath.Base(dotDir(dir)), "config.yaml"))
+			paths = slices.Concat(paths, []string{filepath.Join(dir, "praisonai.yaml")}, inEach(dotDirs(dir), "config.yaml"))
 		}
-		names = slices.DeleteFunc(names, func(name string) bool { return !l.present(filepath.Join(dir, name)) })
-		if len(names) == 0 {
-			continue
+		if path := l.firstOf(paths...); path != "" {
+			return l.projectSource(path)
 		}
-		name := filepath.Join(dir, names[0])
-		if dir == l.cwd {
-			name = names[0]
-		}
-		if len(names) > 1 {
-			l.findings.Warnf(Pos{File: name}, "%s beside it is not read; merge the two, or choose with --config", names[1])
-		}
-		src := l.fileSource(name, layerProject)
-		src.found = l.opts.Interactive && !l.optedIn && dir != systemDir
-		return src
 	}
+	return nil
+}
+
+func (l *loader) findBotFile() *source {
+	for _, path := range inEach(slices.Concat(l.searchPath(), []string{systemDir}, l.homes), botFile) {
+		if l.present(path) {
+			src := l.projectSource(path)
+			src.found = src.found && !slices.Contains(l.homes, src.dir)
+			src.terminalOnly = l.opts.Interactive
+			return src
+		}
+	}
+	return nil
+}
+
+// suffices reports whether the global config leaves no need for a bot.yaml, which would override it.
+func (l *loader) suffices(global *source) bool {
+	if l.opts.Interactive {
+		return true
+	}
+	data, _ := l.read(global.path) // what is wrong with it is reported when it is read as a layer
+	layer := ParseYAML(global.name, data, &Findings{})
+	translate(layer, rootWith(l.opts.Platforms))
+	return namesChannel(layer)
+}
+
+func (l *loader) projectSource(path string) *source {
+	src := l.fileSource(l.shown(path), layerProject)
+	src.found = l.opts.Interactive && !l.optedIn && src.dir != systemDir
+	return src
+}
+
+func (l *loader) warnOfUnreadFiles() {
 	for _, name := range []string{"channels.yml", "gateway.yml"} {
 		if exists(name) {
 			l.findings.Warnf(Pos{File: name}, "the file is not read; end its name in .yaml, or pass --config %s", name)
@@ -123,7 +170,6 @@ func (l *loader) findProjectFile() *source {
 	if _, err := os.Stat(filepath.Join(systemDir, "gateway.yaml")); errors.Is(err, os.ErrPermission) && !l.opts.Interactive {
 		l.findings.Warnf(Pos{File: systemDir}, "this user cannot read the folder, so no config in it is used")
 	}
-	return nil
 }
 
 // managedSources returns the layers that an administrator supplies.

@@ -107,7 +107,7 @@ func TestTheTerminalWalksUpToTheGitRoot(t *testing.T) {
 	write(t, "../"+EnvFileName, "GATEWAY_ALLOW_LOCAL_TOOLS=true")
 	cfg := mustLoad(t, Options{Interactive: true})
 	equal(t, []any{cfg.Path, cfg.Gateway.Workspace, cfg.Switches.AllowLocalTools, slices.Contains(cfg.Private, dir)}, []any{dir + "/gateway.yaml", dir + "/a", false, false})
-	equal(t, cfg.Projects, []string{dir + "/.gateway", dir + "/a/.praisonai"})
+	equal(t, cfg.Projects, []string{dir + "/a/.praisonai", dir + "/.gateway"})
 
 	daemon := mustLoad(t, Options{})
 	equal(t, []any{daemon.Path, len(daemon.Projects)}, []any{"", 0})
@@ -172,10 +172,15 @@ working_dir: /w
 `)
 	want := Environment{Backend: "docker", Image: "python:3.12-slim", Pip: []string{"a>=1,<2"}, Apt: []string{"git"}, Setup: []string{"echo a, ${HOME}"},
 		Env: map[string]string{"A": "01", "B": "x"}, WorkingDir: "/w", CPU: 2, MemoryMB: 2048, Network: "off", Pos: Pos{dir + "/.gateway/environment.yaml", 2, 1}}
-	equal(t, *mustLoad(t, Options{Interactive: true}).Terminal.Environment, want)
+	got := mustLoad(t, Options{Interactive: true}).Terminal.Environment
+	equal(t, got.Origin.Of("resources.memory_mb"), Pos{want.Pos.File, 6, 21})
+	want.Origin = got.Origin
+	equal(t, *got, want)
 
 	write(t, "gateway.yaml", bot+"environment: {backend: e2b, env: {B: y}, resources: {cpu: 0.5}, mount_paths: ['data:/d:ro']}}}")
-	got := mustLoad(t, Options{Compute: "modal"}).Channels[0].Environment
+	got = mustLoad(t, Options{Compute: "modal"}).Channels[0].Environment
+	equal(t, got.Origin.Of("backend"), Pos{File: "--compute"})
+	want.Origin = got.Origin
 	want.Backend, want.Env["B"], want.CPU, want.Mounts, want.Pos = "modal", "y", 0.5, []Mount{{dir + "/data", "/d", true}}, got.Pos
 	equal(t, *got, want)
 

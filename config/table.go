@@ -66,10 +66,12 @@ type block struct {
 	keys   []key
 	whole  bool // a higher layer replaces it, and does not merge with it
 
-	ignored   string            // PraisonAI keys that have no counterpart, between spaces
-	refused   map[string]string // PraisonAI keys that it would be unsafe to ignore, with the remedy
-	hints     map[string]string // names that other products use, with our key
-	shorthand string            // the key that a single value stands for
+	ignored    string            // PraisonAI keys that have no counterpart, between spaces
+	instead    map[string]string // more of those, each with what to use
+	mayBeBlank string            // our keys that PraisonAI writes blank for "the default", where that opens nothing
+	refused    map[string]string // PraisonAI keys that it would be unsafe to ignore, with the remedy
+	hints      map[string]string // names that other products use, with our key
+	shorthand  string            // the key that a single value stands for
 }
 
 // find returns the key with the given name or alias, or nil.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"slices"
@@ -31,6 +32,7 @@ type Value struct {
 	block  *block // the keys that a mapping may have
 	unset  string // a variable that the text names and that has no value
 	single bool   // a list that was written as one value
+	blank  bool   // it was written with nothing after its colon
 	off    bool   // a block that was written as `off`
 }
 
@@ -50,6 +52,12 @@ func (s shape) String() string {
 
 // Present reports whether the value is written, even as empty.
 func (v *Value) Present() bool { return v.shape != absent }
+
+// Given reports whether the value is written, and is not blank.
+func (v *Value) Given() bool { return v.shape > null }
+
+// KeyPos returns where the value's key is written, which can be lines above the value.
+func (v *Value) KeyPos() Pos { return cmp.Or(v.keyPos, v.Pos) }
 
 // IsList reports whether the value is written as a list.
 func (v *Value) IsList() bool { return v.shape == sequence }
@@ -86,8 +94,16 @@ func (v *Value) is(want shape) bool {
 	case want == mapping:
 		remedy = "; write `NAME: value` lines, with no dashes"
 	}
-	v.Errorf("%s must be %s, got %s%s", v.name(), want, v.shape, remedy)
+	v.src.findings.Errorf(v.shapePos(), "%s must be %s, got %s%s", v.name(), want, v.shape, remedy)
 	return false
+}
+
+// shapePos is where a value of the wrong shape is reported: at its key, if it starts on a later line.
+func (v *Value) shapePos() Pos {
+	if key := v.KeyPos(); key.Line < v.Pos.Line {
+		return key
+	}
+	return v.Pos
 }
 
 // Get returns the entry of a mapping. It is never nil.

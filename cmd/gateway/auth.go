@@ -88,7 +88,7 @@ func authLogin(ctx context.Context, args []string, baseURL string) error {
 	if err := store.Set(provider, secret.New(key), baseURL); err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "The key for %s is stored in %s.\n", provider, store.Path())
+	fmt.Fprintf(os.Stderr, "The key for %s is stored in %s.\n", provider, store.Path(provider))
 	if variable := config.Provider(provider).KeyVariable(); os.Getenv(variable) != "" {
 		fmt.Fprintf(os.Stderr, "$%s is set, and is used in its place until you unset it.\n", variable)
 	}
@@ -158,7 +158,7 @@ func storedCredential(store *config.Credentials, provider string) credentialRow 
 	if !ok {
 		return credentialRow{Provider: provider, State: "none"}
 	}
-	row := credentialRow{Provider: provider, State: "set", Method: cmp.Or(c.AuthMethod, "apikey"), Source: cmp.Or(store.Path(), "env (in-memory)")}
+	row := credentialRow{Provider: provider, State: "set", Method: cmp.Or(c.AuthMethod, "apikey"), Source: cmp.Or(store.Path(provider), "env (in-memory)")}
 	if u, err := url.Parse(c.BaseURL); err == nil {
 		row.Host = u.Host
 	}

@@ -47,7 +47,7 @@ type invocation struct {
 // withAgentFlags gives cmd the flags of `run` and `chat`.
 func withAgentFlags(cmd *cobra.Command) *invocation {
 	f, flags := withToolFlags(cmd), cmd.Flags()
-	flags.StringVar(&f.cast.Agent, "agent", "", "answer with the config's agent `NAME`, not its first")
+	flags.StringVar(&f.cast.Agent, "agent", "", "answer with the agent `NAME`, of the config or of .gateway/agents/NAME.md")
 	flags.StringVar(&f.options.Model, "model", "", "use this `MODEL`, such as gpt-4o-mini or ollama/llama3")
 	flags.StringSliceVar(&f.cast.Tools, "tools", nil, "add these `TOOLS`: names, MCP servers or Python files, between commas")
 	flags.BoolVar(&f.cast.NoTools, "no-tools", false, "use no tools but those that are named: no discovered ones, and no shell")
@@ -128,22 +128,31 @@ func (f *invocation) report(findings config.Findings, what string) error {
 func (f *invocation) note(text string) { f.terminal.Note(f.mask.Mask(text)) }
 
 func (f *invocation) validateEnvironment() error {
-	if f.channel.Environment == nil {
-		return nil
-	}
-	var findings config.Findings
-	for _, err := range target.Validate(f.channel) {
-		findings.Errorf(config.Pos{}, "%v", err)
-	}
-	return f.report(findings, "the environment")
+	return f.report(target.Validate(f.channel), "the environment")
 }
 
 func (f *invocation) open(ctx context.Context) (*foreground.Host, error) {
 	if err := f.validateEnvironment(); err != nil {
 		return nil, err
 	}
+	if err := f.loadRole(); err != nil {
+		return nil, err
+	}
 	f.cast.Models = f.models
 	return foreground.Open(ctx, foreground.Options{Config: f.config, Terminal: f.terminal, Log: f.log, Mask: &f.mask, Cast: f.cast})
+}
+
+// loadRole reads the file of the agent that --agent names, unless the config has an agent of that name.
+func (f *invocation) loadRole() error {
+	name := f.cast.Agent
+	if name == "" || f.cast.Plan != nil || f.config.Agent(name) != nil {
+		return nil
+	}
+	var findings config.Findings
+	if path := workflow.AgentFiles(f.config)[name]; path != "" {
+		f.cast.Role, findings = workflow.LoadAgent(path, name)
+	}
+	return f.report(findings, "the agent's file")
 }
 
 // models resolves a model that a file names as --model would be. The flag and GATEWAY_MODEL outrank it.

@@ -25,6 +25,7 @@ with the service installed, they go in /etc/gateway.
 With --platform there are no questions. Secrets then come from files, or from
 the variables named below.`,
 		Example: `  gateway init
+  gateway init --project
   gateway init --platform telegram --token-file bot.txt --model ollama/llama3 --pair`,
 		Args: argsAsInUse,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -54,5 +55,6 @@ the variables named below.`,
 	flags.BoolVar(&o.LookOnly, "look-only", false, "run look-only calls unasked, and let them read /var/log")
 	flags.BoolVar(&o.SkipChecks, "skip-checks", false, "try neither the token nor the model")
 	cmd.MarkFlagsMutuallyExclusive("owner", "pair")
+	addProjectFlag(cmd)
 	root.AddCommand(cmd)
 }

@@ -32,9 +32,11 @@ var root = &cobra.Command{
 	Example:       "  gateway init    # write a first config\n  gateway start\n  gateway doctor  # when something is wrong",
 	SilenceErrors: true,
 	SilenceUsage:  true,
+
+	SuggestionsMinimumDistance: 2,
 }
 
-var configFile = root.PersistentFlags().String("config", "", "read this config `FILE` instead of looking for one")
+var configFile = root.PersistentFlags().String("config", "", "read this config `FILE`, or the one in this folder, instead of looking for one")
 
 // main is the command line, unless the gateway has started a copy of itself under another name.
 func main() {
@@ -59,7 +61,11 @@ func execute() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	err := root.ExecuteContext(ctx)
+	args, err := fromPraisonAI(os.Args[1:])
+	if err == nil {
+		root.SetArgs(args)
+		err = root.ExecuteContext(ctx)
+	}
 	if err == nil {
 		return 0
 	}

@@ -32,8 +32,8 @@ Exit codes: 0 answered, 1 failed, 77 denied, 78 invalid config or file,
   GATEWAY_ALLOW_JOB_WORKFLOWS=true gateway run --workflow release.yaml -- --major stage=prod`,
 	}
 	r := &runCommand{invocation: withAgentFlags(cmd)}
-	cmd.Flags().StringVar(&r.agentFile, "agent-file", "", "run the roles and tasks in `FILE`; PROMPT is then its topic")
-	cmd.Flags().StringVar(&r.workflow, "workflow", "", "run the job or hybrid workflow in `FILE`; its flags and vars follow --")
+	cmd.Flags().StringVar(&r.agentFile, "agent-file", "", "run the agents in `FILE`, with their tasks or steps; PROMPT is then its topic")
+	cmd.Flags().StringVar(&r.workflow, "workflow", "", "run the workflow in `FILE`; a job's flags and vars follow --")
 	cmd.Flags().StringVar(&r.outputFile, "output-file", "", "also write the answer to `FILE`, within GATEWAY_PROJECT_ROOT")
 	cmd.MarkFlagsMutuallyExclusive("agent-file", "workflow")
 	cmd.RunE = r.withConfig(r.run)
@@ -46,6 +46,9 @@ type runCommand struct {
 }
 
 func (r *runCommand) run(ctx context.Context, args []string) (err error) {
+	if r.workflow != "" && !workflow.IsJob(r.workflow) { // it has no commands of its own, so it needs no opt-in
+		r.agentFile, r.workflow = r.workflow, ""
+	}
 	var prompt string
 	if r.workflow == "" {
 		if prompt, err = r.prompt(ctx, args); err != nil {

@@ -23,18 +23,23 @@ func init() {
 		Use:     "start",
 		GroupID: agentsGroup,
 		Short:   "Run the daemon",
-		Long: `Run the daemon in the foreground. With no config it serves only the console.
+		Long: `Run the daemon in the foreground. While no config names a channel, it serves
+only the console, with a shell whose commands all need approval.
 
 It reloads when its config changes, and on SIGHUP. On SIGTERM it lets running
 turns finish, for up to gateway.drain_timeout. An invalid config exits with 78.`,
-		Example: "  gateway start\n  gateway start --config /etc/gateway/gateway.yaml",
+		Example: "  gateway start\n  gateway start --port 8080\n  gateway start --config /etc/gateway",
 		Args:    argsAsInUse,
 	}
 	verbose := cmd.Flags().BoolP("verbose", "v", false, "also log each message that is sent")
+	host := cmd.Flags().String("host", "", "listen on this `ADDRESS`, whatever gateway.bind_host says")
+	port := cmd.Flags().String("port", "", "listen on this `PORT`, whatever gateway.port says")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		hangup := make(chan os.Signal, 1)
 		signal.Notify(hangup, syscall.SIGHUP)
-		cfg, findings := config.Load(configOptions())
+		options := configOptions()
+		options.Host, options.Port = *host, *port
+		cfg, findings := config.Load(options)
 		if refusal := lint.Refusal(cfg, findings); refusal != nil {
 			printFindings(os.Stderr, refusal)
 			return exitError{exitConfig, errors.New("the config is invalid, so nothing was started")}

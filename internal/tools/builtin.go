@@ -78,10 +78,10 @@ func builtins(cfg *config.Config) []Tool {
 }
 
 func userHome(cfg *config.Config) string {
-	if cfg.Home == "" {
+	if len(cfg.Homes) == 0 {
 		return ""
 	}
-	return filepath.Dir(cfg.Home)
+	return filepath.Dir(cfg.Homes[0])
 }
 
 // hidden lists what file tools refuse. They serve every channel alike, so what

@@ -116,7 +116,7 @@ func (f *findings) importable(path string) string {
 func (f *findings) toolFolders() {
 	var places []string
 	count := 0
-	for _, dot := range f.dotDirs() {
+	for _, dot := range f.cfg.Folders() {
 		dir := filepath.Join(dot, "tools")
 		paths := f.pythonFiles(dir)
 		if f.cfg.Switches.AllowLocalTools {
@@ -139,7 +139,7 @@ func (f *findings) toolFolders() {
 
 // plugins finds the plugins. One replaces another of the same file name, whose hooks would else run too.
 func (f *findings) plugins() {
-	for _, dot := range f.dotDirs() {
+	for _, dot := range f.cfg.Folders() {
 		dir := filepath.Join(dot, "plugins")
 		paths := slices.DeleteFunc(f.pythonFiles(dir), func(path string) bool {
 			return slices.ContainsFunc(f.scripts, func(s *script) bool { return s.plugin && filepath.Base(s.path) == filepath.Base(path) })
@@ -161,7 +161,7 @@ func (f *findings) plugins() {
 
 func (f *findings) addFolder(dot, dir string, paths []string, plugins bool) {
 	root := ""
-	if f.options.Interactive && dot != f.cfg.Home {
+	if f.options.Interactive && !slices.Contains(f.cfg.Homes, dot) {
 		root = filepath.Dir(dot) // a checkout's links may not lead out of it
 	}
 	folder := dir
@@ -175,17 +175,6 @@ func (f *findings) addFolder(dot, dir string, paths []string, plugins bool) {
 	if len(f.scripts) > before && folder != "" && !private(f.cfg, dir) {
 		f.readable = append(f.readable, dir)
 	}
-}
-
-// dotDirs returns the .gateway folders in falling precedence.
-func (f *findings) dotDirs() []string {
-	var dirs []string
-	for _, dir := range slices.Backward(slices.Concat([]string{f.cfg.Home}, f.cfg.Projects)) {
-		if dir != "" && !slices.Contains(dirs, dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	return dirs
 }
 
 // pythonFiles lists the public modules in dir, in order of name.
@@ -218,7 +207,7 @@ func modulesIn(dir string) []string {
 
 // shown returns a tool folder as its user would write it.
 func (f *findings) shown(dir string) string {
-	if rest, ok := config.Relative(filepath.Dir(f.cfg.Home), dir); ok && filepath.Dir(dir) == f.cfg.Home {
+	if rest, ok := config.Relative(userHome(f.cfg), dir); ok && slices.Contains(f.cfg.Homes, filepath.Dir(dir)) {
 		return "~/" + rest
 	}
 	if relative, err := filepath.Rel(f.cwd, dir); err == nil {

@@ -88,7 +88,7 @@ func TestTheLaterFolderWinsACollision(t *testing.T) {
 		homeTools + "h.py":    uses, homeTools + "_helpers.py": returning("where", "home"),
 		projectTools + "p.py": uses, projectTools + "_helpers.py": returning("where", "project"),
 	})
-	s.cfg.Projects = append(s.cfg.Projects, s.path("project/app/.praisonai"))
+	s.cfg.Projects = append([]string{s.path("project/app/.praisonai")}, s.cfg.Projects...)
 	s.discovers("a.one", "a.three", "a.two", "h.helped", "p.helped")
 	for name, want := range map[string]string{"one": "home", "two": "project", "three": "nested"} {
 		s.returns(name, "", want)

@@ -55,7 +55,7 @@ func newBareSite(t testing.TB, files map[string]string) *site {
 	s.options = Options{Home: s.path("state/tools"), Log: zap.New(core)}
 	s.cfg = &config.Config{
 		Path: s.path("project/gateway.yaml"), Dir: s.path("project"),
-		Home: s.path("home/.praisonai"), Projects: []string{s.path("project/.praisonai")},
+		Homes: []string{s.path("home/.praisonai")}, Projects: []string{s.path("project/.praisonai")},
 		Gateway:  config.Gateway{Workspace: s.path("work")},
 		Terminal: &config.Channel{},
 		Private:  []string{s.path("home/.praisonai"), s.path("project"), s.path("project/gateway.yaml"), s.path("state")},

@@ -88,6 +88,9 @@ func (b *Box) candidates(name string) (likely, others []*source) {
 }
 
 func (b *Box) unknown(name string, known []Tool) error {
+	if lack := Lacking(name); lack != nil {
+		return lack
+	}
 	var names []string
 	for _, t := range known {
 		names = append(append(names, t.Name), t.Aliases...)
@@ -96,5 +99,5 @@ func (b *Box) unknown(name string, known []Tool) error {
 		names = append(names, s.groups...)
 	}
 	problem := fmt.Sprintf("unknown tool %q; %s", name, config.Suggest(name, names))
-	return errors.New(strings.Join(append([]string{problem}, b.Notices()...), "\n"))
+	return UnknownError{text: strings.Join(append([]string{problem}, b.Notices()...), "\n")}
 }

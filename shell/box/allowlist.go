@@ -25,6 +25,6 @@ func (s Spec) Allowlist() (names, ranges []string) {
 // RefusePorts refuses an allowlist that names ports, for a back end that filters by host alone.
 func (r *Refusals) RefusePorts(s Spec) {
 	for _, h := range s.Hosts() {
-		r.If(h.Port != 0, "limit "+h.String()+" to one port", "remove the port from sandbox.hosts, or use docker")
+		r.If("network", h.Port != 0, "limit "+h.String()+" to one port", "remove the port from sandbox.hosts, or use docker")
 	}
 }

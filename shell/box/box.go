@@ -105,7 +105,7 @@ func (s Spec) EnvList() []string {
 }
 
 // HasPackages reports whether there is anything to install.
-func (s Spec) HasPackages() bool { return len(s.Pip)+len(s.Apt) > 0 }
+func (s Spec) HasPackages() bool { return len(s.Pip)+len(s.Apt)+len(s.Npm) > 0 }
 
 // Hash returns a short digest of plain data.
 func Hash(values ...any) string {

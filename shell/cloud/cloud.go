@@ -18,8 +18,8 @@ import (
 
 // Check refuses what no sandbox can give.
 func Check(s box.Spec, r *box.Refusals) {
-	r.If(len(s.Mounts) > 0, "mount folders of this host", "remove mount_paths and fetch the files in setup, or use docker")
-	r.If(s.HasPackages() && s.Network == box.NetworkOff,
+	r.If("mount_paths", len(s.Mounts) > 0, "mount folders of this host", "remove mount_paths and fetch the files in setup, or use docker")
+	r.If("network", s.HasPackages() && s.Network == box.NetworkOff,
 		"install packages with the network off", "name an image that has them, or use docker")
 }
 

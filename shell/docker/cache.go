@@ -25,7 +25,7 @@ func (r *runner) packagedImage() string {
 	if !r.Spec.HasPackages() && r.user == rootUser {
 		return r.base
 	}
-	return cacheRepository + ":" + box.Hash(r.base, r.user, r.Spec.Apt, r.Spec.Pip, r.Spec.Env)
+	return cacheRepository + ":" + box.Hash(r.base, r.user, r.Spec.Apt, r.Spec.Pip, r.Spec.Npm, r.Spec.Env)
 }
 
 // readyImage names the image that also holds the result of setup.

@@ -29,10 +29,10 @@ var Backend = box.Backend{
 
 func check(s box.Spec, r *box.Refusals) {
 	_, ok := gpuRequests(s.GPU)
-	r.If(!ok, fmt.Sprintf("pick a GPU by the name %q", s.GPU), "set resources.gpu to all, a count or device=ID,ID")
-	r.If(s.WorkingDir == "/", "mount the workspace at /", "set working_dir to a folder such as /workspace")
-	r.If(s.MemoryMB < 6, "run in less than 6 MB", "raise resources.memory_mb")
-	r.If(s.CPU < 0.01, "give less than 0.01 CPUs", "raise resources.cpu")
+	r.If("resources.gpu", !ok, fmt.Sprintf("pick a GPU by the name %q", s.GPU), "set resources.gpu to all, a count or device=ID,ID")
+	r.If("working_dir", s.WorkingDir == "/", "mount the workspace at /", "set working_dir to a folder such as /workspace")
+	r.If("resources.memory_mb", s.MemoryMB < 6, "run in less than 6 MB", "raise resources.memory_mb")
+	r.If("resources.cpu", s.CPU < 0.01, "give less than 0.01 CPUs", "raise resources.cpu")
 }
 
 const rootUser = "0:0"

@@ -21,13 +21,13 @@ var Backend = box.Backend{Name: "local", OnHost: true, CanAsk: true, Check: chec
 
 func check(s box.Spec, r *box.Refusals) {
 	const orDocker = ", or use `backend: docker`"
-	r.If(s.Image != "", "run an image", "remove image"+orDocker)
-	r.If(len(s.Apt) > 0, "install apt packages", "install them on this host and remove packages.apt"+orDocker)
-	r.If(s.CPU != 0 || s.MemoryMB != 0 || s.GPU != "", "enforce resources", "remove resources"+orDocker)
-	r.If(len(s.Mounts) > 0, "mount folders", "list them under sandbox.read or sandbox.write in place of mount_paths"+orDocker)
-	r.If(s.Network == box.NetworkAllowlist && s.Sandbox.Off, "enforce `network: allowlist` under `sandbox: off`", "turn the sandbox on"+orDocker)
-	r.If(s.Network == box.NetworkOff && s.Sandbox.Off, "enforce `network: off` under `sandbox: off`", "turn the sandbox on"+orDocker)
-	r.If(s.Network == box.NetworkFull && !s.Sandbox.Off && s.Sandbox.Network == config.NetworkOff, "give `network: full` while sandbox.network is false", "remove one of the two")
+	r.If("image", s.Image != "", "run an image", "remove image"+orDocker)
+	r.If("packages.apt", len(s.Apt) > 0, "install apt packages", "install them on this host and remove packages.apt"+orDocker)
+	r.If("resources", s.CPU != 0 || s.MemoryMB != 0 || s.GPU != "", "enforce resources", "remove resources"+orDocker)
+	r.If("mount_paths", len(s.Mounts) > 0, "mount folders", "list them under sandbox.read or sandbox.write in place of mount_paths"+orDocker)
+	r.If("network", s.Network == box.NetworkAllowlist && s.Sandbox.Off, "enforce `network: allowlist` under `sandbox: off`", "turn the sandbox on"+orDocker)
+	r.If("network", s.Network == box.NetworkOff && s.Sandbox.Off, "enforce `network: off` under `sandbox: off`", "turn the sandbox on"+orDocker)
+	r.If("network", s.Network == box.NetworkFull && !s.Sandbox.Off && s.Sandbox.Network == config.NetworkOff, "give `network: full` while sandbox.network is false", "remove one of the two")
 }
 
 // workingDir returns the folder of this host that working_dir stands for.
@@ -54,7 +54,13 @@ func start(ctx context.Context, s box.Spec, prepare box.Prepare) (shell.Runner, 
 	if err := os.MkdirAll(homeOf(s), 0o700); err != nil {
 		return nil, err
 	}
-	steps := s.PackageSteps()
+	var steps []box.Step
+	if len(s.Pip) > 0 {
+		steps = append(steps, s.PipStep())
+	}
+	if len(s.Npm) > 0 {
+		steps = append(steps, s.NpmStep())
+	}
 	if needsVirtualEnv(s) {
 		venv := box.Step{Title: "making a virtual environment", Dir: "/", Script: `python3 -m venv "$VIRTUAL_ENV"`}
 		steps = slices.Insert(steps, 0, venv)
@@ -107,13 +113,31 @@ func (e environment) Run(ctx context.Context, c shell.Command) (shell.Exit, erro
 	if e.spec.Network == box.NetworkAllowlist {
 		c.Network = shell.Network{Conversation: c.Network.Conversation} // sandbox.hosts, and no more
 	}
-	// Confined commands can write to the virtual environment, so an unconfined one must not run from it.
-	if needsVirtualEnv(e.spec) && (c.Mode != shell.Unconfined || e.spec.Sandbox.Off) {
-		venv := filepath.Join(homeOf(e.spec), "home", "venv")
-		path := cmp.Or(e.spec.Env["PATH"], e.spec.Variables["PATH"], defaultPath)
-		c.Env = append(c.Env, "VIRTUAL_ENV="+venv, "PATH="+filepath.Join(venv, "bin")+":"+path)
+	// Confined commands can write to what was installed, so an unconfined one must not run from it.
+	if c.Mode != shell.Unconfined || e.spec.Sandbox.Off {
+		c.Env = append(c.Env, e.packageVariables()...)
 	}
 	return e.Runner.Run(ctx, c)
+}
+
+// packageVariables point pip and npm at the environment's home, and put what they install on the PATH.
+func (e environment) packageVariables() []string {
+	var variables, bins []string
+	use := func(variable, folder string) {
+		dir := filepath.Join(homeOf(e.spec), "home", folder)
+		variables, bins = append(variables, variable+"="+dir), append(bins, filepath.Join(dir, "bin"))
+	}
+	if needsVirtualEnv(e.spec) {
+		use("VIRTUAL_ENV", "venv")
+	}
+	if len(e.spec.Npm) > 0 {
+		use("NPM_CONFIG_PREFIX", "npm")
+	}
+	if len(bins) == 0 {
+		return nil
+	}
+	bins = append(bins, cmp.Or(e.spec.Env["PATH"], e.spec.Variables["PATH"], defaultPath))
+	return append(variables, "PATH="+strings.Join(bins, ":"))
 }
 
 // RemoveTree is [os.RemoveAll] that also removes read-only folders, such as those of Go's module cache.

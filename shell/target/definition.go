@@ -21,7 +21,9 @@ const (
 func definition(ch *config.Channel) config.Environment {
 	e := *ch.Environment
 	e.WorkingDir = cmp.Or(e.WorkingDir, box.DefaultWorkingDir)
-	e.Network = Network(ch)
+	if e.Network = Network(ch); reachesNothing(ch) && !backendNamed(e.Backend).OnHost {
+		e.Network = box.NetworkOff // to some vendors, an empty list means no limit
+	}
 	if backendNamed(e.Backend).Sized {
 		e.Image = cmp.Or(e.Image, box.DefaultImage)
 		e.CPU = cmp.Or(e.CPU, defaultCPU)
@@ -53,39 +55,40 @@ func Describe(ch *config.Channel) string {
 	return strings.Join(parts, ", ")
 }
 
-// Validate returns all that ch's environment asks for and its back end cannot
-// enforce or give. It does no I/O. Each error starts with the position of the
-// environment, if it was written in a file.
-func Validate(ch *config.Channel) []error {
+// Validate returns, as errors, all that ch's environment asks for and its back end
+// cannot enforce or give. Each points at its key. It does no I/O.
+func Validate(ch *config.Channel) config.Findings {
 	if ch.Environment == nil {
 		return nil
 	}
-	errs := refusals(box.Spec{Environment: definition(ch), Sandbox: ch.Sandbox})
-	if pos := ch.Environment.Pos; pos.File != "" {
-		for i, err := range errs {
-			errs[i] = fmt.Errorf("%s: %w", pos, err)
-		}
+	findings := refusals(box.Spec{Environment: definition(ch), Sandbox: ch.Sandbox})
+	if reachesNothing(ch) {
+		findings.Warnf(ch.Environment.Origin.Of("network"), "the allowlist is empty, so commands reach no host; "+
+			"list those that they need under sandbox.hosts in the config")
 	}
-	return errs
+	return findings
 }
 
-func refusals(s box.Spec) []error {
-	backend := backendNamed(s.Backend)
+func reachesNothing(ch *config.Channel) bool {
+	return ch.Environment.Network == box.NetworkAllowlist && len(ch.Sandbox.Hosts) == 0
+}
+
+func refusals(s box.Spec) config.Findings {
+	r, backend := &box.Refusals{Environment: s.Environment}, backendNamed(s.Backend)
 	if backend.Name == "" {
-		return []error{fmt.Errorf("unknown back end %q; use one of: %s", s.Backend, strings.Join(Backends(), ", "))}
+		r.Findings.Errorf(s.Pos, "unknown back end %q; use one of: %s", s.Backend, strings.Join(Backends(), ", "))
+		return r.Findings
 	}
-	r := &box.Refusals{Backend: s.Backend}
-	r.If(!backend.OnHost && !strings.HasPrefix(s.WorkingDir, "/"),
+	r.If("working_dir", !backend.OnHost && !strings.HasPrefix(s.WorkingDir, "/"),
 		"start in a relative working_dir", "give an absolute path, such as /workspace")
-	r.If(strings.ContainsFunc(s.Image, unicode.IsSpace), fmt.Sprintf("run the image %q", s.Image), "give one name, such as "+box.DefaultImage)
+	r.If("image", strings.ContainsFunc(s.Image, unicode.IsSpace), fmt.Sprintf("run the image %q", s.Image), "give one name, such as "+box.DefaultImage)
 	if s.Network == box.NetworkAllowlist {
-		r.If(len(s.Sandbox.Hosts) == 0 && !backend.OnHost, "apply an empty allowlist", "list the hosts under sandbox.hosts, or use `network: off`")
 		for _, entry := range s.Sandbox.Hosts {
 			rule, ok := egress.ParseRule(entry)
-			r.If(rule.IsPublic() && !backend.CanAsk, "allow `public`", "name the hosts in sandbox.hosts, or use `network: full`")
-			r.If(!ok, fmt.Sprintf("allow %q", entry), "write sandbox.hosts as example.com, *.example.com, example.com:8443 or 192.0.2.0/24")
+			r.If("network", rule.IsPublic() && !backend.CanAsk, "allow `public`", "name the hosts in sandbox.hosts, or use `network: full`")
+			r.If("network", !ok, fmt.Sprintf("allow %q", entry), "write sandbox.hosts as example.com, *.example.com, example.com:8443 or 192.0.2.0/24")
 		}
 	}
 	backend.Check(s, r)
-	return r.Errors
+	return r.Findings
 }

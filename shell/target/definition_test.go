@@ -28,7 +28,7 @@ func TestValidate(t *testing.T) {
 		{env{Backend: "local", Network: "allowlist"}, "example.com", "allowlist"},
 		{env{Backend: "docker", GPU: "all", Mounts: mounts, Network: "allowlist"}, "*.example.com example.org:22 192.0.2.0/24 [2001:db8::1]:443", ""},
 		{env{Backend: "docker", GPU: "A100", WorkingDir: "app"}, "", "relative|A100"},
-		{env{Backend: "docker", Network: "allowlist"}, "", "empty allowlist"},
+		{env{Backend: "docker", Network: "allowlist"}, "", "warning: the allowlist is empty"},
 		{env{Backend: "docker", Network: "allowlist"}, "https://example.com * example.com:0", `https://|"*"|:0`},
 		{env{Backend: "e2b", GPU: "T4", Mounts: mounts, Pip: []string{"x"}, Network: "off"}, "", "mount|network off|GPU"},
 		{env{Backend: "daytona", CPU: 0.5, MemoryMB: 1500}, "", "CPU|1024"},
@@ -44,14 +44,15 @@ func TestValidate(t *testing.T) {
 		{env{Backend: "podman"}, "", "unknown back end"},
 	} {
 		tt.env.Pos = config.Pos{File: "environment.yaml", Line: 1, Col: 1}
+		tt.env.Origin.Keys = map[string]config.Pos{"network": tt.env.Pos}
 		errs := target.Validate(&config.Channel{Environment: &tt.env, Sandbox: config.Sandbox{Network: config.NetworkOpen, Hosts: strings.Fields(tt.hosts)}})
 		want := strings.FieldsFunc(tt.want, func(r rune) bool { return r == '|' })
 		ok := len(errs) == len(want)
 		for i := 0; ok && i < len(want); i++ {
-			ok = strings.HasPrefix(errs[i].Error(), "environment.yaml:1:1: ") && strings.Contains(errs[i].Error(), want[i])
+			ok = strings.HasPrefix(errs[i].String(), "environment.yaml:1:1: ") && strings.Contains(errs[i].String(), want[i])
 		}
 		if !ok {
-			t.Errorf("%+v: got %v, want %q", tt.env, errors.Join(errs...), want)
+			t.Errorf("%+v: got %v, want %q", tt.env, errs, want)
 		}
 	}
 }
@@ -103,9 +104,9 @@ func FuzzEnvironmentFile(f *testing.F) {
 		}
 		ch := cfg.Channels[0]
 		ch.Sandbox.Hosts = []string{host}
-		if e := ch.Environment; target.Validate(ch) == nil {
+		if e := ch.Environment; target.Validate(ch).Err() == nil {
 			isOption := func(name string) bool { return name == "" || name[0] == '-' }
-			if !(e.CPU >= 0) || e.MemoryMB < 0 || slices.ContainsFunc(slices.Concat(e.Pip, e.Apt), isOption) || !strings.HasPrefix(target.Describe(ch), e.Backend) {
+			if !(e.CPU >= 0) || e.MemoryMB < 0 || slices.ContainsFunc(slices.Concat(e.Pip, e.Apt, e.Npm), isOption) || !strings.HasPrefix(target.Describe(ch), e.Backend) {
 				t.Errorf("accepted %+v", e)
 			}
 			box.Hash(e) // panics unless it is plain data

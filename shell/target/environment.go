@@ -19,8 +19,8 @@ import (
 // startEnvironment makes t's environment, installs its packages and runs its
 // setup. It returns a function that removes it. After a failure nothing is left.
 func (p *Pool) startEnvironment(ctx context.Context, t Target, announce func(string)) (shell.Runner, func() error, error) {
-	if errs := Validate(t.Channel); len(errs) > 0 {
-		return nil, nil, errors.Join(errs...)
+	if err := Validate(t.Channel).Err(); err != nil {
+		return nil, nil, err
 	}
 	s := box.Spec{
 		Environment: definition(t.Channel),

@@ -3,8 +3,8 @@ package foreground
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,9 +19,11 @@ type Cast struct {
 	Agent   string   // of the config; empty: its first
 	Tools   []string // names, and Python files
 	NoTools bool     // none but those that are named
+	// Role, if set, is the agent, from a file of its own. It starts from the config's first.
+	Role *workflow.Agent
 	// Plan, if set, supplies the agents. Agent is then what they start from.
 	Plan *workflow.Plan
-	// Models resolves the model that one of the plan's agents names.
+	// Models resolves the model that a file names.
 	Models func(name string) ([]config.Model, error)
 }
 
@@ -42,9 +44,10 @@ func (c Cast) configure(ctx context.Context, loaded *config.Config, box *tools.B
 	if err != nil {
 		return nil, err
 	}
-	named := slices.DeleteFunc(slices.Clone(c.Tools), isToolFile)
-	if _, problems := box.Select(ctx, slices.DeleteFunc(slices.Clone(named), agent.ChannelTool)); len(problems) > 0 {
-		return nil, fmt.Errorf("--tools: %w", errors.Join(problems...))
+	check := toolCheck{box, warn, map[workflow.Tool]bool{}}
+	named, err := check.flagged(ctx, c.Tools)
+	if err != nil {
+		return nil, err
 	}
 
 	cfg, channel := *loaded, *loaded.Terminal
@@ -63,16 +66,23 @@ func (c Cast) configure(ctx context.Context, loaded *config.Config, box *tools.B
 	for _, t := range found {
 		named = append(named, t.Name)
 	}
-	if c.Plan == nil {
-		base.Tools = slices.Concat(base.Tools, named)
+	roles := c.roles()
+	for _, role := range roles {
+		a, err := c.dress(base, role)
+		if err != nil {
+			return nil, err
+		}
+		a.Tools = slices.Concat(check.known(ctx, role.Tools), named)
+		cfg.Agents = append(cfg.Agents, a)
+	}
+	if len(roles) == 0 {
+		base.Tools = slices.Concat(check.known(ctx, toolsOf(base)), named)
 		cfg.Agents = []*config.Agent{&base}
-	} else if cfg.Agents, err = c.planned(base, named); err != nil {
-		return nil, err
 	}
 
 	everyoneHasShell := channel.Shell.Allow
 	for _, a := range cfg.Agents {
-		binding := config.Binding{Agent: a.Key, ChannelID: agentPlace(a.Key)}
+		binding := config.Binding{Agent: a.Key, ChannelID: agentPlace(a.Key), Untrusted: c.Role != nil && c.Role.ReadOnly}
 		if slices.ContainsFunc(a.Tools, isShell) || slices.Contains(a.Tools, agent.ExecuteCode) {
 			channel.Shell.Allow = true
 		}
@@ -91,35 +101,41 @@ func isShell(name string) bool {
 // agentPlace is what a message lies under to be routed to an agent.
 func agentPlace(key string) string { return "agent:" + key }
 
+// base returns the config's agent that answers, or that a file's agents start from.
 func (c Cast) base(cfg *config.Config) (config.Agent, error) {
+	if c.Role != nil {
+		return *cfg.Agents[0], nil
+	}
 	if a := cfg.Agent(cmp.Or(c.Agent, cfg.Agents[0].Key)); a != nil {
 		return *a, nil
 	}
-	var keys []string
+	keys := slices.Sorted(maps.Keys(workflow.AgentFiles(cfg)))
 	for _, a := range cfg.Agents {
 		keys = append(keys, a.Key)
 	}
-	return config.Agent{}, fmt.Errorf("--agent: the config has no agent %q; %s", c.Agent, config.Suggest(c.Agent, keys))
+	return config.Agent{}, fmt.Errorf("--agent: the config and .gateway/agents/ have no agent %q; %s", c.Agent, config.Suggest(c.Agent, keys))
 }
 
-// planned returns the plan's agents. A plan with none still gets the base, since a config must have one.
-func (c Cast) planned(base config.Agent, named []string) ([]*config.Agent, error) {
-	var agents []*config.Agent
-	for _, role := range c.Plan.Agents {
-		a := base
-		a.Key, a.Name, a.Tools = role.Key, role.Key, slices.Concat(role.Tools, named)
-		a.Instructions = cmp.Or(role.Instructions, base.Instructions)
-		a.Temperature, a.MaxSteps = cmp.Or(role.Temperature, base.Temperature), cmp.Or(role.MaxSteps, base.MaxSteps)
-		if role.Model != "" {
-			var err error
-			if a.Models, err = c.Models(role.Model); err != nil {
-				return nil, fmt.Errorf("the model of %s: %w", role.Key, err)
-			}
+// roles returns the agents that files define.
+func (c Cast) roles() []workflow.Agent {
+	switch {
+	case c.Plan != nil:
+		return c.Plan.Agents
+	case c.Role != nil:
+		return []workflow.Agent{*c.Role}
+	}
+	return nil
+}
+
+// dress lays a file's agent, all but its tools, over the config's.
+func (c Cast) dress(a config.Agent, role workflow.Agent) (_ *config.Agent, err error) {
+	a.Key, a.Name, a.Tools = role.Key, role.Key, nil
+	a.Instructions = cmp.Or(role.Instructions, a.Instructions)
+	a.Temperature, a.MaxSteps = cmp.Or(role.Temperature, a.Temperature), cmp.Or(role.MaxSteps, a.MaxSteps)
+	if role.Model != "" {
+		if a.Models, err = c.Models(role.Model); err != nil {
+			return nil, fmt.Errorf("the model of %s: %w", role.Key, err)
 		}
-		agents = append(agents, &a)
 	}
-	if agents == nil {
-		agents = append(agents, &base)
-	}
-	return agents, nil
+	return &a, nil
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"gateway/config"
 )
@@ -45,80 +44,42 @@ func readMapping(path string, findings *config.Findings) *config.Value {
 	return nil
 }
 
-// either returns the first of the keys that v has.
+// either returns the first of the keys that v gives a value.
 func either(v *config.Value, keys ...string) *config.Value {
 	for _, key := range keys {
-		if entry := v.Get(key); entry.Present() {
+		if entry := v.Get(key); entry.Given() {
 			return entry
 		}
 	}
 	return v.Get(keys[0])
 }
 
-// only refuses the entries of v that are not among keys, which may come from ignore and lack.
-func only(v *config.Value, keys ...string) *config.Value {
-	return v.Only(slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "" })...)
+// present returns those of keys that v has. Passed to Only, they are let through and never suggested.
+func present(v *config.Value, keys ...string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !v.Get(key).Present() })
 }
 
-// ignore warns of those of keys that v has, which change nothing here, and
-// returns them. The others are never suggested.
-func ignore(v *config.Value, keys ...string) (present []string) {
+// reader reports PraisonAI's keys that have no counterpart. One that is blank or false asks for nothing, and passes.
+type reader struct{ findings *config.Findings }
+
+// ignore warns of keys that change nothing here, and returns those that are [present].
+func (r reader) ignore(v *config.Value, keys ...string) []string {
 	for _, key := range keys {
-		if entry := v.Get(key); entry.Present() {
-			entry.Warnf("%s has no counterpart here, and is ignored", key)
-			present = append(present, key)
+		if entry := v.Get(key); entry.AsksForSomething() {
+			r.findings.Warnf(entry.KeyPos(), "%s has no counterpart here, and is ignored", key)
 		}
 	}
-	return present
+	return present(v, keys...)
 }
 
-// lack refuses a key that it would be wrong to ignore, and returns it if v has it.
-func lack(v *config.Value, key, remedy string) string {
-	entry := v.Get(key)
-	if !entry.Present() {
-		return ""
+// lack refuses keys that it would be wrong to ignore, and returns those that are [present].
+func (r reader) lack(v *config.Value, remedy string, keys ...string) []string {
+	for _, key := range keys {
+		if entry := v.Get(key); entry.AsksForSomething() {
+			r.findings.Errorf(entry.KeyPos(), "%s is not supported; %s", key, remedy)
+		}
 	}
-	entry.Errorf("%s is not supported; %s", key, remedy)
-	return key
+	return present(v, keys...)
 }
 
 func numbered(noun string, index int) string { return fmt.Sprint(noun, " ", index+1) }
-
-// readAgent reads a role, which may have the given further keys.
-func readAgent(v *config.Value, key string, text func(*config.Value) string, further ...string) Agent {
-	const inConfig = "set it under agent in the config"
-	only(v, slices.Concat(further, ignore(v, "memory", "verbose", "allow_delegation", "reflection", "self_reflect", "knowledge", "cache",
-		"max_rpm", "max_execution_time", "function_calling_llm", "planning", "stream", "markdown"),
-		[]string{"name", "role", "goal", "backstory", "instructions", "llm", "model", "temperature", "tools", "max_iter", "max_steps",
-			lack(v, "base_url", inConfig), lack(v, "api_key", inConfig), lack(v, "approval", "use permissions in the config, or --dangerously-skip-approval")})...)
-	a := Agent{Key: key, Tools: toolNames(v.Get("tools"))}
-	var lines []string
-	for _, part := range [][2]string{{"role", "Your role: "}, {"goal", "Your goal: "}, {"backstory"}, {"instructions"}} {
-		if words := text(v.Get(part[0])); words != "" {
-			lines = append(lines, part[1]+words)
-		}
-	}
-	a.Instructions = strings.Join(lines, "\n\n")
-
-	model, temperature := either(v, "model", "llm"), v.Get("temperature")
-	if model.IsMapping() {
-		only(model, "model", "temperature", lack(model, "base_url", inConfig), lack(model, "api_key", inConfig))
-		if !temperature.Present() {
-			temperature = model.Get("temperature")
-		}
-		model = model.Get("model")
-	}
-	a.Model = strings.TrimSpace(model.Text())
-	if temperature.Present() {
-		a.Temperature = new(temperature.Float(0, 2))
-	}
-	if limit := either(v, "max_steps", "max_iter"); limit.Present() {
-		a.MaxSteps = limit.Int(1, 10_000)
-	}
-	return a
-}
-
-// toolNames drops the empty entry that generated files have for "none".
-func toolNames(v *config.Value) []string {
-	return slices.DeleteFunc(v.Strings(), func(name string) bool { return strings.TrimSpace(name) == "" })
-}

@@ -8,8 +8,8 @@ import (
 	"gateway/config"
 )
 
-// LoadAgents reads a file of roles and tasks. Topic, if given, takes the place
-// of the file's own. The Plan is nil if any finding is an error.
+// LoadAgents reads a file of agents with their tasks or steps. Topic, if given, takes the
+// place of the file's own. The Plan is nil if any finding is an error.
 func LoadAgents(path, topic string) (*Plan, config.Findings) {
 	var findings config.Findings
 	root := readMapping(path, &findings)
@@ -20,120 +20,127 @@ func LoadAgents(path, topic string) (*Plan, config.Findings) {
 		kind.Errorf("a file with a type is a workflow; run it with --workflow")
 		return nil, findings
 	}
-	only(root, append(ignore(root, "memory", "verbose", "planning", "manager_llm"), "framework", "process", "name", "description",
-		"topic", "input", "roles", "agents", "tasks", "dependencies", lack(root, "steps", "write them as tasks, or as a workflow of type: hybrid"))...)
-	if process := root.Get("process"); process.Present() && !strings.EqualFold(process.Text(), "sequential") {
-		process.Errorf("only process: sequential is supported; tasks run in the order written")
+	c := &crew{reader: reader{&findings}, plan: newPlan(path, &findings), roles: map[string]string{}, done: map[string]bool{}}
+	settings := c.readTop(root)
+	c.readVariables(root, settings.Get("variables"), topic)
+
+	model := either(root, "llm", "model")
+	for _, block := range []*config.Value{settings, c.settings(root.Get("config"))} {
+		if !model.Given() {
+			model = either(block, "default_llm", "llm")
+		}
 	}
-	if dependencies := root.Get("dependencies"); len(dependencies.Items()) > 0 {
-		dependencies.Errorf("dependencies is not supported; order the tasks, and name earlier ones under context")
+	var tasks []*task
+	for _, role := range slices.Concat(named(root.Get("roles"), "agent"), named(root.Get("agents"), "agent")) {
+		c.addRole(role, model)
+		tasks = c.list(tasks, role.Get("tasks"), "task", role.name)
+	}
+	tasks = c.list(tasks, root.Get("tasks"), "task", "")
+	tasks = c.list(tasks, root.Get("steps"), "step", "")
+	tasks = c.list(tasks, settings.Get("steps"), "step", "")
+	for _, t := range inOrder(tasks, root.Get("dependencies")) {
+		c.readTask(t)
+	}
+	if len(tasks) == 0 {
+		c.askEachAgent(root.Get("task"), topic)
+	} else {
+		c.ignore(root, "task")
 	}
 
-	c := &crew{plan: newPlan(path, &findings), topic: cmp.Or(topic, either(root, "input", "topic").Text()), tasks: map[string]bool{}}
-	roles := slices.Concat(root.Get("roles").Entries(), root.Get("agents").Entries())
-	for _, role := range roles {
-		c.roles = append(c.roles, role.Key)
-	}
-	for _, role := range roles {
-		c.plan.addAgent(role, readAgent(role, role.Key, c.fill, "tasks"))
-		c.readTasks(role.Get("tasks"), role.Key)
-	}
-	c.readTasks(root.Get("tasks"), "")
 	if n := len(c.plan.steps); n > 0 {
 		c.plan.steps[n-1].action.(*consultation).intermediate = false
 	} else if findings.Err() == nil {
-		root.Errorf("there is nothing to do; give a role under roles its tasks, each with a description")
+		root.Errorf("there is nothing to do; list the agents under agents or roles, and give them tasks or steps")
 	}
 	return loaded(c.plan, findings)
 }
 
 // crew is an agent file being read.
 type crew struct {
-	plan  *Plan
-	topic string
-	roles []string
-	tasks map[string]bool // by key
+	reader
+	plan      *Plan
+	variables map[string]piece  // what {NAME} and {{NAME}} stand for
+	roles     map[string]string // each agent's key, by that key and by its name
+	keys      []string          // of the agents, as they are written
+	done      map[string]bool   // the tasks that have been read, by key
 }
 
-// fill reads a text, with the topic in it.
-func (c *crew) fill(v *config.Value) string {
-	text := strings.TrimSpace(v.Text())
-	switch n := strings.Count(text, "{topic}") + strings.Count(text, "{input}"); {
-	case n > 0 && c.topic == "":
-		v.Errorf("%s needs a topic; set topic in the file, or give one on the command line", v.Key)
-	case n*len(c.topic) > maxExpansion:
-		v.Errorf("with the topic filled in, %s is over the limit of 16 MiB", v.Key)
-		return text
+// readTop checks the keys of the file, and returns its workflow block.
+func (c *crew) readTop(root *config.Value) *config.Value {
+	const compute = "pass --compute BACKEND, or write an environment file"
+	if process := root.Get("process"); process.Given() && !slices.Contains([]string{"sequential", "workflow"}, strings.ToLower(process.Text())) {
+		process.Errorf("process: %.30s is not supported; tasks run one after another, as under process: sequential", process.Text())
 	}
-	return strings.NewReplacer("{topic}", c.topic, "{input}", c.topic).Replace(text)
+	if schedule := root.Get("schedule"); schedule.Given() {
+		c.findings.Warnf(schedule.KeyPos(), "schedule is ignored, and the file runs once; to repeat a prompt, use schedules in the config")
+	}
+	root.Only(slices.Concat(
+		c.ignore(root, "memory", "verbose", "planning", "manager_llm", "callbacks", "history", "context", "approve", "deploy", "tools", "toolsets", "models", "providers"),
+		c.lack(root, compute, "run_on", "tools_run_on"), c.lack(root, useRules, "guardrails"),
+		[]string{
+			"framework", "process", "name", "description", "topic", "input", "variables", "llm", "model", "workflow", "config",
+			"roles", "agents", "tasks", "task", "steps", "dependencies", "schedule",
+		},
+		present(root, "$schema", "metadata", "version", "author", "license", "tags"), // these only describe the file
+	)...)
+	return c.settings(root.Get("workflow"), "name", "description", "variables", "steps")
 }
 
-// readTasks takes a mapping by name, or a list.
-func (c *crew) readTasks(v *config.Value, role string) {
+// settings checks a block of defaults, of which only the model and the given keys have an effect.
+func (c *crew) settings(v *config.Value, keys ...string) *config.Value {
+	if v.Given() && !v.IsMapping() {
+		c.findings.Errorf(v.KeyPos(), "a %s in another file is not supported; write it out in this one", v.Key)
+		return config.ParseYAML("", nil, c.findings)
+	}
+	return v.Only(slices.Concat(keys, []string{"default_llm", "llm"}, c.ignore(v,
+		"verbose", "output", "planning", "planning_llm", "reasoning", "memory", "memory_config", "timeout", "max_parallel", "error_handling", "acp", "lsp"))...)
+}
+
+// An entry is an agent or a task, which a file may write under its name or in a list.
+type entry struct {
+	*config.Value
+	name string
+}
+
+// named returns the entries of a mapping or a list. One with no name is numbered.
+func named(v *config.Value, noun string) (entries []entry) {
 	if !v.IsList() {
-		for _, task := range v.Entries() {
-			c.readTask(task, task.Key, role)
+		for _, child := range v.Entries() {
+			entries = append(entries, entry{child, child.Key})
 		}
-		return
+		return entries
 	}
-	for _, task := range v.Items() {
-		c.readTask(task, cmp.Or(task.Get("name").Text(), numbered("task", len(c.plan.steps))), role)
-	}
-}
-
-func (c *crew) readTask(v *config.Value, name, role string) {
-	only(v, append(ignore(v, "async_execution", "output_json", "callback"), "name", "agent", "description", "expected_output", "tools", "context", "output_file", "create_directory",
-		lack(v, "condition", "use a workflow of type: hybrid, whose steps take if"), lack(v, "human_input", "use a workflow with an approve step"))...)
-	if c.tasks[key(name)] {
-		v.Errorf("there is already a task named %q; rename one", name)
-	}
-	prompt := c.fill(v.Get("description"))
-	if prompt == "" {
-		v.Errorf("task %q needs a description", name)
-	}
-	if expected := c.fill(v.Get("expected_output")); expected != "" {
-		prompt += "\n\nExpected output: " + expected
-	}
-	s := &step{name: name, pos: v.Pos, outputFile: literal(c.fill(v.Get("output_file")))}
-	s.action = &consultation{agent: c.agentFor(v, name, role), prompt: literal(prompt), context: c.context(v.Get("context")), intermediate: true}
-	c.plan.steps, c.tasks[key(name)] = append(c.plan.steps, s), true
-}
-
-// agentFor returns the key of a task's agent, which is one of its own if the task adds tools.
-func (c *crew) agentFor(task *config.Value, name, role string) string {
-	role = cmp.Or(task.Get("agent").Text(), role)
-	if role == "" && len(c.roles) == 1 {
-		role = c.roles[0]
-	}
-	if !slices.Contains(c.roles, role) {
-		task.Get("agent").Errorf("task %q needs an agent that is under roles; %s", name, config.Suggest(role, c.roles))
-	}
-	tools := toolNames(task.Get("tools"))
-	if len(tools) == 0 {
-		return role
-	}
-	i := slices.IndexFunc(c.plan.Agents, func(a Agent) bool { return a.Key == role })
-	if i < 0 {
-		task.Get("tools").Errorf("task %q adds tools to a role that is defined after it; move the task under that role", name)
-		return role
-	}
-	own := c.plan.Agents[i]
-	own.Key, own.Tools = role+"/"+name, slices.Concat(own.Tools, tools)
-	c.plan.addAgent(task, own)
-	return own.Key
-}
-
-// context returns the tasks whose results the next is given: those named, else the one before it.
-func (c *crew) context(v *config.Value) []string {
-	steps := c.plan.steps
-	if !v.Present() && len(steps) > 0 {
-		return []string{steps[len(steps)-1].name}
-	}
-	names := v.Strings()
-	for _, name := range names {
-		if !c.tasks[key(name)] {
-			v.Errorf("context names %.60q, which is not an earlier task; tasks run in the order written", name)
+	for i, item := range v.Items() {
+		name := item.Get("name").Text()
+		if name == "" && noun != "" {
+			name = numbered(noun, i)
 		}
+		entries = append(entries, entry{item, name})
 	}
-	return names
+	return entries
+}
+
+func (c *crew) addRole(role entry, defaultModel *config.Value) {
+	a := c.readAgent(role.Value, role.name, c.fixed, append(c.ignore(role.Value, "context", "output_file"), "tasks")...)
+	if a.Model == "" {
+		a.Model, _ = c.readModel(defaultModel)
+	}
+	c.plan.addAgent(role.Value, a)
+	if label := role.Get("name").Text(); label != "" && c.roles[label] == "" {
+		c.roles[label] = role.name
+	}
+	c.roles[role.name], c.keys = role.name, append(c.keys, role.name)
+}
+
+// askEachAgent makes the steps of a file that has none. The first agent gets the prompt, or else the
+// file's task or topic, and each of the others also gets the answer before its own.
+func (c *crew) askEachAgent(own *config.Value, prompt string) {
+	ask := literal(cmp.Or(prompt, c.variables["input"].text, "Do what your role and instructions call for."))
+	if prompt == "" && own.Given() {
+		ask = c.template(own)
+	}
+	for _, a := range c.plan.Agents {
+		question := &consultation{agent: a.Key, prompt: ask, context: c.previous(), intermediate: true}
+		c.plan.steps = append(c.plan.steps, &step{name: a.Key, pos: a.Pos, action: question})
+	}
 }

@@ -8,6 +8,11 @@ import (
 	"gateway/config"
 )
 
+// IsJob reports whether a file is for [LoadJob], and so may run commands. Any other is for [LoadAgents].
+func IsJob(path string) bool {
+	return config.ReadYAML(path, &config.Findings{}).Get("type").Present()
+}
+
 // LoadJob reads a job or hybrid workflow. Arguments set its flags (--name) and
 // its vars (name=value), and variables are what env.NAME reads. The Plan is nil if any finding is an error.
 func LoadJob(path string, arguments []string, variables map[string]string) (*Plan, config.Findings) {
@@ -17,21 +22,21 @@ func LoadJob(path string, arguments []string, variables map[string]string) (*Pla
 		return nil, findings
 	}
 	if !root.Get("type").Present() {
-		root.Errorf("a workflow needs type: job or type: hybrid; run a file of roles and tasks with --agent-file")
+		root.Errorf("a workflow with commands needs type: job or type: hybrid")
 		return nil, findings
 	}
 	root.Get("type").Enum("job", "hybrid")
-	only(root, "type", "name", "description", "vars", "flags", "agents", "steps", lack(root, "actions", "write each as a step"))
+	j := &job{reader: reader{&findings}, plan: newPlan(path, &findings)}
+	root.Only(append(j.lack(root, "write each as a step", "actions"), "type", "name", "description", "vars", "flags", "agents", "steps")...)
 
-	j := &job{plan: newPlan(path, &findings)}
 	j.plan.outputs = j.plan.Dir
 	for name, value := range variables {
 		j.plan.values["env."+name] = value
 	}
 	j.readInputs(root, arguments)
-	for _, v := range root.Get("agents").Entries() {
-		j.plan.addAgent(v, readAgent(v, v.Key, j.fixed))
-		j.agents = append(j.agents, v.Key)
+	for _, role := range named(root.Get("agents"), "agent") {
+		j.plan.addAgent(role.Value, j.readAgent(role.Value, role.name, j.fixed))
+		j.agents = append(j.agents, role.name)
 	}
 	if j.readSteps(root.Get("steps")); len(j.plan.steps) == 0 && findings.Err() == nil {
 		root.Get("steps").Errorf("there is nothing to do; list the steps under steps")
@@ -41,6 +46,7 @@ func LoadJob(path string, arguments []string, variables map[string]string) (*Pla
 
 // job is a workflow being read. Its plan's values hold all that the next step may name.
 type job struct {
+	reader
 	plan   *Plan
 	agents []string
 }
@@ -53,14 +59,14 @@ func (j *job) readInputs(root *config.Value, arguments []string) {
 		given[reference] = value
 	}
 	var offered []string
-	for _, name := range flagNames(root.Get("flags")) {
+	for _, name := range j.flagNames(root.Get("flags")) {
 		reference := "flags." + key(name)
 		vs[reference], offered = cmp.Or(given[reference], no), append(offered, "--"+name)
 	}
 	for _, v := range root.Get("vars").Entries() {
 		reference := "vars." + key(v.Key)
 		if offered = append(offered, v.Key+"=VALUE"); v.IsMapping() {
-			v = only(v, "default", "description").Get("default")
+			v = v.Only("default", "description").Get("default")
 		}
 		value, ok := given[reference]
 		if ok {
@@ -92,14 +98,14 @@ func parseArgument(argument string) (reference, value string) {
 }
 
 // flagNames takes a list, or a mapping by name.
-func flagNames(v *config.Value) []string {
+func (j *job) flagNames(v *config.Value) []string {
 	if !v.IsMapping() {
 		return v.Strings()
 	}
 	var names []string
 	for _, flag := range v.Entries() {
 		if names = append(names, flag.Key); flag.IsMapping() {
-			only(flag, "description", lack(flag, "default", "a flag is off unless it is given; use a var"))
+			flag.Only(append(j.lack(flag, "a flag is off unless it is given; use a var", "default"), "description")...)
 		}
 	}
 	return names

@@ -12,7 +12,7 @@ import (
 func (j *job) readSteps(list *config.Value) {
 	for _, v := range list.Items() {
 		if group := v.Get("parallel"); group.Present() {
-			only(v, "name", "parallel")
+			v.Only("name", "parallel")
 			j.readSteps(group)
 		} else {
 			j.readStep(v)
@@ -42,7 +42,10 @@ func (j *job) readStep(v *config.Value) {
 
 // action reads what a step does. It is nil if that is a mistake.
 func (j *job) action(v *config.Value, s *step) action {
-	if lack(v, "action", "write it as a shell or python step")+lack(v, "judge", "use an agent step, and test its output with if") != "" {
+	j.lack(v, "write it as a shell or python step", "action")
+	j.lack(v, "use an agent step, and test its output with if", "judge")
+	j.lack(v, "steps run one after another, so write each out", "route", "loop", "repeat")
+	if slices.ContainsFunc([]string{"action", "judge", "route", "loop", "repeat"}, func(key string) bool { return v.Get(key).AsksForSomething() }) {
 		return nil
 	}
 	kinds := []string{"shell", "run", "python", "script", "agent", "workflow", "approve"}
@@ -50,25 +53,25 @@ func (j *job) action(v *config.Value, s *step) action {
 	commandKeys := slices.Concat(keys, []string{"cwd", "env", "args"})
 	given := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return !v.Get(kind).Present() })
 	if len(given) != 1 {
-		only(v, commandKeys...).Errorf("step %q needs exactly one of %s", s.name, strings.Join(kinds, ", "))
+		v.Only(commandKeys...).Errorf("step %q needs exactly one of %s", s.name, strings.Join(kinds, ", "))
 		return nil
 	}
 	switch kind := given[0]; kind {
 	case "approve":
-		return j.gate(only(v, keys...).Get(kind), s)
+		return j.gate(v.Only(keys...).Get(kind), s)
 	case "agent":
-		return j.ownAgent(only(v, keys...).Get(kind), s)
+		return j.ownAgent(v.Only(keys...).Get(kind), s)
 	case "workflow":
-		return j.namedAgent(only(v, keys...).Get(kind))
+		return j.namedAgent(v.Only(keys...).Get(kind))
 	default:
-		return j.command(only(v, commandKeys...), v.Get(kind))
+		return j.command(v.Only(commandKeys...), v.Get(kind))
 	}
 }
 
 func (j *job) gate(v *config.Value, s *step) *gate {
 	g := &gate{description: literal(s.name), risk: "medium"}
 	if v.IsMapping() {
-		only(v, "description", "risk_level", "auto_approve")
+		v.Only("description", "risk_level", "auto_approve")
 		g.risk, g.automatic = v.Get("risk_level").Or(g.risk).Enum("low", "medium", "high", "critical"), v.Get("auto_approve").Bool()
 		v = v.Get("description")
 	}
@@ -82,7 +85,7 @@ func (j *job) gate(v *config.Value, s *step) *gate {
 func (j *job) ownAgent(v *config.Value, s *step) *consultation {
 	a, prompt := Agent{Key: "step/" + s.name}, v
 	if v.IsMapping() {
-		a, prompt = readAgent(v, a.Key, j.fixed, "prompt", "output_file"), either(v, "prompt", "goal", "instructions")
+		a, prompt = j.readAgent(v, a.Key, j.fixed, "prompt", "output_file"), either(v, "prompt", "goal", "instructions")
 		if s.outputFile == nil {
 			s.outputFile = j.template(v.Get("output_file"))
 		}
@@ -94,7 +97,7 @@ func (j *job) ownAgent(v *config.Value, s *step) *consultation {
 }
 
 func (j *job) namedAgent(v *config.Value) *consultation {
-	name := only(v, "agent", "action").Get("agent")
+	name := v.Only("agent", "action").Get("agent")
 	if !slices.Contains(j.agents, name.Text()) {
 		name.Errorf("the step needs an agent that is under agents; %s", config.Suggest(name.Text(), j.agents))
 	}

@@ -1,4 +1,4 @@
-// Package workflow runs agent files and job workflows, one step after another.
+// Package workflow runs agent files, step workflows and job workflows, one step after another.
 //
 // Start at [LoadAgents] or [LoadJob], which report all that is wrong with a
 // file at once and run nothing, then [Plan.Run]. A value that a template names
@@ -32,7 +32,15 @@ type Agent struct {
 	Model        string
 	Temperature  *float64
 	MaxSteps     int
-	Tools        []string
+	Tools        []Tool
+	ReadOnly     bool // it gets no shell, and no other tool that needs approval
+	Pos          config.Pos
+}
+
+// Tool is a name under tools, with the place where it is written.
+type Tool struct {
+	Name string
+	Pos  config.Pos
 }
 
 // Host carries out the steps.

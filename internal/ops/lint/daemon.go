@@ -15,12 +15,15 @@ func checkTools(cfg *config.Config, a *config.Agent, findings *config.Findings) 
 	if a.Origin.Block.File != "" && a.Origin.Of("tools").File == "" {
 		findings.Warnf(a.Origin.Block, "agent %q has no `tools`, so it gets none, where PraisonAI gives a default set; list those it needs, or write `tools: []`", a.Key)
 	}
-	if s := cfg.Switches; s.AllowLocalTools || s.AllowTemplateTools || s.Plugins || len(cfg.MCP) > 0 {
-		return
-	}
+	s := cfg.Switches
+	othersOff := !s.AllowLocalTools && !s.AllowTemplateTools && !s.Plugins && len(cfg.MCP) == 0
 	for _, name := range a.Tools {
-		if !tools.Builtin(name) && !agent.ChannelTool(name) {
-			findings.Warnf(a.Origin.Of("tools"), "%q is not a built-in tool, and local tools, plugins and MCP servers are all off; `gateway tools list` shows what there is", name)
+		switch at, lack := a.Origin.Of("tools."+name), tools.Lacking(name); {
+		case !othersOff || tools.Builtin(name) || agent.ChannelTool(name):
+		case lack != nil:
+			findings.Warnf(at, "%v", lack)
+		default:
+			findings.Warnf(at, "%q is not a built-in tool, and local tools, plugins and MCP servers are all off; `gateway tools list` shows what there is", name)
 		}
 	}
 }

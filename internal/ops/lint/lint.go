@@ -10,7 +10,6 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"gateway/approval"
 	"gateway/config"
@@ -92,11 +91,7 @@ func (c checker) at(keys ...string) config.Pos {
 
 func (c checker) runners() {
 	ch := c.Channel
-	if ch.Environment != nil {
-		for _, err := range target.Validate(ch) {
-			c.findings.Errorf(ch.Environment.Pos, "%s", strings.TrimPrefix(err.Error(), ch.Environment.Pos.String()+": "))
-		}
-	}
+	*c.findings = append(*c.findings, target.Validate(ch)...)
 	if ch.Shell.Allow && c.CannotConfine() {
 		c.findings.Warnf(c.at("allow_shell"), "this host cannot confine commands (%v), so each will need a person; set `sandbox: off` or name a Docker or cloud environment", c.Machine.Unconfinable)
 	}

@@ -32,7 +32,7 @@ func findPlace(file string) (place, error) {
 			return place{}, fmt.Errorf("the service has no user yet (%w); run: useradd --system --user-group --home-dir %s gateway", err, config.ServiceStateDir)
 		}
 		id, err := strconv.Atoi(group.Gid)
-		return place{config: serviceConfig, service: &id}, err
+		return place{config: serviceConfig, rivals: []string{"/etc/gateway/channels.yaml"}, service: &id}, err
 	}
 	var p place
 	if file == "" {

@@ -24,8 +24,7 @@ func (w *wizard) write(ctx context.Context) error {
 	if err == nil {
 		err = w.place.create(w.place.config, w.configFile(), false)
 	}
-	// An empty .gateway would hide the tools of a .praisonai.
-	withExample := !exists(example) && !exists(w.place.beside(".praisonai"))
+	withExample := !exists(example) && !exists(w.place.beside(".praisonai/tools/example.py")) // ours would replace it
 	if err == nil && withExample {
 		err = w.place.create(example, tools.Example, false)
 	}

@@ -33,13 +33,13 @@ var Backend = box.Backend{Name: "daytona", Prefix: "DAYTONA_", Sized: true, Chec
 
 func check(s box.Spec, r *box.Refusals) {
 	cloud.Check(s, r)
-	r.If(s.CPU != math.Trunc(s.CPU), "give part of a CPU", "set resources.cpu to a whole number")
-	r.If(s.MemoryMB%1024 != 0, "give part of a GB", "set resources.memory_mb to a multiple of 1024")
+	r.If("resources.cpu", s.CPU != math.Trunc(s.CPU), "give part of a CPU", "set resources.cpu to a whole number")
+	r.If("resources.memory_mb", s.MemoryMB%1024 != 0, "give part of a GB", "set resources.memory_mb to a multiple of 1024")
 	names, ranges := s.Allowlist()
-	r.If(max(len(names), len(ranges)) > maxAllowed, fmt.Sprintf("allow more than %d hosts", maxAllowed), "shorten sandbox.hosts, perhaps with *.example.com")
-	r.If(len(names) > 0 && len(ranges) > 0, "allow both names and addresses", "keep one kind in sandbox.hosts")
+	r.If("network", max(len(names), len(ranges)) > maxAllowed, fmt.Sprintf("allow more than %d hosts", maxAllowed), "shorten sandbox.hosts, perhaps with *.example.com")
+	r.If("network", len(names) > 0 && len(ranges) > 0, "allow both names and addresses", "keep one kind in sandbox.hosts")
 	for _, h := range s.Hosts() {
-		r.If(h.Range.Addr().Is6(), "allow the IPv6 range "+h.String(), "remove it from sandbox.hosts")
+		r.If("network", h.Range.Addr().Is6(), "allow the IPv6 range "+h.String(), "remove it from sandbox.hosts")
 	}
 	r.RefusePorts(s)
 }

@@ -32,7 +32,7 @@ var Backend = box.Backend{Name: "e2b", Prefix: "E2B_", Check: check, Start: star
 
 func check(s box.Spec, r *box.Refusals) {
 	cloud.Check(s, r)
-	r.If(s.GPU != "", "give a GPU", "remove resources.gpu, or use modal")
+	r.If("resources.gpu", s.GPU != "", "give a GPU", "remove resources.gpu, or use modal")
 	r.RefusePorts(s)
 }
 

@@ -45,15 +45,15 @@ var Backend = box.Backend{Name: "flyio", Prefix: "FLY_", Sized: true, Check: che
 
 func check(s box.Spec, r *box.Refusals) {
 	cloud.Check(s, r)
-	r.If(s.Network != box.NetworkFull, "enforce `network: "+s.Network+"`", "set it to full, or use docker, e2b, daytona or modal")
-	r.If(s.GPU != "", "give a GPU", "remove resources.gpu, or use modal or daytona")
+	r.If("network", s.Network != box.NetworkFull, "enforce `network: "+s.Network+"`", "set it to full, or use docker, e2b, daytona or modal")
+	r.If("resources.gpu", s.GPU != "", "give a GPU", "remove resources.gpu, or use modal or daytona")
 	cpus, k := int(s.CPU), kindFor(s)
 	if s.CPU != float64(cpus) || cpus != 1 && cpus%2 != 0 || cpus > 16 {
-		r.If(true, fmt.Sprintf("give %g CPUs", s.CPU), "set resources.cpu to 1, or an even number up to 16")
+		r.If("resources.cpu", true, fmt.Sprintf("give %g CPUs", s.CPU), "set resources.cpu to 1, or an even number up to 16")
 		return
 	}
 	least, most := cpus*k.leastPerCPU, cpus*k.mostPerCPU
-	r.If(s.MemoryMB%k.step != 0 || s.MemoryMB < least || s.MemoryMB > most, fmt.Sprintf("give %d MB to %s-%dx", s.MemoryMB, k.name, cpus),
+	r.If("resources.memory_mb", s.MemoryMB%k.step != 0 || s.MemoryMB < least || s.MemoryMB > most, fmt.Sprintf("give %d MB to %s-%dx", s.MemoryMB, k.name, cpus),
 		fmt.Sprintf("set resources.memory_mb to a multiple of %d from %d to %d", k.step, least, most))
 }
 
