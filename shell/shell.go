@@ -53,8 +53,6 @@ type Exit struct {
 	Hints    []string // what the sandbox refused and which limits were met, each with its remedy
 	// Reached and Refused are the first hosts that it connected to and was kept from, as host:port.
 	Reached, Refused []string
-	// Unresolved are the first names that were allowed but have no address. The command saw "no route to host".
-	Unresolved []string
 }
 
 var (

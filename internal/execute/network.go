@@ -35,6 +35,9 @@ func NetworkOf(c approval.Call, written bool) shell.Network {
 func (a *attempt) planNetwork(p *plan) {
 	n := &p.command.Network
 	*n = NetworkOf(p.call, a.Written || a.Command != nil)
+	if s := a.Source; s.Chat != "" {
+		n.Conversation = fmt.Sprintf("%q", []string{s.Channel, s.Chat, s.Thread, s.Agent})
+	}
 	if !p.policy.AsksForHosts(p.verdict.Mode) {
 		return
 	}

@@ -23,6 +23,8 @@ const (
 	// so that those to listed hosts still have room among maxQuestions.
 	maxHeld      = 256
 	maxQuestions = 512
+
+	maxUnresolved = 5
 )
 
 // gate answers the questions that a keeper asks for one command.
@@ -74,16 +76,15 @@ func (g *gate) serve(line *os.File) {
 }
 
 // finish withdraws the questions that people have yet to answer, and returns what became of the command's connections.
-func (g *gate) finish() shell.Exit {
+func (g *gate) finish() (exit shell.Exit, unresolved []string) {
 	g.mu.Lock()
 	g.end()
 	g.mu.Unlock()
 	g.asking.Wait()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	exit := shell.Exit{Unresolved: slices.Clone(g.unresolved)}
 	exit.Reached, exit.Refused = g.tally.Lists()
-	return exit
+	return exit, slices.Clone(g.unresolved)
 }
 
 func (g *gate) answer(ctx context.Context, q sockets.Question) sockets.Answer {
@@ -129,7 +130,7 @@ func (g *gate) connect(ctx context.Context, q sockets.Question) ([]netip.Addr, s
 		g.refuse(d.String())
 		return nil, syscall.EACCES
 	case errors.As(err, new(*net.DNSError)) && ctx.Err() == nil:
-		if len(g.unresolved) < egress.MaxTallied && !slices.Contains(g.unresolved, d.Host()) {
+		if len(g.unresolved) < maxUnresolved && !slices.Contains(g.unresolved, d.Host()) {
 			g.unresolved = append(g.unresolved, d.Host())
 		}
 	}

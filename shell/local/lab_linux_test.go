@@ -159,7 +159,7 @@ func startWorld(t testing.TB) *world {
 	return w
 }
 
-const downloadSize = 1 << 30
+const downloadSize = 256 << 20
 
 type zeros struct{}
 
@@ -302,7 +302,7 @@ def stream(family=AF_INET):
 // prints wants Python to print the given words.
 func (l *lab) prints(code, want string) shell.Exit {
 	l.Helper()
-	exit, out := l.sh(python(prelude + code))
+	exit, out := l.sh("KEEPER=$PPID " + python(prelude+code))
 	l.same("output", strings.Fields(out), want)
 	return exit
 }
@@ -311,6 +311,14 @@ func (l *lab) same(what string, got []string, want string) {
 	l.Helper()
 	if !slices.Equal(got, strings.Fields(want)) {
 		l.Errorf("%s:\n got %s\nwant %s", what, strings.Join(got, " "), want)
+	}
+}
+
+// hinted wants one hint with each of the phrases, and no other.
+func (l *lab) hinted(exit shell.Exit, phrases ...string) {
+	l.Helper()
+	if !slices.EqualFunc(exit.Hints, phrases, strings.Contains) {
+		l.Errorf("got the hints %q, want %q", exit.Hints, phrases)
 	}
 }
 

@@ -151,7 +151,7 @@ func (c *child) wait(ctx context.Context) (shell.Exit, error) {
 	var ended keeper.Ended
 	_, err := c.keeper.receive(&ended)
 	c.reusable = undisturbed() && ended.Reusable
-	exit := c.gate.finish()
+	exit, unresolved := c.gate.finish()
 	if err != nil {
 		// Without its keeper, the command's own group is all that can be found.
 		_ = syscall.Kill(-c.pid, syscall.SIGKILL)
@@ -159,6 +159,7 @@ func (c *child) wait(ctx context.Context) (shell.Exit, error) {
 		return exit, lost(err)
 	}
 	exit.Code, exit.Stopped, exit.Killed = ended.Code, ended.Stopped, ended.Killed
+	exit.Hints = socketHints(ended.Refusals, unresolved)
 	return exit, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"gateway/config"
@@ -116,7 +117,7 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 		exit.Stopped, exit.TimedOut = false, true
 	}
 	if err == nil {
-		exit.Hints = append(met, hints(j, c.Script, output)...)
+		exit.Hints = slices.Concat(met, exit.Hints, hints(j, c.Script, output))
 	}
 	return exit, err
 }

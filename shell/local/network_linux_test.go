@@ -76,6 +76,9 @@ func testInLab(t *testing.T) {
 		"detached processes":              testDetached,
 		"ten thousand hosts":              testManyHosts,
 		"an open network":                 testOpenNetwork,
+		"a program that forbids tracing":  testUntraceable,
+		"a socket that lingers":           testLingering,
+		"many connections at once":        testManyAtOnce,
 		"tool servers":                    testPrograms,
 		"environments":                    testEnvironments,
 	} {
@@ -164,7 +167,7 @@ for s in stream(), stream():  # as a client does that tries again while its firs
     s.setblocking(False)
     answered += s.connect_ex((addr, 7000)) == 0
 print(answered > 0)`, "203.0.113.11:7010 EHOSTUNREACH True")
-	l.same("unresolved", exit.Unresolved, "missing.test")
+	l.hinted(exit, "found no address for missing.test,")
 }
 
 func testHostsAndSearch(t *testing.T, w *world) {
@@ -179,7 +182,7 @@ func testHostsAndSearch(t *testing.T, w *world) {
 
 func testLookUps(t *testing.T, w *world) {
 	l := newLab(t, w)
-	l.prints(`
+	exit := l.prints(`
 def query(kind):
     return struct.pack(">6H", 1, 256, 1, 0, 0, 0) + b"\6hushed\4test\0" + struct.pack(">2H", kind, 1)
 s = socket.socket(AF_INET, SOCK_DGRAM)
@@ -194,6 +197,7 @@ s.send(query(16))
 print(s.recv(512)[3] & 15, s.getpeername()[0], attempt(s.sendto, b"x", ("203.0.113.10", 123)))
 print(getnameinfo(("203.0.113.10", 80), 0)[0], gethostbyname("app.localhost"))`,
 		"198.18.0.1 127.0.0.53 4 127.0.0.53 EACCES 203.0.113.10 127.0.0.1")
+	l.hinted(exit, "UDP, ping", "other kinds of record", "are stand-ins")
 	if _, out := l.sh("busybox nslookup -type=a hushed.test"); !strings.Contains(out, "198.18.0.1") {
 		t.Errorf("nslookup said %s", out)
 	}
@@ -277,7 +281,7 @@ print(*peers)`, publicAddr)
 
 func testOwnServers(t *testing.T, w *world) {
 	l := newLab(t, w)
-	l.prints(`
+	exit := l.prints(`
 def serve(host, family=AF_INET, port=0, **options):
     s = create_server((host, port), family=family, **options)
     return s, s.getsockname()[1]
@@ -298,6 +302,7 @@ with stream() as s:
 first, port = serve("127.0.0.1", reuse_port=True)
 second, _ = serve("127.0.0.1", port=port, reuse_port=True)
 print(dial("127.0.0.1", port))`, "ok ok ok ok lo ECONNREFUSED EACCES ok ok ok ok")
+	l.hinted(exit, "listens on loopback only")
 	l.wasAsked("")
 }
 
@@ -459,9 +464,60 @@ print(get("listed.test"))`))
 	if out != publicAddr+":7000" || len(exit.Refused) != egress.MaxTallied || w.heardOf("flood") {
 		t.Errorf("got %+v: %s", exit, out)
 	}
-	if fds, tasks := descriptors.Load(), threads.Load(); fds == 0 || fds > 100 || tasks > 30 {
+	if fds, tasks := descriptors.Load(), threads.Load(); fds == 0 || fds > 300 || tasks > 30 {
 		t.Errorf("the keeper had %d descriptors and %d threads", fds, tasks)
 	}
+}
+
+func testManyAtOnce(t *testing.T, w *world) {
+	l := newLab(t, w, "listed.test")
+	var held atomic.Int64
+	l.network.Ask = func(ctx context.Context, _ egress.Question) bool {
+		held.Add(1)
+		<-ctx.Done()
+		return false
+	}
+	l.prints(fmt.Sprintf(`
+threading.stack_size(1 << 16)
+refused, addr = threading.Semaphore(0), gethostbyname("unanswered.test")
+for _ in range(%d + 10):
+    threading.Thread(target=lambda: (stream().connect_ex((addr, 80)), refused.release()), daemon=True).start()
+for _ in range(10):
+    refused.acquire()
+print(get("listed.test"), len(os.listdir(f"/proc/{os.environ['KEEPER']}/task")) < 40, flush=True)
+os._exit(0)`, maxHeld), "203.0.113.10:7000 True")
+	if held.Load() != maxHeld {
+		t.Errorf("%d connections were held", held.Load())
+	}
+}
+
+func testUntraceable(t *testing.T, w *world) {
+	l := newLab(t, w, publicAddr)
+	exit := l.prints(`ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); print(get("203.0.113.10"))`, "EACCES") // PR_SET_DUMPABLE
+	l.hinted(exit, "forbids tracing")
+}
+
+// The keeper ends up with the last descriptor of a socket whose close waits for a peer that never reads.
+func testLingering(t *testing.T, w *world) {
+	l := newLab(t, w, publicAddr)
+	l.serve(":7060", func(net.Conn) { <-t.Context().Done() })
+	l.prints(`
+s = create_connection(("203.0.113.10", 7060))
+s.setsockopt(SOL_SOCKET, SO_LINGER, struct.pack("ii", 1, 600))
+s.setblocking(False)
+while attempt(s.send, bytes(1 << 20)) == "ok": pass
+carrier, other = socketpair()
+send_fds(carrier, [b"x"], [s.fileno()])
+s.close()
+u = socket.socket(AF_INET, SOCK_DGRAM)
+u.setblocking(False)
+query = struct.pack(">6H", 1, 256, 1, 0, 0, 0) + b"\1a\0\0\1\0\1"
+while attempt(u.send, query) == "ok" or select.select([], [u], [], 0.1)[1]: pass  # until the keeper stops reading
+u.setsockopt(SOL_SOCKET, SO_SNDBUF, 1 << 20)
+send_fds(u, [query], [other.fileno()])
+other.close()
+print("left")`, "left")
+	l.prints(`print(get("203.0.113.10"))`, "203.0.113.10:7000")
 }
 
 func testOpenNetwork(t *testing.T, w *world) {

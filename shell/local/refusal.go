@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gateway/shell/local/internal/fence"
+	"gateway/shell/local/internal/sockets"
 )
 
 const maxHints = 3
@@ -34,6 +35,9 @@ func hints(j job, script, output string) []string {
 	}
 	if j.policy != nil && says(lower, networkErrors) {
 		add(networkHint(j.policy))
+	}
+	if j.policy != nil && j.policy.Network && !j.policy.OpenNetwork && sockets.MentionsStandIn(output) {
+		add(standInHint)
 	}
 	suspects := suspectsIn(j.dir, script, output)
 	if len(suspects) == 0 {

@@ -89,8 +89,7 @@ func (k *keeper) run(r Request) bool {
 		reply(Started{Error: err.Error()})
 		return true
 	}
-	defer p.end()
-	reply(Started{PID: p.pid, Asks: p.asks}, p.pipes...)
+	reply(Started{PID: p.pid, Asks: p.sockets != nil}, p.pipes...)
 	var output *os.File
 	if r.Detach {
 		output, p.pipes = os.NewFile(uintptr(p.pipes[0]), "output"), p.pipes[1:]
@@ -112,8 +111,13 @@ func (k *keeper) run(r Request) bool {
 		ended.Killed = f.end()
 	}
 	ended.Code, ended.Reusable = f.code(), closed(f.allGone) && !ended.Stopped
+	if p.sockets != nil {
+		ended.Refusals = p.sockets.Refusals()
+	}
+	lingers = lingers && !ended.Reusable
+	ended.Reusable = ended.Reusable && p.closeSockets() // else they go with the keeper
 	reply(ended)
-	if lingers && !ended.Reusable {
+	if lingers {
 		k.linger(f, output)
 	}
 	return ended.Reusable

@@ -10,6 +10,8 @@ package keeper
 import (
 	"encoding/json"
 	"time"
+
+	"gateway/shell/local/internal/sockets"
 )
 
 const (
@@ -52,5 +54,6 @@ type Ended struct {
 	Code     int
 	Stopped  bool
 	Killed   []string
+	Refusals sockets.Refusals
 	Reusable bool // the keeper has no children left, and takes another request
 }

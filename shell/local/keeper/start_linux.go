@@ -5,18 +5,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"gateway/shell/local/internal/fence"
+	"gateway/shell/local/internal/sockets"
 )
+
+const closeLimit = time.Second
 
 // process is a program that has started.
 type process struct {
 	pid   int
 	pipes []int // their far ends, in the order of [Started]
-	asks  bool
-	end   func() // fails its socket calls from then on
+
+	sockets *sockets.Session // nil if it makes its own socket calls
 }
 
 // start starts a program with pipes for its errors and its input. Its output
@@ -27,10 +31,9 @@ func (k *keeper) start(r Request) (p process, err error) {
 		streams = append(streams, unix.Stdout)
 	}
 	files := make([]uintptr, 3)
-	p.end = func() {}
 	defer func() {
 		if err != nil {
-			p.end()
+			p.closeSockets()
 			closeAll(p.pipes)
 		}
 	}()
@@ -75,14 +78,29 @@ func (k *keeper) confine(p *process, policy []byte) error {
 	if err := k.refreshFence(policy); err != nil {
 		return err
 	}
-	line, end, err := k.fence.Attend()
-	if err != nil {
-		return err
+	session, line, err := k.fence.Attend()
+	if session != nil {
+		p.sockets, p.pipes = session, append(p.pipes, line)
 	}
-	if p.end, p.asks = end, line >= 0; p.asks {
-		p.pipes = append(p.pipes, line)
+	return err
+}
+
+// closeSockets reports false if something of the command's is stuck in the keeper, which must then take no other.
+func (p process) closeSockets() bool {
+	if p.sockets == nil {
+		return true
 	}
-	return nil
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		p.sockets.Close()
+	}()
+	select {
+	case <-done:
+		return true
+	case <-time.After(closeLimit):
+		return false
+	}
 }
 
 // refreshFence keeps the last fence while it fits. Commands that share one

@@ -76,18 +76,15 @@ func isSocketCall(number uint32) bool {
 	return false
 }
 
-// Attend serves the socket calls of the next command until end is called. It returns the daemon's
-// end of the line for that command's questions, or -1 if there will be none.
-func (f *Fence) Attend() (line int, end func(), err error) {
+// Attend has a new session serve the socket calls of the next command. It returns what
+// [sockets.New] does, or no session if this fence leaves no such calls to the keeper.
+func (f *Fence) Attend() (session *sockets.Session, line int, err error) {
 	if !f.filter.intercepts {
-		return -1, func() {}, nil
+		return nil, 0, nil
 	}
-	session, line, err := sockets.New(f.filter.OpenNetwork)
-	if err != nil {
-		return -1, nil, err
-	}
+	session, line, err = sockets.New(f.filter.OpenNetwork)
 	f.session.Store(session)
-	return line, session.Close, nil
+	return session, line, err
 }
 
 // CannotIntercept returns why a keeper cannot serve a command's calls on this host, or nil if it can.

@@ -13,7 +13,7 @@ import (
 )
 
 // firstSweep is how many copies may gather before those that the command has closed are looked for.
-const firstSweep = 64
+const firstSweep = 256
 
 // inode identifies a socket, under whatever descriptor.
 type inode uint64

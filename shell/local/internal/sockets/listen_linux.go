@@ -16,7 +16,9 @@ const loopbackIndex = 1
 // listen makes the keeper's copy listen, and notes it as the command's own server.
 func (s *Session) listen(c Call) error {
 	id, err := inodeOf(c)
-	if err != nil {
+	if errors.Is(err, unix.EACCES) {
+		return s.refuse(RefusedUnseen)
+	} else if err != nil {
 		return err
 	}
 	k, err := s.claim(id)
@@ -52,7 +54,7 @@ func (s *Session) listen(c Call) error {
 // Only a capability could undo that.
 func (s *Session) listenOnLoopback(fd, backlog int) (Server, error) {
 	if addr := localAddress(fd).Addr(); !addr.IsLoopback() && !addr.IsUnspecified() {
-		return Server{}, unix.EACCES
+		return Server{}, s.refuse(RefusedListen)
 	}
 	if pinned, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_BINDTOIFINDEX); pinned != loopbackIndex {
 		if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_BINDTOIFINDEX, loopbackIndex); err != nil {

@@ -16,6 +16,11 @@ const (
 	standIns     = 1 << 17
 )
 
+// MentionsStandIn reports whether text seems to hold one of the first stand-in addresses.
+func MentionsStandIn(text string) bool {
+	return strings.Contains(text, "198.18.0.") || strings.Contains(text, "2001:2::")
+}
+
 // names gives out stand-in addresses, and knows which name each stands for.
 type names struct {
 	mu      sync.Mutex
@@ -61,15 +66,15 @@ func (n *names) nameOf(addr netip.Addr) (string, bool) {
 }
 
 // reply answers a DNS query, or returns nil for anything else.
-func (n *names) reply(query []byte) []byte {
+func (n *names) reply(query []byte) (packet []byte, refused Refusals) {
 	var parser dnsmessage.Parser
 	header, err := parser.Start(query)
 	if err != nil || header.Response {
-		return nil
+		return nil, RefusedDatagram
 	}
 	q, err := parser.Question()
 	if err != nil {
-		return nil
+		return nil, RefusedDatagram
 	}
 	m := dnsmessage.Message{
 		Header:    dnsmessage.Header{ID: header.ID, Response: true, RecursionDesired: header.RecursionDesired, RecursionAvailable: true},
@@ -86,10 +91,11 @@ func (n *names) reply(query []byte) []byte {
 		}
 		m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: body}}
 	default:
-		m.RCode = dnsmessage.RCodeNotImplemented // an empty answer would claim that there is no such record
+		// An empty answer would claim that there is no such record.
+		m.RCode, refused = dnsmessage.RCodeNotImplemented, RefusedRecord
 	}
-	packet, _ := m.Pack() // nil on failure
-	return packet
+	packet, _ = m.Pack() // nil on failure
+	return packet, refused
 }
 
 // hostName lets only plain text through, since the name goes on to cards and logs.

@@ -2,6 +2,7 @@ package sockets
 
 import (
 	"encoding/binary"
+	"errors"
 	"net/netip"
 	"os"
 
@@ -46,7 +47,7 @@ func (s *Session) newResolver(c Call, family, flags int) error {
 	s.resolvers[id] = r
 	s.work.Go(func() {
 		s.answerQueries(r.file)
-		r.file.Close()
+		_ = s.mayBlock(r.file.Close)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.resolvers, id)
@@ -56,14 +57,23 @@ func (s *Session) newResolver(c Call, family, flags int) error {
 
 // answerQueries returns when the command has closed its half.
 func (s *Session) answerQueries(file *os.File) {
+	raw, err := file.SyscallConn()
 	query := make([]byte, maxQuery)
-	for {
-		size, err := file.Read(query)
-		if err != nil {
+	for size := 0; err == nil; {
+		// A read discards any descriptor that came with the packet, and to close one can block.
+		err = raw.Read(func(fd uintptr) bool {
+			return !errors.Is(s.mayBlock(func() (err error) {
+				size, err = unix.Read(int(fd), query)
+				return err
+			}), unix.EAGAIN)
+		})
+		if err != nil || size <= 0 {
 			return
 		}
-		if reply := s.names.reply(query[:size]); reply != nil {
-			_, _ = file.Write(reply) // the next read fails too
+		reply, refused := s.names.reply(query[:size])
+		s.refusals.Or(uint32(refused))
+		if reply != nil {
+			_, err = file.Write(reply)
 		}
 	}
 }
@@ -128,7 +138,7 @@ func (s *Session) imitateUDP(c Call) {
 		if err != nil {
 			c.Answer(err)
 		} else if to, _ := a.ip(); to.Port() != dnsPort {
-			c.Answer(unix.EACCES) // kinder than to lose the packet
+			c.Answer(s.refuse(RefusedDatagram)) // kinder than to lose the packet
 		} else {
 			r.peer = a
 			c.Proceed()

@@ -2,8 +2,11 @@ package sockets
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -54,6 +57,7 @@ type Session struct {
 	calls   chan struct{} // a place for each call in progress
 	threads chan struct{}
 
+	refusals  atomic.Uint32
 	names     names
 	listening recent[inode, bool]
 	servers   recent[Server, bool]         // the command's own
@@ -80,19 +84,28 @@ func New(open bool) (*Session, int, error) {
 }
 
 // Close fails the calls that wait, and lets go of everything. Later calls fail too.
+// A command can make it slow, as by leaving a socket that lingers.
 func (s *Session) Close() {
-	s.mu.Lock()
 	s.cancel()
+	s.line.file.Close()
+	s.mu.Lock()
 	for _, k := range s.kept {
 		_ = unix.Shutdown(k.fd, unix.SHUT_RDWR) // frees a thread that is stuck in connect
 		s.abandon(k)
 	}
 	for _, r := range s.resolvers {
-		r.file.Close()
+		_ = r.file.SetDeadline(time.Now())
 	}
 	s.mu.Unlock()
-	s.line.file.Close()
 	s.work.Wait()
+}
+
+// Refusals returns what the command has been refused so far.
+func (s *Session) Refusals() Refusals { return Refusals(s.refusals.Load()) }
+
+func (s *Session) refuse(what Refusals) error {
+	s.refusals.Or(uint32(what))
+	return unix.EACCES
 }
 
 // Serve takes one call, and returns without waiting for anybody. It must always
@@ -148,7 +161,7 @@ func (s *Session) socket(c Call) error {
 	case kind == unix.SOCK_DGRAM && (protocol == 0 || protocol == unix.IPPROTO_UDP):
 		return s.newResolver(c, family, flags)
 	default:
-		return unix.EACCES
+		return s.refuse(RefusedDatagram)
 	}
 	k, err := s.keep(family, flags, protocol)
 	if err != nil {
@@ -184,6 +197,9 @@ func (s *Session) bind(c Call) {
 // connect never proceeds.
 func (s *Session) connect(c Call) {
 	id, err := inodeOf(c)
+	if errors.Is(err, unix.EACCES) {
+		err = s.refuse(RefusedUnseen)
+	}
 	if err != nil {
 		c.Answer(err)
 		return
