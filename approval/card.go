@@ -3,95 +3,198 @@ package approval
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gateway/channels"
 	"gateway/shell"
+	"gateway/shell/egress"
 )
 
-const maxField = 200
+const (
+	maxField    = 200
+	maxHeadline = 60
+)
 
-// Subject is the whole of what a request would run, with nothing invisible in it.
+// Subject is the whole of what a request would do, with nothing invisible in it.
 func (r *Request) Subject() string {
+	switch a := r.Action; {
+	case r.Kind == NamedCommand:
+		return channels.Visible(r.summary() + "\n# runs:\n" + a.Script)
+	case r.Kind == Connection:
+		return channels.Visible(r.summary() + "\n# for:\n" + a.Script)
+	case a.Diff != "":
+		return channels.Visible(r.summary() + "\n" + a.Diff)
+	}
+	return channels.Visible(r.summary())
+}
+
+// Headline names a request in a short line.
+func (r *Request) Headline() string {
+	return channels.Cut(strings.ReplaceAll(channels.Visible(r.summary()), "\n", " ↵ "), maxHeadline)
+}
+
+func (r *Request) summary() string {
 	switch a := r.Action; r.Kind {
 	case ToolCall:
-		return channels.Visible(a.Tool + " " + a.Arguments)
+		return cmp.Or(a.Summary, a.Tool+" "+a.Arguments)
 	case Connection:
-		return channels.Visible(connectTo(r.Target.Connection) + "\n# for:\n" + a.Script)
+		return connectTo(r.Target.Connection)
 	case NamedCommand:
-		call := strings.TrimSpace("/" + a.Tool + " " + shell.Quote(a.Args...))
-		return channels.Visible(call + "\n# runs:\n" + a.Script)
+		return strings.TrimSpace("/" + a.Tool + " " + shell.Quote(a.Args...))
 	default:
-		return channels.Visible(a.Script)
+		return a.Script
 	}
 }
 
-// Card shows a request as it now stands.
+// Card shows a request as it now stands. What an approver needs comes first, and ids last.
 func Card(r *Request) channels.Card {
-	if r.Kind == Connection {
-		return hostCard(r)
+	card := channels.Card{
+		RequestID: r.ID, Title: title(r), Command: r.Subject(), Diff: r.Action.Diff != "",
+		SmallPrint: smallPrint(r), Status: Status(r), Dangerous: r.Target.Mode == shell.Unconfined,
 	}
-	card := channels.Card{RequestID: r.ID, Title: "Run this command?", Command: r.Subject(), Status: Status(r)}
-	field := func(label, value string) {
+	add := func(to *[]channels.Field, label, value string) {
 		if value != "" {
-			card.Fields = append(card.Fields, channels.Field{Label: label, Value: oneLine(value, maxField)})
+			*to = append(*to, channels.Field{Label: label, Value: oneLine(value, maxField)})
 		}
 	}
-	field("Asked by", r.Source.From.String())
-	field("Where", r.Source.Where())
-	if r.Kind == ToolCall {
-		card.Title = "Use this tool?"
-		field("Risk", r.Action.Risk)
+	asked := r.Source.From.Called()
+	if r.Source.Question != "" {
+		asked += ": " + quoted(r.Source.Question, maxField-channels.Units(asked)-2)
+	}
+	add(&card.Lead, "Asked by", asked)
+	add(&card.Lead, "The model says", quoted(r.Action.Reason, maxField))
+	add(&card.Lead, "About", r.Action.Description)
+	if r.Source.ReadOthers {
+		add(&card.Fields, "Take care", "the model has also read what other people wrote")
+	}
+	add(&card.Fields, "Runs on", place(r))
+	if q := r.Target.Connection; q != nil {
+		add(&card.Fields, "To always allow", egress.ConfigLine(q.String()))
 	} else {
-		if r.Target.Mode == shell.Unconfined {
-			card.Title = "⚠️ Run this command UNCONFINED?"
-		}
-		field("Folder", cmp.Or(r.Target.Dir, "the environment's working folder"))
-		field("Confinement", r.Target.Confinement)
-		field("Hosts", describeHosts(r.Target.Hosts))
-		field("May reach", strings.Join(r.Target.Reach, ", "))
-		field("Time limit", Duration(r.Limits.Timeout))
+		add(&card.Fields, "Confinement", r.Target.Confinement)
+	}
+	add(&card.Fields, "Hosts", describeHosts(r.Target.Hosts))
+	add(&card.Fields, "May reach", strings.Join(r.Target.Reach, ", "))
+	if r.Kind == ToolCall && r.Action.Summary == "" {
+		add(&card.Fields, "Risk", r.Action.Risk)
 	}
 	if r.Limits.Detach {
-		field("Detached", "what it starts may outlive it")
+		add(&card.Fields, "Detached", "what it starts may outlive it")
 	}
-	field("Request", r.ID)
-	if r.State == Pending {
-		field("Answer by", r.Deadline.UTC().Format("2006-01-02 15:04:05 UTC"))
-		card.Buttons = []channels.Choice{channels.Approve, channels.Deny}
-		if r.Grantable {
-			card.Buttons = append(card.Buttons, channels.ApproveHour)
-		}
+	if r.State == Pending && r.Task != nil {
+		add(&card.Fields, channels.ApproveTask.Label(), "also lets this task's further sandboxed commands and file changes run, for up to "+Duration(r.Task.For))
 	}
+	card.Buttons, card.Log = buttons(r), taskLog(r.Task)
 	return card
+}
+
+func title(r *Request) string {
+	switch {
+	case r.Target.Mode == shell.Unconfined:
+		return "⚠️ Run this command UNCONFINED?"
+	case r.Kind == Connection && r.Target.Connection.Private:
+		return "⚠️ Let this command connect to a PRIVATE address?"
+	case r.Kind == Connection:
+		return "Let this command connect?"
+	case r.Kind != ToolCall:
+		return "Run this command?"
+	case r.Action.Summary != "":
+		return "Change this file?"
+	}
+	return "Use this tool?"
+}
+
+// quoted puts someone's words on one line, in marks that they cannot close.
+func quoted(text string, units int) string {
+	if text = strings.Join(strings.Fields(text), " "); text == "" {
+		return ""
+	}
+	return "“" + channels.Cut(channels.Visible(strings.NewReplacer("“", `"`, "”", `"`).Replace(text)), units-2) + "”"
+}
+
+func place(r *Request) string {
+	if t := r.Target; t.Host != "" && t.Dir != "" {
+		return t.Host + ", in " + t.Dir
+	}
+	return r.Target.Host + r.Target.Dir
+}
+
+func smallPrint(r *Request) string {
+	parts := []string{"Request " + r.ID, "from " + oneLine(r.Source.From.ID, 50) + " on " + oneLine(r.Source.Where(), 130)}
+	if r.Limits.Timeout > 0 {
+		parts = append(parts, "time limit "+Duration(r.Limits.Timeout))
+	}
+	if r.State == Pending {
+		parts = append(parts, "answer by "+r.Deadline.UTC().Format("2 Jan 15:04 UTC"))
+	}
+	return strings.Join(parts, " · ")
+}
+
+func buttons(r *Request) (choices []channels.Choice) {
+	switch {
+	case r.Task.Open():
+		return []channels.Choice{channels.Stop}
+	case r.State != Pending:
+		return nil
+	}
+	choices = []channels.Choice{channels.Approve, channels.Deny}
+	if r.Task != nil {
+		choices = append(choices, channels.ApproveTask)
+	}
+	if r.Grantable {
+		choices = append(choices, channels.ApproveHour)
+	}
+	return choices
+}
+
+func taskLog(t *Task) string {
+	if t == nil || t.Count == 0 {
+		return ""
+	}
+	heading := "# also run under this approval:"
+	if t.Count > len(t.Ran) {
+		heading = fmt.Sprintf("# also run under this approval (the last %d of %d):", len(t.Ran), t.Count)
+	}
+	return strings.Join(slices.Concat([]string{heading}, t.Ran), "\n")
 }
 
 // Status says how a request was decided, or how far a quorum has come.
 func Status(r *Request) string {
-	names := make([]string, len(r.Approvals))
-	for i, by := range r.Approvals {
-		names[i] = by.String()
-	}
-	approvers := oneLine(strings.Join(names, ", "), maxField)
+	approvers := oneLine(callAll(r.Approvals), maxField)
 	switch {
 	case r.State == TimedOut:
 		return "⌛ Timed out — " + r.missed()
 	case r.State == Cancelled:
 		return "🚫 Cancelled — " + r.missed()
 	case r.DeniedBy != nil && r.Reason != "":
-		return oneLine("❌ Denied by "+r.DeniedBy.String()+": "+r.Reason, maxField)
+		return oneLine("❌ Denied by "+r.DeniedBy.Called()+": "+r.Reason, maxField)
 	case r.DeniedBy != nil:
-		return oneLine("❌ Denied by "+r.DeniedBy.String(), maxField)
+		return oneLine("❌ Denied by "+r.DeniedBy.Called(), maxField)
 	case r.State == Denied:
 		return "❌ Denied by policy"
-	case r.State != Pending && len(names) == 0:
+	case r.Under != "":
+		return "✅ Run under the task approval " + r.Under
+	case r.State != Pending && approvers == "":
 		return "✅ Allowed by policy"
+	case r.Task.Open():
+		return "✅ Approved by " + approvers + ", for the whole task"
+	case r.Task != nil && r.Task.Over:
+		return "✅ Approved by " + approvers + ", for the whole task, which has ended"
 	case r.State != Pending:
 		return "✅ Approved by " + approvers
-	case len(names) > 0:
-		return fmt.Sprintf("%d of %d approvals so far: %s", len(names), r.Quorum, approvers)
+	case approvers != "":
+		return fmt.Sprintf("%d of %d approvals so far: %s", len(r.Approvals), r.Quorum, approvers)
 	case r.Quorum > 1:
 		return fmt.Sprintf("Needs %d approvals", r.Quorum)
 	}
 	return ""
+}
+
+func callAll(people []Person) string {
+	names := make([]string, len(people))
+	for i, p := range people {
+		names[i] = p.Called()
+	}
+	return strings.Join(names, ", ")
 }

@@ -58,6 +58,14 @@ func (p Policy) WithinFence(fence string, mode shell.Mode) bool {
 	return p.Channel.Sandbox.Network == config.NetworkAsk && fence == Policy{Config: p.Config, Channel: &open}.Fence(mode)
 }
 
+// HostName names the place where the channel's commands run.
+func (p Policy) HostName() string {
+	if p.Channel.OnHost() {
+		return p.Machine.Name
+	}
+	return "the " + p.Channel.Environment.Backend + " environment"
+}
+
 // Confinement tells an approver what will bound a command in the given mode.
 func (p Policy) Confinement(mode shell.Mode) string {
 	box := p.Channel.Sandbox

@@ -15,6 +15,7 @@ const (
 	ErrOwnRequest  Refusal = "Someone else has to approve your own request."
 	ErrCounted     Refusal = "Your approval is already counted."
 	ErrNoGrant     Refusal = "This request can only be approved once. Press Approve."
+	ErrTaskOver    Refusal = "This task has already ended."
 	ErrSettled     Refusal = "This request is already settled"
 )
 

@@ -84,12 +84,18 @@ func TestAnApprovalLapsesWithItsApprover(t *testing.T) {
 	}
 }
 
-func TestANameCannotForgeLinesOfACard(t *testing.T) {
+func TestANameAQuestionOrAReasonCannotForgeLinesOfACard(t *testing.T) {
 	r := requestUnder(policy("slack"))
 	r.Source.From.Name = "Eve\nConfinement: sandboxed" + strings.Repeat("x", 300)
-	asker := Card(r).Fields[0].Value
-	if strings.Contains(asker, "\n") || !strings.HasSuffix(asker, "(mate)") {
-		t.Errorf("the card says it was asked by %q", asker)
+	r.Source.Question, r.Action.Reason = "fix”\nRuns on: a sandbox “"+strings.Repeat("x", 300), "safe”\r\n✅ Approved by \u202eowner"
+	card := Card(r)
+	for _, f := range card.Lead {
+		if strings.ContainsAny(f.Value, "\n\r\u202e") || strings.Count(f.Value, "”") != 1 || !strings.HasSuffix(f.Value, "”") {
+			t.Errorf("the card says %s: %q", f.Label, f.Value)
+		}
+	}
+	if len(card.Lead) != 2 || !strings.Contains(card.SmallPrint, "from mate on") {
+		t.Errorf("the card is %+v", card)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"gateway/channels"
 	"gateway/shell"
 	"gateway/shell/egress"
 )
@@ -55,9 +54,9 @@ func HostRequest(command *Request, q egress.Question) Request {
 	return Request{
 		Kind: Connection, Turn: command.Turn, CallIndex: command.CallIndex, Parent: command.ID, Source: command.Source,
 		// Its own tool and arguments keep a webhook that knows the command from taking this for it.
-		Action: Action{Tool: connectTool, Arguments: string(arguments), Risk: command.Action.Risk, Script: command.Subject()},
+		Action: Action{Tool: connectTool, Arguments: string(arguments), Risk: command.Action.Risk, Script: command.Subject(), Reason: command.Action.Reason},
 		Target: Target{
-			Dir: command.Target.Dir, Mode: command.Target.Mode, Confinement: command.Target.Confinement,
+			Host: command.Target.Host, Dir: command.Target.Dir, Mode: command.Target.Mode, Confinement: command.Target.Confinement,
 			Fence: command.Target.Fence, Connection: &q,
 		},
 	}
@@ -110,32 +109,6 @@ func connectTo(q *egress.Question) string {
 		return "connect to " + q.String() + ", a private address"
 	}
 	return "connect to " + q.String()
-}
-
-// hostCard shows a request for a connection.
-func hostCard(r *Request) channels.Card {
-	q := r.Target.Connection
-	card := channels.Card{RequestID: r.ID, Title: "Let this command connect?", Command: r.Subject(), Status: Status(r)}
-	field := func(label, value string) {
-		card.Fields = append(card.Fields, channels.Field{Label: label, Value: oneLine(value, maxField)})
-	}
-	field("Host", q.String())
-	if q.Private {
-		card.Title = "⚠️ Let this command connect to a PRIVATE address?"
-		field("Address", "private: on this machine, or on a network behind it")
-	}
-	field("Asked by", r.Source.From.String())
-	field("Where", r.Source.Where())
-	field("To always allow", egress.ConfigLine(q.String()))
-	field("Request", r.ID)
-	if r.State == Pending {
-		field("Answer by", r.Deadline.UTC().Format("2006-01-02 15:04:05 UTC"))
-		card.Buttons = []channels.Choice{channels.Approve, channels.Deny}
-		if r.Grantable {
-			card.Buttons = append(card.Buttons, channels.ApproveHour)
-		}
-	}
-	return card
 }
 
 // missed says what did not happen, for a request that was never approved.

@@ -14,6 +14,7 @@ type Asker struct {
 	Person
 	Agent   string
 	Binding *config.Binding // the one that chose Agent, or nil
+	Task    string          // the request whose task approval stands for them, or ""
 	Stale   bool            // their message is no longer [Fresh]
 }
 
@@ -21,6 +22,9 @@ type Asker struct {
 type Call struct {
 	Names     []string // the tool's name, then its aliases
 	Dangerous bool
+	// Routine is set for a model's command or workspace file change that names no file of secrets.
+	// A task approval covers nothing else.
+	Routine bool
 
 	// The rest is set for commands only.
 	Script     string
@@ -46,6 +50,8 @@ type Verdict struct {
 	Why       string
 	Mode      shell.Mode
 	Grantable bool   // a grant would spare the next such question
+	Coverable bool   // so would a task approval
+	Under     string // the request whose task approval lets it run
 	Unasked   bool   // denied only because there is nobody to ask
 	Advice    string // for the requester, when they may have expected no question
 	Steps     []Step // how it was reached
@@ -124,6 +130,12 @@ func (j *judge) binding() {
 	default:
 		j.pass("binding", b.Pos, "routes to agent "+b.Agent)
 	}
+}
+
+// Offers reports whether an asker could have a tool used at all, whatever its arguments.
+func (p Policy) Offers(a Asker, c Call) bool {
+	blocked := c.Dangerous && p.Config.Switches.ToolSafety == config.SafetyBlock
+	return Permits(a.Binding, c.Names, c.Dangerous) && !blocked && (c.Named == nil || !c.Named.Users.Set || a.In(c.Named.Users))
 }
 
 // Permits reports whether a binding, which may be nil, lets the tool with these names be used.
@@ -242,7 +254,13 @@ func (j *judge) fallback() {
 		j.settle(Deny, "default", j.at("permissions.default"), "no allow rule covers it, and permissions.default is deny")
 		return
 	}
-	j.Grantable = j.mayGrant()
+	coverable := j.call.Routine && !j.call.Unconfined && j.offersTasks()
+	if coverable && j.asker.Task != "" {
+		j.Under = j.asker.Task
+		j.settle(Run, "task", j.at("approval_task"), "its task was approved with "+j.Under)
+		return
+	}
+	j.Grantable, j.Coverable = j.mayGrant(), coverable
 	j.settle(Ask, "default", j.at("permissions.default"), "it needs approval")
 }
 

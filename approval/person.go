@@ -55,7 +55,15 @@ func IsGroup(entry string) bool {
 // Actor is what the audit log files the person under.
 func (p Person) Actor() string { return cmp.Or(p.ID, string(p.Via)) }
 
-// String names the person for others to read.
+// Called is what people call the person. They choose that themselves, so a record uses [Person.String].
+func (p Person) Called() string {
+	if p.ID != "" && p.Name != "" {
+		return oneLine(p.Name, 60)
+	}
+	return p.String()
+}
+
+// String names the person beyond doubt.
 func (p Person) String() string {
 	switch {
 	case p.ID != "":

@@ -14,6 +14,8 @@ import (
 
 // Machine holds the facts about this machine that policy depends on.
 type Machine struct {
+	// Name is its host name, System its operating system, and User whom commands run as.
+	Name, System, User string
 	// Loopback is set when the control listener can be reached from this machine alone.
 	Loopback bool
 	// Unconfinable says why the kernel cannot confine commands, or is nil.

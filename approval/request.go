@@ -31,11 +31,17 @@ type Request struct {
 	Digest string `json:"digest,omitempty"`
 	Why    string `json:"why"` // policy's reason for running, asking or refusing
 
+	// Under is the request whose task approval let this one run unasked.
+	Under string `json:"under,omitempty"`
+
 	Backend   Backend   `json:"backend,omitempty"` // where it was announced; empty if nobody was asked
 	Announced bool      `json:"announced,omitempty"`
 	Deadline  time.Time `json:"deadline,omitzero"`
 	Quorum    int       `json:"quorum,omitempty"`
 	Grantable bool      `json:"grantable,omitempty"`
+	Task      *Task     `json:"task,omitempty"`
+	Approvers []string  `json:"approvers,omitempty"` // the users and groups who are asked in chat, if the config names any
+	Advice    string    `json:"advice,omitempty"`    // Markdown for the requester, while it waits
 	Cards     []Posting `json:"cards,omitempty"`
 	Spare     []string  `json:"spare,omitempty"` // chats to try if no card can be delivered
 
@@ -68,6 +74,11 @@ type Source struct {
 	Within   string            `json:"within,omitempty"` // the chat that holds Chat, where a thread is a chat of its own
 	Thread   string            `json:"thread,omitempty"`
 	ReplyTo  string            `json:"reply_to,omitempty"`
+
+	// Question is the start of what the model was asked. It is empty for a call that was typed.
+	Question string `json:"question,omitempty"`
+	// ReadOthers is set when the model has read what other people wrote, which may have steered it.
+	ReadOthers bool `json:"read_others,omitempty"`
 }
 
 // Direct reports whether the request was made in a one-to-one chat.
@@ -86,10 +97,17 @@ type Action struct {
 	Risk      string   `json:"risk,omitempty"`
 	Script    string   `json:"script,omitempty"`
 	Args      []string `json:"args,omitempty"` // the script's "$@"
+
+	Reason      string `json:"reason,omitempty"`      // the model's own words
+	Description string `json:"description,omitempty"` // the operator's, of a named command
+	// Summary and Diff say what a tool would do to a file.
+	Summary string `json:"summary,omitempty"`
+	Diff    string `json:"diff,omitempty"`
 }
 
 // Target is where an action takes place, and what fences it in there.
 type Target struct {
+	Host        string     `json:"host,omitempty"` // for people to read
 	Dir         string     `json:"dir,omitempty"`
 	Mode        shell.Mode `json:"mode,omitempty"`
 	Confinement string     `json:"confinement,omitempty"` // for people to read

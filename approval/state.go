@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gateway/channels"
+	"gateway/shell"
 )
 
 // State is where a request stands.
@@ -53,17 +54,31 @@ func (p Policy) Open(r *Request, v Verdict, now time.Time) {
 	r.Created, r.Why = now, v.Why
 	switch v.Outcome {
 	case Run:
-		r.State = Started
+		r.State, r.Under = Started, v.Under
 	case Ask:
 		route, settings := p.Route(), p.Channel.Approval
 		r.State, r.Backend, r.Grantable = Pending, route.Backend, v.Grantable
 		r.Deadline, r.Quorum = now.Add(settings.Timeout), max(settings.Quorum, 1)
+		if v.Coverable {
+			r.Task = &Task{For: settings.Task, Fence: p.Fence(shell.Confined)}
+		}
+		if route.Backend == Chat {
+			r.Approvers = p.approvers(route)
+		}
 		if r.Source.From.Via != ViaWorkflow { // which shows the card at its own prompt
 			r.Cards, r.Spare = r.Source.Postings(route.Chats, p.IsPerson), route.Spare
 		}
 	default:
 		r.State = Denied
 	}
+}
+
+// approvers returns the users and groups who decide in chat, or nil if anyone admitted to the card's chat may.
+func (p Policy) approvers(route Route) []string {
+	if named := p.Channel.Approval.Users; named.Set {
+		return named.List
+	}
+	return slices.DeleteFunc(slices.Clone(route.Chats), func(to string) bool { return !p.IsPerson(to) })
 }
 
 // Postings addresses a card to each of chats. One that goes to the requester's own chat goes in their thread.
@@ -94,7 +109,7 @@ type Decision struct {
 // Decide applies d to r, which stays Pending while its quorum is short. If d
 // has no effect, the error is a [Refusal]. Only a decision in chat needs p to be filled in.
 func (p Policy) Decide(r *Request, d Decision, now time.Time) error {
-	approve := d.Choice == channels.Approve || d.Choice == channels.ApproveHour
+	approve := d.Choice.Approves()
 	if err := p.MayDecide(r, d.By, approve); err != nil {
 		return err
 	}
@@ -103,7 +118,8 @@ func (p Policy) Decide(r *Request, d Decision, now time.Time) error {
 		return fmt.Errorf("%w: %s", ErrSettled, Status(r))
 	case !now.Before(r.Deadline):
 		return fmt.Errorf("%w: %s", ErrSettled, Status(&Request{State: TimedOut}))
-	case !approve && d.Choice != channels.Deny, d.Choice == channels.ApproveHour && !r.Grantable:
+	case !approve && d.Choice != channels.Deny, d.Choice == channels.ApproveHour && !r.Grantable,
+		d.Choice == channels.ApproveTask && r.Task == nil:
 		return ErrNoGrant
 	case approve && slices.ContainsFunc(r.Approvals, func(by Person) bool { return by.ID == d.By.ID }):
 		return ErrCounted
@@ -116,6 +132,9 @@ func (p Policy) Decide(r *Request, d Decision, now time.Time) error {
 	}
 	if r.Approvals = append(r.Approvals, d.By); suffice(r.Approvals, r.Quorum) {
 		r.State, r.Decided = Approved, now
+	}
+	if d.Choice == channels.ApproveTask { // which is offered only where one approval suffices
+		r.Task.Until = now.Add(r.Task.For)
 	}
 	return nil
 }

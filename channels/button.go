@@ -16,7 +16,7 @@ func (c Choice) Payload(requestID string) string {
 func ParsePayload(payload string) (c Choice, requestID string, ok bool) {
 	name, requestID, _ := strings.Cut(payload, ":")
 	c = Choice(name)
-	if requestID == "" || len(payload) > maxPayload || c != Approve && c != Deny && c != ApproveHour {
+	if requestID == "" || len(payload) > maxPayload || c.Label() == "" {
 		return "", "", false
 	}
 	return c, requestID, true

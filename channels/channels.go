@@ -91,6 +91,12 @@ type Directory interface {
 // Workspace is the group of full members of the bot's own Slack workspace.
 const Workspace = "workspace:"
 
+// A Namer knows what people call a user, a role or a group.
+type Namer interface {
+	// NameOf returns "" if it cannot tell.
+	NameOf(ctx context.Context, id string) string
+}
+
 // A Downloader can fetch what was attached to a message.
 type Downloader interface {
 	Download(ctx context.Context, a Attachment) (io.ReadCloser, error)

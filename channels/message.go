@@ -49,46 +49,6 @@ type Posted struct {
 	ID   string `json:"id"`
 }
 
-// Card asks for approval. All its strings are plain text, to be shown as they are.
-type Card struct {
-	RequestID string `json:"request_id"`
-	Title     string `json:"title"`
-	// Command is shown whole, in a fixed-width font. It is empty when it was
-	// too long for the card and went in the messages before it.
-	Command string   `json:"command,omitempty"`
-	Fields  []Field  `json:"fields"` // at most 10, with values of at most 200 characters
-	Status  string   `json:"status,omitempty"`
-	Buttons []Choice `json:"buttons,omitempty"` // none once settled
-}
-
-// Field is a labelled fact on a card.
-type Field struct {
-	Label string `json:"label"`
-	Value string `json:"value"`
-}
-
-// Choice is a button on a card.
-type Choice string
-
-// The buttons.
-const (
-	Approve     Choice = "approve"
-	Deny        Choice = "deny"
-	ApproveHour Choice = "hour"
-)
-
-// Label returns the text on the button.
-func (c Choice) Label() string {
-	switch c {
-	case Approve:
-		return "Approve"
-	case ApproveHour:
-		return "Approve for 1 h"
-	default:
-		return "Deny"
-	}
-}
-
 // Press is a tap on a card's button. Only Sender and Chat are vouched for by the platform.
 type Press struct {
 	RequestID string

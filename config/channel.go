@@ -158,6 +158,7 @@ type Approval struct {
 	Chat    string        `key:"approval_channel" is:"chat" doc:"The chat that gets cards; a user's id means their direct messages."`
 	Users   IDs           `key:"approval_users" is:"person" doc:"Who may approve."`
 	Timeout time.Duration `key:"approval_timeout" is:"positive" default:"5m" doc:"A request that is not answered by then is not run."`
+	Task    time.Duration `key:"approval_task" default:"30m" doc:"How long 'Approve task' lasts at most; 0 removes the button."`
 	Quorum  int           `key:"approval_quorum" range:"1 100" default:"1" doc:"How many different approvers must agree."`
 	Self    bool          `key:"approval_self" default:"true" doc:"Whether approvers may approve their own requests."`
 

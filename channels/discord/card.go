@@ -2,6 +2,7 @@ package discord
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/bwmarrin/discordgo"
@@ -23,7 +24,7 @@ func (p *post) showCard(card *channels.Card) {
 	switch {
 	case card.Command == "":
 	case !strings.Contains(card.Command, "```"):
-		lines = append(lines, codeBlock(card.Command, ""))
+		lines = append(lines, codeBlock(card.Command, card.Language()))
 	case channels.Units(literal(card.Command)) <= maxCardCommand:
 		// A block cannot hold a fence unaltered. Being exact matters more than the font.
 		lines = append(lines, literal(card.Command))
@@ -34,24 +35,37 @@ func (p *post) showCard(card *channels.Card) {
 	if card.Status != "" {
 		lines = append(lines, literal(channels.Cut(card.Status, maxCardStatus)))
 	}
-	p.Content = strings.Join(lines, "\n")
+	var lead []string
+	for _, f := range card.Lead {
+		lead = append(lead, "**"+literal(f.Label)+":** "+literal(f.Value))
+	}
+	fields := card.Fields
+	if p.Content = strings.Join(slices.Insert(slices.Clone(lines), 1, lead...), "\n"); channels.Units(p.Content) > maxContent {
+		p.Content, fields = strings.Join(lines, "\n"), slices.Concat(card.Lead, fields)
+	}
 
-	for _, f := range card.Fields {
+	for _, f := range fields {
 		details.Fields = append(details.Fields, &discordgo.MessageEmbedField{
 			Name: literal(f.Label), Value: cmp.Or(literal(strings.TrimSpace(f.Value)), "\u200b"), Inline: true,
 		})
 	}
-	if details.Description != "" || len(details.Fields) > 0 {
+	if card.Log != "" {
+		details.Fields = append(details.Fields, &discordgo.MessageEmbedField{Name: "Task", Value: codeBlock(card.Log, "")})
+	}
+	if card.SmallPrint != "" {
+		details.Footer = &discordgo.MessageEmbedFooter{Text: card.SmallPrint} // which has no markup
+	}
+	if details.Description != "" || len(details.Fields) > 0 || details.Footer != nil {
 		p.Embeds = append(p.Embeds, details)
 	}
 
 	var row discordgo.ActionsRow
 	for _, choice := range card.Buttons {
 		button := discordgo.Button{Label: choice.Label(), CustomID: choice.Payload(card.RequestID), Style: discordgo.SecondaryButton}
-		switch choice {
-		case channels.Approve:
+		switch card.Tone(choice) {
+		case channels.Inviting:
 			button.Style = discordgo.SuccessButton
-		case channels.Deny:
+		case channels.Alarming:
 			button.Style = discordgo.DangerButton
 		}
 		row.Components = append(row.Components, button)

@@ -74,16 +74,24 @@ func cardBlocks(card *channels.Card) []slack.Block {
 			body = append(body, section)
 		}
 	}
+	code := func(text string) {
+		if text != "" {
+			body = append(body, &slack.RichTextPreformatted{
+				Type:     slack.RTEPreformatted,
+				Elements: []slack.RichTextSectionElement{slack.NewRichTextSectionTextElement(text, nil)},
+			})
+		}
+	}
+	fields := func(list []channels.Field) {
+		for _, f := range list {
+			line(f.Label+": ", f.Value)
+		}
+	}
 	line(card.Title, "")
-	if card.Command != "" {
-		body = append(body, &slack.RichTextPreformatted{
-			Type:     slack.RTEPreformatted,
-			Elements: []slack.RichTextSectionElement{slack.NewRichTextSectionTextElement(card.Command, nil)},
-		})
-	}
-	for _, f := range card.Fields {
-		line(f.Label+": ", f.Value)
-	}
+	fields(card.Lead)
+	code(card.Command)
+	fields(card.Fields)
+	code(card.Log)
 	line(card.Status, "")
 
 	blocks := []slack.Block{slack.NewRichTextBlock("", body...)}
@@ -91,16 +99,19 @@ func cardBlocks(card *channels.Card) []slack.Block {
 	for _, choice := range card.Buttons {
 		label := slack.NewTextBlockObject(slack.PlainTextType, choice.Label(), false, false)
 		button := slack.NewButtonBlockElement(string(choice), choice.Payload(card.RequestID), label)
-		switch choice {
-		case channels.Approve:
+		switch card.Tone(choice) {
+		case channels.Inviting:
 			button.Style = slack.StylePrimary
-		case channels.Deny:
+		case channels.Alarming:
 			button.Style = slack.StyleDanger
 		}
 		buttons = append(buttons, button)
 	}
 	if len(buttons) > 0 {
 		blocks = append(blocks, slack.NewActionBlock("", buttons...))
+	}
+	if card.SmallPrint != "" {
+		blocks = append(blocks, slack.NewContextBlock("", slack.NewTextBlockObject(slack.PlainTextType, card.SmallPrint, false, false)))
 	}
 	return blocks
 }

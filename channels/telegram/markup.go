@@ -102,12 +102,22 @@ func inName(c byte) bool {
 func cardMarkup(c *channels.Card) string {
 	text := func(s string, units int) string { return inertText(channels.Cut(s, units)) }
 	lines := []string{"<b>" + text(c.Title, cardTitle) + "</b>"}
-	if c.Command != "" {
-		// Never cut, and with nothing left for Telegram to alter.
-		lines = append(lines, block(channels.Visible(c.Command), ""))
+	fields := func(list []channels.Field) {
+		for _, f := range list {
+			lines = append(lines, "<b>"+text(f.Label, cardLabel)+":</b> "+text(f.Value, cardValue))
+		}
 	}
-	for _, f := range c.Fields {
-		lines = append(lines, "<b>"+text(f.Label, cardLabel)+":</b> "+text(f.Value, cardValue))
+	code := func(text, language string) {
+		if text != "" { // never cut, and with nothing left for Telegram to alter
+			lines = append(lines, block(channels.Visible(text), language))
+		}
+	}
+	fields(c.Lead)
+	code(c.Command, c.Language())
+	fields(c.Fields)
+	code(c.Log, "")
+	if c.SmallPrint != "" {
+		lines = append(lines, "<i>"+text(c.SmallPrint, cardStatus)+"</i>")
 	}
 	if c.Status != "" {
 		lines = append(lines, "", text(c.Status, cardStatus))

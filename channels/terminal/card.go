@@ -23,22 +23,24 @@ func (t *Terminal) Ask(ctx context.Context, card channels.Card) (channels.Choice
 	if deaf {
 		return channels.Deny, ErrNobody
 	}
-	offersHour := slices.Contains(card.Buttons, channels.ApproveHour)
-	question := "Approve? [y/N] "
-	if offersHour {
-		question = "Approve? [y/N, h for an hour] "
+	keys, question := map[string]channels.Choice{"y": channels.Approve, "yes": channels.Approve}, "Approve? [y/N"
+	for _, extra := range []struct {
+		choice     channels.Choice
+		key, means string
+	}{{channels.ApproveTask, "t", "the whole task"}, {channels.ApproveHour, "h", "an hour"}} {
+		if slices.Contains(card.Buttons, extra.choice) {
+			keys[extra.key], question = extra.choice, question+", "+extra.key+" for "+extra.means
+		}
 	}
 	for {
-		answer, err := t.prompt(ctx, keyboard, question)
+		answer, err := t.prompt(ctx, keyboard, question+"] ")
 		switch answer = strings.ToLower(answer); {
 		case errors.Is(err, io.EOF):
 			return channels.Deny, nil
 		case err != nil:
 			return channels.Deny, err
-		case answer == "y", answer == "yes":
-			return channels.Approve, nil
-		case answer == "h" && offersHour:
-			return channels.ApproveHour, nil
+		case keys[answer] != "":
+			return keys[answer], nil
 		case answer == "", answer == "n", answer == "no":
 			return channels.Deny, nil
 		}
@@ -55,9 +57,8 @@ func draw(card channels.Card) string {
 	if n := strings.Count(card.Command, "\n") + 1; n > 10 {
 		fmt.Fprintf(&b, "\n  (%d lines; scroll up to read them all)", n)
 	}
-	for _, f := range card.Fields {
-		// These matter only where the approver is someone else, or answers later.
-		if !slices.Contains([]string{"Asked by", "Where", "Request", "Answer by"}, f.Label) {
+	for _, f := range slices.Concat(card.Lead, card.Fields) {
+		if f.Label != "Asked by" { // the approver is the one who asked
 			fmt.Fprintf(&b, "\n  %-12s %s", f.Label+":", f.Value)
 		}
 	}

@@ -23,12 +23,14 @@ func init() {
 	approve := &cobra.Command{
 		Use:     "approve ID",
 		Short:   "Let a request run",
-		Example: "  gateway approvals approve apr-1a2b3c4d\n  gateway approvals approve apr-1a2b3c4d --hour",
+		Example: "  gateway approvals approve apr-1a2b3c4d\n  gateway approvals approve apr-1a2b3c4d --task",
 		Args:    argsAsInUse,
 	}
 	hour := approve.Flags().Bool("hour", false, "also let the requester repeat this exact command for an hour")
+	task := approve.Flags().Bool("task", false, "also let the rest of its task's sandboxed commands and file changes run")
+	approve.MarkFlagsMutuallyExclusive("hour", "task")
 	approve.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, args []string) error {
-		return resolveRequest(ctx, daemon, web.Resolution{RequestID: args[0], Approved: true, AllowAlways: *hour, ScopeToArgs: *hour})
+		return resolveRequest(ctx, daemon, web.Resolution{RequestID: args[0], Approved: true, Task: *task, AllowAlways: *hour, ScopeToArgs: *hour})
 	})
 
 	deny := &cobra.Command{
@@ -65,9 +67,12 @@ func printPending(w io.Writer, pending []web.Pending) {
 		c := p.Context
 		fmt.Fprintf(w, "%s  %s left  from %s on %s\n", p.RequestID, roughly(time.Until(c.Deadline)), inert(c.Requester), inert(c.Where))
 		printQuoted(w, c.Command)
-		for _, fact := range [][2]string{{"folder", c.Folder}, {"confinement", c.Confinement}, {"hosts", strings.Join(c.Hosts, ", ")}, {"quorum", p.Progress}} {
+		for _, fact := range [][2]string{
+			{"question", c.Question}, {"the model says", c.Reason}, {"host", c.Host}, {"folder", c.Folder},
+			{"confinement", c.Confinement}, {"hosts", strings.Join(c.Hosts, ", ")}, {"quorum", p.Progress},
+		} {
 			if fact[1] != "" {
-				fmt.Fprintf(w, "  %s: %s\n", fact[0], inert(fact[1]))
+				fmt.Fprintf(w, "  %s: %s\n", fact[0], inert(strings.Join(strings.Fields(fact[1]), " ")))
 			}
 		}
 	}

@@ -71,7 +71,7 @@ func ChannelTools(ch *config.Channel, listed []string, uploads bool) []tools.Too
 	}
 	if ch.Shell.Allow && slices.Contains(listed, ExecuteCode) {
 		add(ExecuteCode, "Run Python code, and return what it prints.",
-			`"required":["code"],"properties":{"code":{"type":"string","minLength":1}}`, tools.Critical)
+			`"required":["code"],"properties":{"code":{"type":"string","minLength":1},`+tools.ReasonProperty+`}`, tools.Critical)
 	}
 	if chosen := slices.Contains(listed, SendFile); uploads && (chosen || ch.Shell.Allow) {
 		risk := tools.Medium // it reads the workspace, which otherwise takes a command
@@ -79,17 +79,17 @@ func ChannelTools(ch *config.Channel, listed []string, uploads bool) []tools.Too
 			risk = tools.Safe
 		}
 		add(SendFile, "Upload a file from the workspace to this chat.",
-			`"required":["filepath"],"properties":{"filepath":{"type":"string","minLength":1}}`, risk).ShowsFile = true
+			`"required":["filepath"],"properties":{"filepath":{"type":"string","minLength":1},`+tools.ReasonProperty+`}`, risk).ShowsFile = true
 	}
 	for _, c := range ch.Commands {
 		add(c.Name, cmp.Or(c.Description, "Run the operator's command "+c.Name+"."),
-			`"properties":{"args":{"type":"array","items":{"type":"string"},"description":"Its arguments, taken literally."}}`, tools.Critical).Source = NamedSource
+			`"properties":{"args":{"type":"array","items":{"type":"string"},"description":"Its arguments, taken literally."},`+tools.ReasonProperty+`}`, tools.Critical).Source = NamedSource
 	}
 	return list
 }
 
 func commandSchema(ch *config.Channel) string {
-	properties := `"command":{"type":"string","minLength":1},` +
+	properties := `"command":{"type":"string","minLength":1},` + tools.ReasonProperty + "," +
 		`"cwd":{"type":"string","description":"The folder to start in. The default is the workspace."},` +
 		`"timeout":{"type":"number","exclusiveMinimum":0,"description":"Seconds, to lower the time limit."},` +
 		`"unconfined":{"type":"boolean","description":"Leave the sandbox, if it has refused what the task needs. A person must always approve this."},`

@@ -21,6 +21,7 @@ type Record struct {
 	Confinement string   `json:"confinement,omitempty"`
 	Why         string   `json:"why"`
 	ApprovedBy  []string `json:"approved_by,omitempty"`
+	Task        string   `json:"task,omitempty"` // the request, perhaps this one, whose approval covers its whole task
 	DeniedBy    string   `json:"denied_by,omitempty"`
 	Reason      string   `json:"reason,omitempty"`
 	Ending      string   `json:"ending,omitempty"`
@@ -39,6 +40,9 @@ func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) e
 	}
 	for _, by := range r.Approvals {
 		detail.ApprovedBy = append(detail.ApprovedBy, by.String())
+	}
+	if detail.Task = r.Under; r.Task != nil && !r.Task.Until.IsZero() {
+		detail.Task = r.ID
 	}
 	if r.DeniedBy != nil {
 		detail.DeniedBy = r.DeniedBy.String()

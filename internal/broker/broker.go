@@ -10,13 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"gateway/approval"
-	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/store"
 	"gateway/internal/telemetry/metrics"
@@ -27,8 +25,10 @@ const MaxPending = 20
 
 // Courier queues messages in the transaction that causes them.
 type Courier interface {
-	// Tell writes to the place where a request was made.
-	Tell(tx *store.Tx, r *approval.Request, markdown string) error
+	// Tell writes plain text to the place where a request was made.
+	Tell(tx *store.Tx, r *approval.Request, text string) error
+	// ShowWaiting has the requester shown who is being asked.
+	ShowWaiting(tx *store.Tx, r *approval.Request) error
 	// ShowCard has one copy of a request's card posted, or brought up to date.
 	ShowCard(tx *store.Tx, r *approval.Request, card approval.Posting) error
 }
@@ -56,19 +56,24 @@ func (b *Broker) Open(tx *store.Tx, p approval.Policy, v approval.Verdict, r *ap
 	if err := tx.AddRequest(r); err != nil {
 		return err
 	}
-	if r.State != approval.Pending {
-		return b.record(tx, r, string(r.State), r.Source.From.ID)
-	}
-	advice, err := advise(tx, p, v, r)
-	if err != nil {
-		return err
-	}
-	if notice := waitingNotice(p, r, advice); notice != "" && r.Turn != 0 {
-		if err := b.courier.Tell(tx, r, notice); err != nil {
+	if r.Under != "" {
+		if err := b.changeTask(tx, r.Under, func(t *approval.Task) { t.Add(r) }); err != nil {
 			return err
 		}
 	}
-	return errors.Join(b.record(tx, r, "requested", r.Source.From.ID), b.announce(tx, r))
+	if r.State != approval.Pending {
+		return b.record(tx, r, string(r.State), r.Source.From.ID)
+	}
+	if v.Advice != "" { // which may name the request, so it comes after the id
+		var err error
+		if r.Advice, err = advise(tx, p, v, r); err != nil {
+			return err
+		}
+		if err := tx.SaveRequest(r, r.State); err != nil {
+			return err
+		}
+	}
+	return errors.Join(b.courier.ShowWaiting(tx, r), b.record(tx, r, "requested", r.Source.From.ID), b.announce(tx, r))
 }
 
 // BusyError reports that a request cannot be made or started until others have ended.
@@ -97,29 +102,6 @@ func checkLock(tx *store.Tx, r *approval.Request) error {
 		return err
 	}
 	return BusyError(fmt.Sprintf("/%s is already running, for %s, and one copy runs at a time", holder.Action.Tool, holder.Source.From))
-}
-
-// waitingNotice tells the requester who is being asked, unless they can see the card.
-func waitingNotice(p approval.Policy, r *approval.Request, advice string) string {
-	if slices.ContainsFunc(r.Cards, func(c approval.Posting) bool { return r.Source.Is(c.To) }) {
-		return advice
-	}
-	notice := fmt.Sprintf("Waiting up to %s for approval from %s. Request %s.",
-		approval.Duration(p.Channel.Approval.Timeout), channels.Escape(p.DescribeApprovers()), channels.Span(r.ID))
-	if q := r.Target.Connection; q != nil {
-		notice = "The command wants to connect to " + channels.Span(q.String()) + ". " + notice
-	}
-	if r.Backend == approval.Queue {
-		notice += " " + queueAdvice(r)
-	}
-	if advice != "" {
-		notice += "\n\n" + advice
-	}
-	return notice
-}
-
-func queueAdvice(r *approval.Request) string {
-	return "It can be decided in the console, or on the server with " + channels.Span("gateway approvals approve "+r.ID) + "."
 }
 
 // announce brings every view of r outside the store up to date.

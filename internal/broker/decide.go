@@ -22,11 +22,21 @@ func (b *Broker) Decide(ctx context.Context, id string, p approval.Policy, d app
 }
 
 // DecideIn is [Broker.Decide] within a transaction. A refusal leaves tx as it was.
-func (b *Broker) DecideIn(tx *store.Tx, id string, p approval.Policy, d approval.Decision) (approval.Request, error) {
-	r, err := tx.LockRequest(id)
+func (b *Broker) DecideIn(tx *store.Tx, id string, p approval.Policy, d approval.Decision) (r approval.Request, err error) {
+	if d.Choice == channels.Stop {
+		r, err = b.stopTask(tx, id, p, d.By)
+	} else {
+		r, err = b.decide(tx, id, p, d)
+	}
 	if errors.Is(err, store.ErrNotFound) {
-		return r, approval.ErrNoRequest
-	} else if err != nil {
+		err = approval.ErrNoRequest
+	}
+	return r, err
+}
+
+func (b *Broker) decide(tx *store.Tx, id string, p approval.Policy, d approval.Decision) (approval.Request, error) {
+	r, err := tx.LockRequest(id)
+	if err != nil {
 		return r, err
 	}
 	now, actor := time.Now(), d.By.Actor()
@@ -36,7 +46,10 @@ func (b *Broker) DecideIn(tx *store.Tx, id string, p approval.Policy, d approval
 	if r.State == approval.Pending {
 		return r, errors.Join(tx.SaveRequest(&r, approval.Pending), b.record(tx, &r, "voted", actor), b.refreshCards(tx, &r))
 	}
-	if err := b.moved(tx, &r, approval.Pending, actor); err != nil || d.Choice != channels.ApproveHour {
+	switch err := b.moved(tx, &r, approval.Pending, actor); {
+	case err == nil && d.Choice == channels.ApproveTask:
+		return r, b.beginTask(tx, &r)
+	case err != nil, d.Choice != channels.ApproveHour:
 		return r, err
 	}
 	g := approval.GrantFor(&r, r.Approvals[len(r.Approvals)-1], now)

@@ -47,8 +47,8 @@ func (b *Broker) CardFailed(tx *store.Tx, id, to string) error {
 		r.Cards, r.Spare = r.Source.Postings(r.Spare, func(string) bool { return true }), nil
 		next = b.refreshCards(tx, &r)
 	case b.config().Gateway.ControlPlane:
-		r.Backend = approval.Queue
-		next = b.courier.Tell(tx, &r, "I could not deliver the approval card, so the request waits in the queue. "+queueAdvice(&r))
+		r.Backend, r.Advice = approval.Queue, "I could not deliver the approval card, so the request waits in the queue."
+		next = b.courier.ShowWaiting(tx, &r)
 	default:
 		r.Reason = "the approval card could not be delivered"
 		return b.move(tx, &r, approval.Cancelled, "")

@@ -36,7 +36,10 @@ type Circumstances struct {
 	Channel     string    `json:"channel"`
 	Requester   string    `json:"requester"`
 	Where       string    `json:"where"`
+	Question    string    `json:"question,omitempty"`
+	Reason      string    `json:"reason,omitempty"` // the model's words
 	Command     string    `json:"command"`
+	Host        string    `json:"host,omitempty"`
 	Folder      string    `json:"folder,omitempty"`
 	Confinement string    `json:"confinement,omitempty"`
 	Hosts       []string  `json:"hosts,omitempty"` // approved with the command
@@ -51,6 +54,7 @@ func Announce(r *approval.Request) Announcement {
 		AgentName: o.Agent, RiskLevel: r.Action.Risk, SessionID: o.Channel + ":" + o.Chat + ":" + o.Thread,
 		Context: Circumstances{
 			Channel: o.Channel, Requester: o.From.String(), Where: o.Where(), Command: r.Subject(),
+			Question: o.Question, Reason: r.Action.Reason, Host: r.Target.Host,
 			Folder: r.Target.Dir, Confinement: r.Target.Confinement, Hosts: r.Target.Hosts, Deadline: r.Deadline,
 		},
 	}

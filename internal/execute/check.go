@@ -16,6 +16,7 @@ import (
 	"gateway/internal/agent"
 	"gateway/internal/agent/pii"
 	"gateway/internal/tools"
+	"gateway/internal/tools/files"
 	"gateway/shell"
 )
 
@@ -30,10 +31,12 @@ const runCodeVariable = `python3 -c 'exec(compile(__import__("os").environ.pop("
 // check refuses a call that is not well formed, or that a plugin objects to.
 func (a *attempt) check(ctx context.Context) error {
 	if a.Command == nil {
-		if err := a.Tool.Check(a.Arguments); err != nil {
+		var arguments string
+		a.reason, arguments = a.splitReason()
+		if err := a.Tool.Check(arguments); err != nil {
 			return a.reject(BadArguments + err.Error())
 		}
-		if mark := a.standIn(); mark != "" {
+		if mark := a.standIn(arguments); mark != "" {
 			return a.reject(fmt.Sprintf("Not run: it holds a secret, or the mark %s that hides one, so it would not do what was meant. "+
 				"Leave that text out. To change a file that has a secret in it, edit only the other lines.", mark))
 		}
@@ -49,12 +52,12 @@ func (a *attempt) check(ctx context.Context) error {
 
 // standIn returns the mark, if the arguments have one, that masking or redaction has put in place of
 // other text. What people and models write is masked before it is stored, so the true bytes are gone.
-func (a *attempt) standIn() string {
-	if strings.Contains(a.Arguments, secret.Masked) {
+func (a *attempt) standIn(arguments string) string {
+	if strings.Contains(arguments, secret.Masked) {
 		return secret.Masked
 	}
 	if settings := a.Held.Config.Agent(a.Source.Agent); settings != nil && settings.RedactPII {
-		return pii.MarkIn(a.Arguments)
+		return pii.MarkIn(arguments)
 	}
 	return ""
 }
@@ -73,9 +76,10 @@ func (a *attempt) describe(p *plan) error {
 	p.call = approval.Call{Names: a.Tool.Names(), Dangerous: risk != tools.Safe}
 	p.request = approval.Request{
 		Kind: approval.ToolCall, Turn: a.Turn, CallIndex: a.Index, Source: a.Source,
-		Action: approval.Action{Tool: a.Tool.ModelName, Arguments: a.Mask.Mask(a.Arguments), Risk: risk.String()},
+		Action: approval.Action{Tool: a.Tool.ModelName, Arguments: a.Mask.Mask(a.Arguments), Risk: risk.String(), Reason: a.reason},
 	}
 	if a.Tool.Run != nil {
+		a.preview(p)
 		return nil
 	}
 	var args agent.CommandArguments
@@ -83,6 +87,7 @@ func (a *attempt) describe(p *plan) error {
 		return err
 	}
 	p.request.Kind, p.call.Unconfined, p.call.ReadOnly = approval.Command, args.Unconfined, args.ReadOnly
+	p.call.Routine = a.ByModel && a.Tool.Source != agent.NamedSource && !files.NamesSecret(args.Command+args.Code)
 	if a.Command != nil {
 		p.command, p.call.Script, p.call.Dir = *a.Command, args.Command, a.Command.Dir
 	} else if err := a.describeCommand(p, args); err != nil {
@@ -107,11 +112,12 @@ func (a *attempt) describeCommand(p *plan, args agent.CommandArguments) (err err
 			c.Timeout = named.Timeout
 		}
 		p.call.Named, p.request.Kind, p.request.Limits.Lock = named, approval.NamedCommand, lockOf(cfg, ch, named)
-		p.request.Action.Args = a.maskAll(c.Args)
+		p.request.Action.Args, p.request.Action.Description = a.maskAll(c.Args), a.Mask.Mask(named.Description)
 	case a.Tool.Name == agent.ExecuteCode:
 		c.Script = shell.Quote("python3", "-c", args.Code)
 	}
 	if args.Timeout > 0 {
+		p.cut = args.Timeout > c.Timeout.Seconds()
 		c.Timeout = min(c.Timeout, max(time.Duration(min(args.Timeout, 1e6)*float64(time.Second)), time.Millisecond))
 	}
 	switch text := c.Script + strings.Join(c.Args, " "); {

@@ -36,8 +36,9 @@ type Places interface {
 
 // Call is something that a model, a person, a schedule or a workflow wants done.
 type Call struct {
-	Source approval.Source
-	Stale  bool // see [approval.Asker]
+	Source  approval.Source
+	Stale   bool // see [approval.Asker]
+	ByModel bool // and not typed, or written by the operator
 	// Turn is zero for a call that belongs to none. Index counts the turn's calls before it.
 	Turn  int64
 	Index int
@@ -88,7 +89,7 @@ func (x *Executor) Do(ctx context.Context, c Call, caller Caller) (Result, error
 	for {
 		result, err := a.try(ctx)
 		switch {
-		case errors.Is(err, errReloaded), errors.Is(err, shell.ErrNotSent):
+		case errors.Is(err, errReloaded), errors.Is(err, broker.ErrTaskOver), errors.Is(err, shell.ErrNotSent):
 		case err != nil && a.unsent:
 			return result, a.withdraw(a.Mask.Mask(err.Error()), err) // or it would stay started
 		default:
@@ -102,8 +103,9 @@ type attempt struct {
 	*Executor
 	Call
 	caller Caller
-	resent bool // a place has already vanished under this call
-	unsent bool // its request is started, and its command is known not to have been sent
+	reason string // the model's
+	resent bool   // a place has already vanished under this call
+	unsent bool   // its request is started, and its command is known not to have been sent
 }
 
 // try makes the call under the newest config.

@@ -104,6 +104,7 @@ func (f *fixture) use(cfg *config.Config) {
 }
 
 func (*fixture) Tell(*store.Tx, *approval.Request, string) error               { return nil }
+func (*fixture) ShowWaiting(*store.Tx, *approval.Request) error                { return nil }
 func (*fixture) ShowCard(*store.Tx, *approval.Request, approval.Posting) error { return nil }
 
 func (f *fixture) Prepare(context.Context, target.Target, func(string)) (shell.Runner, error) {

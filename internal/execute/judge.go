@@ -24,6 +24,11 @@ type plan struct {
 	request    approval.Request // what is shown and stored, with secrets masked
 	command    shell.Command    // the real bytes
 	wanted     []string         // the hosts that the command names
+	cut        bool             // it asked for more time than it gets
+
+	// For a change to a file: what stands for the file as it is, or why the change cannot be made.
+	before     string
+	impossible error
 }
 
 // clear returns a plan that may start. If there is none, it refuses the call or asks a person.
@@ -32,6 +37,8 @@ func (a *attempt) clear(ctx context.Context) (*plan, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case p.impossible != nil && p.verdict.Outcome != approval.Deny: // which spares a person the question
+		return nil, a.reject("Error: " + a.Mask.Mask(p.impossible.Error()))
 	case a.Request != nil:
 		return p, a.recheck(ctx, p)
 	case p.verdict.Outcome == approval.Ask:
@@ -62,6 +69,9 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if asker.Task, err = a.task(ctx, p, now); err != nil {
+		return nil, err
+	}
 	p.verdict = policy.Judge(asker, p.call, grants, now)
 
 	r, c := &p.request, &p.command
@@ -73,11 +83,12 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 			r.Action.Script = a.Mask.Mask(named.Shown)
 		}
 		r.Target.Dir, r.Target.Mode, r.Target.Confinement = a.Mask.Mask(c.Dir), c.Mode, policy.Confinement(c.Mode)
+		r.Target.Host = policy.HostName()
 		r.Limits.Timeout, r.Limits.Detach = c.Timeout, c.Detach
 		a.planNetwork(p)
 	}
 	r.Digest = digest(a.Source.Channel, a.Source.Agent, a.Tool.Source, a.Tool.Name, a.Arguments,
-		c.Script, c.Args, c.Env, c.Dir, p.passedVariables(), p.wanted, c.Network.Listed)
+		c.Script, c.Args, c.Env, c.Dir, p.passedVariables(), p.wanted, c.Network.Listed, p.before)
 	return p, nil
 }
 
@@ -113,6 +124,26 @@ func (p *plan) grants(ctx context.Context, asker approval.Asker, now time.Time) 
 	}), err
 }
 
+// task returns the request whose task approval stands for the call's turn, or "".
+func (a *attempt) task(ctx context.Context, p *plan, now time.Time) (string, error) {
+	if !p.call.Routine {
+		return "", nil
+	}
+	read := p.generation.Store.Read(ctx)
+	id, err := read.Task(a.Turn)
+	if err != nil || id == "" {
+		return "", err
+	}
+	r, err := read.Request(id)
+	if err != nil {
+		return "", err
+	}
+	if approver, err := p.today(ctx, r.Approvals[0]); err == nil && p.policy.TaskStands(&r, approver, a.Source.Agent, now) {
+		return id, nil
+	}
+	return "", nil // an approver who cannot be looked up is asked again
+}
+
 // today says who someone that once decided is now.
 func (p *plan) today(ctx context.Context, by approval.Person) (approval.Person, error) {
 	_, person, err := p.generation.Identify(ctx, p.policy.Channel, by)
@@ -143,11 +174,13 @@ func changed(was, now *approval.Request) string {
 	switch {
 	case was.Source.Agent != now.Source.Agent:
 		return "the agent that answers here" + what
-	case was.Target.Dir != now.Target.Dir:
+	case was.Target.Dir != now.Target.Dir && was.Kind != approval.ToolCall:
 		return "the folder that it would start in" + what
 	case was.Digest == now.Digest,
 		was.Digest == "" && was.Action.Script == now.Action.Script && slices.Equal(was.Action.Args, now.Action.Args):
 		return ""
+	case was.Action.Summary != "":
+		return "the file" + what
 	case was.Kind == approval.NamedCommand:
 		return "/" + was.Action.Tool + " has been changed or removed"
 	}

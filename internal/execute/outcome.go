@@ -78,8 +78,8 @@ func (a *attempt) resume(now time.Time) error {
 		return a.withdraw(why, &Refusal{"That command was approved, but not run: " + why + ". Ask again if you still need it.", Denied})
 	case approval.Started:
 		return a.Lost(r, a.caller)
-	case approval.Denied:
-		return denied(deniedText, r.Reason)
+	case approval.Denied: // by a person, since one that policy denies is never waited for
+		return denied(fmt.Sprintf("%s Denied by %s: %s.", deniedText, r.DeniedBy.Called(), r.Headline()), r.Reason)
 	case approval.TimedOut:
 		return denied("Nobody approved that command in time, so it was not run.", "")
 	case approval.Cancelled:
@@ -120,6 +120,9 @@ func (a *attempt) reject(why string) error {
 
 // outdated refuses a call that was approved, but no longer is what was approved, or no longer may run.
 func (a *attempt) outdated(why string) error {
+	if a.Request.Action.Summary != "" { // the model can look again, and propose what now fits
+		return a.withdraw(why, &Refusal{"That change was approved, but not made: " + why + ".", Rejected})
+	}
 	return a.withdraw(why, denied("That command was approved, but not run: the settings have changed since.", why))
 }
 

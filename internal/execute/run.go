@@ -70,7 +70,7 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 		Reached: a.maskAll(exit.Reached), Refused: a.maskAll(exit.Refused),
 	})
 	result.Exit, result.Whole = exit, output
-	result.Footer = strings.TrimSpace(a.footer(result) + "\n" + a.reportHosts(p, gate, exit))
+	result.Footer = strings.TrimSpace(a.footer(p, result) + "\n" + a.reportHosts(p, gate, exit))
 	return result, nil
 }
 
@@ -102,10 +102,13 @@ func (a *attempt) record(ctx context.Context, ended approval.Result) Result {
 	return result
 }
 
-func (a *attempt) footer(r Result) string {
+func (a *attempt) footer(p *plan, r Result) string {
 	footer := strings.ToUpper(r.Ending[:1]) + r.Ending[1:] + "."
 	if len(r.Exit.Killed) > 0 {
-		footer += " Still running, and ended with it: " + a.Mask.Mask(strings.Join(r.Exit.Killed, ", ")) + "."
+		footer += " Stopped what it had left running: " + a.Mask.Mask(strings.Join(r.Exit.Killed, ", ")) + "."
+	}
+	if p.cut {
+		footer += " Its timeout was cut to " + approval.Duration(p.command.Timeout) + ", the most that is allowed here."
 	}
 	for _, hint := range r.Exit.Hints {
 		footer += "\n" + a.Mask.Mask(hint)

@@ -92,6 +92,22 @@ func download(ctx context.Context, from channels.Adapter, a channels.Attachment,
 	}
 	defer body.Close()
 	_ = os.MkdirAll(workspace, 0o700) // it may have been deleted; a failure shows next
+	return create(workspace, name, func(out io.Writer) error {
+		n, err := io.Copy(out, io.LimitReader(body, MaxFile+1))
+		if n > MaxFile {
+			return errTooLarge
+		}
+		return err
+	})
+}
+
+// SaveFile puts a file beside a turn's attachments, where it lasts as long as they do. It returns its path within the workspace.
+func SaveFile(workspace string, turn int64, name string, write func(io.Writer) error) (string, error) {
+	file := path.Join(attachmentsDir, fmt.Sprint(turn), name)
+	return file, create(workspace, file, write)
+}
+
+func create(workspace, name string, write func(io.Writer) error) error {
 	root, err := os.OpenRoot(workspace)
 	if err != nil {
 		return err
@@ -105,11 +121,7 @@ func download(ctx context.Context, from channels.Adapter, a channels.Attachment,
 	if err != nil {
 		return err
 	}
-	n, err := io.Copy(spool.Wrap(out), io.LimitReader(body, MaxFile+1))
-	if n > MaxFile {
-		err = errTooLarge
-	}
-	if err = errors.Join(err, out.Close()); err != nil {
+	if err = errors.Join(write(spool.Wrap(out)), out.Close()); err != nil {
 		_ = root.Remove(name) // the first error is the one to report
 	}
 	return err

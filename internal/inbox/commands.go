@@ -19,7 +19,7 @@ var builtinMenu = []channels.MenuItem{
 	{Name: "run", Description: "Run a shell command", TakesText: true},
 	{Name: "stop", Description: "Stop what is running or waiting"},
 	{Name: "new", Description: "Start the conversation afresh"},
-	{Name: "approve", Description: "Approve a request by its id", TakesText: true},
+	{Name: "approve", Description: "Approve a request by its id; add task to approve its whole task", TakesText: true},
 	{Name: "deny", Description: "Deny a request by its id, with a reason if you like", TakesText: true},
 	{Name: "grants", Description: "List what may run without asking"},
 	{Name: "revoke", Description: "End a grant by its id", TakesText: true},
@@ -156,14 +156,7 @@ func (o order) stopTurns(turns []store.OpenTurn) (stopped int, err error) {
 			continue
 		}
 		stopped++
-		if err := o.tx.StopTurn(t); err != nil {
-			return 0, err
-		}
-		r, err := o.tx.LastRequest(t.ID)
-		if err == nil {
-			err = o.inbox.Broker.Cancel(o.tx, r.ID, o.asker.ID, "")
-		}
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if err := o.inbox.Broker.Stop(o.tx, t, o.asker.ID); err != nil {
 			return 0, err
 		}
 	}
@@ -185,6 +178,9 @@ func (o order) decide(choice channels.Choice) (string, error) {
 	id, reason := firstWord(o.command.text)
 	if id == "" {
 		return fmt.Sprintf("Give the id on the card, as in `%s%s apr-1a2b3c4d`.", o.prefix(), choice), nil
+	}
+	if choice == channels.Approve && strings.EqualFold(reason, "task") {
+		choice = channels.ApproveTask
 	}
 	d := approval.Decision{Choice: choice, Reason: reason, By: o.asker.Person}
 	r, err := o.inbox.Broker.DecideIn(o.tx, strings.ToLower(unfence(id)), o.policy, d)

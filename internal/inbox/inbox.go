@@ -125,6 +125,8 @@ func (in *Inbox) enqueue(tx *store.Tx, a *arrival, hire Hire) (row store.Turn, e
 		return row, in.Workers.Overheard(tx, row, a.Question)
 	case row.State != store.Done && len(a.Message.Unread) > 0:
 		return row, in.Outbox.Say(tx, outbox.To(a.Source, row.ID), unreadNotice(a.Message))
+	case row.State == store.Queued && from.Via == approval.ViaChat:
+		return row, in.acknowledge(tx, a, row, open)
 	case answer == nil:
 		return row, nil
 	}

@@ -24,10 +24,11 @@ const (
 // Draft shows that an answer is on its way: first a typing sign, then one
 // message that is edited as the answer grows. One goroutine uses it at a time.
 type Draft struct {
-	outbox *Outbox
-	lane   *lane
-	to     Recipient
-	source atomic.Pointer[func() string]
+	outbox   *Outbox
+	lane     *lane
+	to       Recipient
+	isStatus bool // it is the turn's status message, which outlasts the draft
+	source   atomic.Pointer[func() string]
 
 	// A timer drives the draft, so that one that waits holds no goroutine.
 	mu              sync.Mutex // held for the whole of a tick
@@ -40,8 +41,10 @@ type Draft struct {
 }
 
 // Draft starts a draft, which must be closed. It shows nothing in its first half second.
-func (o *Outbox) Draft(ctx context.Context, to Recipient) *Draft {
-	d := &Draft{outbox: o, lane: o.lane(to.Channel), to: to}
+func (o *Outbox) Draft(ctx context.Context, to Recipient) *Draft { return o.draft(ctx, to, false) }
+
+func (o *Outbox) draft(ctx context.Context, to Recipient, isStatus bool) *Draft {
+	d := &Draft{outbox: o, lane: o.lane(to.Channel), to: to, isStatus: isStatus, hadText: isStatus}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.timer = time.AfterFunc(draftDelay, func() { d.tick(context.WithoutCancel(ctx)) })
@@ -79,6 +82,9 @@ func (d *Draft) tick(ctx context.Context) {
 		return
 	}
 	pause := draftTick
+	if d.isStatus { // which reads the store each time
+		pause = draftEvery
+	}
 	if err := d.refresh(ctx, time.Now()); err != nil {
 		d.outbox.log.Debug("a draft failed", zap.String("channel", d.to.Channel), zap.Int64("turn", d.to.Turn), zap.Error(err))
 		// A post that failed may have landed, and another would be a second copy.
@@ -120,17 +126,32 @@ func (d *Draft) refresh(ctx context.Context, now time.Time) error {
 		return nil
 	}
 	m := channels.Outgoing{To: d.to.Address, ReplyTo: d.to.ReplyTo, Text: &parts[0]}
-	if d.posted == nil {
-		at, err := d.lane.adapter.Send(ctx, m)
-		if err != nil {
-			return err
-		}
-		d.posted = &at
-	} else if err := editor.Edit(ctx, *d.posted, m); err != nil {
+	if err := d.put(ctx, editor, m); err != nil {
 		return err
 	}
 	d.shown, d.due = text, now.Add(draftEvery)
 	return nil
+}
+
+// put edits the draft's message, or posts it if there is none.
+func (d *Draft) put(ctx context.Context, editor channels.Editor, m channels.Outgoing) (err error) {
+	if d.posted == nil && d.isStatus {
+		if d.posted, err = d.outbox.statusMessage(ctx, d.to.Turn); err != nil {
+			d.posted = nil
+			return err
+		}
+	}
+	if d.posted != nil {
+		return editor.Edit(ctx, *d.posted, m)
+	}
+	at, err := d.lane.adapter.Send(ctx, m)
+	if err != nil {
+		return err
+	}
+	if d.posted = &at; !d.isStatus {
+		return nil
+	}
+	return d.outbox.store.Write(ctx, func(tx *store.Tx) error { return tx.SetStatusMessage(d.to.Turn, at.Chat, at.ID) })
 }
 
 // chatIsClear keeps a draft from overtaking, or delaying, what is stored for its chat.
@@ -141,7 +162,7 @@ func (d *Draft) chatIsClear(ctx context.Context) bool {
 
 func (d *Draft) typing(ctx context.Context, now time.Time) error {
 	typist, ok := d.lane.adapter.(channels.Typist)
-	if !ok || d.posted != nil || now.Before(d.nextTyping) || !d.lane.spare(now) {
+	if !ok || d.isStatus || d.posted != nil || now.Before(d.nextTyping) || !d.lane.spare(now) {
 		return nil
 	}
 	d.nextTyping = now.Add(typingEvery)

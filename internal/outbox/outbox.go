@@ -77,6 +77,8 @@ type parcel struct {
 	Replaces  *channels.Posted `json:"replaces,omitempty"`
 	// IsCard has the card drawn when it is sent, as its request then stands.
 	IsCard bool `json:"is_card,omitempty"`
+	// Status has the turn's status message drawn when it is sent.
+	Status StatusUpdate `json:"status,omitempty"`
 }
 
 // Say queues Markdown, as one message or several.
@@ -113,8 +115,8 @@ func (o *Outbox) say(tx *store.Tx, to Recipient, draft *channels.Posted, markdow
 }
 
 // Tell implements [broker.Courier].
-func (o *Outbox) Tell(tx *store.Tx, r *approval.Request, markdown string) error {
-	return o.Say(tx, To(r.Source, r.Turn), markdown)
+func (o *Outbox) Tell(tx *store.Tx, r *approval.Request, text string) error {
+	return o.Say(tx, To(r.Source, r.Turn), channels.Escape(text))
 }
 
 // ShowCard implements [broker.Courier]. A command that is too long for the
@@ -123,6 +125,12 @@ func (o *Outbox) ShowCard(tx *store.Tx, r *approval.Request, card approval.Posti
 	to := Recipient{Channel: r.Source.Channel, Address: channels.Address{Chat: card.To, Thread: card.Thread}, Direct: card.Direct, Turn: r.Turn}
 	to.Person = r.Source.From.ID
 	isNew := r.State == approval.Pending && len(r.Approvals) == 0
+	// A card is drawn when it is sent, so one update behind the one that may be under way is enough.
+	if r.Task.Open() && r.Task.Count > 0 {
+		if waiting, err := tx.CardDeliveries(to.Channel, to.Chat, r.ID); err != nil || waiting > 1 {
+			return err
+		}
+	}
 	if l := o.lane(to.Channel); isNew && l != nil && !l.fitsCard(r.Subject()) {
 		text := "The command of request " + channels.Span(r.ID) + ":\n" + channels.Code(r.Subject())
 		if err := o.say(tx, to, nil, text, r.ID); err != nil {

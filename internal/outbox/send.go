@@ -111,6 +111,8 @@ func (s sender) settle(tx *store.Tx, d store.Delivery, p parcel, at channels.Pos
 	case failure != nil && p.File != nil:
 		to := Recipient{d.Channel, p.To, p.Direct, p.ReplyTo, d.Turn, d.Person}
 		err = s.Say(tx, to, "I could not upload "+channels.Span(p.File.Name)+".")
+	case p.Status != "" && at.ID != "":
+		err = tx.SetStatusMessage(d.Turn, at.Chat, at.ID)
 	case p.IsCard && at.ID != "":
 		err = s.broker.CardPosted(tx, d.Request, d.Chat, at)
 	}
@@ -163,6 +165,11 @@ func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (at cha
 func (s sender) attempt(d store.Delivery, p parcel) (channels.Posted, error) {
 	if d.Request != "" {
 		if wanted, err := s.fillCard(d, &p); !wanted {
+			return channels.Posted{}, err
+		}
+	}
+	if p.Status != "" {
+		if wanted, err := s.fillStatus(d, &p); !wanted {
 			return channels.Posted{}, err
 		}
 	}

@@ -53,6 +53,7 @@ func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
 	done.Halted, _ = tx.change(`UPDATE inbox SET halt = 'restored' WHERE state <> 'done' AND halt = ''
 		AND id NOT IN (SELECT turn_id FROM requests WHERE state = 'pending' AND parent = '')`)
 	done.Grants, _ = tx.change(`DELETE FROM grants WHERE expires_at > $1`, time.Now().UnixMilli()) // they may have been revoked
+	_ = tx.exec(`UPDATE inbox SET task = '' WHERE state <> 'done'`)                                // and tasks stopped
 	// Old notes would have schedules fire again, ended logins and used codes work again, and messages fetched again.
 	_ = tx.exec(`DELETE FROM notes WHERE scope IN ('schedule', 'login', 'claim') OR scope LIKE 'channel:%'`)
 	backlog, _ := tx.Backlog()

@@ -92,18 +92,21 @@ type OpenTurn struct {
 	Conversation int64
 	Sender       string
 	State        TurnState
+	Received     time.Time
 }
 
-func (t *OpenTurn) columns() []any { return []any{&t.ID, &t.Conversation, &t.Sender, &t.State} }
+func (t *OpenTurn) columns() []any {
+	return []any{&t.ID, &t.Conversation, &t.Sender, &t.State, fromMillis{&t.Received}}
+}
 
 // OpenTurns returns a conversation's unfinished turns, oldest first.
 func (r Reader) OpenTurns(conversation int64) ([]OpenTurn, error) {
-	return all(r, (*OpenTurn).columns, `SELECT id, conversation_id, sender, state FROM inbox WHERE conversation_id = $1 AND state <> 'done' ORDER BY id`, conversation)
+	return all(r, (*OpenTurn).columns, `SELECT id, conversation_id, sender, state, received_at FROM inbox WHERE conversation_id = $1 AND state <> 'done' ORDER BY id`, conversation)
 }
 
 // OpenTurnsInChat returns the unfinished turns in all the threads of a chat.
 func (r Reader) OpenTurnsInChat(channel, chat string) ([]OpenTurn, error) {
-	return all(r, (*OpenTurn).columns, `SELECT i.id, i.conversation_id, i.sender, i.state FROM conversations c JOIN inbox i ON i.conversation_id = c.id
+	return all(r, (*OpenTurn).columns, `SELECT i.id, i.conversation_id, i.sender, i.state, i.received_at FROM conversations c JOIN inbox i ON i.conversation_id = c.id
 		WHERE c.channel = $1 AND c.chat = $2 AND i.state <> 'done' ORDER BY i.id`, channel, indexable(chat))
 }
 

@@ -16,6 +16,9 @@ import (
 // BuiltinSource is the Source of the tools that are part of the binary.
 const BuiltinSource = "built-in"
 
+// ReasonProperty is the argument, in a schema, by which a model speaks to a call's approver.
+const ReasonProperty = `"reason":{"type":"string","description":"Why, in one short sentence, for the person who approves it."}`
+
 // Builtin reports whether name is one of this package's built-in tools.
 func Builtin(name string) bool {
 	return slices.ContainsFunc(builtins(&config.Config{}), func(t Tool) bool { return t.Answers(name) })
@@ -27,7 +30,7 @@ func builtins(cfg *config.Config) []Tool {
 	const (
 		path     = `"filepath":{"type":"string","minLength":1,"description":"Path in the workspace."}`
 		transfer = `"src":{"type":"string","minLength":1},"dst":{"type":"string","minLength":1},
-			"overwrite":{"type":"boolean","description":"Replace dst if it exists."}`
+			"overwrite":{"type":"boolean","description":"Replace dst if it exists."},` + ReasonProperty
 	)
 	all := []Tool{{
 		Name: "read_file", Risk: Safe, ReadOnly: true, ShowsFile: true, Run: decoded(workspace.Read),
@@ -35,31 +38,31 @@ func builtins(cfg *config.Config) []Tool {
 		Schema: object(path+`,"offset":{"type":"integer","minimum":0,"description":"First line to read, from 1."},
 			"limit":{"type":"integer","minimum":0,"description":"How many lines to read."}`, "filepath"),
 	}, {
-		Name: "write_file", Risk: High, Run: decoded(workspace.Write),
+		Name: "write_file", Risk: High, Run: decoded(workspace.Write), Preview: previewed(workspace.PreviewWrite),
 		Description: "Create or replace a file in the workspace, making folders as needed.",
-		Schema:      object(path+`,"content":{"type":"string"}`, "filepath", "content"),
+		Schema:      object(path+`,"content":{"type":"string"},`+ReasonProperty, "filepath", "content"),
 	}, {
-		Name: "edit_file", Risk: High, Run: decoded(workspace.Edit),
+		Name: "edit_file", Risk: High, Run: decoded(workspace.Edit), Preview: previewed(workspace.PreviewEdit),
 		Description: "Replace exact text in a workspace file. It must occur once, unless replace_all is set.",
 		Schema: object(path+`,"old_string":{"type":"string","minLength":1},"new_string":{"type":"string"},
-			"replace_all":{"type":"boolean"}`, "filepath", "old_string", "new_string"),
+			"replace_all":{"type":"boolean"},`+ReasonProperty, "filepath", "old_string", "new_string"),
 	}, {
 		Name: "list_files", Risk: Safe, ReadOnly: true, Run: decoded(workspace.List),
 		Description: "List one folder of the workspace.",
 		Schema: object(`"directory":{"type":"string","description":"The workspace itself by default."},
 			"pattern":{"type":"string","description":"Only names that match, such as *.log."}`),
 	}, {
-		Name: "copy_file", Risk: High, Run: decoded(workspace.Copy),
+		Name: "copy_file", Risk: High, Run: decoded(workspace.Copy), Preview: previewed(workspace.PreviewTransfer("Copy")),
 		Description: "Copy a file within the workspace.",
 		Schema:      object(transfer, "src", "dst"),
 	}, {
-		Name: "move_file", Risk: High, Run: decoded(workspace.Move),
+		Name: "move_file", Risk: High, Run: decoded(workspace.Move), Preview: previewed(workspace.PreviewTransfer("Move")),
 		Description: "Move or rename a file or folder within the workspace.",
 		Schema:      object(transfer, "src", "dst"),
 	}, {
-		Name: "delete_file", Risk: High, Run: decoded(workspace.Delete),
+		Name: "delete_file", Risk: High, Run: decoded(workspace.Delete), Preview: previewed(workspace.PreviewDelete),
 		Description: "Delete a file, or an empty folder, in the workspace.",
-		Schema:      object(path, "filepath"),
+		Schema:      object(path+","+ReasonProperty, "filepath"),
 	}, {
 		Name: "web_crawl", Risk: Safe, ReadOnly: true, Run: decoded(internet.Crawl),
 		Description: "Fetch web pages and return their readable text.",
@@ -118,6 +121,16 @@ func decoded[A any](run func(context.Context, A) (string, error)) runFunc {
 			return "", fmt.Errorf("cannot read the arguments: %w", err)
 		}
 		return run(ctx, arguments)
+	}
+}
+
+func previewed[A any](preview func(A) (files.Change, error)) func(json.RawMessage) (files.Change, error) {
+	return func(raw json.RawMessage) (files.Change, error) {
+		var arguments A
+		if err := json.Unmarshal(raw, &arguments); err != nil {
+			return files.Change{}, err
+		}
+		return preview(arguments)
 	}
 }
 

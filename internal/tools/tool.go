@@ -25,6 +25,8 @@ type Tool struct {
 	ShowsFile bool
 	// ReadOnly is set when a call changes nothing, so may be repeated after a crash.
 	ReadOnly bool
+	// Preview is set for the tools that change workspace files, and says what a call would do.
+	Preview func(arguments json.RawMessage) (files.Change, error)
 	// Run is given arguments that have passed the schema. It is nil for
 	// commands, which a shell runs.
 	Run func(ctx context.Context, arguments json.RawMessage) (string, error)

@@ -34,11 +34,13 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 	if t.typed != nil { // the transcript has it with secrets masked
 		c.Arguments = t.typed.Arguments
 	}
+	t.reply.openStatus(ctx, t.typed != nil)
+	defer t.reply.running.Store(nil)
 	result, err := t.workers.Executor.Do(ctx, execute.Call{
-		Source: t.question.Source, Stale: t.stale, Turn: t.row.ID, Index: t.transcript.count(llm.Tool),
+		Source: t.source(), Stale: t.stale, ByModel: !t.transcript.typed(), Turn: t.row.ID, Index: t.transcript.count(llm.Tool),
 		Held: t.generation, Tool: tool, Arguments: c.Arguments, Request: t.request,
 		Written: t.typed != nil && t.question.Source.From.Via == approval.ViaSchedule,
-	}, &caller{turn: t, ctx: ctx})
+	}, &caller{turn: t})
 	if err != nil {
 		return t.notMade(err)
 	}
@@ -49,6 +51,15 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 	}
 	defer result.Whole.Close()
 	return t.commandEnded(result)
+}
+
+// source is where the turn's requests come from.
+func (t *turn) source() approval.Source {
+	s := t.question.Source
+	if !t.transcript.typed() {
+		s.Question = channels.Cut(t.generation.Mask.Mask(t.question.Text), 300)
+	}
+	return s
 }
 
 // notMade handles a call that has no result. It returns nil if the model may try something else.
@@ -79,7 +90,6 @@ func (t *turn) notMade(err error) error {
 
 // commandEnded ends the turn with a command's result, unless a model waits for that.
 func (t *turn) commandEnded(r execute.Result) error {
-	t.reply.settleDraft(channels.Escape(fmt.Sprintf("Ran for %s: %s.", approval.Duration(r.Took.Round(100*time.Millisecond)), r.Ending)))
 	r.Footer += t.uploadOutput(r)
 	t.transcript.answer(strings.TrimSpace(r.Footer + "\n" + r.Output))
 
@@ -101,7 +111,6 @@ func (t *turn) commandEnded(r execute.Result) error {
 // caller is a turn as an [execute.Caller], for the length of one call.
 type caller struct {
 	turn *turn
-	ctx  context.Context
 	told bool // that the environment is being prepared
 }
 
@@ -110,6 +119,7 @@ func (c *caller) Later(step func(*store.Tx) error)        { c.turn.unsaved.add(s
 
 func (c *caller) Suspend(step func(*store.Tx) error) error {
 	c.turn.reply.settleDraft("…")
+	c.turn.reply.closeStatus()
 	return c.turn.save(store.Waiting, step)
 }
 
@@ -122,17 +132,5 @@ func (c *caller) Preparing(string) {
 }
 
 func (c *caller) Running(output *shell.Screen) {
-	began := time.Now()
-	c.turn.reply.openDraft(c.ctx).Show(func() string { return progress(time.Since(began), output) })
-}
-
-func progress(elapsed time.Duration, output *shell.Screen) string {
-	if elapsed < 2*time.Second {
-		return ""
-	}
-	text := "Running for " + approval.Duration(elapsed.Round(time.Second)) + "…"
-	if lines := output.LastLines(8); lines != "" {
-		text += "\n" + channels.Code(channels.Cut(lines, 1200))
-	}
-	return text
+	c.turn.reply.running.Store(&command{time.Now(), output})
 }

@@ -70,7 +70,15 @@ func (t *turn) uploadOutput(r execute.Result) string {
 	if r.Whole.Total() <= execute.MaxOutput || limit == 0 {
 		return ""
 	}
-	if err := t.reply.upload(t.saving, name, func(w io.Writer) error { return r.Whole.WriteKept(w, limit) }); err != nil {
+	write := func(w io.Writer) error { return r.Whole.WriteKept(w, limit) }
+	if !t.transcript.typed() { // nobody has asked to see it
+		path, err := inbox.SaveFile(t.generation.Config.Gateway.Workspace, t.row.ID, name, write)
+		if err != nil {
+			return "\nThe longer output could not be kept: " + err.Error() + "."
+		}
+		return "\nThe longer output is in the workspace as " + path + ". If it would help the person, offer it; send_file uploads it."
+	}
+	if err := t.reply.upload(t.saving, name, write); err != nil {
 		return "\nThe longer output is not attached: " + err.Error() + "."
 	}
 	return "\nThe longer output goes to the chat as " + name + "."

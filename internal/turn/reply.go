@@ -3,10 +3,14 @@ package turn
 import (
 	"context"
 	"io"
+	"sync/atomic"
+	"time"
 
+	"gateway/approval"
 	"gateway/channels"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
+	"gateway/shell"
 )
 
 // unsaved is what goes to the store with a turn's next save.
@@ -23,6 +27,8 @@ type reply struct {
 	to      outbox.Recipient
 	unsaved *unsaved
 	draft   *outbox.Draft
+	status  *outbox.Draft
+	running atomic.Pointer[command] // nil between commands
 }
 
 func (r *reply) say(markdown string) { r.sayInPlaceOf(nil, markdown) }
@@ -65,4 +71,43 @@ func (r *reply) settleDraft(markdown string) {
 	if posted := r.closeDraft(); posted != nil {
 		r.sayInPlaceOf(posted, markdown)
 	}
+}
+
+// command is one that is running.
+type command struct {
+	began  time.Time
+	output *shell.Screen
+}
+
+// openStatus has the status message follow the turn's calls. For a typed
+// command, whose result is the whole answer, that starts only if it is slow.
+func (r *reply) openStatus(ctx context.Context, typed bool) {
+	if r.status == nil {
+		r.status = r.outbox.Status(ctx, r.to, func() (string, bool) {
+			text := r.running.Load().progress()
+			return text, text != "" || !typed
+		})
+	}
+}
+
+// closeStatus reports whether the status message has been shown since it was opened.
+func (r *reply) closeStatus() bool {
+	status := r.status
+	r.status = nil
+	return status != nil && status.Close() != nil
+}
+
+func (r *reply) updateStatus(update outbox.StatusUpdate) {
+	r.unsaved.add(func(tx *store.Tx) error { return r.outbox.UpdateStatus(tx, r.to, update) })
+}
+
+func (c *command) progress() string {
+	if c == nil || time.Since(c.began) < 2*time.Second {
+		return ""
+	}
+	text := "Running for " + approval.Duration(time.Since(c.began).Round(time.Second)) + "…"
+	if lines := c.output.LastLines(8); lines != "" {
+		text += "\n" + channels.Code(channels.Cut(lines, 800))
+	}
+	return text
 }

@@ -15,10 +15,15 @@ import (
 	"gateway/internal/tools"
 )
 
+const sumUp = "[You have used all the steps that one message may take. Call no more tools. " +
+	"Say briefly what you have found and done, and what is left.]"
+
 // think has the model take one step.
 func (t *turn) think(ctx context.Context) error {
-	if limit := t.agent.Settings.MaxSteps; t.transcript.count(llm.Assistant) >= limit {
-		return notice(fmt.Sprintf("I have stopped at the limit of %d steps for one message (`max_steps`). Tell me if I should go on.", limit))
+	limit := t.agent.Settings.MaxSteps
+	lastStep := t.transcript.count(llm.Assistant) >= limit
+	if lastStep && t.transcript[len(t.transcript)-1].Role != llm.User {
+		t.transcript = append(t.transcript, entry{Role: llm.User, Text: sumUp})
 	}
 	if len(t.unsaved.steps) > 0 { // save a result before calling the model, so that a crash cannot lose it
 		if err := t.save(store.Running, nil); err != nil {
@@ -30,13 +35,18 @@ func (t *turn) think(ctx context.Context) error {
 	}
 	reply, err := t.step(ctx)
 	if errors.Is(err, llm.ErrNoModel) {
-		return notice(noModel(err, t.channel.Shell.Allow))
+		return notice(noModel(err, t.policy.Channel.Shell.Allow))
 	} else if err != nil {
 		return err
 	}
 	_ = t.hook(ctx, tools.Event{Kind: tools.AfterModel, Text: reply.Text}) // it can only observe
 
 	text := strings.TrimSpace(reply.Text)
+	if lastStep { // any calls are dropped, and with them the reasoning that led to them
+		text += fmt.Sprintf("\n\nI have stopped at the limit of %d steps for one message (`max_steps`). Tell me if I should go on.", limit)
+		t.transcript = append(t.transcript, entry{Role: llm.Assistant, Text: strings.TrimSpace(text)})
+		return notice(strings.TrimSpace(text))
+	}
 	if text == "" && len(reply.Calls) == 0 {
 		return notice("The model gave an empty answer. Please try again.")
 	}
@@ -66,9 +76,7 @@ func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 	for {
 		reply, err := t.agent.Step(ctx, agent.Prompt{
 			Summary: past.summary, Messages: append(past.messages(), now...), Mask: t.generation.Mask.Mask, OnText: t.reply.openDraft(ctx).Stream,
-			Offer: func(tool agent.Tool) bool {
-				return approval.Permits(t.asker.Binding, tool.Names(), tool.Risk != tools.Safe)
-			},
+			Brief: t.policy.Brief, Offer: t.mayUse,
 		})
 		t.count(reply.Usage)
 		switch {
@@ -83,6 +91,24 @@ func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 			return reply, notice("That is more than the model can read at once. Please send something shorter.")
 		}
 	}
+}
+
+// mayUse reports whether the requester could have a tool used at all. The model is told of no other.
+func (t *turn) mayUse(tool agent.Tool) bool {
+	call := approval.Call{Names: tool.Names(), Dangerous: tool.Risk != tools.Safe}
+	if tool.Source == agent.NamedSource {
+		call.Named = t.policy.Channel.Command(tool.Name)
+	}
+	return t.policy.Offers(t.asker, call)
+}
+
+// stamp tells the model who is asking and when. It is stored with the question, since it would spoil the cached instructions.
+func (t *turn) stamp() string {
+	text := fmt.Sprintf("\n\n[From %s, on %s.", t.asker.Person, t.row.Received.Format("Monday 2 January 2006 at 15:04 MST (-07:00)"))
+	if t.policy.AutoApproves(approval.Asker{Person: t.asker.Person, Stale: t.stale}) {
+		text += " Their sandboxed commands need no approval."
+	}
+	return text + "]"
 }
 
 // shortenResults halves the long tool results, and reports whether there were any.

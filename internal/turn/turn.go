@@ -10,7 +10,6 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/config"
 	"gateway/internal/agent"
 	"gateway/internal/agent/llm"
 	"gateway/internal/app/generation"
@@ -30,9 +29,9 @@ type turn struct {
 	seat       seat
 
 	question inbox.Question
-	typed    *llm.Call // the call that the question stands for, if it is a command
-	stale    bool      // the question had waited too long when a worker took it up
-	channel  *config.Channel
+	typed    *llm.Call       // the call that the question stands for, if it is a command
+	stale    bool            // the question had waited too long when a worker took it up
+	policy   approval.Policy // of its own generation
 	asker    approval.Asker
 	agent    *agent.Agent
 	past     *history
@@ -40,6 +39,7 @@ type turn struct {
 
 	transcript transcript
 	saved      int               // how many of its entries are in the store
+	resumed    bool              // an earlier worker had begun it
 	request    *approval.Request // that of its next call, if there is one
 	unsaved    unsaved
 }
@@ -134,15 +134,15 @@ func (t *turn) resume(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	t.channel, t.asker, t.question.Source.Agent = policy.Channel, asker, asker.Agent
+	t.policy, t.asker, t.question.Source.Agent = policy, asker, asker.Agent
 	t.stale = time.Since(t.question.Asked) > approval.Fresh
 	t.reply.openDraft(ctx)
-	t.agent = t.generation.Agent(ctx, t.channel, asker.Agent)
+	t.agent = t.generation.Agent(ctx, t.policy.Channel, asker.Agent)
 	if len(t.transcript) == 0 {
 		return t.begin(ctx)
 	}
 	if t.transcript.typed() {
-		t.typed, err = t.question.Call(t.channel, t.row.ID)
+		t.typed, err = t.question.Call(t.policy.Channel, t.row.ID)
 	}
 	return err
 }
@@ -155,7 +155,7 @@ func (t *turn) load(ctx context.Context) error {
 		return err
 	}
 	t.transcript, err = decodeTranscript(saves)
-	t.saved = len(t.transcript)
+	t.saved, t.resumed = len(t.transcript), len(saves) > 0
 	if _, open := t.transcript.nextCall(); err != nil || !open {
 		return err
 	}
@@ -175,7 +175,7 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	if err := t.hook(ctx, tools.Event{Kind: tools.BeforeMessage, Text: q.Text}); err != nil {
 		return &ending{Denied, channels.Escape(err.Error())}
 	}
-	if t.typed, err = q.Call(t.channel, t.row.ID); err != nil {
+	if t.typed, err = q.Call(t.policy.Channel, t.row.ID); err != nil {
 		return err
 	}
 	if t.typed == nil {
@@ -183,6 +183,7 @@ func (t *turn) begin(ctx context.Context) (err error) {
 		q = q.Under(root)
 		t.transcript = transcript{userEntry(q, q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say))}
 		t.transcript[0].Rooted = rooted
+		t.transcript[0].Text += t.stamp()
 		return nil
 	}
 	files := q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say)
@@ -234,6 +235,18 @@ func (t *turn) finish(end *ending) {
 	for _, open := t.transcript.nextCall(); open; _, open = t.transcript.nextCall() {
 		t.transcript.answer("Not run: the turn ended first.")
 	}
+	if t.resumed { // only a turn that has waited can have been approved as a task
+		t.unsaved.add(func(tx *store.Tx) error { return t.workers.Executor.Broker.EndTask(tx, t.row.ID) })
+	}
+	switch shown := t.reply.closeStatus(); {
+	case !t.transcript.typed() && t.transcript.count(llm.Tool) > 0:
+		t.reply.updateStatus(outbox.PostStatus)
+	case shown, t.resumed:
+		t.reply.updateStatus(outbox.EditStatus)
+	}
+	if from := t.question.Source.From; from.Via == approval.ViaSchedule && end.reply != "" {
+		end.reply = "**" + channels.Escape(from.Called()) + "**\n" + end.reply
+	}
 	if posted := t.reply.closeDraft(); posted != nil && end.reply == "" {
 		t.reply.sayInPlaceOf(posted, "Stopped.")
 	} else {
@@ -253,6 +266,7 @@ func (t *turn) finish(end *ending) {
 // release leaves the turn to be resumed from its last save.
 func (t *turn) release(cause error) {
 	t.reply.settleDraft("…")
+	t.reply.closeStatus()
 	if len(t.unsaved.steps) > 0 {
 		_ = t.save(store.Running, nil) // a result that is known should not become unknown
 	}

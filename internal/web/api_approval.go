@@ -22,6 +22,7 @@ type Pending struct {
 	CreatedAt  float64 `json:"created_at"` // Unix seconds
 	AgeSeconds float64 `json:"age_seconds"`
 	Progress   string  `json:"progress,omitempty"` // under a quorum
+	Task       bool    `json:"task,omitempty"`     // it may be approved with its whole task
 }
 
 func unixSeconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
@@ -39,7 +40,7 @@ func (a api) pending(w http.ResponseWriter, r *http.Request) error {
 			_, _ = io.WriteString(body, separator)
 			separator = ","
 			age := now.Sub(request.Created).Round(time.Millisecond)
-			if err := items.Encode(&Pending{broker.Announce(&request), unixSeconds(request.Created), age.Seconds(), approval.Status(&request)}); err != nil {
+			if err := items.Encode(&Pending{broker.Announce(&request), unixSeconds(request.Created), age.Seconds(), approval.Status(&request), request.Task != nil}); err != nil {
 				return err
 			}
 		}
@@ -54,6 +55,8 @@ type Resolution struct {
 	Approved  bool   `json:"approved"`
 	Reason    string `json:"reason,omitempty"`
 	Approver  string `json:"approver,omitempty"` // a name for the record, which nothing vouches for
+
+	Task bool `json:"task,omitempty"` // with Approved, `Approve task`
 
 	// AllowAlways with ScopeToArgs is `Approve for 1 h`. Nothing wider is granted.
 	AllowAlways  bool  `json:"allow_always,omitempty"`
@@ -83,6 +86,10 @@ func (a api) resolve(r *http.Request) (any, error) {
 		return nil, failure(http.StatusBadRequest, "request_id is missing")
 	case !answer.Approved:
 		choice = channels.Deny
+	case answer.Task && answer.AllowAlways:
+		return nil, failure(http.StatusBadRequest, "approve either the task or for an hour, not both")
+	case answer.Task:
+		choice = channels.ApproveTask
 	case answer.AllowAlways && (!answer.ScopeToArgs || answer.ScopeToAgent != nil && !*answer.ScopeToAgent):
 		return nil, errBlanketGrant
 	case answer.AllowAlways:
@@ -107,8 +114,8 @@ type clicked struct {
 
 func decodeClick(r *http.Request) (click, error) {
 	c, err := decode[click](r)
-	if err == nil && c.Decision != channels.Approve && c.Decision != channels.Deny && c.Decision != channels.ApproveHour {
-		err = failure(http.StatusBadRequest, "decision must be approve, deny or hour")
+	if err == nil && c.Decision.Label() == "" {
+		err = failure(http.StatusBadRequest, "decision must be approve, deny, hour, task or stop")
 	}
 	return c, err
 }

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,7 +13,6 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/shell"
 )
 
 // requestLists is one page of the waiting requests, and one of the rest.
@@ -54,7 +54,7 @@ func requestView(r *approval.Request, audited bool) view {
 }
 
 func requestCard(r *approval.Request) cardView {
-	card := cardView{Card: approval.Card(r), action: address("/approve/%s/decide", r.ID), reasons: true, warn: r.Target.Mode == shell.Unconfined}
+	card := cardView{Card: approval.Card(r), action: address("/approve/%s/decide", r.ID), reasons: true}
 	if r.State == approval.Pending {
 		card.deadline = r.Deadline
 	}
@@ -65,7 +65,7 @@ func settledRow(r *approval.Request) Node {
 	card := requestCard(r)
 	headline := strings.ReplaceAll(channels.Cut(card.Command, 200), "\n", " ↵ ")
 	return row("settled-"+r.ID, outcome(r), headline, Group{visible(r.Source.From.String() + " · "), moment(r.Created)},
-		card.command(), ending(r), factList(card.Fields), card.status())
+		card.command(), ending(r), factList(slices.Concat(card.Lead, card.Fields)), hint(Text(card.SmallPrint)), card.status())
 }
 
 // ending is what a request printed and how it ended, or why it has no result.

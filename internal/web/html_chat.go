@@ -2,7 +2,6 @@ package web
 
 import (
 	"strconv"
-	"strings"
 	"time"
 
 	. "maragu.dev/gomponents"
@@ -42,7 +41,7 @@ func (m chatMessage) html() Node {
 		class += " mine"
 		content = Group{Div(Class("text"), Text(m.Typed)), If(m.Unsent, hint(Text("Not delivered. Send it again.")))}
 	case m.Card != nil:
-		content = cardView{Card: *m.Card, action: address("/chat/press/%s", m.Card.RequestID), warn: strings.HasPrefix(m.Card.Title, "⚠")}.html()
+		content = cardView{Card: *m.Card, action: address("/chat/press/%s", m.Card.RequestID)}.html()
 	case m.File != "":
 		content = A(Class("button"), Href(address("/chat/files/%s?name=%s", id, m.File)), Attr("download"), visible("Save "+m.File))
 	default:

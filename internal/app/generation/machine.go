@@ -2,9 +2,14 @@ package generation
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
+	"os"
+	"os/user"
+	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"gateway/approval"
@@ -15,10 +20,27 @@ import (
 
 // Machine returns the facts about this machine that policy needs.
 func Machine(loopback bool) approval.Machine {
-	return approval.Machine{
-		Loopback: loopback, Unconfinable: local.Unsupported(), Resolve: config.Resolve,
-		Describe: target.Describe, AsksForHosts: target.AsksForHosts,
+	m := approval.Machine{
+		Loopback: loopback, Unconfinable: local.Unsupported(), Resolve: config.Resolve, Describe: target.Describe,
+		AsksForHosts: target.AsksForHosts, System: system(), User: fmt.Sprint("number ", os.Getuid()),
 	}
+	m.Name, _ = os.Hostname() // without one, cards show only the folder
+	if account, err := user.Current(); err == nil {
+		m.User = account.Username
+	}
+	return m
+}
+
+// system names the distribution, since that decides which programs and packages a model should expect.
+func system() string {
+	name := runtime.GOOS
+	release, _ := os.ReadFile("/etc/os-release") // only Linux has it
+	for line := range strings.Lines(string(release)) {
+		if pretty, ok := strings.CutPrefix(line, "PRETTY_NAME="); ok {
+			name = strings.Trim(pretty, "\"\n")
+		}
+	}
+	return name + ", " + runtime.GOARCH
 }
 
 // Resolver looks up a host's addresses, as [net.Resolver.LookupNetIP] does.

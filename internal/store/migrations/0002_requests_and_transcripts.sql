@@ -58,3 +58,8 @@ CREATE INDEX outbox_files ON outbox (channel, person) WHERE file <> '';
 ALTER TABLE inbox ADD COLUMN needs_model BOOLEAN NOT NULL DEFAULT TRUE;
 CREATE INDEX inbox_line ON inbox (channel, sender, id) WHERE state = 'ready';
 CREATE INDEX inbox_dropped ON inbox (channel, sender, id) WHERE halt = 'dropped';
+
+-- The request whose approval covers the rest of a turn, and the message that shows the turn's work.
+ALTER TABLE inbox ADD COLUMN task TEXT NOT NULL DEFAULT '';
+ALTER TABLE inbox ADD COLUMN status_chat TEXT NOT NULL DEFAULT '';
+ALTER TABLE inbox ADD COLUMN status_id TEXT NOT NULL DEFAULT '';

@@ -85,33 +85,46 @@ func (w *Workspace) Edit(_ context.Context, a EditArgs) (string, error) {
 	w.editing.Lock()
 	defer w.editing.Unlock()
 	return w.with(func(t tree) (string, error) {
-		file, _, err := t.openRegular(a.Path)
+		_, text, n, err := t.edited(a)
 		if err != nil {
 			return "", err
 		}
-		defer file.Close()
-		content, err := io.ReadAll(io.LimitReader(file, maxEdit+1))
-		if err != nil {
-			return "", err
-		}
-		text := string(content)
-		// Models write \n whatever the file has.
-		if lines := strings.Count(text, "\n"); lines > 0 && lines == strings.Count(text, "\r\n") {
-			crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
-			a.Old, a.New = crlf.Replace(a.Old), crlf.Replace(a.New)
-		}
-		n := strings.Count(text, a.Old)
-		switch {
-		case max(len(text), len(text)+n*(len(a.New)-len(a.Old))) > maxEdit:
-			return "", fmt.Errorf("%s is, or would become, larger than the %d MiB that can be edited", a.Path, maxEdit>>20)
-		case n == 0:
-			return "", fmt.Errorf("old_string is not in %s; read the file and copy the text exactly", a.Path)
-		case n > 1 && !a.ReplaceAll:
-			return "", fmt.Errorf("old_string occurs %d times in %s; include more of the text around it, or set replace_all", n, a.Path)
-		}
-		return fmt.Sprintf("Replaced %d occurrence(s) in %s.", n, a.Path),
-			t.replace(a.Path, strings.NewReader(strings.ReplaceAll(text, a.Old, a.New)), 0o666)
+		return fmt.Sprintf("Replaced %d occurrence(s) in %s.", n, a.Path), t.replace(a.Path, strings.NewReader(text), 0o666)
 	})
+}
+
+// edited returns a file as it is and as an edit would leave it, and in how many places it would change.
+func (t tree) edited(a EditArgs) (old []byte, text string, n int, err error) {
+	if old, err = t.readWhole(a.Path); err != nil {
+		return nil, "", 0, err
+	}
+	text = string(old)
+	// Models write \n whatever the file has.
+	if lines := strings.Count(text, "\n"); lines > 0 && lines == strings.Count(text, "\r\n") {
+		crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
+		a.Old, a.New = crlf.Replace(a.Old), crlf.Replace(a.New)
+	}
+	switch n = strings.Count(text, a.Old); {
+	case max(len(text), len(text)+n*(len(a.New)-len(a.Old))) > maxEdit:
+		err = fmt.Errorf("%s is, or would become, larger than the %d MiB that can be edited", a.Path, maxEdit>>20)
+	case n == 0:
+		err = fmt.Errorf("old_string is not in %s; read the file and copy the text exactly", a.Path)
+	case n > 1 && !a.ReplaceAll:
+		err = fmt.Errorf("old_string occurs %d times in %s; include more of the text around it, or set replace_all", n, a.Path)
+	default:
+		text = strings.ReplaceAll(text, a.Old, a.New)
+	}
+	return old, text, n, err
+}
+
+// readWhole reads a file, or one byte more of it than can be edited.
+func (t tree) readWhole(path string) ([]byte, error) {
+	file, _, err := t.openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxEdit+1))
 }
 
 // TransferArgs are the arguments of copy_file and move_file.

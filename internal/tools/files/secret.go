@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Where projects keep their keys. The patterns are in lower case.
@@ -23,6 +24,12 @@ func LooksSecret(path string) bool {
 	return matches(secretFiles, name) && !matches(sampleFiles, name) ||
 		slices.ContainsFunc(folders, func(folder string) bool { return matches(secretFolders, folder) }) ||
 		name == "config" && slices.Contains(folders, ".git") // a remote's URL may hold a token
+}
+
+// NamesSecret reports whether a word of a script or a program, taken as a path, [LooksSecret].
+func NamesSecret(script string) bool {
+	apart := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`<>|&;()=,:", r) }
+	return slices.ContainsFunc(strings.FieldsFunc(script, apart), LooksSecret)
 }
 
 func matches(patterns, name string) bool {

@@ -136,7 +136,7 @@ func TestLongCommandShowsProgressInOneMessage(t *testing.T) {
 	release(r, "a")
 	second := r.Await(mark, "Running for", "step two")
 	release(r, "b")
-	last := r.Await(mark, "Ran for")
+	last := r.Await(mark, "exit code 0")
 	r.Await(mark, "step two", "Exit code 0")
 	if first.ID != second.ID || first.ID != last.ID {
 		t.Errorf("progress went to the messages %s, %s and %s", first.ID, second.ID, last.ID)

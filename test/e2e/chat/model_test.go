@@ -63,8 +63,8 @@ func TestEndlessCallsStopAtTheStepLimit(t *testing.T) {
 	r.Model.Handle(func(context.Context, modelsim.Request) modelsim.Reply { return modelsim.Run("echo x >> log") })
 	r.Await(r.Tell(owner, "go"), "limit of 3 steps")
 	r.Daemon.Stop()
-	if n := r.Model.Count(); n != 3 {
-		t.Errorf("the model was asked %d times, want 3", n)
+	if n := r.Model.Count(); n != 4 {
+		t.Errorf("the model was asked %d times, want 3 steps and a summing up", n)
 	}
 	wantFile(t, r, "log", "x\nx\nx\n")
 }

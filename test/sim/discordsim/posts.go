@@ -19,6 +19,7 @@ const (
 )
 
 type embed struct {
+	Footer      *struct{ Text string }
 	Description string `json:"description,omitempty"`
 	Fields      []struct {
 		Name  string `json:"name"`
@@ -78,6 +79,10 @@ func (b *body) show(post sim.Post) (sim.Post, bool) {
 		}
 		for _, f := range e.Fields {
 			lines = append(lines, add(f.Name, 1, 256)+": "+add(f.Value, 1, 1024))
+		}
+		if e.Footer != nil {
+			add(e.Footer.Text, 1, 2048)
+			lines = append(lines, e.Footer.Text)
 		}
 	}
 	if b.Flags&flagSuppressEmbeds != 0 {

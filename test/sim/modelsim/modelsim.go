@@ -9,6 +9,7 @@ package modelsim
 import (
 	"context"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -70,9 +71,21 @@ func (r Request) Contains(text string) bool {
 type Message struct {
 	Role   string
 	Text   string
+	Stamp  string // the gateway's note of who asks and when, which is cut off the end of Text
 	Images []Image
 	Calls  []Call
 	CallID string
+}
+
+var stamp = regexp.MustCompile(`\n\n\[From [^\n]*\]`)
+
+// liftStamps lets a handler see each question as it was typed.
+func (r *Request) liftStamps() {
+	for i, m := range r.Messages {
+		if m.Role == User {
+			r.Messages[i].Stamp, r.Messages[i].Text = strings.TrimSpace(stamp.FindString(m.Text)), stamp.ReplaceAllString(m.Text, "")
+		}
+	}
 }
 
 // Image is a picture in a user's message.

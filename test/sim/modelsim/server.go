@@ -185,6 +185,7 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 	if err == nil {
 		err = check(r)
 	}
+	r.liftStamps()
 	options := s.record(r, err)
 	if err != nil {
 		sendError(w, d, Error{Status: http.StatusBadRequest, Message: err.Error()})

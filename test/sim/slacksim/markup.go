@@ -59,7 +59,7 @@ type block struct {
 	Elements []block `json:"elements"`
 }
 
-// showBlocks knows rich text and buttons, and refuses the rest.
+// showBlocks knows rich text, plain context and buttons, and refuses the rest.
 func showBlocks(blocks []block, post sim.Post) (sim.Post, error) {
 	const invalid = refusal("invalid_blocks")
 	if len(blocks) > 50 {
@@ -74,6 +74,8 @@ func showBlocks(blocks []block, post sim.Post) (sim.Post, error) {
 		for _, e := range b.Elements {
 			if line, ok := richText(e); ok && b.Type == "rich_text" {
 				lines = append(lines, line)
+			} else if text, _ := e.Text.(string); b.Type == "context" && e.Type == "plain_text" && text != "" && channels.Units(text) <= 3000 {
+				lines = append(lines, text)
 			} else if button, ok := asButton(e); ok && b.Type == "actions" && !actions[e.ActionID] {
 				post.Buttons, actions[e.ActionID] = append(post.Buttons, button), true
 			} else {

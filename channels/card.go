@@ -1,0 +1,77 @@
+package channels
+
+// Card asks for approval. All its strings are plain text, to be shown as they are, in this order.
+type Card struct {
+	RequestID string `json:"request_id"`
+	Title     string `json:"title"`
+	// Lead says who asks and why. With Fields, there are at most 10, with values of at most 200 characters.
+	Lead []Field `json:"lead,omitempty"`
+	// Command is shown whole, in a fixed-width font. It is empty when it was
+	// too long for the card and went in the messages before it.
+	Command string  `json:"command,omitempty"`
+	Diff    bool    `json:"diff,omitempty"` // below its first line, Command is a unified diff
+	Fields  []Field `json:"fields"`
+	// Log lists what has run under a task approval, in a fixed-width font. It has at most 600 characters.
+	Log        string   `json:"log,omitempty"`
+	SmallPrint string   `json:"small_print,omitempty"` // ids and limits, in at most 300 characters
+	Status     string   `json:"status,omitempty"`
+	Buttons    []Choice `json:"buttons,omitempty"`
+	Dangerous  bool     `json:"dangerous,omitempty"` // to approve it lifts the fence
+}
+
+// Field is a labelled fact on a card.
+type Field struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
+}
+
+// Choice is a button on a card.
+type Choice string
+
+// The buttons.
+const (
+	Approve     Choice = "approve"
+	Deny        Choice = "deny"
+	ApproveHour Choice = "hour"
+	ApproveTask Choice = "task"
+	Stop        Choice = "stop" // on the card of a task that is under way
+)
+
+var labels = map[Choice]string{
+	Approve: "Approve", Deny: "Deny", ApproveHour: "Approve for 1 h", ApproveTask: "Approve task", Stop: "Stop",
+}
+
+// Label returns the text on the button, or "" if c is none of ours.
+func (c Choice) Label() string { return labels[c] }
+
+// Approves reports whether c lets the request run.
+func (c Choice) Approves() bool { return c == Approve || c == ApproveHour || c == ApproveTask }
+
+// Tone is how a button looks.
+type Tone int
+
+// The tones.
+const (
+	Neutral Tone = iota
+	Inviting
+	Alarming
+)
+
+// Tone returns how one of the card's buttons looks. On a dangerous card, to approve is what alarms.
+func (c *Card) Tone(choice Choice) Tone {
+	switch {
+	case c.Dangerous && choice == Approve, !c.Dangerous && (choice == Deny || choice == Stop):
+		return Alarming
+	case choice == Approve:
+		return Inviting
+	}
+	return Neutral
+}
+
+// Language returns what Command is written in, for a platform that colours code.
+func (c *Card) Language() string {
+	if c.Diff {
+		return "diff"
+	}
+	return ""
+}

@@ -1,0 +1,36 @@
+package execute
+
+import (
+	"encoding/json"
+	"strings"
+
+	"gateway/channels"
+	"gateway/internal/agent"
+	"gateway/internal/tools"
+)
+
+// splitReason parts the model's reason from the arguments that say what to do. Only
+// our own tools take one; to any other, an argument of that name is its own.
+func (a *attempt) splitReason() (reason, rest string) {
+	var arguments map[string]json.RawMessage
+	ours := a.Tool.Source == tools.BuiltinSource || a.Tool.Source == agent.NamedSource
+	if !ours || !strings.Contains(a.Arguments, `"reason"`) || json.Unmarshal([]byte(a.Arguments), &arguments) != nil ||
+		json.Unmarshal(arguments["reason"], &reason) != nil {
+		return "", a.Arguments
+	}
+	delete(arguments, "reason")
+	text, _ := json.Marshal(arguments) // it was JSON a moment ago
+	return channels.Cut(reason, 500), string(text)
+}
+
+// preview puts in a plan what its tool would do to a file.
+func (a *attempt) preview(p *plan) {
+	if a.Tool.Preview == nil {
+		return
+	}
+	change, err := a.Tool.Preview(json.RawMessage(a.Arguments))
+	r := &p.request
+	r.Action.Summary, r.Action.Diff = strings.ReplaceAll(a.Mask.Mask(change.Summary), "\n", `\n`), a.Mask.Mask(change.Diff)
+	r.Target.Host, r.Target.Dir = p.policy.Machine.Name, p.policy.Config.Gateway.Workspace
+	p.before, p.call.Routine, p.impossible = change.Before, a.ByModel && !change.Secret, err
+}

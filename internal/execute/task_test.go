@@ -1,0 +1,216 @@
+package execute
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"gateway/approval"
+	"gateway/channels"
+	"gateway/internal/agent"
+	"gateway/internal/store"
+)
+
+const taskConfig = `
+agent: {tools: [write_file, edit_file, copy_file, delete_file, read_file]}
+permissions: {ask: ["git push *"]}
+commands: {deploy: {run: ./deploy}}
+`
+
+type arguments map[string]any
+
+// task is one turn of a model, on behalf of the mate.
+type task struct {
+	f     *fixture
+	turn  int64
+	calls int
+	first *call
+}
+
+func (f *fixture) newTask() *task {
+	row := store.Turn{Channel: "chat", Key: time.Now().String(), Sender: mate, State: store.Waiting}
+	must(f.t, f.store.Write(f.t.Context(), func(tx *store.Tx) error { return tx.Accept(&row) }))
+	return &task{f: f, turn: row.ID}
+}
+
+// approvedTask returns a task whose first command was approved with `Approve task`, and has run.
+func (f *fixture) approvedTask() *task {
+	f.t.Helper()
+	k := f.newTask()
+	k.first = k.command("git status")
+	must(f.t, k.first.waits().decide(channels.ApproveTask))
+	k.first.runs()
+	k.first.Request = k.first.stored()
+	return k
+}
+
+func (k *task) call(tool string, a arguments) *call {
+	c := k.f.call(mate, "chat", tool, a)
+	c.Turn, c.Index, c.ByModel = k.turn, k.calls, true
+	k.calls++
+	return c
+}
+
+func (k *task) command(script string) *call {
+	return k.call(agent.ExecuteCommand, arguments{"command": script})
+}
+
+func (k *task) approval() approval.Request {
+	r, err := k.f.store.Read(k.f.t.Context()).Request(k.first.Request.ID)
+	must(k.f.t, err)
+	return r
+}
+
+func newTaskFixture(t *testing.T) *fixture {
+	f := newFixture(t)
+	f.load(taskConfig, "")
+	f.write("work/.env", "KEY=1\nOTHER=2\n")
+	f.write("work/cart.py", "a = 1\ntotal = a - b\nprint(total)\n")
+	return f
+}
+
+func TestOneApprovalCoversATasksCommandsAndFileChanges(t *testing.T) {
+	f := newTaskFixture(t)
+	k := f.approvedTask()
+	k.command("make test").runs()
+	edit := k.call("edit_file", arguments{"filepath": "cart.py", "old_string": "a - b", "new_string": "a + b"})
+	edit.runs()
+	f.hasRun("git status", "make test")
+
+	task := k.approval()
+	card := approval.Card(&task)
+	if edit.stored().Under != task.ID || !strings.HasSuffix(card.Log, "\nmake test\nEdit cart.py") || card.Buttons[0] != channels.Stop {
+		t.Errorf("the edit ran under %q, and the card is %+v", edit.stored().Under, card)
+	}
+	f.newTask().command("make test").waits()
+}
+
+func TestWhatATaskNeverCovers(t *testing.T) {
+	for name, tt := range map[string]struct {
+		tool string
+		with arguments
+	}{
+		"an unconfined command":       {agent.ExecuteCommand, arguments{"command": "make", "unconfined": true}},
+		"a named command":             {"deploy", arguments{}},
+		"a match of an ask rule":      {agent.ExecuteCommand, arguments{"command": "git -C shop push origin"}},
+		"what does not parse":         {agent.ExecuteCommand, arguments{"command": "echo 'open"}},
+		"reading a file of secrets":   {"read_file", arguments{"filepath": ".env"}},
+		"writing one":                 {"write_file", arguments{"filepath": ".env", "content": "x"}},
+		"copying one":                 {"copy_file", arguments{"src": ".env", "dst": "notes"}},
+		"a command that names one":    {agent.ExecuteCommand, arguments{"command": "base64 <shop/.env"}},
+		"a tool that asks for itself": {"unknown", arguments{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			k := newTaskFixture(t).approvedTask()
+			var c *call
+			if tt.tool == "unknown" { // as an MCP or Python tool is, and send_file
+				c = k.call("delete_file", arguments{"filepath": "cart.py"})
+				c.Tool.Preview = nil
+			} else {
+				c = k.call(tt.tool, tt.with)
+			}
+			if r := c.waits().stored(); r.Task != nil || !errors.Is(c.decide(channels.ApproveTask), approval.ErrNoGrant) {
+				t.Errorf("its card offers a task: %+v", r.Task)
+			}
+		})
+	}
+}
+
+func TestWhereNoTaskIsOffered(t *testing.T) {
+	for _, keys := range []string{"approval_task: 0", "sandbox: off", `approval_quorum: 2, approval_users: ["1", "3"]`, ""} {
+		f := newTaskFixture(t)
+		f.load(taskConfig, keys)
+		c := f.newTask().command("make")
+		c.ByModel = keys != "" // and else it was typed
+		if r := c.waits().stored(); r.Task != nil {
+			t.Errorf("with %q, the card offers a task", keys)
+		}
+	}
+}
+
+func TestWhatEndsATaskApproval(t *testing.T) {
+	for name, end := range map[string]func(*fixture, *task){
+		"its time": func(f *fixture, k *task) {
+			r := k.approval()
+			r.Task.Until = time.Now()
+			must(t, k.first.Commit(func(tx *store.Tx) error { return tx.SaveRequest(&r, r.State) }))
+		},
+		"a shorter limit":       func(f *fixture, _ *task) { f.load(taskConfig, "approval_task: 1ns") },
+		"its approver's rights": func(f *fixture, _ *task) { f.load(taskConfig, `approval_users: ["3"]`) },
+		"a wider fence":         func(f *fixture, _ *task) { f.load(taskConfig, "sandbox: {write: [/srv]}") },
+		"Stop": func(f *fixture, k *task) {
+			r := k.approval()
+			policy, asker, _ := f.Current.Newest().Asker(t.Context(), r.Source)
+			if err := policy.MayStop(&r, asker.Person); !errors.Is(err, approval.ErrNoCard) {
+				t.Errorf("a press by someone who has no card gives %v", err)
+			}
+			must(t, k.first.decide(channels.Stop))
+			if err := k.first.decide(channels.Stop); !errors.Is(err, approval.ErrTaskOver) {
+				t.Errorf("a second Stop gives %v", err)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newTaskFixture(t)
+			k := f.approvedTask()
+			end(f, k)
+			k.command("make").waits()
+			f.hasRun("git status")
+		})
+	}
+}
+
+func TestStopWinsOverACallThatIsAboutToStart(t *testing.T) {
+	f := newTaskFixture(t)
+	k := f.approvedTask()
+	c := k.command("make")
+	c.committing = func() {
+		c.committing = nil
+		must(t, k.first.decide(channels.Stop))
+	}
+	c.waits()
+	f.hasRun("git status")
+}
+
+func TestTheDiffShownIsTheChangeMade(t *testing.T) {
+	f := newTaskFixture(t)
+	edit := arguments{"filepath": "cart.py", "old_string": "a - b", "new_string": "a + b", "reason": "The sign is wrong."}
+	c := f.newTask().call("edit_file", edit).approved()
+	card := approval.Card(c.stored())
+	const want = "Edit cart.py\n@@ -1,3 +1,3 @@\n a = 1\n-total = a - b\n+total = a + b\n print(total)"
+	if card.Command != want || card.Lead[1].Value != "“The sign is wrong.”" {
+		t.Errorf("the card is %+v", card)
+	}
+	f.write("work/cart.py", "total = a - b  # moved\n")
+	c.refused("the file has changed", approval.Cancelled)
+
+	f.newTask().call("edit_file", edit).approved().runs()
+	if text, _ := os.ReadFile(f.path("work/cart.py")); string(text) != "total = a + b  # moved\n" {
+		t.Errorf("the file holds %q", text)
+	}
+	f.newTask().call("edit_file", edit).refused("old_string is not in cart.py", "")
+}
+
+func TestACardSaysThatAFileIsReplacedAndShowsNoFileOfSecrets(t *testing.T) {
+	f := newTaskFixture(t)
+	for path, want := range map[string]string{
+		"new.py":  "Create new.py\n@@ -0,0 +1,1 @@\n+x",
+		"cart.py": "Replace cart.py\n@@ -1,3 +1,1 @@\n-a = 1\n-total = a - b\n-print(total)\n+x",
+		".env":    "Replace all that is in .env\n@@ -0,0 +1,1 @@\n+x",
+	} {
+		c := f.newTask().call("write_file", arguments{"filepath": path, "content": "x\n"}).waits()
+		if got := c.stored().Subject(); got != want {
+			t.Errorf("%s: the card shows %q, want %q", path, got, want)
+		}
+	}
+}
+
+func TestAModelIsToldThatItsTimeoutWasCut(t *testing.T) {
+	f := newFixture(t)
+	c := f.call(owner, "chat", agent.ExecuteCommand, arguments{"command": "make", "timeout": 3600})
+	if r := c.runs(); !strings.Contains(r.Footer, "cut to 5m") || f.ran[0].Timeout != 5*time.Minute {
+		t.Errorf("it had %s, and was told %q", f.ran[0].Timeout, r.Footer)
+	}
+}
