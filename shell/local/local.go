@@ -111,13 +111,13 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	exit, err := child.wait(limited)
 	out.finish()
 	output := seen.String()
-	met := watched.End(symptoms(exit, output))
+	limitsMet := watched.End(symptoms(exit, output))
 	child.release()
 	if exit.Stopped && errors.Is(context.Cause(limited), errTimedOut) {
 		exit.Stopped, exit.TimedOut = false, true
 	}
 	if err == nil {
-		exit.Hints = slices.Concat(met, exit.Hints, hints(j, c.Script, output))
+		exit.Hints = slices.Concat(limitsMet, exit.Hints, hints(j, c.Script, output))
 	}
 	return exit, err
 }

@@ -39,6 +39,9 @@ func hints(j job, script, output string) []string {
 	if j.policy != nil && j.policy.Network && !j.policy.OpenNetwork && sockets.MentionsStandIn(output) {
 		add(standInHint)
 	}
+	if j.policy != nil && says(lower, sshErrors) {
+		add(sshHint(j.policy))
+	}
 	suspects := suspectsIn(j.dir, script, output)
 	if len(suspects) == 0 {
 		return found
@@ -80,6 +83,19 @@ func networkHint(p *fence.Policy) string {
 	return ""
 }
 
+// sshHint speaks up if the user has files for ssh, which passes over those that it cannot read without a word.
+func sshHint(p *fence.Policy) string {
+	explain := fence.Explain(*p)
+	for _, home := range p.Homes {
+		dir := filepath.Join(home, ".ssh")
+		if _, err := os.Stat(dir); err == nil && !explain(dir).Read {
+			return "The sandbox keeps ssh's keys and known hosts in " + shown(dir) + " private. The operator can add " +
+				"known_hosts and a key made for this purpose to `sandbox.read`; then pass that key with `ssh -i`."
+		}
+	}
+	return ""
+}
+
 func underSystemd() bool { return os.Getenv("INVOCATION_ID") != "" } // systemd sets it for every unit
 
 // finding is what is known of a path that a command may have been refused.
@@ -96,7 +112,7 @@ func examine(s suspect, explain func(string) fence.Access, p *fence.Policy) (fin
 	name := s.path
 	info, err := os.Stat(name)
 	// What is missing was to be made, in the nearest folder that is there. Or a folder on the way is closed.
-	for err != nil && (s.anchored || name == s.path && s.writes) && !s.silenced && name != "/" {
+	for err != nil && (s.anchored || name == s.path && s.writes) && (s.writes || !s.silenced) && name != "/" {
 		f.writes = f.writes || errors.Is(err, fs.ErrNotExist)
 		name = filepath.Dir(name)
 		info, err = os.Stat(name)
@@ -116,7 +132,7 @@ func (f finding) hint() string {
 	// A refusal where reading is allowed was of something else.
 	writes := f.writes || socket || f.Read && readable
 	switch {
-	case f.silenced && (f.Read || !readable || socket || f.info.IsDir() && !f.lookOnly):
+	case f.silenced && !f.writes && (f.Read || !readable || socket || f.info.IsDir() && !f.lookOnly):
 		return ""
 	case !f.confined && !errors.Is(unix.Access(f.Path, unix.W_OK), unix.EROFS):
 		return ""

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"gateway/shell"
@@ -13,7 +14,7 @@ import (
 func TestHintsNameTheCauseAndTheNarrowestRemedy(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	key := os.Getenv("HOME") + "/.hinted/key"
+	key := os.Getenv("HOME") + "/.ssh/hinted"
 	for _, name := range []string{key, "keys/a", "work/closed", "work/plain.sh", "work/fixed/file", "public/two words"} {
 		h.write(name, "true")
 	}
@@ -45,7 +46,11 @@ func TestHintsNameTheCauseAndTheNarrowestRemedy(t *testing.T) {
 		{shell.Confined, "chmod 600 @/public/notes", "write to @/public/notes. "},
 		{shell.Confined, "rm '@/public/two words'", `write to "@/public/two words". `},
 		{shell.Confined, `echo 'connection to server on socket "@/a" failed: Permission denied'`, "`sandbox.sockets`"},
-		{shell.Confined, "echo 'git@host: Permission denied (publickey).'; false", ""},
+		{shell.Confined, "echo 'git@host: Permission denied (publickey).'; false", "`ssh -i`"},
+		{shell.Confined, "echo 'ERROR: permission denied for table users'; false", ""},
+		{shell.Confined, "mkdir @/public/new 2>/dev/null; true", "write to @/public. "},
+		{shell.Confined, "echo a 2>/dev/null >>@/public/notes; true", "write to @/public/notes. "},
+		{shell.Confined, "cat @/public/notes 2>/dev/null >@/work/copy", ""},
 		{shell.Confined, "echo 'cat: plain.sh: Permission denied'; false", ""},
 		{shell.Confined, "ls @/etc 2>/dev/null; cat @/public/notes @/missing 2>/dev/null", ""},
 		{shell.Confined, "echo 'sh: 1: cannot create /dev/stderr: Permission denied'", ""},
@@ -108,4 +113,19 @@ func FuzzSuspects(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAReadOnlyFileSystemIsNotBlamedOnTheSandbox(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can mount one")
+	}
+	t.Parallel()
+	h := newHost(t)
+	h.must(os.Mkdir(h.path("work"), 0o755))
+	need(t, syscall.Mount("tmpfs", h.path("work"), "tmpfs", syscall.MS_RDONLY, "size=1m"))
+	t.Cleanup(func() { h.must(syscall.Unmount(h.path("work"), syscall.MNT_DETACH)) })
+	exit, _ := h.run(shell.Command{Script: "touch file"})
+	if got := strings.Join(exit.Hints, ""); !strings.Contains(got, "read-only file system, for unconfined commands too") || strings.Contains(got, "sandbox.") {
+		t.Errorf("got %q", got)
+	}
 }

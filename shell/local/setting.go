@@ -53,7 +53,7 @@ func newSetting(o Options) (*setting, error) {
 		// System accounts have these for a home, and nothing of their own there.
 		return slices.Contains([]string{"/", "/bin", "/sbin", "/usr/sbin"}, dir)
 	})
-	s.policy = s.Options.fence([]string{s.home, s.temp}, absolute(homes...))
+	s.policy = o.fence([]string{s.home, s.temp}, absolute(homes...))
 	s.policy.Path = searchPath(slices.Concat(s.inherited, o.Env))
 	s.policy.SharedMemory = s.shared
 	s.toolVariables, s.policy.Tools = findToolchains(realHome, o.Variables)

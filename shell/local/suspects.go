@@ -14,9 +14,15 @@ const (
 	privilegeErrors = "no new privileges|effective uid is not 0|must be setuid|perm_sudoers"
 	networkErrors   = "could not resolve|failure in name resolution|couldn't connect to server|socket: permission denied|" +
 		"socket: operation not permitted|eai_again|unknownhostexception"
+	sshErrors = "host key verification failed|permission denied (publickey"
 	// changeWords show that a failed call was to change something.
 	changeWords = "create|touch|remove|mkdir|write|writing|move|chang|unlink|rename|read-only"
+	// silencers hide errors.
+	silencers = "2>/dev/null|2> /dev/null|&>/dev/null|&> /dev/null|/dev/null 2>&1|2>&-"
 )
+
+// changers are programs that change each path that they are given.
+const changers = "touch mkdir rmdir rm mv tee chmod chown truncate"
 
 func says(lower, phrases string) bool {
 	for phrase := range strings.SplitSeq(phrases, "|") {
@@ -38,44 +44,58 @@ type suspect struct {
 
 // suspectsIn returns the paths that errors in the output name, or failing those, that a script which hides its errors names.
 func suspectsIn(dir, script, output string) []suspect {
-	var found []suspect
-	add := func(s suspect) {
-		// These lead to the files of whoever follows them, which here would be the daemon.
-		own := slices.ContainsFunc([]string{"/dev/std", "/dev/fd/", "/proc/self/", "/proc/thread-self/"},
+	var all []suspect
+	var dirs []string
+	for line := range strings.Lines(output) {
+		if len(all) < maxSuspects && says(strings.ToLower(line), fileErrors) {
+			if dirs == nil {
+				dirs = foldersEntered(dir, script)
+			}
+			all = append(all, namedByError(line, script, dirs)...)
+		}
+	}
+	if len(all) == 0 && says(script, silencers) {
+		all = namedByScript(script)
+	}
+	// These lead to the files of whoever follows them, which here would be the daemon.
+	all = slices.DeleteFunc(all, func(s suspect) bool {
+		return slices.ContainsFunc([]string{"/dev/std", "/dev/fd/", "/proc/self/", "/proc/thread-self/"},
 			func(prefix string) bool { return strings.HasPrefix(s.path, prefix) })
-		if !own && len(found) < maxSuspects && !slices.Contains(found, s) {
+	})
+	return all[:min(len(all), maxSuspects)]
+}
+
+func namedByError(line, script string, dirs []string) (found []suspect) {
+	byShell := strings.HasPrefix(line, "bash: ") || strings.HasPrefix(line, "sh: ")
+	names := namesIn(line)
+	for _, name := range names[:min(len(names), maxSuspects)] {
+		redirected := strings.Contains(script, ">"+name) || strings.Contains(script, "> "+name)
+		s := suspect{
+			path: filepath.Clean(name), anchored: filepath.IsAbs(name), runs: byShell && !redirected,
+			writes: byShell && redirected || says(strings.ToLower(strings.ReplaceAll(line, name, "")), changeWords),
+		}
+		if s.anchored {
+			found = append(found, s)
+			continue
+		}
+		for _, dir := range dirs {
+			s.path = filepath.Join(dir, name)
 			found = append(found, s)
 		}
 	}
-	if says(strings.ToLower(output), fileErrors) {
-		dirs := foldersEntered(dir, script)
-		for line := range strings.Lines(output) {
-			lower := strings.ToLower(line)
-			if !says(lower, fileErrors) {
+	return found
+}
+
+// namedByScript returns the absolute paths in a script. It reads loosely, as it only suggests.
+func namedByScript(script string) (found []suspect) {
+	for _, step := range strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(";|&\n", r) }) {
+		all := words(strings.ReplaceAll(step, ">", " \x7f ")) // a mark that, unlike >, counts as a word
+		for i, word := range all {
+			if !filepath.IsAbs(word) || strings.HasPrefix(word, "/dev/") {
 				continue
 			}
-			for _, name := range namesIn(line) {
-				s := suspect{path: filepath.Clean(name), anchored: filepath.IsAbs(name)}
-				byShell := strings.HasPrefix(line, "bash: ") || strings.HasPrefix(line, "sh: ")
-				redirected := strings.Contains(script, ">"+name) || strings.Contains(script, "> "+name)
-				s.writes = byShell && redirected || says(strings.ReplaceAll(lower, strings.ToLower(name), ""), changeWords)
-				s.runs = byShell && !redirected
-				if s.anchored {
-					add(s)
-					continue
-				}
-				for _, dir := range dirs {
-					s.path = filepath.Join(dir, name)
-					add(s)
-				}
-			}
-		}
-	}
-	if len(found) == 0 && says(script, "2>/dev/null|2> /dev/null|&>/dev/null|&> /dev/null|/dev/null 2>&1|2>&-") {
-		for _, word := range words(script) {
-			if filepath.IsAbs(word) && !strings.HasPrefix(word, "/dev/") {
-				add(suspect{path: filepath.Clean(word), anchored: true, silenced: true})
-			}
+			writes := i > 0 && (all[i-1] == "\x7f" || slices.Contains(strings.Fields(changers), all[0]))
+			found = append(found, suspect{path: filepath.Clean(word), anchored: true, silenced: true, writes: writes})
 		}
 	}
 	return found
