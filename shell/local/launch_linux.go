@@ -38,6 +38,7 @@ type child struct {
 	keeper   *link
 	pid      int
 	reusable bool
+	refused  []string // files, once it has ended
 	gate     *gate
 }
 
@@ -151,6 +152,7 @@ func (c *child) wait(ctx context.Context) (shell.Exit, error) {
 	var ended keeper.Ended
 	_, err := c.keeper.receive(&ended)
 	c.reusable = undisturbed() && ended.Reusable
+	c.refused = ended.RefusedFiles
 	exit, unresolved := c.gate.finish()
 	if err != nil {
 		// Without its keeper, the command's own group is all that can be found.

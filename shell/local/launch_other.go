@@ -33,6 +33,7 @@ type child struct {
 	pipes
 	process *os.Process
 	detach  bool
+	refused []string // nothing is, here
 }
 
 func (*launcher) close() {}

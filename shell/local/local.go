@@ -117,7 +117,7 @@ func (r *Runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 		exit.Stopped, exit.TimedOut = false, true
 	}
 	if err == nil {
-		exit.Hints = slices.Concat(limitsMet, exit.Hints, hints(j, c.Script, output))
+		exit.Hints = slices.Concat(limitsMet, exit.Hints, hints(j, c.Script, output, child.refused))
 	}
 	return exit, err
 }

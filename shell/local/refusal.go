@@ -19,10 +19,10 @@ import (
 
 const maxHints = 3
 
-// hints explains what a command was refused, whatever its exit code. The kernel does not say
-// what Landlock refuses, so the output and the script only suggest paths. What is said about
-// each comes from the fence's own rules and from the file, and a path that they allow gets no hint.
-func hints(j job, script, output string) []string {
+// hints explains what a command was refused, whatever its exit code. The keeper reports the files that
+// it refused itself. The kernel does not say what Landlock refuses, so the output and the script suggest
+// further paths. What is said about each comes from the fence's own rules and from the file.
+func hints(j job, script, output string, refused []string) []string {
 	lower := strings.ToLower(output)
 	var found []string
 	add := func(hint string) {
@@ -43,6 +43,9 @@ func hints(j job, script, output string) []string {
 		add(sshHint(j.policy))
 	}
 	suspects := suspectsIn(j.dir, script, output)
+	for _, name := range refused {
+		suspects = append(suspects, suspect{path: name, writes: true})
+	}
 	if len(suspects) == 0 {
 		return found
 	}
@@ -78,7 +81,7 @@ func networkHint(p *fence.Policy) string {
 	case p.LookOnly:
 		return "A look-only command has no network. Run it again without `read_only`."
 	case !p.Network:
-		return "Commands have no network here. The operator can set `sandbox.network: ask`, or list the host in `sandbox.hosts` as well."
+		return "Commands have no network here. The operator can set `sandbox.network: ask`, so that they ask for each host."
 	}
 	return ""
 }

@@ -44,6 +44,8 @@ func TestHintsNameTheCauseAndTheNarrowestRemedy(t *testing.T) {
 		{shell.Confined, "cd @/public && touch new", "write to @/public. "},
 		{shell.Confined, "mkdir -p @/public/a/b", "write to @/public. "},
 		{shell.Confined, "chmod 600 @/public/notes", "write to @/public/notes. "},
+		{shell.Confined, "cd ../public; chmod -f 600 n*; true", "write to @/public/notes. "},
+		{shell.Confined, dial("../a") + " 2>&-; true", "closes the socket @/a."},
 		{shell.Confined, "rm '@/public/two words'", `write to "@/public/two words". `},
 		{shell.Confined, `echo 'connection to server on socket "@/a" failed: Permission denied'`, "`sandbox.sockets`"},
 		{shell.Confined, "echo 'git@host: Permission denied (publickey).'; false", "`ssh -i`"},

@@ -116,6 +116,9 @@ func (k *keeper) run(r Request) bool {
 	}
 	lingers = lingers && !ended.Reusable
 	ended.Reusable = ended.Reusable && p.closeSockets() // else they go with the keeper
+	if r.Policy != nil {
+		ended.RefusedFiles = k.fence.Refused()
+	}
 	reply(ended)
 	if lingers {
 		k.linger(f, output)

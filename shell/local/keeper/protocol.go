@@ -51,9 +51,10 @@ type Started struct {
 
 // Ended says how a command ended.
 type Ended struct {
-	Code     int
-	Stopped  bool
-	Killed   []string
-	Refusals sockets.Refusals
-	Reusable bool // the keeper has no children left, and takes another request
+	Code         int
+	Stopped      bool
+	Killed       []string
+	Refusals     sockets.Refusals
+	RefusedFiles []string // some that it was not let change or connect to
+	Reusable     bool     // the keeper has no children left, and takes another request
 }

@@ -103,6 +103,7 @@ func (b broker) changeAttribute(n notice, a attributeCall) error {
 	if withinAny(name, b.writable) || shared || nameless(name) || a.setsTimes() && slices.Contains(strings.Fields(devices), name) {
 		return change(file)
 	}
+	b.refused.note(fd)
 	return unix.EPERM
 }
 

@@ -23,6 +23,7 @@ type broker struct {
 	writable []string                         // resolved
 	calls    []attributeCall
 
+	refused      *refused
 	sharedMemory string // resolved
 }
 

@@ -80,6 +80,7 @@ func (c socketCall) OpenSocket(name string) (fd int, listed bool, err error) {
 	if place, err := os.Readlink(descriptorPath(fd)); err == nil && withinAny(place, c.b.writable) {
 		return fd, false, nil
 	}
+	c.b.refused.note(fd)
 	unix.Close(fd)
 	return 0, false, unix.EACCES
 }

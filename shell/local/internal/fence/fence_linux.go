@@ -18,6 +18,7 @@ type Fence struct {
 	view *view
 
 	filter  filter
+	refused refused
 	session atomic.Pointer[sockets.Session]
 }
 
@@ -53,7 +54,7 @@ func New(p Policy) (*Fence, error) {
 	}
 	if filter.brokered() {
 		go broker{listener: listener, policy: p, session: &f.session, writable: f.view.trusted(p.Write), calls: attributeCalls(),
-			sharedMemory: f.view.all([]string{p.SharedMemory})[0]}.serve()
+			refused: &f.refused, sharedMemory: f.view.all([]string{p.SharedMemory})[0]}.serve()
 	}
 	return f, nil
 }
