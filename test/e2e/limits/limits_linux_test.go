@@ -151,11 +151,13 @@ func TestScratchFilesCannotStarveTheStore(t *testing.T) {
 
 	// What is not ours to remove stays, and the reserve keeps the store going.
 	run(r, "head -c 64M /dev/zero >$HOME/big", "remove large files")
-	run(r, "head -c 64M /dev/zero >$HOME/more", "nearly full")
-	if free() < 1<<20 {
-		t.Errorf("only %d bytes are left for the store", free())
+	for _, name := range []string{"more", "most"} {
+		run(r, "head -c 64M /dev/zero >$HOME/"+name, "the gateway's store", "large files")
+		if free() < 1<<20 {
+			t.Errorf("only %d bytes are left for the store", free())
+		}
 	}
-	run(r, "rm $HOME/big $HOME/more; echo $((6*7))", "42")
+	run(r, "rm $HOME/big $HOME/more $HOME/most; echo $((6*7))", "42")
 }
 
 func TestTheDaemonStartsOnADiskThatScratchFilesHaveFilled(t *testing.T) {

@@ -29,11 +29,11 @@ func (f Folder) space() (free, floor int64) {
 	return int64(st.Bavail) * st.Bsize, floor
 }
 
-// holdReserve sets space aside while there is plenty. A command can fill the disk between two
-// looks of the monitor, with files that are not ours to remove.
+// holdReserve sets space aside, since a command can fill the disk between two looks of the monitor,
+// with files that are not ours to remove. Below the floor, [Watch] caps a command's files instead.
 func (f Folder) holdReserve(free, floor int64) {
 	size := min(maxReserve, floor/2)
-	if size == 0 || free < floor+size {
+	if size == 0 || free < floor {
 		return
 	}
 	fd, err := unix.Open(f.reserve(), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)

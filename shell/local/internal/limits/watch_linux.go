@@ -157,7 +157,7 @@ func (w *Watched) End(s Symptoms) []string {
 func (w *Watched) relieveDisk() string {
 	w.Folder.Reclaim()
 	free, floor := w.Folder.space()
-	if free < floor+floor/2 {
+	if free < 2*floor {
 		return fmt.Sprintf(" $TMPDIR was emptied, and only %d MiB are free: remove large files from the workspace or $HOME.", free>>20)
 	}
 	return " $TMPDIR was emptied."
