@@ -11,7 +11,7 @@ gateway:
 
 agents:
   assistant: # the first agent answers unless a route names another
-    model: gpt-4o-mini # key from OPENAI_API_KEY; or anthropic/NAME, ollama/NAME
+    model: gpt-6-luna # key from OPENAI_API_KEY; or anthropic/NAME, ollama/NAME
     instructions: |
       You help a small team look after its servers. Be brief, and say what you ran.
     tools: [] # such as read_file or web_crawl; see `gateway tools list`

@@ -16,9 +16,12 @@ type Agent struct {
 	Instructions string `key:"instructions system_prompt" is:"text" doc:"The system prompt."`
 
 	// These make up Models.
-	_ string       `key:"model llm" default:"gpt-4o-mini" doc:"'anthropic/…' and 'ollama/…' pick those providers; anything else speaks the OpenAI API."`
+	_ string       `key:"model llm" default:"gpt-6-luna" doc:"'anthropic/…' and 'ollama/…' pick those providers; anything else speaks the OpenAI API."`
 	_ string       `key:"base_url" is:"url trusted" doc:"The model's endpoint."`
 	_ secret.Value `key:"api_key" doc:"The model's key."`
+	_ API          `key:"api" values:"responses chat" doc:"Which of OpenAI's APIs is spoken. Default: 'responses' on OpenAI's own host, else 'chat'."`
+	_ string       `key:"reasoning_effort" values:"none minimal low medium high xhigh max" doc:"How hard the model thinks. Default: the model's own."`
+	_ int          `key:"max_tokens" range:"1 10000000" doc:"The most tokens in one reply, reasoning included. Default: the provider's, or 16384 with Anthropic."`
 	_ []fallback   `key:"fallback_models" doc:"Tried in order when the model fails: names, or mappings with their own endpoint."`
 
 	Temperature *float64                   `key:"temperature" range:"0 2" doc:"Default: the provider's."`
@@ -34,6 +37,9 @@ type fallback struct {
 	_ string       `key:"model llm name" is:"required" doc:"As for an agent."`
 	_ string       `key:"base_url" is:"url trusted" doc:"Its own endpoint, which gets no key but the 'api_key' beside it."`
 	_ secret.Value `key:"api_key" doc:"Its own key."`
+	_ API          `key:"api" values:"responses chat" doc:"Default: the agent's, if it has the same endpoint."`
+	_ string       `key:"reasoning_effort" values:"none minimal low medium high xhigh max" doc:"Default: the agent's."`
+	_ int          `key:"max_tokens" range:"1 10000000" doc:"Default: the agent's."`
 }
 
 // MCPServer is a program to start, or an address to call, for more tools. Exactly one of Command and URL is set.

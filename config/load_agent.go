@@ -49,7 +49,7 @@ func (l *loader) agentFlags() *Value {
 
 func (l *loader) agent(key, name string, v *Value) *Agent {
 	checkModelName(v.Get("model"))
-	first := l.model(v)
+	first := tune(l.model(v), v, Model{})
 	a := &Agent{Key: key, Name: cmp.Or(name, key), Models: []Model{first}, Origin: v.origin()}
 	l.decode(v, a, Platform{})
 	for _, tool := range v.Get("tools").Items() {
@@ -57,7 +57,7 @@ func (l *loader) agent(key, name string, v *Value) *Agent {
 	}
 	for _, item := range v.Get("fallback_models").Items() {
 		checkModelName(item.Get("model"))
-		a.Models = append(a.Models, l.fallback(item.clone(), first))
+		a.Models = append(a.Models, tune(l.fallback(item.clone(), first), item, first))
 	}
 	return a
 }
@@ -76,7 +76,7 @@ func toolSchema(v *Value) json.RawMessage {
 
 func checkModelName(v *Value) {
 	if v.text != "" && (ParseModel(v.text).Name == "" || strings.Contains(v.text, ",")) {
-		v.want("one model, such as gpt-4o-mini or ollama/llama3")
+		v.want("one model, such as " + DefaultModel() + " or ollama/qwen3")
 	}
 }
 
@@ -102,6 +102,26 @@ func (l *loader) model(v *Value) Model {
 	}
 	if m.Provider == OpenAI && m.BaseURL == "" && endpoint.unset == "" && (strings.Contains(m.Name, "/") || strings.HasPrefix(m.Name, "claude")) {
 		name.Warnf("model %s would be asked of OpenAI; start it with anthropic/ or ollama/, or set base_url", name.quoted())
+	}
+	return m
+}
+
+// tune gives m the settings that are written in v, and otherwise those of the agent's first model.
+func tune(m Model, v *Value, first Model) Model {
+	m.ReasoningEffort, m.MaxTokens = first.ReasoningEffort, first.MaxTokens
+	if effort := v.Get("reasoning_effort"); effort.Present() {
+		m.ReasoningEffort = effort.Enum(effort.key.values...)
+	}
+	if limit := v.Get("max_tokens"); limit.Present() {
+		m.MaxTokens = limit.Int(limit.key.min, limit.key.max)
+	}
+	switch api := v.Get("api"); {
+	case api.Present() && m.Provider == Anthropic:
+		api.Warnf("api is not used, since an anthropic/ model speaks Anthropic's own API; remove it")
+	case api.Present():
+		m.API = API(api.Enum(api.key.values...))
+	case m.Provider == first.Provider && m.BaseURL == first.BaseURL:
+		m.API = first.API
 	}
 	return m
 }

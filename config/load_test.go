@@ -115,7 +115,7 @@ func TestNoConfigGivesAConsoleThatAsks(t *testing.T) {
 	cfg, findings := load(Options{})
 	equal(t, report(findings), "")
 	equal(t, []any{cfg.Path, len(cfg.Channels), cfg.Agents[0].Key}, []any{"", 1, DefaultAgent})
-	equal(t, cfg.Agents[0].Models, []Model{{Provider: OpenAI, Name: "gpt-4o-mini"}})
+	equal(t, cfg.Agents[0].Models, []Model{{Provider: OpenAI, Name: "gpt-6-luna"}})
 	equal(t, cfg.Channel("console").Shell, Shell{Allow: true, Timeout: 5 * time.Minute})
 	equal(t, []bool{slices.Contains(cfg.Watched, dir+"/gateway.yaml"), slices.Contains(cfg.Private, dir), exists(inHome(""))}, []bool{true, false, false})
 }
@@ -204,15 +204,15 @@ func TestChannelsFallBackToVariables(t *testing.T) {
 func TestKeysGoOnlyToTheirOwnEndpoints(t *testing.T) {
 	const keys = "OPENAI_API_KEY=o ANTHROPIC_API_KEY=a "
 	for _, tt := range []struct{ name, env, text, flag, want string }{
-		{"variables", keys + "OPENAI_BASE_URL=http://p/v1/", "{}", "", "openai gpt-4o-mini http://p/v1 o"},
+		{"variables", keys + "OPENAI_BASE_URL=http://p/v1/", "{}", "", "openai gpt-6-luna http://p/v1 o"},
 		{"ollama", keys + "OLLAMA_HOST=box", "agent: {model: ollama/a/b}", "", "ollama a/b http://box:11434 "},
 		{"flag changes provider", keys, "agent: {api_key: k, base_url: 'http://p'}", "anthropic/c", "anthropic c  a"},
 		{"variable keeps provider", keys + "PRAISONAI_MODEL=m", "agent: {api_key: k}", "", "openai m  k"},
-		{"agent changes endpoint", "", "agent: {api_key: k, base_url: 'http://p'}\nagents: {a: {base_url: 'http://q'}}", "", "openai gpt-4o-mini http://q "},
-		{"endpoint unset", "", "agent: {api_key: k, base_url: '${NOPE}'}", "", "openai gpt-4o-mini  "},
-		{"store", `GATEWAY_AUTH_CONTENT={"openai":{"api_key":"s","base_url":"http://s"}}`, "{}", "", "openai gpt-4o-mini http://s s"},
-		{"store for elsewhere", `GATEWAY_AUTH_CONTENT={"openai":{"api_key":"s","base_url":"http://s"}}`, "agent: {base_url: 'http://p'}", "", "openai gpt-4o-mini http://p "},
-		{"variable over store", keys + `GATEWAY_AUTH_CONTENT={"openai":{"api_key":"s"}}`, "{}", "", "openai gpt-4o-mini  o"},
+		{"agent changes endpoint", "", "agent: {api_key: k, base_url: 'http://p'}\nagents: {a: {base_url: 'http://q'}}", "", "openai gpt-6-luna http://q "},
+		{"endpoint unset", "", "agent: {api_key: k, base_url: '${NOPE}'}", "", "openai gpt-6-luna  "},
+		{"store", `GATEWAY_AUTH_CONTENT={"openai":{"api_key":"s","base_url":"http://s"}}`, "{}", "", "openai gpt-6-luna http://s s"},
+		{"store for elsewhere", `GATEWAY_AUTH_CONTENT={"openai":{"api_key":"s","base_url":"http://s"}}`, "agent: {base_url: 'http://p'}", "", "openai gpt-6-luna http://p "},
+		{"variable over store", keys + `GATEWAY_AUTH_CONTENT={"openai":{"api_key":"s"}}`, "{}", "", "openai gpt-6-luna  o"},
 		{"fallbacks", keys, "agent: {model: m, api_key: k, base_url: 'http://p', fallback_models: [n, anthropic/c, {model: x, base_url: 'http://q'}]}", "",
 			"openai m http://p k|openai n http://p k|anthropic c  a|openai x http://q "},
 	} {

@@ -48,6 +48,7 @@ func overlay(below, above *Value) *Value {
 func keepKeyHome(inherited map[string]*Value, below, above *Value) {
 	if model := above.Get("model"); model.Present() && ParseModel(model.text).Provider != ParseModel(below.Get("model").text).Provider {
 		delete(inherited, "base_url")
+		delete(inherited, "api")
 		delete(inherited, "api_key")
 	}
 	if was, is := below.Get("base_url"), above.Get("base_url"); was.Present() && is.Present() && was.text != is.text {

@@ -25,6 +25,25 @@ type Model struct {
 	Name     string // without the provider's prefix
 	BaseURL  string // empty: the provider's own
 	APIKey   secret.Value
+
+	API             API    // empty: Responses on OpenAI's own host, else Chat
+	ReasoningEffort string // empty: the model's own
+	MaxTokens       int    // zero: the provider's own
+}
+
+// API names one of OpenAI's two APIs.
+type API string
+
+// The values of an agent's `api`.
+const (
+	Responses API = "responses"
+	Chat      API = "chat"
+)
+
+// DefaultModel returns the model of an agent that names none.
+func DefaultModel() string {
+	declareKeys()
+	return agentBlock.find("model").def
 }
 
 // ParseModel reads a model's name, with any provider before it. It sets no endpoint or key.

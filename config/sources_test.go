@@ -25,7 +25,7 @@ func modelOf(t *testing.T, opts Options) string {
 func TestEachSourceWinsOverTheOnesBefore(t *testing.T) {
 	dir := isolate(t)
 	put := func(path, model string) { write(t, path, "agent: {model: "+model+"}") }
-	equal(t, modelOf(t, Options{}), "gpt-4o-mini default ")
+	equal(t, modelOf(t, Options{}), "gpt-6-luna default ")
 	put("managed/10.yaml", "a")
 	t.Setenv("GATEWAY_MANAGED_CONFIG_DIR", "managed")
 	equal(t, modelOf(t, Options{}), "a managed "+dir+"/managed/10.yaml")

@@ -25,7 +25,7 @@ is kept afterwards.
 /help lists the chat commands. Ctrl-C stops what is running, and Ctrl-D or /exit
 leaves. From a pipe, each line is a message, and the first that is not answered
 ends the chat with the exit code of ` + "`gateway run`.",
-		Example: "  gateway chat\n  gateway chat --model ollama/llama3 --tools read_file,write_file",
+		Example: "  gateway chat\n  gateway chat --model ollama/qwen3 --tools read_file,write_file",
 		Args:    argsAsInUse,
 	}
 	f := withAgentFlags(cmd)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/channels/all"
+	"gateway/config"
 	"gateway/internal/ops/setup"
 )
 
@@ -26,7 +27,7 @@ With --platform there are no questions. Secrets then come from files, or from
 the variables named below.`,
 		Example: `  gateway init
   gateway init --project
-  gateway init --platform telegram --token-file bot.txt --model ollama/llama3 --pair`,
+  gateway init --platform telegram --token-file bot.txt --model ollama/qwen3 --pair`,
 		Args: argsAsInUse,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			o.File = *configFile
@@ -47,7 +48,7 @@ the variables named below.`,
 		}
 	}
 	flags.StringVar(&o.APIURL, "api-url", "", "reach the platform at this `URL`")
-	flags.StringVar(&o.Model, "model", "", "the model's `NAME` (default gpt-4o-mini)")
+	flags.StringVar(&o.Model, "model", "", "the model's `NAME` (default "+config.DefaultModel()+")")
 	flags.String("key-file", "", "read the model's API key from `FILE`, not $OPENAI_API_KEY or $ANTHROPIC_API_KEY")
 	flags.StringVar(&o.BaseURL, "base-url", "", "reach the model at this `URL`")
 	flags.StringVar(&o.Owner, "owner", "", "the owner's user `ID`")

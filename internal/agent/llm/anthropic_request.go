@@ -1,8 +1,11 @@
 package llm
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+)
 
-// anthropicMaxTokens is the output cap, which this API requires.
+// anthropicMaxTokens is the output cap where the operator sets none. This API requires one.
 const anthropicMaxTokens = 16384
 
 // anthropicRequest has no seed, as the API has none.
@@ -13,8 +16,18 @@ type anthropicRequest struct {
 	Stream      bool               `json:"stream,omitempty"`
 	System      []anthropicBlock   `json:"system,omitempty"`
 	Tools       []anthropicTool    `json:"tools,omitempty"`
+	Thinking    anthropicThinking  `json:"thinking,omitzero"`
+	Output      anthropicOutput    `json:"output_config,omitzero"`
+	Cache       cacheControl       `json:"cache_control,omitzero"`
 	Messages    []anthropicMessage `json:"messages"`
-	Cache       cacheControl       `json:"cache_control"`
+}
+
+type anthropicThinking struct {
+	Type string `json:"type"`
+}
+
+type anthropicOutput struct {
+	Effort string `json:"effort"`
 }
 
 type cacheControl struct {
@@ -33,18 +46,22 @@ type anthropicMessage struct {
 	Content []anthropicBlock `json:"content"`
 }
 
-// anthropicBlock is a text, image, tool_use or tool_result block.
+// anthropicBlock is a text, image, thinking, tool_use or tool_result block.
 type anthropicBlock struct {
 	Type   string          `json:"type"`
 	Text   string          `json:"text,omitempty"`
 	Source *anthropicImage `json:"source,omitempty"`
 
+	Thinking  *string `json:"thinking,omitempty"` // empty where the provider withholds it, and still required
+	Signature string  `json:"signature,omitempty"`
+	Data      string  `json:"data,omitempty"`
+
 	ID    string          `json:"id,omitempty"`
 	Name  string          `json:"name,omitempty"`
 	Input json.RawMessage `json:"input,omitempty"`
 
-	CallID string           `json:"tool_use_id,omitempty"`
-	Result []anthropicBlock `json:"content,omitempty"`
+	CallID string `json:"tool_use_id,omitempty"`
+	Result any    `json:"content,omitempty"` // blocks; in a reply, the result of a tool of the server's own
 
 	Cache cacheControl `json:"cache_control,omitzero"`
 }
@@ -57,11 +74,24 @@ type anthropicImage struct {
 
 // request marks two prefixes for the cache: the tools with the instructions,
 // which all conversations share, and the whole request, with which the next begins.
-func (p anthropic) request(r Request, _ feature) (any, error) {
-	cached := cacheControl{"ephemeral"}
+func (p anthropic) request(r Request, a adjustment) any {
 	req := &anthropicRequest{
-		Model: p.model, MaxTokens: anthropicMaxTokens, Temperature: r.Temperature, Stream: r.OnText != nil,
-		Messages: anthropicMessages(r.Messages), Cache: cached,
+		Model: p.model.Name, MaxTokens: cmp.Or(p.model.MaxTokens, anthropicMaxTokens), Temperature: r.Temperature,
+		Stream: r.OnText != nil, Messages: anthropicMessages(r.Messages),
+	}
+	if effort := effortOf(p.model, a); effort == effortNone {
+		req.Thinking.Type = "disabled"
+	} else if effort != "" {
+		req.Thinking.Type, req.Output.Effort = "adaptive", effort
+	}
+	cached := cacheControl{"ephemeral"}
+	switch last := req.Messages[len(req.Messages)-1].Content; {
+	case a.has(noCache):
+		cached = cacheControl{}
+	case a.has(cacheOnBlock):
+		last[len(last)-1].Cache = cached
+	default:
+		req.Cache = cached
 	}
 	for _, t := range r.Tools {
 		req.Tools = append(req.Tools, anthropicTool{Name: t.Name, Description: t.Description, Schema: t.Schema})
@@ -71,14 +101,11 @@ func (p anthropic) request(r Request, _ feature) (any, error) {
 	} else if n := len(req.Tools); n > 0 {
 		req.Tools[n-1].Cache = cached
 	}
-	return req, nil
+	return req
 }
 
-// anthropicMessages makes the roles alternate, starting with the user's.
+// anthropicMessages puts the results of one message's calls into one message of the user's.
 func anthropicMessages(messages []Message) (out []anthropicMessage) {
-	if len(messages) > 0 && messages[0].Role == Assistant {
-		out = append(out, anthropicMessage{User, appendBlocks(nil, Message{Text: "(earlier messages left out)"})})
-	}
 	for _, m := range messages {
 		role := m.Role
 		if role == Tool {
@@ -95,8 +122,11 @@ func anthropicMessages(messages []Message) (out []anthropicMessage) {
 
 func appendBlocks(blocks []anthropicBlock, m Message) []anthropicBlock {
 	text := anthropicBlock{Type: "text", Text: m.Text}
-	if m.Role == Tool {
+	switch m.Role {
+	case Tool:
 		return append(blocks, anthropicBlock{Type: "tool_result", CallID: m.CallID, Result: []anthropicBlock{text}})
+	case Assistant:
+		return appendParts(blocks, partsOf(m))
 	}
 	for _, image := range m.Images {
 		blocks = append(blocks, anthropicBlock{Type: "image", Source: &anthropicImage{"base64", image.MIME, image.Data}})
@@ -104,8 +134,20 @@ func appendBlocks(blocks []anthropicBlock, m Message) []anthropicBlock {
 	if m.Text != "" {
 		blocks = append(blocks, text)
 	}
-	for _, c := range m.Calls {
-		blocks = append(blocks, anthropicBlock{Type: "tool_use", ID: c.ID, Name: c.Name, Input: json.RawMessage(c.Arguments)})
+	return blocks
+}
+
+func appendParts(blocks []anthropicBlock, parts outline) []anthropicBlock {
+	for _, p := range parts {
+		var thought anthropicBlock
+		switch c := p.call; {
+		case p.IsCall:
+			blocks = append(blocks, anthropicBlock{Type: "tool_use", ID: c.ID, Name: c.Name, Input: json.RawMessage(c.Arguments)})
+		case p.text != "":
+			blocks = append(blocks, anthropicBlock{Type: "text", Text: p.text})
+		case p.isThought() && json.Unmarshal(p.Thought, &thought) == nil:
+			blocks = append(blocks, thought)
+		}
 	}
 	return blocks
 }

@@ -2,7 +2,6 @@ package llm
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,9 +21,9 @@ func New(models []config.Model, timeout time.Duration, log *zap.Logger) Client {
 	if timeout <= 0 {
 		timeout = defaultTimeout
 	}
-	c := &client{log: log, unusable: ErrNoModel, schemas: schemas{known: map[string]json.RawMessage{}}}
+	c := &client{log: log, unusable: ErrNoModel, schemas: schemas{known: map[string]*schema{}}}
 	for i, m := range models {
-		usable, err := newModel(m, timeout, log)
+		usable, err := newModel(m, &c.schemas, timeout, log)
 		if err == nil {
 			c.models = append(c.models, usable)
 		} else if i == 0 {
@@ -45,26 +44,25 @@ func (c *client) Complete(ctx context.Context, r Request) (Reply, error) {
 	if len(c.models) == 0 {
 		return Reply{}, c.unusable
 	}
-	r.Messages, r.Tools = cleanHistory(r.Messages), c.schemas.portable(r.Tools)
-
 	var failures []error
 	order := c.order(time.Now())
 	for i, m := range order {
 		last := i == len(order)-1
-		effort := withFallback
+		patience := withFallback
 		if last {
-			effort = lastResort
+			patience = lastResort
 		}
-		reply, err := m.complete(ctx, r, effort)
+		reply, err := m.complete(ctx, r, patience)
 		switch {
 		case err == nil:
+			c.repair(reply.Calls, r.Tools)
 			return reply, nil
 		case ctx.Err() != nil:
 			return Reply{}, ctx.Err()
 		case errors.Is(err, ErrContextFull):
 			return Reply{}, err // the caller can shorten it, and keep its first choice
 		case !last:
-			c.log.Warn("model failed; asking the next", zap.String("next", order[i+1].name), zap.Error(err))
+			c.log.Warn("model failed; asking the next", zap.String("next", order[i+1].settings.Name), zap.Error(err))
 		}
 		failures = append(failures, err)
 	}
@@ -72,6 +70,15 @@ func (c *client) Complete(ctx context.Context, r Request) (Reply, error) {
 		return Reply{}, failures[0]
 	}
 	return Reply{}, fmt.Errorf("all %d models failed:\n%w", len(failures), errors.Join(failures...))
+}
+
+// repair mends the arguments of calls here, so that people are shown and asked about what will run.
+func (c *client) repair(calls []Call, tools []ToolSpec) {
+	for i, call := range calls {
+		if at := slices.IndexFunc(tools, func(t ToolSpec) bool { return t.Name == call.Name }); at >= 0 {
+			calls[i].Arguments = c.schemas.of(tools[at].Schema).repair(call.Arguments)
+		}
+	}
 }
 
 // order puts the models that are cooling down last. They are not left out:

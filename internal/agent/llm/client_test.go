@@ -27,18 +27,22 @@ var shell = llm.ToolSpec{
 	Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"additionalProperties":false}`),
 }
 
-// mode is one of the four ways to call a model.
+// mode is one of the ways to call a model.
 type mode struct {
 	provider config.Provider
 	stream   bool
+	api      config.API
 }
 
-var modes = []mode{{config.OpenAI, false}, {config.OpenAI, true}, {config.Anthropic, false}, {config.Anthropic, true}}
+var modes = []mode{
+	{config.OpenAI, false, ""}, {config.OpenAI, true, ""}, {config.Anthropic, false, ""}, {config.Anthropic, true, ""},
+	{config.OpenAI, false, config.Responses}, {config.OpenAI, true, config.Responses},
+}
 
-func (m mode) String() string { return fmt.Sprintf("%s,stream=%t", m.provider, m.stream) }
+func (m mode) String() string { return fmt.Sprintf("%s%s,stream=%t", m.provider, m.api, m.stream) }
 
 func (m mode) model(url string) config.Model {
-	return config.Model{Provider: m.provider, Name: "m1", BaseURL: url, APIKey: secret.New(key)}
+	return config.Model{Provider: m.provider, Name: "m1", BaseURL: url, APIKey: secret.New(key), API: m.api}
 }
 
 func (m mode) ask(text string) llm.Request {
@@ -134,7 +138,7 @@ func TestSeedAndZeroTemperatureAreSent(t *testing.T) {
 }
 
 func TestTextArrivesWhileTheModelWrites(t *testing.T) {
-	for _, m := range []mode{modes[1], modes[3]} {
+	for _, m := range []mode{modes[1], modes[3], modes[5]} {
 		gate := make(chan struct{}, 2)
 		_, c := m.start(t, script(modelsim.Reply{Text: "one", Chunks: []modelsim.Chunk{{Gate: gate, Text: " two"}}}))
 		var seen []string

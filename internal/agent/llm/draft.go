@@ -2,13 +2,16 @@ package llm
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
 	maxReply = 1 << 20 // bytes of text and arguments
+	maxState = 1 << 20 // bytes of reasoning to store; a model can go on without
 	maxCalls = 128
 
 	declined = "The model declined to answer."
@@ -20,8 +23,10 @@ var errDraftFull = errors.New("the reply has reached its bound")
 // draft collects a reply, from a stream or all at once.
 type draft struct {
 	onText func(string)
-	text   strings.Builder
+	tools  []ToolSpec // on offer
+	text   answer
 	calls  []*draftCall
+	state  json.RawMessage
 	size   int
 	cut    bool
 	usage  Usage
@@ -31,6 +36,7 @@ type draftCall struct {
 	index     int
 	id, name  string
 	arguments strings.Builder
+	extra     json.RawMessage // a provider's own, to be sent back
 }
 
 // write appends as much of s to b as the reply has room for.
@@ -47,11 +53,19 @@ func (d *draft) write(b *strings.Builder, s string) error {
 }
 
 func (d *draft) addText(s string) error {
-	err := d.write(&d.text, s)
-	if s != "" && d.onText != nil {
-		d.onText(d.text.String()) // shares the builder's bytes, so it costs nothing
+	err := d.write(&d.text.raw, s)
+	if s != "" && d.onText != nil && d.text.shown() != "" {
+		d.onText(d.text.shown()) // shares the builder's bytes, so it costs nothing
 	}
 	return err
+}
+
+// newParagraph parts the text that is to come from any before it.
+func (d *draft) newParagraph() error {
+	if d.text.raw.Len() == 0 {
+		return nil
+	}
+	return d.write(&d.text.raw, "\n\n")
 }
 
 func (d *draft) addCall(index int, id, name, arguments string) error {
@@ -89,19 +103,51 @@ func (d *draft) endWithoutReason() error {
 // decline marks a reply that the provider's filter stopped.
 func (d *draft) decline() error {
 	d.cut = d.size > 0 || len(d.calls) > 0
-	if d.text.Len() > 0 {
+	if d.text.raw.Len() > 0 {
 		return nil
 	}
 	return d.addText(declined)
 }
 
-func (d *draft) reply() Reply {
-	r := Reply{Text: d.text.String(), Truncated: d.cut, Usage: d.usage}
+// takeCalls makes calls of a text that is meant as such. It fails rather than guess, or show people the markup.
+func (d *draft) takeCalls(text string) error {
+	written := taggedCalls(text)
+	if written == nil || len(written) > maxCalls {
+		return &failure{kind: badCall, message: "the model wrote a tool call as text, and the server did not read it"}
+	}
+	for _, w := range written {
+		c := &draftCall{name: w.Name}
+		c.arguments.WriteString(w.arguments())
+		d.calls = append(d.calls, c)
+	}
+	return nil
+}
+
+// reply returns the finished draft, which the model with the given id wrote.
+func (d *draft) reply(model string) (Reply, error) {
+	r := Reply{Text: d.text.whole(), Truncated: d.cut, Usage: d.usage}
+	if text := r.Text; looksLikeCall(text, d.tools) {
+		if r.Text = ""; len(d.calls) == 0 && !d.cut {
+			if err := d.takeCalls(text); err != nil {
+				return Reply{}, err
+			}
+		}
+	}
+	if d.cut && blank(r.Text) && len(d.calls) == 0 {
+		return Reply{}, &failure{kind: capped, message: "the model reached its output limit before it had an answer"}
+	}
+	if len(d.state) > maxState || !utf8.Valid(d.state) {
+		d.state = nil
+	}
+	// Calls are marked as the model's own even with no state. The state of half a reply would be refused.
+	if !d.cut && (d.state != nil || len(d.calls) > 0) {
+		r.Reasoning = Reasoning{Model: model, State: d.state}
+	}
 	seen := map[string]bool{}
 	for _, c := range d.calls {
 		call := Call{ID: c.id, Name: c.name, Arguments: c.arguments.String(), Truncated: d.cut}
 		if call.ID == "" || seen[call.ID] {
-			call.ID = "call_" + rand.Text()
+			call.ID = rand.Text()[:9] // a form that every server takes
 		}
 		seen[call.ID] = true
 		if !d.cut && blank(call.Arguments) {
@@ -109,5 +155,5 @@ func (d *draft) reply() Reply {
 		}
 		r.Calls = append(r.Calls, call)
 	}
-	return r
+	return r, nil
 }

@@ -43,6 +43,8 @@ const (
 	notFound
 	untrusted
 	oversized
+	capped
+	badCall
 	badRequest
 	contextFull
 )
@@ -53,7 +55,20 @@ func (k kind) passes() bool {
 }
 
 // blamesModel reports whether other requests are likely to fail too.
-func (k kind) blamesModel() bool { return k != badRequest && k != contextFull && k != oversized }
+func (k kind) blamesModel() bool {
+	return !slices.Contains([]kind{oversized, capped, badCall, badRequest, contextFull}, k)
+}
+
+func (f *failure) remedy() string {
+	if f.kind == badRequest || f.kind == notFound {
+		for _, r := range remedies {
+			if f.mentions(r.phrases...) {
+				return r.remedy
+			}
+		}
+	}
+	return f.kind.remedy()
+}
 
 func (k kind) remedy() string {
 	switch k {
@@ -68,11 +83,15 @@ func (k kind) remedy() string {
 	case noCredit:
 		return "add credit to the account, or raise its spending limit"
 	case notFound:
-		return "check the model's name and base_url"
+		return "check the model's name and base_url, and replace a retired model in the agent's `model` or `fallback_models`"
 	case untrusted:
 		return "check base_url, or name the server's authority in SSL_CERT_FILE"
 	case oversized:
 		return "ask for less at a time"
+	case capped:
+		return "raise `max_tokens`, or lower `reasoning_effort`"
+	case badCall:
+		return "ask again in other words, or set `model` to one that is better at calling tools"
 	case badRequest:
 		return "check that the model supports the agent's tools and settings"
 	default:
@@ -98,63 +117,100 @@ func classify(err error) *failure {
 	return &failure{kind: unreachable, message: err.Error()}
 }
 
-// reported makes a failure of what a server said. The status is zero for an
-// error in a stream that began well.
-func reported(status int, code, message string) *failure {
-	f := &failure{status: status, code: code, message: message}
-	switch {
-	case status == http.StatusUnauthorized:
+// said is an error as a server put it.
+type said struct {
+	status        int // where the body has one of its own
+	code, message string
+}
+
+// failure judges what was said under an HTTP status, which is zero for an error in an answer that began well.
+func (s said) failure(status int) *failure {
+	f := &failure{status: cmp.Or(status, s.status), code: s.code, message: s.message}
+	if f.kind = f.judge(); f.status == http.StatusUnauthorized {
 		f.kind, f.message = badKey, "the key was refused" // servers quote a part of it
-	case status == http.StatusPaymentRequired || f.mentions("insufficient_quota", "credit balance is too low"):
-		f.kind = noCredit
-	case status == http.StatusTooManyRequests:
-		f.kind = rateLimited
-	case status == http.StatusRequestEntityTooLarge || f.mentions(
-		"context_length_exceeded", "prompt is too long", "input is too long", "maximum context length",
-		"context window", "context limit", "context size", "exceeds the context length",
-		"maximum number of tokens allowed", "maximum prompt length", "reduce the length of the messages"):
-		f.kind = contextFull
-	case status == http.StatusForbidden:
-		f.kind = badKey
-	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status/100 == 3:
-		f.kind = notFound
-	case status == 0 || status == http.StatusRequestTimeout || status == http.StatusConflict || status >= 500:
-		f.kind = unavailable
-	default:
-		f.kind = badRequest
 	}
 	return f
 }
 
-// refusal makes a failure of an HTTP error.
-func refusal(resp *http.Response, body []byte) *failure {
-	code, message := complaint(body)
-	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
-		message = http.StatusText(resp.StatusCode)
+func (f *failure) judge() kind {
+	for _, cause := range causes {
+		if f.mentions(cause.phrases...) {
+			return cause.kind
+		}
 	}
-	f := reported(resp.StatusCode, code, cmp.Or(message, string(body)))
+	switch status := f.status; {
+	case status == http.StatusPaymentRequired:
+		return noCredit
+	case status == http.StatusTooManyRequests:
+		return rateLimited
+	case status == http.StatusRequestEntityTooLarge || f.mentions(overflows...):
+		return contextFull
+	case status == http.StatusForbidden:
+		return badKey
+	case status == http.StatusNotFound || status == http.StatusGone || status == http.StatusMethodNotAllowed || status/100 == 3:
+		return notFound
+	case status == 0 || status == http.StatusRequestTimeout || status == http.StatusConflict || status >= 500:
+		return unavailable
+	}
+	return badRequest
+}
+
+// httpFailure makes a failure of an HTTP error.
+func httpFailure(resp *http.Response, body []byte) *failure {
+	s := complaint(body)
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
+		s.message = http.StatusText(resp.StatusCode)
+	}
+	s.message = cmp.Or(s.message, string(body))
+	f := s.failure(resp.StatusCode)
 	f.retryAfter = retryAfter(resp.Header, time.Now())
 	return f
 }
 
 // complaint reads an error in any of the shapes that servers give it.
-func complaint(body []byte) (code, message string) {
-	type detail struct {
-		Message string          `json:"message"`
-		Type    string          `json:"type"`
-		Code    json.RawMessage `json:"code"` // a string or a number
+func complaint(body []byte) said { return unwrap(body, 6) }
+
+// unwrap follows an error through the lists, objects and strings around it. Whatever does not fit stays empty.
+func unwrap(body []byte, depth int) (s said) {
+	var text string
+	var list []json.RawMessage
+	switch {
+	case depth == 0 || len(body) == 0:
+		return s
+	case json.Unmarshal(body, &text) == nil: // a router may quote its provider's whole answer
+		s = unwrap([]byte(text), depth-1)
+		s.message = cmp.Or(s.message, text)
+		return s
+	case json.Unmarshal(body, &list) == nil && len(list) > 0 && list[0][0] == '{': // Gemini
+		return unwrap(list[0], depth-1)
 	}
-	var outer struct {
-		detail
-		Error json.RawMessage `json:"error"` // a detail or a string
+	var e struct {
+		Message, Type string
+		Code          json.RawMessage // a string or a number
+		StatusCode    int             `json:"status_code"`
+		Error         json.RawMessage
+		Metadata      struct{ Raw json.RawMessage } // OpenRouter
 	}
-	var inner detail
-	var plain string
-	// Whatever does not fit stays empty.
-	_ = json.Unmarshal(body, &outer)
-	_ = json.Unmarshal(outer.Error, &inner)
-	_ = json.Unmarshal(outer.Error, &plain)
-	return inner.Type + " " + string(inner.Code) + string(outer.Code), cmp.Or(inner.Message, outer.Message, plain)
+	_ = json.Unmarshal(body, &e)
+	code := strings.Trim(string(e.Code), `"`)
+	s = said{cmp.Or(e.StatusCode, statuses[code], statuses[e.Type]), e.Type + " " + code, e.Message}
+	if n, _ := strconv.Atoi(code); n >= 400 && n < 600 {
+		s.status = n
+	}
+	if inner := unwrap(e.Error, depth-1); inner.message != "" {
+		// Some servers have the status's name as the error, and the cause beside it.
+		s = said{cmp.Or(inner.status, s.status), s.code + " " + inner.code, both(inner.message, s.message)}
+	}
+	raw := unwrap(e.Metadata.Raw, depth-1)
+	s.code, s.message = s.code+" "+raw.code, both(s.message, raw.message)
+	return s
+}
+
+func both(a, b string) string {
+	if a == "" || b == "" || a == b {
+		return cmp.Or(a, b)
+	}
+	return a + ": " + b
 }
 
 func retryAfter(h http.Header, now time.Time) time.Duration {
@@ -174,4 +230,8 @@ func retryAfter(h http.Header, now time.Time) time.Duration {
 
 func errUnfinished() error {
 	return &failure{kind: unfinished, message: "the answer broke off before its end"}
+}
+
+func errNoRoom() error {
+	return &failure{kind: contextFull, message: "no room was left for the answer"}
 }

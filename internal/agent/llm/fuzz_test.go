@@ -1,6 +1,8 @@
 package llm
 
 import (
+	"cmp"
+	"encoding/json"
 	"io"
 	"strings"
 	"testing"
@@ -28,16 +30,25 @@ data: {"type":"message_stop"}
 `, "\n", "\r\n"))
 	f.Add(`{"choices":[{"message":{"content":"ok","tool_calls":[{"id":"x"},{"id":"x"}]}}],"content":[{"type":"tool_use","input":{}}],"stop_reason":"max_tokens"}`)
 	f.Add(`data: {"type":"error","error":{"type":"overloaded_error","message":"later","code":5}}`)
+	f.Add(`data: {"type":"response.output_text.delta","delta":"<think>a</think> b"}
+
+data: {"type":"response.completed","response":{"status":"completed","output":[{"type":"reasoning","encrypted_content":"x"},{"type":"function_call","arguments":{}}]}}`)
+	f.Add(`{"choices":[{"message":{"content":[{"text":"<tool_call>{\"name\":\"a\"}</tool_call>"}],"reasoning_details":[{"type":"reasoning.text","text":"a"}]}}]}`)
 	f.Fuzz(func(t *testing.T, answer string) {
-		for _, d := range []dialect{openAI{}, anthropic{}} {
+		for _, d := range []dialect{chat{}, responses{}, anthropic{}} {
 			read := func(r io.Reader) (Reply, error) {
 				var shown string
-				out := draft{onText: func(s string) { shown = s }}
+				out := draft{onText: func(s string) { shown = s }, tools: []ToolSpec{{Name: "a"}}}
 				err := newEndpoint(d, "").read(&body{ReadCloser: io.NopCloser(r), left: maxBody}, true, &out)
-				if shown != out.text.String() {
-					t.Errorf("%T showed %q of %q", d, shown, out.text.String())
+				if strings.TrimSpace(shown) != strings.TrimSpace(out.text.shown()) {
+					t.Errorf("%T showed %q of %q", d, shown, out.text.shown())
 				}
-				return out.reply(), err
+				reply, unusable := out.reply("m")
+				d.request(Request{Messages: normalise(
+					[]Message{{Role: Assistant, Text: reply.Text, Calls: reply.Calls, Reasoning: reply.Reasoning}},
+					func(string) bool { return true },
+				)}, cacheOnBlock)
+				return reply, cmp.Or(err, unusable)
 			}
 			reply, err := read(strings.NewReader(answer))
 			slow, slowErr := read(iotest.OneByteReader(strings.NewReader(answer)))
@@ -51,6 +62,20 @@ data: {"type":"message_stop"}
 				}
 				ids[c.ID] = true
 			}
+		}
+	})
+}
+
+func FuzzSchemaAndArguments(f *testing.F) {
+	f.Add(`{"properties":{"$a":{"type":["integer","null"],"exclusiveMinimum":0},"b":{"$ref":"#/$defs/b"}},"required":["$a",{}],
+		"$defs":{"b":{"anyOf":[{"type":"array","items":{"$ref":"#"}},{"$ref":"#/$defs/b"}]}}}`, `{"_a":"3","b":"[{\"_a\":null}]"}`)
+	f.Fuzz(func(t *testing.T, original, arguments string) {
+		s := newSchema([]byte(original))
+		if !isObject(string(s.plain())) {
+			t.Errorf("the plain form is %s", s.plain())
+		}
+		if repaired := s.repair(arguments); repaired != arguments && !json.Valid([]byte(repaired)) {
+			t.Errorf("repaired to %s", repaired)
 		}
 	})
 }

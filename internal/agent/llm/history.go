@@ -2,42 +2,61 @@ package llm
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
-// The strictest bounds among the providers.
-const (
-	maxCallID   = 40
-	maxToolName = 64
-)
+// maxName is the strictest bound among the providers on the name of a tool or a property.
+const maxName = 64
 
 // Stand-ins for what a provider requires and the history lacks.
 const (
 	noResult    = "The call was interrupted, and its outcome is unknown."
 	emptyResult = "(no output)"
 	unseenImage = "(an image that cannot be shown)"
+	noAnswer    = "(This turn ended without an answer from me.)"
+	noQuestion  = "(no message)"
 )
 
-// cleanHistory returns messages in a form that every provider takes, whichever
-// model wrote them: no empty message, and each call well formed and followed
-// at once by one result. What it makes of an exchange does not depend on later
-// ones, so prompt caches still hit. It leaves messages unchanged.
-func cleanHistory(messages []Message) []Message {
+// normalise returns a copy of messages in the one form that the strictest server takes, whoever wrote them:
+//
+//   - It starts with the user, and does not end with the assistant. The assistant has every second word, where
+//     the results of its calls count as one.
+//   - No message is empty. Each call is well formed, and is followed at once by one result.
+//   - Call ids are unique. Those of messages that are not the model's own are 9 letters and digits, for Mistral.
+//   - Only the model's own messages have their reasoning.
+//
+// Gaps are filled, and messages never merged, so each request starts as the last one did and prompt caches hit.
+func normalise(messages []Message, own func(madeBy string) bool) []Message {
 	clean := make([]Message, 0, len(messages))
 	ids := callIDs{}
 	for i, m := range messages {
 		if blank(m.Text) {
 			m.Text = ""
 		}
+		if !own(m.Reasoning.Model) {
+			m.Reasoning = Reasoning{}
+		}
 		switch {
 		case m.Role == Tool: // taken along with its call, if it has one
 		case m.Role == Assistant && len(m.Calls) > 0:
-			clean = appendExchange(clean, m, messages[i+1:], ids)
+			clean = appendExchange(passTo(Assistant, clean), m, messages[i+1:], ids)
 		case m.Text != "" || m.Role == User && len(m.Images) > 0:
-			clean = append(clean, m)
+			clean = append(passTo(m.Role, clean), m)
 		}
+	}
+	return passTo(Assistant, clean)
+}
+
+// passTo appends what is missing for role to speak next.
+func passTo(role Role, clean []Message) []Message {
+	usersTurn := len(clean) == 0 || clean[len(clean)-1].Role == Assistant
+	switch {
+	case role == Assistant && usersTurn:
+		return append(clean, Message{Role: User, Text: noQuestion})
+	case role == User && !usersTurn:
+		return append(clean, Message{Role: Assistant, Text: noAnswer})
 	}
 	return clean
 }
@@ -51,7 +70,7 @@ func appendExchange(clean []Message, m Message, later []Message, ids callIDs) []
 	m.Calls = slices.Clone(m.Calls)
 	clean = append(clean, m)
 	for i, c := range m.Calls {
-		result := Message{Role: Tool, CallID: ids.claim(c.ID), Text: noResult}
+		result := Message{Role: Tool, CallID: ids.claim(c.ID, m.Reasoning.Model != ""), Text: noResult}
 		for j := range later {
 			if !taken[j] && later[j].Role == Tool && later[j].CallID == c.ID {
 				taken[j], result.Text = true, later[j].Text
@@ -64,7 +83,7 @@ func appendExchange(clean []Message, m Message, later []Message, ids callIDs) []
 		if !isObject(c.Arguments) {
 			c.Arguments = "{}"
 		}
-		m.Calls[i] = Call{ID: result.CallID, Name: identifier(c.Name, maxToolName), Arguments: c.Arguments}
+		m.Calls[i] = Call{ID: result.CallID, Name: identifier(c.Name, maxName), Arguments: c.Arguments}
 		clean = append(clean, result)
 	}
 	return clean
@@ -74,10 +93,10 @@ func appendExchange(clean []Message, m Message, later []Message, ids callIDs) []
 // from zero, and Anthropic refuses an id that it has seen.
 type callIDs map[string]bool
 
-func (ids callIDs) claim(id string) string {
-	id = identifier(id, maxCallID)
-	for n := len(ids); ids[id]; n++ {
-		id = "call_" + strconv.Itoa(n)
+// claim keeps an id that the model itself gave, since its reasoning may refer to it.
+func (ids callIDs) claim(id string, own bool) string {
+	for n := len(ids) + 1; !own || id == "" || ids[id]; n++ {
+		id, own = fmt.Sprintf("call%05d", n), true
 	}
 	ids[id] = true
 	return id

@@ -37,9 +37,10 @@ func TestResultsFollowTheirCalls(t *testing.T) {
 			llm.Message{Role: llm.Tool, CallID: "stray", Text: "lost"})
 		complete(t, c, r)
 		equal(t, sim.Requests()[0].Messages[1:], []modelsim.Message{
-			{Role: "assistant", Calls: []modelsim.Call{{ID: "f_a_0", Name: "a_b", Arguments: "{}"}, {ID: "b", Name: "b", Arguments: "{}"}}},
-			{Role: "tool", CallID: "f_a_0", Text: "done"},
-			{Role: "tool", CallID: "b", Text: "The call was interrupted, and its outcome is unknown."},
+			{Role: "assistant", Calls: []modelsim.Call{{ID: "call00001", Name: "a_b", Arguments: "{}"}, {ID: "call00002", Name: "b", Arguments: "{}"}}},
+			{Role: "tool", CallID: "call00001", Text: "done"},
+			{Role: "tool", CallID: "call00002", Text: "The call was interrupted, and its outcome is unknown."},
+			{Role: "assistant", Text: "(This turn ended without an answer from me.)"},
 			{Role: "user", Text: "meanwhile"},
 		})
 	})
@@ -63,7 +64,7 @@ func TestAnyHistoryIsAcceptedAndLeftUnchanged(t *testing.T) {
 		}
 		return m
 	})
-	for _, m := range []mode{modes[0], modes[2]} {
+	for _, m := range []mode{modes[0], modes[2], modes[4]} {
 		_, c := m.start(t, modelsim.Options{NoImages: true, NoRecord: true})
 		rapid.Check(t, func(rt *rapid.T) {
 			r := m.ask("hi")

@@ -3,6 +3,10 @@
 // Start at [New]. A [Client] retries what is worth retrying, moves on to
 // fallback models, and never returns a tool call from a reply that was cut
 // short as if it were whole. What goes into a request is for package agent.
+//
+// Three APIs are spoken, each in the files of its name: chat, responses and
+// anthropic. All get the same form of history (history.go). What particular
+// providers need beyond that is in quirks.go.
 package llm
 
 import (
@@ -41,7 +45,7 @@ type Message struct {
 // Store it with that message, and show it to nobody. A [Client] sends it only to the model that made it.
 type Reasoning struct {
 	Model string          `json:"model"`
-	State json.RawMessage `json:"state"`
+	State json.RawMessage `json:"state,omitempty"`
 }
 
 // Image is a picture for models that take them. Others get the text alone.
@@ -54,7 +58,7 @@ type Image struct {
 type Call struct {
 	ID   string `json:"id"` // never empty, and unique in its reply
 	Name string `json:"name"`
-	// Arguments is as the model wrote it, so perhaps not JSON.
+	// Arguments is perhaps not JSON. If it is, plain slips in its types are repaired, but nothing is checked.
 	Arguments string `json:"arguments"`
 	// Truncated marks a call from a reply that was cut short. It must not run.
 	Truncated bool `json:"truncated,omitempty"`
@@ -85,6 +89,8 @@ type Reply struct {
 	Reasoning Reasoning
 	Truncated bool // it reached the output cap
 	Usage     Usage
+	// EffortRefused says that the model does not take its reasoning_effort, and was asked without.
+	EffortRefused bool
 }
 
 // Usage counts tokens.

@@ -3,10 +3,11 @@ package llm
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,68 +15,59 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/config"
-	"gateway/config/secret"
 )
 
 // model is one provider's model, with what has been learnt about it.
 type model struct {
+	settings config.Model
 	endpoint *endpoint
-	name     string
+	api      config.API
+	id       string // marks the reasoning that it made
 	host     string // for errors: the rest of a URL may hold a secret
-	key      secret.Value
+	hint     string // on how to name a model there
+	schemas  *schemas
 	timeout  time.Duration
 	log      *zap.Logger
 
-	health  health
-	refused atomic.Uint32 // the features that it does not take
+	health       health
+	adjustments  atomic.Uint32 // that every request needs
+	refusedTools sync.Map      // by name
+	tooManyTools sync.Once
 }
 
-func newModel(c config.Model, timeout time.Duration, log *zap.Logger) (*model, error) {
-	ownHost, ownURL, variable := "api.openai.com", "https://api.openai.com/v1", "OPENAI_API_KEY"
-	switch c.Provider {
-	case config.Anthropic:
-		ownHost, ownURL, variable = "api.anthropic.com", "https://api.anthropic.com", "ANTHROPIC_API_KEY"
-	case config.Ollama:
-		ownURL = "http://localhost:11434"
+func newModel(c config.Model, schemas *schemas, timeout time.Duration, log *zap.Logger) (*model, error) {
+	u, api, err := locate(c)
+	if err != nil {
+		return nil, err
 	}
-	base := strings.TrimRight(cmp.Or(c.BaseURL, ownURL), "/")
-	u, err := url.Parse(base)
-	if err != nil || u.Host == "" {
-		return nil, fmt.Errorf("%w: the base_url of %s is not a URL; write it like %s", ErrNoModel, c.Name, ownURL)
+	place, known := sha256.Sum256([]byte(u.Host+u.Path)), quirksOf(c, u.Hostname())
+	m := &model{
+		settings: c, endpoint: connect(c, u, api), api: api, id: fmt.Sprintf("%s@%x", c.Name, place[:6]),
+		host: u.Host, hint: known.hint, schemas: schemas, timeout: timeout, log: log,
 	}
-	if u.Hostname() == ownHost && c.APIKey.Empty() {
-		return nil, fmt.Errorf("%w: %s needs a key; set %s or the agent's api_key", ErrNoModel, c.Name, variable)
+	if api == config.Responses && !within(u.Hostname(), openAIHost) {
+		m.hint = cmp.Or(m.hint, "if the server has no Responses API, set `api: chat`")
 	}
-
-	m := &model{name: c.Name, host: u.Host, key: c.APIKey, timeout: timeout, log: log}
-	// People write these two addresses both with and without the version.
-	switch root := strings.TrimSuffix(base, "/v1"); c.Provider {
-	case config.Anthropic:
-		m.endpoint = newAnthropic(c, root)
-	case config.Ollama:
-		m.endpoint = newOpenAI(c, root+"/v1")
-	default:
-		m.endpoint = newOpenAI(c, base)
-	}
+	m.adjustments.Store(uint32(known.adjust))
 	return m, nil
 }
 
-// effort is how long to persist with one model.
-type effort struct {
+// patience is how long to persist with one model.
+type patience struct {
 	attempts int
 	maxPause time.Duration
 }
 
 var (
-	withFallback = effort{attempts: 2, maxPause: 3 * time.Second}
-	lastResort   = effort{attempts: 4, maxPause: time.Minute}
+	withFallback = patience{attempts: 2, maxPause: 3 * time.Second}
+	lastResort   = patience{attempts: 4, maxPause: time.Minute}
 )
 
 // complete asks the model, and keeps its health up to date.
-func (m *model) complete(ctx context.Context, r Request, e effort) (Reply, error) {
+func (m *model) complete(ctx context.Context, r Request, p patience) (Reply, error) {
 	bounded, cancel := context.WithTimeout(ctx, m.timeout)
 	defer cancel()
-	reply, f := m.persist(bounded, r, e)
+	reply, f := m.persist(bounded, r, p)
 	switch {
 	case f == nil:
 		m.health.succeeded()
@@ -92,33 +84,22 @@ func (m *model) complete(ctx context.Context, r Request, e effort) (Reply, error
 }
 
 // persist repeats a request until it is answered or not worth repeating.
-func (m *model) persist(ctx context.Context, r Request, e effort) (Reply, *failure) {
+func (m *model) persist(ctx context.Context, r Request, p patience) (Reply, *failure) {
 	pauses := backoff.ExponentialBackOff{
-		InitialInterval: 400 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 3, MaxInterval: e.maxPause,
+		InitialInterval: 400 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 3, MaxInterval: p.maxPause,
 	}
-	omit := feature(m.refused.Load())
-	for attempts := 0; ; {
-		sent := r.without(omit)
-		out := draft{onText: sent.OnText}
-		err := m.endpoint.attempt(ctx, sent, omit, &out)
-		if err == nil || errors.Is(err, errDraftFull) {
-			m.refused.Or(uint32(omit & lasting))
-			return out.reply(), nil
+	n := negotiation{model: m, adjust: adjustment(m.adjustments.Load())}
+	for attempts := 1; ; attempts++ {
+		reply, f := n.ask(ctx, r)
+		if f == nil || ctx.Err() != nil {
+			return reply, f
 		}
-		f := classify(err)
-		if ctx.Err() != nil {
-			return Reply{}, f
+		if f.kind == badCall && attempts == 1 {
+			continue // the next sample is often well formed, and waiting does not help
 		}
-		if refused := f.refusedFeature(sent) &^ omit; refused != 0 {
-			m.log.Info("asking again without what the model refused", zap.Stringer("without", refused), zap.Error(m.explain(f)))
-			omit |= refused
-			continue
-		}
-
-		attempts++
 		pause := cmp.Or(f.retryAfter, pauses.NextBackOff())
 		deadline, _ := ctx.Deadline()
-		if !f.kind.passes() || attempts >= e.attempts || pause > e.maxPause || pause > time.Until(deadline) {
+		if !f.kind.passes() || attempts >= p.attempts || pause > p.maxPause || pause > time.Until(deadline) {
 			return Reply{}, f
 		}
 		m.log.Warn("model call failed; retrying", zap.Duration("in", pause), zap.Error(m.explain(f)))
@@ -130,21 +111,79 @@ func (m *model) persist(ctx context.Context, r Request, e effort) (Reply, *failu
 	}
 }
 
+// negotiation is what one call has found that the model needs. The model remembers it once it has worked.
+type negotiation struct {
+	*model
+	adjust  adjustment
+	leftOut []string // tools
+}
+
+// ask sends r, and sends it again at once for as long as the failure suggests a change to it.
+func (n *negotiation) ask(ctx context.Context, r Request) (Reply, *failure) {
+	var beforeGuess *failure
+	for {
+		sent := n.prepare(r, n.adjust, n.leftOut)
+		reply, err := n.attempt(ctx, sent, n.adjust)
+		if err == nil {
+			n.remember()
+			reply.EffortRefused = n.adjust.has(noEffort)
+			return reply, nil
+		}
+		f := classify(err)
+		switch cure, tool := f.cure(sent, n.useful(sent)&^n.adjust), f.refusedTool(sent.Tools); {
+		case ctx.Err() != nil:
+			return Reply{}, f
+		case tool != "" && n.adjust.has(plainSchemas):
+			n.log.Warn("the model refuses a tool, so it is left out", zap.String("tool", tool), zap.Error(n.explain(f)))
+			n.leftOut = append(n.leftOut, tool)
+		case cure != 0:
+			n.log.Warn("the model refused a request; asking again", zap.Stringer("with", cure), zap.Error(n.explain(f)))
+			if n.adjust |= cure; cure.has(guesses) {
+				beforeGuess = cmp.Or(beforeGuess, f)
+			}
+		case f.kind == badRequest:
+			return Reply{}, cmp.Or(beforeGuess, f)
+		default:
+			return Reply{}, f
+		}
+	}
+}
+
+func (n *negotiation) remember() {
+	n.adjustments.Or(uint32(n.adjust &^ passing))
+	for _, name := range n.leftOut {
+		n.refusedTools.Store(name, true)
+	}
+}
+
+// attempt asks once.
+func (m *model) attempt(ctx context.Context, r Request, a adjustment) (Reply, error) {
+	out := draft{onText: r.OnText, tools: r.Tools}
+	if err := m.endpoint.attempt(ctx, r, a, &out); err != nil && !errors.Is(err, errDraftFull) {
+		return Reply{}, err
+	}
+	return out.reply(m.id)
+}
+
 // explain turns f into an error that names model, cause and remedy. It wraps
 // no error of a library, as those hold the request and with it the key.
 func (m *model) explain(f *failure) error {
-	cause := f.message
-	if !m.key.Empty() {
-		cause = strings.ReplaceAll(cause, m.key.Reveal(), m.key.String())
+	cause, key := f.message, m.settings.APIKey
+	if !key.Empty() {
+		cause = strings.ReplaceAll(cause, key.Reveal(), key.String())
 	}
 	cause = strings.TrimSuffix(oneLine(cause), ".")
 	if f.status != 0 {
 		cause = strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", f.status, cause), ": ")
 	}
 	if f.kind == contextFull {
-		return fmt.Errorf("model %s at %s: %w (%s)", m.name, m.host, ErrContextFull, cause)
+		return fmt.Errorf("model %s at %s: %w (%s)", m.settings.Name, m.host, ErrContextFull, cause)
 	}
-	return fmt.Errorf("model %s at %s: %s; %s", m.name, m.host, cause, f.kind.remedy())
+	remedy := f.remedy()
+	if f.kind == notFound && m.hint != "" {
+		remedy += " (" + m.hint + ")"
+	}
+	return fmt.Errorf("model %s at %s: %s; %s", m.settings.Name, m.host, cause, remedy)
 }
 
 // oneLine makes a server's words fit for a log line or a chat message.

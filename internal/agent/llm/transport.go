@@ -48,7 +48,7 @@ var sharedClient = sync.OnceValue(func() *http.Client {
 // A dialect is one API's wire format.
 type dialect interface {
 	// request returns the body to send.
-	request(r Request, omit feature) (any, error)
+	request(r Request, a adjustment) any
 	readWhole(answer []byte, out *draft) error
 	// readStream fails unless the events prove the reply whole.
 	readStream(stream io.Reader, out *draft) error
@@ -66,8 +66,8 @@ func newEndpoint(d dialect, url string) *endpoint {
 }
 
 // attempt asks once, and writes the answer to out.
-func (e *endpoint) attempt(ctx context.Context, r Request, omit feature, out *draft) error {
-	answer, err := e.post(ctx, r, omit)
+func (e *endpoint) attempt(ctx context.Context, r Request, a adjustment, out *draft) error {
+	answer, err := e.post(ctx, r, a)
 	if err != nil {
 		return err
 	}
@@ -101,12 +101,8 @@ func (e *endpoint) read(answer *body, wantStream bool, out *draft) error {
 	return e.readWhole(first, out)
 }
 
-func (e *endpoint) post(ctx context.Context, r Request, omit feature) (*body, error) {
-	var data []byte
-	request, err := e.request(r, omit)
-	if err == nil {
-		data, err = json.Marshal(request)
-	}
+func (e *endpoint) post(ctx context.Context, r Request, a adjustment) (*body, error) {
+	data, err := json.Marshal(e.request(r, a))
 	if err != nil {
 		return nil, &failure{kind: badRequest, message: err.Error()}
 	}
@@ -122,7 +118,7 @@ func (e *endpoint) post(ctx context.Context, r Request, omit feature) (*body, er
 	if resp.StatusCode/100 != 2 {
 		defer resp.Body.Close()
 		said, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is enough
-		return nil, refusal(resp, said)
+		return nil, httpFailure(resp, said)
 	}
 	return &body{ReadCloser: resp.Body, left: maxBody}, nil
 }

@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,13 +12,9 @@ import (
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/config"
-	"gateway/internal/agent/llm"
 )
 
-const (
-	platformTimeout = time.Minute
-	modelTimeout    = time.Minute // a local model may have to load first
-)
+const platformTimeout = time.Minute
 
 // Platform checks a bot's credentials, and that it can write to each of chats. It sends nothing.
 func Platform(ctx context.Context, name string, adapter channels.Adapter, chats []string) Checks {
@@ -38,33 +33,6 @@ func Platform(ctx context.Context, name string, adapter channels.Adapter, chats 
 		}
 	}
 	return checks
-}
-
-// Model asks a model for one word. It offers a tool, as the agent will.
-func Model(ctx context.Context, m config.Model) Check {
-	name := "model " + m.Name
-	started := time.Now()
-	_, err := llm.New([]config.Model{m}, modelTimeout, zap.NewNop()).Complete(ctx, llm.Request{
-		Messages: []llm.Message{{Role: llm.User, Text: "Answer with the one word: ready"}},
-		Tools:    []llm.ToolSpec{{Name: "unused", Description: "Never call this.", Schema: []byte(`{"type":"object","properties":{}}`)}},
-	})
-	if err != nil {
-		return failWith(name, err.Error(), "check the agent's model, base_url and api_key")
-	}
-	return pass(name, fmt.Sprintf("answered in %v", time.Since(started).Round(time.Millisecond)))
-}
-
-// models returns each model once, however many agents share it.
-func models(cfg *config.Config) []config.Model {
-	var all []config.Model
-	for _, a := range cfg.Agents {
-		for _, m := range a.Models {
-			if !slices.Contains(all, m) {
-				all = append(all, m)
-			}
-		}
-	}
-	return all
 }
 
 func (d *doctor) checkChannel(ctx context.Context, ch *config.Channel) Checks {

@@ -17,6 +17,7 @@ type anthropicRequest struct {
 	MaxTokens   int `json:"max_tokens"`
 	Temperature *float64
 	Seed        *int
+	Output      struct{ Effort string } `json:"output_config"`
 	Stream      bool
 	System      content[block]
 	Messages    []struct {
@@ -31,6 +32,7 @@ type anthropicRequest struct {
 
 type block struct {
 	Type, Text, ID, Name string
+	Thinking, Signature  string
 	Input                json.RawMessage
 	ToolUseID            string `json:"tool_use_id"`
 	Content              *content[block]
@@ -64,7 +66,10 @@ func joinText(c *content[block]) (string, error) {
 func (anthropic) parse(h http.Header, body []byte) (Request, error) {
 	var in anthropicRequest
 	err := json.Unmarshal(body, &in)
-	r := Request{API: Anthropic, Model: in.Model, Key: h.Get("X-Api-Key"), Temperature: in.Temperature, Stream: in.Stream, Body: body}
+	r := Request{
+		API: Anthropic, Model: in.Model, Key: h.Get("X-Api-Key"), Temperature: in.Temperature,
+		Effort: in.Output.Effort, MaxTokens: in.MaxTokens, Stream: in.Stream, Body: body,
+	}
 	switch {
 	case err != nil:
 		return r, err
@@ -114,6 +119,11 @@ func split(role string, in []block, ids map[string]bool) ([]Message, error) {
 		switch role + " " + b.Type {
 		case "user text", "assistant text":
 			current(true).Text = b.Text
+		case "assistant thinking":
+			if len(out) > 0 || b.Signature != "signed "+b.Thinking {
+				return nil, errors.New("a thinking block must come first, with its signature")
+			}
+			current(true).Thought = b.Thinking
 		case "user image":
 			m := current(true)
 			m.Images = append(m.Images, Image{b.Source.MediaType, b.Source.Data})
@@ -143,6 +153,9 @@ func (anthropic) failure(e Error) any {
 
 func (a anthropic) whole(r Request, reply Reply) any {
 	parts := []object{}
+	if reply.thought != "" {
+		parts = append(parts, object{"type": "thinking", "thinking": reply.thought, "signature": "signed " + reply.thought})
+	}
 	if reply.Text != "" {
 		parts = append(parts, object{"type": "text", "text": reply.Text})
 	}
@@ -164,13 +177,19 @@ func (anthropic) message(r Request, parts []object, stop any, u Usage) object {
 }
 
 func (a anthropic) stream(out *events, r Request, reply Reply) {
-	event := func(name string, data object) {
-		data["type"] = name
-		out.send(name, encode(data))
-	}
+	event := out.event
 	event("message_start", object{"message": a.message(r, []object{}, nil, Usage{Input: reply.Usage.Input, Cached: reply.Usage.Cached})})
 	event("ping", object{})
 	index := 0
+	if reply.thought != "" {
+		event("content_block_start", object{"index": index, "content_block": object{"type": "thinking", "thinking": ""}})
+		for _, half := range halves(reply.thought) {
+			event("content_block_delta", object{"index": index, "delta": object{"type": "thinking_delta", "thinking": half}})
+		}
+		event("content_block_delta", object{"index": index, "delta": object{"type": "signature_delta", "signature": "signed " + reply.thought}})
+		event("content_block_stop", object{"index": index})
+		index++
+	}
 	if len(reply.Chunks) > 0 {
 		event("content_block_start", object{"index": index, "content_block": object{"type": "text", "text": ""}})
 		for _, c := range reply.Chunks {

@@ -1,9 +1,9 @@
 // Package modelsim stands in for a model provider, on loopback.
 //
-// Begin with [Start]. The server speaks OpenAI's chat completions and
-// Anthropic's messages, streamed or not, and answers 400 to a request that
-// breaks their rules. A [Handler] decides the rest, in terms that belong to
-// neither API.
+// Begin with [Start]. The server speaks OpenAI's chat completions and Responses
+// and Anthropic's messages, streamed or not. It answers 400 to a request that
+// the strictest provider would refuse. A [Handler] decides the rest, in terms
+// that belong to no one API.
 package modelsim
 
 import (
@@ -24,7 +24,8 @@ type API string
 
 // The wire formats.
 const (
-	OpenAI    API = "openai"
+	OpenAI    API = "openai" // chat completions
+	Responses API = "responses"
 	Anthropic API = "anthropic"
 )
 
@@ -45,10 +46,14 @@ type Request struct {
 	Tools       []ToolSpec
 	Seed        *int
 	Temperature *float64
+	Effort      string
+	MaxTokens   int
 	Stream      bool
 	Body        []byte // as sent
 
 	streamUsage bool
+	encrypt     bool // reasoning is asked for
+	reasoner    Reasoner
 }
 
 // Last returns the newest message. A request that reaches a handler has one.
@@ -75,6 +80,8 @@ type Message struct {
 	Images []Image
 	Calls  []Call
 	CallID string
+	// Thought is the reasoning that came back with an assistant's message.
+	Thought string
 }
 
 var stamp = regexp.MustCompile(`\n\n\[From [^\n]*\]`)
@@ -120,6 +127,8 @@ type Reply struct {
 
 	Error *Error // sent instead of all the above
 	Break Break  // how the reply fails after its text and calls
+
+	thought string
 }
 
 // Chunk is one event of a stream.

@@ -16,6 +16,9 @@ type openAIRequest struct {
 	Messages      []openAIMessage
 	Seed          *int
 	Temperature   *float64
+	Effort        string `json:"reasoning_effort"`
+	MaxTokens     int    `json:"max_tokens"`
+	MaxCompletion int    `json:"max_completion_tokens"`
 	Stream        bool
 	StreamOptions *struct {
 		IncludeUsage bool `json:"include_usage"`
@@ -38,14 +41,23 @@ type openAIMessage struct {
 	ToolCalls  []struct {
 		ID       string
 		Function struct{ Name, Arguments string }
+		Extra    struct {
+			Google struct {
+				Signature string `json:"thought_signature"`
+			}
+		} `json:"extra_content"`
 	} `json:"tool_calls"`
+	ReasoningContent string                  `json:"reasoning_content"`
+	Details          []struct{ Text string } `json:"reasoning_details"`
 }
+
+func bearer(h http.Header) string { return strings.TrimPrefix(h.Get("Authorization"), "Bearer ") }
 
 func (openAI) parse(h http.Header, body []byte) (Request, error) {
 	var in openAIRequest
 	err := json.Unmarshal(body, &in)
 	r := Request{
-		API: OpenAI, Model: in.Model, Key: strings.TrimPrefix(h.Get("Authorization"), "Bearer "),
+		API: OpenAI, Model: in.Model, Key: bearer(h), Effort: in.Effort, MaxTokens: max(in.MaxTokens, in.MaxCompletion),
 		Seed: in.Seed, Temperature: in.Temperature, Stream: in.Stream, Body: body,
 		streamUsage: in.StreamOptions != nil && in.StreamOptions.IncludeUsage,
 	}
@@ -76,7 +88,10 @@ func (openAI) parse(h http.Header, body []byte) (Request, error) {
 }
 
 func (in openAIMessage) neutral() (Message, error) {
-	m := Message{Role: in.Role, CallID: in.ToolCallID}
+	m := Message{Role: in.Role, CallID: in.ToolCallID, Thought: in.ReasoningContent}
+	if len(in.Details) == 1 { // the pieces of a stream must have been joined
+		m.Thought = in.Details[0].Text
+	}
 	if in.Content.text != nil {
 		m.Text = *in.Content.text
 	} else if len(in.Content.parts) == 0 && len(in.ToolCalls) == 0 {
@@ -87,20 +102,25 @@ func (in openAIMessage) neutral() (Message, error) {
 		if part.Type != "image_url" {
 			continue
 		}
-		mime, encoded, ok := strings.Cut(strings.TrimPrefix(part.ImageURL.URL, "data:"), ";base64,")
-		data, err := base64.StdEncoding.DecodeString(encoded)
-		if !ok || err != nil {
-			return m, errors.New("image_url is not a base64 data URL")
+		if err := m.addImage(part.ImageURL.URL); err != nil {
+			return m, err
 		}
-		m.Images = append(m.Images, Image{mime, data})
 	}
 	for _, c := range in.ToolCalls {
-		if len(c.ID) > 40 {
-			return m, fmt.Errorf("call id %q is longer than 40 characters", c.ID)
-		}
 		m.Calls = append(m.Calls, Call{c.ID, c.Function.Name, c.Function.Arguments})
+		m.Thought += c.Extra.Google.Signature
 	}
 	return m, nil
+}
+
+func (m *Message) addImage(url string) error {
+	mime, encoded, ok := strings.Cut(strings.TrimPrefix(url, "data:"), ";base64,")
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	if !ok || err != nil {
+		return errors.New("image_url is not a base64 data URL")
+	}
+	m.Images = append(m.Images, Image{mime, data})
+	return nil
 }
 
 func (openAI) failure(e Error) any {
@@ -108,13 +128,14 @@ func (openAI) failure(e Error) any {
 }
 
 func (o openAI) whole(r Request, reply Reply) any {
-	message := object{"role": Assistant, "content": nil}
+	message := r.reasoner.thinkAloud(object{"role": Assistant, "content": nil}, reply.thought)
 	if reply.Text != "" {
 		message["content"] = reply.Text
 	}
 	var calls []object
-	for _, c := range reply.Calls {
-		calls = append(calls, object{"id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": c.Arguments}})
+	for i, c := range reply.Calls {
+		call := object{"id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": c.Arguments}}
+		calls = append(calls, r.reasoner.sign(call, i, reply.thought))
 	}
 	if calls != nil {
 		message["tool_calls"] = calls
@@ -132,12 +153,18 @@ func (o openAI) stream(out *events, r Request, reply Reply) {
 	delta := func(d object, reason any) { chunk([]object{{"index": 0, "delta": d, "finish_reason": reason}}, nil) }
 
 	delta(object{"role": Assistant}, nil)
+	if reply.thought != "" {
+		for _, half := range halves(reply.thought) {
+			delta(r.reasoner.thinkAloud(object{}, half), nil)
+		}
+	}
 	for _, c := range reply.Chunks {
 		out.pass(c.Gate)
 		delta(object{"content": c.Text}, nil)
 	}
 	for i, c := range reply.Calls {
-		delta(object{"tool_calls": []object{{"index": i, "id": c.ID, "type": "function", "function": object{"name": c.Name}}}}, nil)
+		call := object{"index": i, "id": c.ID, "type": "function", "function": object{"name": c.Name}}
+		delta(object{"tool_calls": []object{r.reasoner.sign(call, i, reply.thought)}}, nil)
 		for _, half := range halves(c.Arguments) {
 			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": half}}}}, nil)
 		}

@@ -1,16 +1,28 @@
 package modelsim
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
-// check applies the rules that both APIs have.
+// check applies the rules that hold whoever wrote the messages.
 func check(r Request) error {
 	if r.Model == "" || len(r.Messages) == 0 {
 		return errors.New("model and messages are required")
+	}
+	if err := checkTools(r); err != nil {
+		return err
+	}
+	return cmp.Or(checkCalls(r), checkOrder(r.Messages))
+}
+
+func checkTools(r Request) error {
+	if len(r.Tools) > 128 && r.API != Anthropic {
+		return errors.New("invalid 'tools': array too long, expected an array with maximum length 128")
 	}
 	for i, t := range r.Tools {
 		if !isIdentifier(t.Name) || len(t.Name) > 64 {
@@ -19,11 +31,36 @@ func check(r Request) error {
 		if slices.ContainsFunc(r.Tools[:i], func(u ToolSpec) bool { return u.Name == t.Name }) {
 			return fmt.Errorf("tool name %q is used twice", t.Name)
 		}
-		if !isObject(t.Schema) {
+		var schema *struct{ Properties map[string]json.RawMessage }
+		if json.Unmarshal(t.Schema, &schema) != nil || schema == nil {
 			return fmt.Errorf("the schema of tool %q is not an object", t.Name)
 		}
+		for name := range schema.Properties {
+			if !isIdentifier(strings.ReplaceAll(name, ".", "_")) || len(name) > 64 {
+				return fmt.Errorf("tools.%d.input_schema.properties: %q does not match [A-Za-z0-9_.-]{1,64}", i, name)
+			}
+		}
 	}
+	return nil
+}
 
+// checkOrder has the roles alternate, as Mistral and many chat templates insist. Results stand in the user's place.
+func checkOrder(messages []Message) error {
+	before := Assistant
+	for i, m := range messages {
+		if m.Role == User && before != Assistant || m.Role == Assistant && before == Assistant {
+			return fmt.Errorf("message %d: unexpected role '%s' after role '%s'", i, m.Role, before)
+		}
+		before = m.Role
+	}
+	if before == Assistant {
+		return errors.New("expected last role user or tool but got assistant")
+	}
+	return nil
+}
+
+func checkCalls(r Request) error {
+	seen := map[string]bool{}
 	var open []string // calls that await their result
 	for i, m := range r.Messages {
 		if m.Role == Tool {
@@ -41,10 +78,10 @@ func check(r Request) error {
 			return fmt.Errorf("message %d is empty", i)
 		}
 		for _, c := range m.Calls {
-			if c.ID == "" || !isIdentifier(c.Name) || !isObject([]byte(c.Arguments)) {
+			if c.ID == "" || seen[c.ID] || !isIdentifier(c.Name) || !isObject([]byte(c.Arguments)) {
 				return fmt.Errorf("message %d has a malformed call: %+v", i, c)
 			}
-			open = append(open, c.ID)
+			open, seen[c.ID] = append(open, c.ID), true
 		}
 	}
 	if len(open) > 0 {

@@ -24,8 +24,9 @@ type Options struct {
 	// ContextLimit, if set, is the most bytes of instructions, text and
 	// arguments that a request may hold. More gets [ContextFull].
 	ContextLimit int
-	NoImages     bool // a request with an image gets 400
-	NoRecord     bool // count requests, but do not keep them
+	NoImages     bool     // a request with an image gets 400
+	Reasoner     Reasoner // if set, every reply comes with reasoning
+	NoRecord     bool     // count requests, but do not keep them
 }
 
 // Server is a running stand-in.
@@ -39,12 +40,16 @@ type Server struct {
 	count      int
 	requests   []Request
 	violations []string
+	issued     map[issue]bool
 	changed    chan struct{} // nil while nobody waits
 }
 
+// issue is a call id that a model gave.
+type issue struct{ model, id string }
+
 // Start listens on a free loopback port, and panics if there is none.
 func Start(o Options) *Server {
-	s := &Server{options: o}
+	s := &Server{options: o, issued: map[issue]bool{}}
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	s.http.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
@@ -61,7 +66,7 @@ func (s *Server) Close() {
 	s.http.Close()
 }
 
-// URL is the base_url for either API. It ends in /v1.
+// URL is the base_url for every API. It ends in /v1.
 func (s *Server) URL() string { return s.http.URL + "/v1" }
 
 // Handle replaces the handler for later requests.
@@ -167,6 +172,8 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 	switch hr.Method + " " + strings.TrimPrefix(hr.URL.Path, "/v1") {
 	case "POST /chat/completions":
 		d = openAI{}
+	case "POST /responses":
+		d = responses{}
 	case "POST /messages":
 		d = anthropic{}
 	default:
@@ -183,7 +190,7 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 	}
 	r, err := d.parse(hr.Header, body)
 	if err == nil {
-		err = check(r)
+		err = cmp.Or(check(r), s.checkOrigins(r))
 	}
 	r.liftStamps()
 	options := s.record(r, err)
@@ -192,6 +199,7 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 		return
 	}
 
+	r.reasoner = options.Reasoner
 	reply := s.fill(r, options.answer(hr.Context(), r))
 	switch {
 	case reply.Error != nil:
@@ -226,10 +234,10 @@ func (o Options) answer(ctx context.Context, r Request) Reply {
 	return o.Handler(ctx, r)
 }
 
-// fill supplies call ids and usage, and moves the text into the chunks.
+// fill supplies call ids, reasoning and usage, and moves the text into the chunks.
 func (s *Server) fill(r Request, reply Reply) Reply {
 	if reply.Text != "" {
-		reply.Chunks = append([]Chunk{{Text: reply.Text}}, reply.Chunks...)
+		reply.Text, reply.Chunks = "", append([]Chunk{{Text: reply.Text}}, reply.Chunks...)
 	}
 	reply.Calls = slices.Clone(reply.Calls)
 	written := 0
@@ -239,6 +247,12 @@ func (s *Server) fill(r Request, reply Reply) Reply {
 	for i, c := range reply.Calls {
 		reply.Calls[i].ID = cmp.Or(c.ID, "call_"+strconv.FormatInt(s.callIDs.Add(1), 10))
 		written += len(c.Arguments)
+		s.mu.Lock()
+		s.issued[issue{r.Model, reply.Calls[i].ID}] = true
+		s.mu.Unlock()
+	}
+	if r.reasoner != "" {
+		reply.thought = s.thought(r.Model, reply.Calls)
 	}
 	reply.Usage = cmp.Or(reply.Usage, Usage{Input: size(r)/4 + 1, Output: written/4 + 1})
 	return reply

@@ -62,6 +62,12 @@ func (e *events) send(name string, data []byte) {
 	_, _ = fmt.Fprintf(e.w, "data: %s\n\n", data)
 }
 
+// event sends data under a name that is also its type.
+func (e *events) event(name string, data object) {
+	data["type"] = name
+	e.send(name, encode(data))
+}
+
 func (e *events) flush() { _ = http.NewResponseController(e.w).Flush() }
 
 func (e *events) pass(gate <-chan struct{}) {
