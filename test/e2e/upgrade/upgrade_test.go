@@ -139,7 +139,7 @@ func (r *released) wantConversation() {
 		"user: run expr 6 '*' 7", `assistant: execute_command{"command":"expr 6 '*' 7"}`,
 		"tool: Exit code 0.\n42", "assistant: result: Exit code 0.\n42",
 		"user: run touch refused", `assistant: execute_command{"command":"touch refused"}`,
-		"tool: That command needs approval and was denied.",
+		"tool: That command needs approval and was denied.", "assistant: (This turn ended without an answer from me.)",
 		"user: this answer is still unsent", "assistant: echo: this answer is still unsent")
 	if !asked.Contains("Earlier, the staging host was named heron.") || asked.Contains("it has two disks") {
 		r.T.Errorf("the summary does not stand in for the first turns: %s", asked.Body)
