@@ -16,7 +16,7 @@ type Agent struct {
 	Instructions string `key:"instructions system_prompt" is:"text" doc:"The system prompt."`
 
 	// These make up Models.
-	_ string       `key:"model llm" default:"gpt-6-luna" doc:"'anthropic/…' and 'ollama/…' pick those providers; anything else speaks the OpenAI API."`
+	_ string       `key:"model llm" doc:"'anthropic/…' and 'ollama/…' pick those providers; anything else speaks the OpenAI API."`
 	_ string       `key:"base_url" is:"url trusted" doc:"The model's endpoint."`
 	_ secret.Value `key:"api_key" doc:"The model's key."`
 	_ API          `key:"api" values:"responses chat" doc:"Which of OpenAI's APIs is spoken. Default: 'responses' on OpenAI's own host, else 'chat'."`

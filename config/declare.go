@@ -33,7 +33,10 @@ import (
 // that has no field of its own, and that the loader reads by name.
 
 // declareKeys fills in every block. A process that loads no config does not pay for it.
-var declareKeys = sync.OnceFunc(func() { rootBlock.declare(rootBlock.fields, nil) })
+var declareKeys = sync.OnceFunc(func() {
+	rootBlock.declare(rootBlock.fields, nil)
+	agentBlock.find("model").def = DefaultModel // a tag cannot name a constant
+})
 
 // kinds are the ones that a tag can name. Without one, a string is a word. A slice
 // of structs that is "named" is written as a mapping by name, and is always manual.

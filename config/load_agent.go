@@ -76,7 +76,7 @@ func toolSchema(v *Value) json.RawMessage {
 
 func checkModelName(v *Value) {
 	if v.text != "" && (ParseModel(v.text).Name == "" || strings.Contains(v.text, ",")) {
-		v.want("one model, such as " + DefaultModel() + " or ollama/qwen3")
+		v.want("one model, such as " + DefaultModel + " or ollama/qwen3")
 	}
 }
 

@@ -23,6 +23,6 @@ agents:
 		}
 	}
 	equal(t, got, []string{
-		DefaultModel() + " responses none 900", "same-place responses none 900", "elsewhere  high 900", "c  none 50", "qwen3  none 900",
+		DefaultModel + " responses none 900", "same-place responses none 900", "elsewhere  high 900", "c  none 50", "qwen3  none 900",
 	})
 }

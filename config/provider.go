@@ -40,11 +40,8 @@ const (
 	Chat      API = "chat"
 )
 
-// DefaultModel returns the model of an agent that names none.
-func DefaultModel() string {
-	declareKeys()
-	return agentBlock.find("model").def
-}
+// DefaultModel is the model of an agent that names none.
+const DefaultModel = "gpt-6-luna"
 
 // ParseModel reads a model's name, with any provider before it. It sets no endpoint or key.
 func ParseModel(text string) Model {

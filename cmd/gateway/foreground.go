@@ -48,7 +48,7 @@ type invocation struct {
 func withAgentFlags(cmd *cobra.Command) *invocation {
 	f, flags := withToolFlags(cmd), cmd.Flags()
 	flags.StringVar(&f.cast.Agent, "agent", "", "answer with the agent `NAME`, of the config or of .gateway/agents/NAME.md")
-	flags.StringVar(&f.options.Model, "model", "", "use this `MODEL`, such as "+config.DefaultModel()+" or ollama/qwen3")
+	flags.StringVar(&f.options.Model, "model", "", "use this `MODEL`, such as "+config.DefaultModel+" or ollama/qwen3")
 	flags.StringSliceVar(&f.cast.Tools, "tools", nil, "add these `TOOLS`: names, MCP servers or Python files, between commas")
 	flags.BoolVar(&f.cast.NoTools, "no-tools", false, "use no tools but those that are named: no discovered ones, and no shell")
 	flags.BoolVar(&f.options.SkipApproval, "dangerously-skip-approval", false, "run dangerous tools unasked; rules and the sandbox still hold")

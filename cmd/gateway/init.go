@@ -48,7 +48,7 @@ the variables named below.`,
 		}
 	}
 	flags.StringVar(&o.APIURL, "api-url", "", "reach the platform at this `URL`")
-	flags.StringVar(&o.Model, "model", "", "the model's `NAME` (default "+config.DefaultModel()+")")
+	flags.StringVar(&o.Model, "model", "", "the model's `NAME` (default "+config.DefaultModel+")")
 	flags.String("key-file", "", "read the model's API key from `FILE`, not $OPENAI_API_KEY or $ANTHROPIC_API_KEY")
 	flags.StringVar(&o.BaseURL, "base-url", "", "reach the model at this `URL`")
 	flags.StringVar(&o.Owner, "owner", "", "the owner's user `ID`")

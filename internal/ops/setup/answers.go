@@ -81,7 +81,7 @@ func (w *wizard) chooseModel(ctx context.Context) error {
 	}
 	baseURL := w.BaseURL
 	return w.insist(ctx, func() (err error) {
-		if w.Model, err = w.answer(ctx, "Model", cmp.Or(w.Model, config.DefaultModel())); err != nil {
+		if w.Model, err = w.answer(ctx, "Model", cmp.Or(w.Model, config.DefaultModel)); err != nil {
 			return err
 		}
 		w.model = config.ParseModel(w.Model)
