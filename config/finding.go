@@ -53,7 +53,7 @@ func (fs *Findings) Warnf(pos Pos, format string, args ...any) {
 // Err returns the errors, one a line, or nil if there are only warnings.
 func (fs Findings) Err() error {
 	var errs []error
-	for _, f := range fs {
+	for _, f := range fs.capped() {
 		if f.Severity == Error {
 			errs = append(errs, errors.New(f.String()))
 		}
@@ -66,12 +66,30 @@ func (fs Findings) Warnings() Findings {
 	return slices.DeleteFunc(slices.Clone(fs), func(f Finding) bool { return f.Severity != Warning })
 }
 
-// Sorted returns the findings in file order, without repeats.
+// Sorted returns the findings in file order, without repeats, and no more than a person would read.
 func (fs Findings) Sorted() Findings {
-	return slices.Compact(slices.SortedFunc(slices.Values(fs), func(a, b Finding) int {
+	sorted := slices.SortedFunc(slices.Values(fs), func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), a.Pos.Line-b.Pos.Line, a.Pos.Col-b.Pos.Col,
 			cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Message, b.Message))
-	}))
+	})
+	return Findings(slices.Compact(sorted)).capped()
+}
+
+// maxFindings is how many of each severity are shown.
+const maxFindings = 100
+
+func (fs Findings) capped() (kept Findings) {
+	counts := map[Severity]int{}
+	for _, f := range fs {
+		counts[f.Severity]++
+		if counts[f.Severity] == maxFindings+1 {
+			f.Message = fmt.Sprintf("more %ss follow; mend the first %d to see them", f.Severity, maxFindings)
+		}
+		if counts[f.Severity] <= maxFindings+1 {
+			kept = append(kept, f)
+		}
+	}
+	return kept
 }
 
 // maxShown bounds a word that a finding quotes or compares, and the names it lists.

@@ -15,6 +15,8 @@ const (
 	maxDepth = 64
 	// aliasBudget bounds what aliases may copy: a node costs one, and one more for each 16 bytes.
 	aliasBudget = 200_000
+	// maxMarks bounds the values of a file before it is parsed, since each costs half a kilobyte.
+	maxMarks = 100_000
 )
 
 // ReadYAML reads the file at path with [ReadFile] and parses it with [ParseYAML].
@@ -36,6 +38,10 @@ func ParseYAML(name string, data []byte, findings *Findings) *Value {
 
 func parse(src *source, data []byte) *Value {
 	nothing := &Value{Pos: Pos{File: src.name}, src: src}
+	if countMarks(data) > maxMarks {
+		src.findings.Errorf(Pos{src.name, 1, 1}, "the file has over 100,000 list items, keys and commas; shorten it, or move long text to a {file:PATH}")
+		return nothing
+	}
 	var doc yaml.Node
 	dec := yaml.NewDecoder(bytes.NewReader(data))
 	err := dec.Decode(&doc)
@@ -61,6 +67,17 @@ func parse(src *source, data []byte) *Value {
 		return nothing
 	}
 	return root
+}
+
+// countMarks counts the characters that can start a value, wherever they stand.
+func countMarks(data []byte) (n int) {
+	for i, c := range data {
+		joined := i+1 < len(data) && data[i+1] > ' ' && data[i+1] < utf8.RuneSelf
+		if c == ',' || c == '[' || c == '{' || !joined && (c == '-' || c == ':' || c == '?') {
+			n++
+		}
+	}
+	return n
 }
 
 // explainSyntax finds the line of a parser error and adds the likely remedy.
