@@ -8,6 +8,7 @@ package execute
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"gateway/approval"
@@ -83,6 +84,8 @@ func (x *Executor) Do(ctx context.Context, c Call, caller Caller) (Result, error
 	if err := a.resume(time.Now()); err != nil {
 		return Result{}, err
 	}
+	// Someone may have removed the workspace. If it cannot be made again, the call says that it is missing.
+	_ = os.MkdirAll(x.Current.Newest().Config.Gateway.Workspace, 0o700)
 	if err := a.check(ctx); err != nil {
 		return Result{}, err
 	}

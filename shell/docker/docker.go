@@ -71,6 +71,9 @@ func plan(ctx context.Context, s box.Spec) (*runner, error) {
 	if r.mounts, err = mounts(s, e.socket); err != nil {
 		return nil, err
 	}
+	if r.workspace, err = os.Stat(s.Workspace); err != nil {
+		return nil, err
+	}
 	base, err := e.ensureImage(ctx, s.Image)
 	r.base = base.ID
 	return r, err

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
+	"os"
 	"sync"
 
 	"gateway/shell"
@@ -23,6 +25,8 @@ type runner struct {
 	user   string
 	base   string // the ID of the image asked for
 	mounts []mount
+	// workspace is the folder that was mounted. One that has been made again is not in the container.
+	workspace fs.FileInfo
 
 	current string // the container that takes commands
 	proxy   string // the container that is the way out, if any
@@ -131,6 +135,9 @@ func (r *runner) Close() error {
 
 // Renew only looks, since a container has no lease. One without its proxy is of no use.
 func (r *runner) Renew(ctx context.Context) error {
+	if now, err := os.Stat(r.Spec.Workspace); err == nil && !os.SameFile(r.workspace, now) {
+		return shell.ErrNotSent
+	}
 	if r.gone(ctx, r.current) || r.proxy != "" && r.gone(ctx, r.proxy) {
 		return shell.ErrNotSent
 	}
