@@ -16,7 +16,6 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
-	"golang.org/x/net/netutil"
 
 	"gateway/channels"
 )
@@ -26,7 +25,6 @@ const (
 	maxBody        = 4 << 20
 	smallBody      = 64 << 10
 	maxLargeReads  = 8
-	maxConnections = 512
 	requestTimeout = 20 * time.Second
 )
 
@@ -61,8 +59,9 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 		MaxHeaderBytes: 16 << 10,
 		ErrorLog:       zap.NewStdLog(strangers),
 	}
+	channels.BoundConnections(server, a.log)
 	r.Connected(name)
-	return serve(ctx, server, netutil.LimitListener(listener, maxConnections))
+	return serve(ctx, server, listener)
 }
 
 func serve(ctx context.Context, server *http.Server, listener net.Listener) error {

@@ -16,6 +16,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"gateway/channels"
 	"gateway/config"
 	"gateway/config/secret"
 	"gateway/internal/broker"
@@ -91,6 +92,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener, site Site) {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          zap.NewStdLog(s.Log),
 	}
+	channels.BoundConnections(server, s.Log.With(zap.Stringer("address", l.Addr())))
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
