@@ -46,6 +46,7 @@ var _ interface {
 	channels.Typist
 	channels.Downloader
 	channels.Checker
+	channels.Prober
 } = (*Adapter)(nil)
 
 // New returns the adapter for a number. It does no I/O.
@@ -74,6 +75,15 @@ func (a *Adapter) identify(ctx context.Context) (string, error) {
 	}
 	err := a.get(ctx, a.number+"?fields=verified_name,display_phone_number", &me)
 	return strings.TrimSpace(me.Name + " " + me.Number), err
+}
+
+// Probe implements [channels.Prober].
+func (a *Adapter) Probe(ctx context.Context) error {
+	_, err := a.identify(ctx)
+	if _, answered := errors.AsType[*refusal](err); answered {
+		return nil
+	}
+	return err
 }
 
 // Check implements [channels.Checker]. WhatsApp will not say whether a chat

@@ -21,8 +21,15 @@ func scratchOptions() url.Values {
 
 // Backup writes a consistent copy of the store to w, while work goes on. The
 // copy is a SQLite file, whichever database it comes from. Nothing is written
-// to w until all of it has been made.
+// to w until all of it has been made. Backups take turns, since each needs
+// a connection that work also needs, and room for a copy.
 func (s *Store) Backup(ctx context.Context, w io.Writer) error {
+	select {
+	case s.backingUp <- struct{}{}:
+		defer func() { <-s.backingUp }()
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for another backup to end: %w", context.Cause(ctx))
+	}
 	dir, err := os.MkdirTemp(s.scratch, scratchPrefix)
 	if err != nil {
 		return err

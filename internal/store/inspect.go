@@ -23,9 +23,6 @@ type Inspection struct {
 
 // InspectFile checks the SQLite store at path, which a daemon may have open.
 func InspectFile(ctx context.Context, path string) (Inspection, error) {
-	if _, err := os.Stat(path); err != nil {
-		return Inspection{}, err
-	}
 	options := url.Values{"mode": {"ro"}, "_pragma": {"busy_timeout(2000)"}}
 	if _, err := os.Stat(path + "-wal"); errors.Is(err, fs.ErrNotExist) {
 		options.Set("immutable", "1") // or SQLite would create the log, perhaps as another user
@@ -34,6 +31,9 @@ func InspectFile(ctx context.Context, path string) (Inspection, error) {
 }
 
 func inspectSQLite(ctx context.Context, path string, options url.Values, check string) (Inspection, error) {
+	if err := checkLength(path); err != nil {
+		return Inspection{}, err
+	}
 	pool, err := sql.Open("sqlite", fileURL(path, options))
 	if err != nil {
 		return Inspection{}, err
@@ -43,7 +43,7 @@ func inspectSQLite(ctx context.Context, path string, options url.Values, check s
 	if err := pool.QueryRowContext(ctx, `PRAGMA `+check+`(1)`).Scan(&verdict); err != nil {
 		return Inspection{}, fmt.Errorf("it cannot be read: %w", err)
 	} else if verdict != "ok" {
-		return Inspection{}, fmt.Errorf("it is damaged: %q", verdict)
+		return Inspection{}, fmt.Errorf("%w: %q", ErrBroken, verdict)
 	}
 	return Reader{q: &statements{prepare: pool.PrepareContext}}.inspect()
 }

@@ -80,7 +80,7 @@ func OpenPostgres(ctx context.Context, url, scratch string, log *zap.Logger) (*S
 	if err := db.locks.connect(db.open, config.ConnConfig); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
-	s := &Store{db: db, signals: newSignals(), scratch: scratch}
+	s := newStore(db, scratch)
 	db.background.Go(func() {
 		db.keep("locks", func() error { return db.locks.serve(db.open, config.ConnConfig) })
 	})
@@ -113,13 +113,13 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 
 // keep runs the user of a standing connection again each time that it fails, until Close.
 func (db *postgres) keep(purpose string, serve func() error) {
-	var logged time.Time
+	var failed time.Time
 	for {
 		err := serve()
-		if db.open.Err() == nil && time.Since(logged) > queryTimeout {
-			logged = time.Now()
+		if db.open.Err() == nil && time.Since(failed) > 2*queryTimeout { // once for each outage
 			db.log.Warn("a connection to PostgreSQL is lost; trying again", zap.String("for", purpose), zap.Error(err))
 		}
+		failed = time.Now()
 		if !pause(db.open) {
 			return
 		}
@@ -137,6 +137,8 @@ func (db *postgres) snapshot(ctx context.Context, fn func(Reader) error) error {
 		return fn(Reader{q: pgQuerier{ctx: ctx, on: tx}})
 	})
 }
+
+func (db *postgres) verify() error { return nil }
 
 func (db *postgres) close() error {
 	db.stop()

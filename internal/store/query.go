@@ -42,7 +42,8 @@ type dialect struct {
 
 // Reader runs the queries that change nothing.
 type Reader struct {
-	q querier
+	q  querier
+	of *Store // if set, it learns of failures
 	// broken, in a transaction, holds its first failure. SQLite may have rolled
 	// back by then, and would commit each later statement by itself.
 	broken *error
@@ -59,6 +60,9 @@ func (r Reader) check() error {
 func (r Reader) fail(err error) error {
 	if err = unavailable(err); err != nil && r.broken != nil {
 		*r.broken = err
+	}
+	if r.of != nil {
+		r.of.observe(err)
 	}
 	return err
 }

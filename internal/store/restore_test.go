@@ -246,9 +246,10 @@ func TestABadBackupIsRefused(t *testing.T) {
 		content []byte
 		want    string
 	}{
-		"empty":     {nil, "not a backup"},
+		"empty":     {nil, "the file is empty"},
 		"text":      {[]byte(strings.Repeat("gateway: {}\n", 100)), "not a database"},
-		"truncated": {whole[:len(whole)/2], "malformed"},
+		"truncated": {whole[:len(whole)/8192*4096], "malformed"},
+		"one short": {whole[:len(whole)-1], "cut short"},
 		"zeroed":    {append(whole[:len(whole)-4096:len(whole)-4096], make([]byte, 4096)...), "damaged"},
 		"foreign":   {got(os.ReadFile(foreign.place.file)), "not a backup"},
 		"newer":     {got(os.ReadFile(newer.place.file)), "newer gateway"},

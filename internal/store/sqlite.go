@@ -7,9 +7,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
+	"sync/atomic"
+	"time"
 
 	"github.com/pressly/goose/v3"
 	driver "modernc.org/sqlite"
@@ -18,6 +20,8 @@ import (
 const (
 	maxBatch   = 128 // writes that share a commit
 	maxReaders = 4
+	// hungAfter is how long a commit may take before the disk counts as stuck.
+	hungAfter = 30 * time.Second
 )
 
 // sqlite has one connection for writes. Whoever gets it also commits the writes
@@ -30,6 +34,9 @@ type sqlite struct {
 	writing chan struct{} // full while conn is in use
 	jobs    chan *job     // unbuffered: its senders are the queue
 	closing chan struct{}
+
+	files openFiles
+	began atomic.Pointer[time.Time] // of the commit in progress
 }
 
 type job struct {
@@ -42,21 +49,23 @@ type job struct {
 // OpenFile opens the SQLite database at path, creating or migrating it. The
 // caller makes sure that no other process has it open.
 func OpenFile(ctx context.Context, path string) (*Store, error) {
-	// SQLite would create the file readable by all, and copies its mode to the log.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := file.Close(); err != nil {
-		return nil, err
-	}
 	// As durable as fsync, without a journal write for the file's times. Where there is none, fsync stays.
 	_, _ = driver.Fdatasync(true)
+	err := checkLength(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = createFile(ctx, path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	s, err := openSQLite(ctx, path, url.Values{"_pragma": {"busy_timeout(2000)", "journal_mode(WAL)", "synchronous(FULL)", "cache_size(-1024)", "journal_size_limit(8388608)"}})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	s.scratch, s.files = filepath.Dir(path), filepath.Join(filepath.Dir(path), "files")
+	if s.db.(*sqlite).files, err = identify(path, path+"-wal"); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	return s, nil
 }
 
@@ -92,7 +101,7 @@ func openSQLite(ctx context.Context, path string, options url.Values) (*Store, e
 		jobs:    make(chan *job),
 		closing: make(chan struct{}),
 	}
-	return &Store{db: db, signals: newSignals()}, nil
+	return newStore(db, ""), nil
 }
 
 // reader ignores its context: local reads are short, and to watch one costs a goroutine.
@@ -138,9 +147,22 @@ func (db *sqlite) lead(batch []*job) {
 			j.err = cmp.Or(err, j.err)
 			close(j.done)
 		}
+		db.began.Store(nil)
 		<-db.writing
 	}()
+	db.began.Store(new(time.Now()))
+	if gone := db.files.verify(); gone != nil {
+		err = gone
+		return
+	}
 	err = db.commit(batch)
+}
+
+func (db *sqlite) verify() error {
+	if began := db.began.Load(); began != nil && time.Since(*began) > hungAfter {
+		return unavailable(fmt.Errorf("a commit has waited over %v for the disk", hungAfter))
+	}
+	return db.files.verify()
 }
 
 func (db *sqlite) gather(first *job) []*job {

@@ -7,19 +7,13 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
-	"sync/atomic"
 )
 
 var (
 	// ErrNotFound reports that no record has the given id.
 	ErrNotFound = errors.New("not found")
-	// ErrUnavailable wraps failures of the database itself, which may pass.
-	ErrUnavailable = errors.New("the database is unavailable")
 	// ErrInUse reports that a replica is running on the database, or was until just now.
 	ErrInUse = errors.New("a replica is using the database")
 )
@@ -28,11 +22,16 @@ var (
 type Store struct {
 	db      database
 	signals *signals
-	failing atomic.Bool
+	health  health
 	scratch string // the folder in which copies are built
 	files   string // the folder of kept files; empty if they go in the database
 
 	partWriter sync.Mutex
+	backingUp  chan struct{} // full while a backup is made
+}
+
+func newStore(db database, scratch string) *Store {
+	return &Store{db: db, signals: newSignals(), scratch: scratch, backingUp: make(chan struct{}, 1)}
 }
 
 // database is what differs between SQLite and PostgreSQL.
@@ -48,21 +47,28 @@ type database interface {
 	alone(ctx context.Context, fn func(context.Context) error) error
 	join(ctx context.Context, s *Store) (Lease, error)
 	hold(ctx context.Context, name string, fn func(context.Context))
+	// verify finds what no query would report.
+	verify() error
 	close() error
 }
 
 // Read returns a view of what has been committed.
-func (s *Store) Read(ctx context.Context) Reader { return s.db.reader(ctx) }
+func (s *Store) Read(ctx context.Context) Reader {
+	r := s.db.reader(ctx)
+	r.of = s
+	return r
+}
 
 // Write commits what fn does, unless it returns an error. It may call fn more
 // than once, so fn must leave other effects to [Tx.After], and must not block
 // or use the Store.
 func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
+	if err := s.Broken(); err != nil {
+		return err // writing on could spread the damage
+	}
 	tx, err := s.db.write(ctx, fn)
 	if err != nil {
-		if errors.Is(err, ErrUnavailable) {
-			s.failing.Store(true)
-		}
+		s.observe(err)
 		return err
 	}
 	for _, sig := range tx.signals {
@@ -75,30 +81,6 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	return nil
 }
 
-// Check returns nil if the database takes writes. It makes one only after a failure.
-func (s *Store) Check(ctx context.Context) error {
-	if !s.failing.Load() {
-		_, err := s.Read(ctx).Note("store", "checked")
-		return err
-	}
-	err := s.Write(ctx, probe)
-	if err == nil {
-		err = s.Write(ctx, func(tx *Tx) error { return tx.SetNote("store", "checked", "") })
-	}
-	s.failing.Store(err != nil)
-	return err
-}
-
-// probe needs all that a turn would: every table, and more than the last scrap of a disk.
-func probe(tx *Tx) error {
-	for _, table := range tables {
-		if err := tx.exec(`DELETE FROM ` + table.name + ` WHERE FALSE`); err != nil {
-			return err
-		}
-	}
-	return tx.SetNote("store", "checked", strings.Repeat(rand.Text(), 4096))
-}
-
 // Lease is a process's right to work on the turns that bear its Owner.
 type Lease struct {
 	Owner string
@@ -108,7 +90,11 @@ type Lease struct {
 
 // Join takes a lease that lasts until ctx ends, and frees the turns of
 // processes that have died.
-func (s *Store) Join(ctx context.Context) (Lease, error) { return s.db.join(ctx, s) }
+func (s *Store) Join(ctx context.Context) (Lease, error) {
+	lease, err := s.db.join(ctx, s)
+	s.observe(err)
+	return lease, err
+}
 
 // Hold runs fn while this process alone holds name. If it loses name, it ends
 // fn's context and runs fn again once it has name back. It returns when ctx
@@ -125,10 +111,3 @@ func (s *Store) Shared() bool {
 
 // Close waits for the write in progress, and closes the database.
 func (s *Store) Close() error { return s.db.close() }
-
-func unavailable(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", ErrUnavailable, err)
-}

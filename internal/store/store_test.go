@@ -45,7 +45,7 @@ func TestAFailureThatIsIgnoredStillFailsTheWrite(t *testing.T) {
 			_ = tx.SetNote("s", "n", "v")
 			_ = tx.exec(`INSERT INTO notes VALUES ('s', 'n', 'again')`)
 			return nil
-		}), ErrUnavailable)
+		}), ErrRefused)
 		same(t, "notes", f.count("notes"), 0)
 		must(t, f.Check(f.ctx))
 	})

@@ -17,6 +17,7 @@ import (
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 	"gateway/internal/tools"
+	"gateway/internal/wait"
 )
 
 // turn is one question being answered, for as long as it holds a worker.
@@ -271,6 +272,9 @@ func (t *turn) release(cause error) {
 		_ = t.save(store.Running, nil) // a result that is known should not become unknown
 	}
 	t.workers.Log.Warn("a turn is interrupted, and will be resumed", t.fields(zap.Error(cause))...)
+	if errors.Is(cause, store.ErrUnavailable) || errors.Is(cause, store.ErrRefused) {
+		wait.Sleep(t.saving, time.Second) // or it would be claimed, and fail, again at once
+	}
 	// If this fails too, the end of the lease frees the turn.
 	_ = t.workers.Store.Insist(t.saving, func(tx *store.Tx) error { return tx.ReleaseTurn(&t.row) })
 }

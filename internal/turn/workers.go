@@ -20,7 +20,6 @@ import (
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 	"gateway/internal/telemetry/metrics"
-	"gateway/internal/wait"
 )
 
 // Workers run turns: one at a time in each conversation, and within the shares of shares.go.
@@ -67,8 +66,10 @@ var (
 func (w *Workers) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		if err := w.runLease(ctx); err != nil && ctx.Err() == nil {
-			w.Log.Error("cannot take turns; trying again", zap.Error(err))
-			wait.Sleep(ctx, time.Second)
+			if !errors.Is(err, store.ErrUnavailable) { // which the store reports, once
+				w.Log.Error("cannot take turns; trying again", zap.Error(err))
+			}
+			w.Store.Pause(ctx)
 		}
 	}
 }

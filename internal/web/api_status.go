@@ -96,8 +96,7 @@ func (a api) ready(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), 3*time.Second)
 	defer cancel()
 	failing, status := []string{}, http.StatusOK
-	if err := a.Store.Check(ctx); err != nil {
-		a.Log.Warn("not ready: the store is failing", zap.Error(err))
+	if a.Store.Check(ctx) != nil {
 		failing = append(failing, "store")
 	}
 	if a.Daemon.Draining() {

@@ -21,13 +21,14 @@ func (s *supervisor) chores() []func(context.Context) {
 		alone("notifications", s.core.Broker.ServeNotifications),
 		alone("pruning", s.prune),
 		s.followAuditHead,
+		s.watchStore,
 		s.feedWatchdog,
 	}
 }
 
 func (s *supervisor) prune(ctx context.Context) {
 	for pause := time.Second; wait.Sleep(ctx, pause); pause = min(time.Hour, max(s.config().Gateway.Retention, time.Second)) {
-		if err := s.core.Inbox.Prune(ctx, time.Now()); err != nil && ctx.Err() == nil {
+		if err := s.core.Inbox.Prune(ctx, time.Now()); err != nil && ctx.Err() == nil && s.core.Store.Broken() == nil {
 			s.Log.Error("old conversations could not be pruned", zap.Error(err))
 		}
 	}

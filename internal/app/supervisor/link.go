@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,6 +15,8 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/app"
+	"gateway/internal/store"
+	"gateway/internal/telemetry/stuck"
 	"gateway/internal/wait"
 	"gateway/internal/web"
 )
@@ -29,8 +32,14 @@ const (
 	Paused     = "paused"
 )
 
-// steady is how long a connection must last for its failure to count as the first.
-const steady = 30 * time.Second
+const (
+	// steady is how long a connection must last for its failure to count as the first.
+	steady = 30 * time.Second
+	// lasting is how long a channel must be down to count as stuck, and for a replica to let go of it.
+	lasting = 5 * time.Second
+	// standBack is how long a replica then leaves it to the others, who ask four times a second.
+	standBack = 2 * time.Second
+)
 
 // link keeps one adapter connected, and its outbox served.
 type link struct {
@@ -42,6 +51,8 @@ type link struct {
 	log        *zap.Logger
 	running    group
 	menus      chan []channels.MenuItem // holds the newest, until it is published
+
+	reported atomic.Bool // that it is down, since it was last connected
 
 	mu      sync.Mutex
 	current web.LinkState
@@ -86,29 +97,41 @@ func (l *link) start(listening, sending context.Context) {
 		} else {
 			l.serve(ctx, listening)
 		}
+		if <-ctx.Done(); listening.Err() == nil { // it is paused, restarted or removed
+			l.core.Stuck.Clear(stuck.Channel, l.name)
+		}
 	})
 }
 
-// takeTurns serves the channel whenever this replica holds it. A replica that
+// takeTurns serves the channel whenever this replica holds it, and lets go while it cannot connect. A replica that
 // drains lets go at once, and sends its last replies only if no other steps in.
 func (l *link) takeTurns(ctx, listening context.Context) {
 	holding, letGo := context.WithCancel(ctx)
 	defer letGo()
 	defer context.AfterFunc(listening, letGo)()
 	name, wasConnected := "channel:"+l.name, false
-	l.set(Standby, nil)
-	l.core.Store.Hold(holding, name, func(held context.Context) {
-		l.serve(held, listening)
-		if wasConnected = l.state().State == Connected; held.Err() != nil {
-			l.set(Standby, nil)
+	for down := true; down && holding.Err() == nil; {
+		l.set(Standby, nil)
+		// If the channel does not come back to us, another replica has connected.
+		relieved := time.AfterFunc(steady, func() { l.core.Stuck.Clear(stuck.Channel, l.name) })
+		l.core.Store.Hold(holding, name, func(held context.Context) {
+			relieved.Stop()
+			l.serve(held, listening)
+			if wasConnected = l.state().State == Connected; held.Err() != nil {
+				l.set(Standby, nil)
+			}
+		})
+		relieved.Stop()
+		if down = l.state().State == Down; down {
+			wait.Sleep(holding, standBack)
 		}
-	})
+	}
 	if wasConnected && listening.Err() != nil && wait.Sleep(ctx, time.Second) {
 		l.core.Store.Hold(ctx, name, func(held context.Context) { l.core.Outbox.Serve(held, l.name, l.core.Broker) })
 	}
 }
 
-// serve returns when ctx ends, or the platform has refused the bot for good.
+// serve returns when ctx ends, the platform has refused the bot for good, or another replica should try.
 // Nothing is sent before it has accepted the bot, or after it has refused it:
 // replies then wait in the store for a token that works.
 func (l *link) serve(ctx, listening context.Context) {
@@ -145,6 +168,8 @@ func (l *link) keepConnected(ctx context.Context, accepted func()) bool {
 		l.current.Bot = bot
 		l.mu.Unlock()
 		accepted()
+		l.reported.Store(false)
+		l.core.Stuck.Clear(stuck.Channel, l.name)
 		l.log.Info("channel is connected", zap.String("bot", bot))
 	}}
 	l.set(Connecting, nil)
@@ -157,19 +182,30 @@ func (l *link) keepConnected(ctx context.Context, accepted func()) bool {
 		return cmp.Or(err, errors.New("the connection has ended"))
 	}
 	_ = pauses.Retry(ctx, run, l.recordFailure) // which has logged the error
-	return l.state().State != Failed
+	return ctx.Err() != nil && l.state().State != Failed
 }
 
 // recordFailure reports whether to connect again.
 func (l *link) recordFailure(err error, pause time.Duration) bool {
-	if refusal, ok := errors.AsType[*channels.Error](err); ok && refusal.Final {
+	if errors.Is(err, store.ErrBroken) { // which has been reported, with its remedy
 		l.set(Failed, err)
-		l.log.Error("channel has failed; mend the cause, then reload", zap.Error(err))
+		return false
+	}
+	if channels.IsFinal(err) {
+		l.set(Failed, err)
+		l.core.Stuck.Report(stuck.Channel, l.name, err, "the channel has failed; mend the cause, then reload")
 		return false
 	}
 	l.set(Down, err)
-	l.log.Warn("channel is down", zap.Duration("retry_in", pause), zap.Error(err))
-	return true
+	if !l.reported.Swap(true) {
+		l.log.Warn("channel is down", zap.Duration("retry_in", pause), zap.Error(err))
+	}
+	if time.Since(l.state().Since) < lasting && !errors.Is(err, errOutOfReach) {
+		return true
+	}
+	l.core.Stuck.Report(stuck.Channel, l.name, err, "it is being tried again; check the network and the platform, with `gateway doctor`")
+	// A pause that the platform has asked for binds the other replicas too.
+	return !l.core.Store.Shared() || channels.RetryAfter(err) > 0
 }
 
 func (l *link) runAdapter(ctx context.Context, in receiver) (err error) {
@@ -179,7 +215,11 @@ func (l *link) runAdapter(ctx context.Context, in receiver) (err error) {
 			err = fmt.Errorf("internal error: %v", p)
 		}
 	}()
-	return l.adapter.Run(ctx, in)
+	run := func(ctx context.Context) error { return l.adapter.Run(ctx, in) }
+	if prober, ok := l.adapter.(channels.Prober); ok && l.core.Store.Shared() {
+		return whileInReach(ctx, prober, run)
+	}
+	return run(ctx)
 }
 
 func (l *link) offerMenu(menu []channels.MenuItem) {

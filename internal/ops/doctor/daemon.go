@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"gateway/internal/telemetry/stuck"
 	"gateway/internal/web"
 )
 
@@ -26,6 +27,11 @@ func (d *doctor) checkDaemon(ctx context.Context) Checks {
 	checks := Checks{pass(name, fmt.Sprintf("running as process %d, version %s", status.PID, status.Version))}
 	for _, problem := range status.Problems {
 		checks = append(checks, fail(name, "not ready: "+problem, "mend the other failures here, or see `gateway status` and the log"))
+	}
+	for _, item := range status.Stuck {
+		if item.Kind != stuck.Channel { // those follow
+			checks = append(checks, warn(name, fmt.Sprintf("%s %s is stuck: %s", item.Kind, item.Name, item.Cause), item.Remedy))
+		}
 	}
 	// The daemon may hold an older token than the one that is tried here.
 	for _, ch := range status.Channels {

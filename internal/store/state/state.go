@@ -88,9 +88,16 @@ func storeFile(g config.Gateway) string { return filepath.Join(g.StateDir, "gate
 // openStore opens the configured database. The caller has the state folder's lock.
 func openStore(ctx context.Context, g config.Gateway, log *zap.Logger) (*store.Store, error) {
 	if g.DatabaseURL.Empty() {
+		_, absent := os.Stat(storeFile(g))
 		s, err := store.OpenFile(ctx, storeFile(g))
-		if err != nil {
+		switch {
+		case store.Damaged(err):
+			return nil, fmt.Errorf("cannot open the store: %w; %s", err, store.Remedy(err))
+		case err != nil:
 			return nil, fmt.Errorf("cannot open the store: %w", err)
+		case absent != nil:
+			log.Info("there was no store, so an empty one was made; if there should be one, check gateway.state_dir, "+
+				"or stop the daemon and run `gateway restore`", zap.String("file", storeFile(g)))
 		}
 		return s, nil
 	}

@@ -21,14 +21,13 @@ type Kind string
 
 // The kinds.
 const (
-	Store    Kind = "store"
-	Channel  Kind = "channel"
-	Outbox   Kind = "outbox"
-	Listener Kind = "listener"
+	Store   Kind = "store"
+	Channel Kind = "channel"
+	Outbox  Kind = "outbox"
 )
 
 // Kinds lists them all, so that each has its metric before anything sticks.
-var Kinds = []Kind{Store, Channel, Outbox, Listener}
+var Kinds = []Kind{Store, Channel, Outbox}
 
 // Item is one thing that is stuck.
 type Item struct {
