@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Wire is a way to a database that can fail as a network does.
@@ -13,6 +14,7 @@ type Wire struct {
 	URL string
 
 	cut  atomic.Bool
+	rate atomic.Int64
 	snap atomic.Pointer[snap]
 	open sync.Map // the clients' connections
 }
@@ -70,6 +72,9 @@ func (w *Wire) Mend() {
 // deliver is set the server gets the data, and only its answer is lost.
 func (w *Wire) Snap(deliver bool, match func(sent []byte) bool) { w.snap.Store(&snap{match, deliver}) }
 
+// Throttle limits what each client sends, in bytes a second. Zero lifts the limit.
+func (w *Wire) Throttle(rate int64) { w.rate.Store(rate) }
+
 func (w *Wire) carry(client net.Conn, address string, done <-chan struct{}) {
 	defer client.Close()
 	w.open.Store(client, nil)
@@ -95,6 +100,9 @@ func (w *Wire) carry(client net.Conn, address string, done <-chan struct{}) {
 				}
 			} else if w.cut.Load() {
 				continue
+			}
+			if rate := w.rate.Load(); from == client && rate > 0 {
+				time.Sleep(time.Duration(int64(n) * int64(time.Second) / rate))
 			}
 			if _, err := to.Write(buf[:n]); err != nil {
 				return

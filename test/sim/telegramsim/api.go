@@ -46,6 +46,7 @@ func serverError() *failure          { return refuse(http.StatusBadGateway, "") 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/{bot}/{method}", s.serveMethod)
+	mux.HandleFunc("/{bot}/sendDocument", s.serveUpload)
 	mux.HandleFunc("GET /file/bot"+Token+"/documents/{id}", func(w http.ResponseWriter, r *http.Request) {
 		if data, ok := s.file(r.PathValue("id")); ok {
 			_, _ = w.Write(data)
@@ -54,6 +55,30 @@ func (s *Server) routes() http.Handler {
 		http.NotFound(w, r)
 	})
 	return mux
+}
+
+// DivertUploads has each upload read and thrown away, so that a load does not fill the stand-in's memory. answer
+// is given its size, with the form around it, and returns the HTTP status. It may block. Nil ends this.
+func (s *Server) DivertUploads(answer func(ctx context.Context, size int64) (status int)) {
+	s.diverted.Store(&answer)
+}
+
+func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
+	answer := s.diverted.Load()
+	if answer == nil || *answer == nil {
+		r.SetPathValue("method", "sendDocument")
+		s.serveMethod(w, r)
+		return
+	}
+	size, err := io.Copy(io.Discard, r.Body)
+	if err != nil {
+		return
+	}
+	if status := (*answer)(r.Context(), size); status != http.StatusOK {
+		w.WriteHeader(status)
+		return
+	}
+	sim.WriteJSON(w, http.StatusOK, map[string]any{"ok": true, "result": map[string]any{"message_id": s.lastID.Add(1)}})
 }
 
 func (s *Server) serveMethod(w http.ResponseWriter, r *http.Request) {

@@ -6,6 +6,7 @@
 package telegramsim
 
 import (
+	"context"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -34,6 +35,8 @@ type Server struct {
 	sim.Recorder
 	url    string
 	lastID atomic.Int64 // of messages, topics, files and presses
+
+	diverted atomic.Pointer[func(context.Context, int64) int]
 
 	// Guarded by the recorder's lock.
 	queue
