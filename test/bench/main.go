@@ -30,6 +30,10 @@ var scenarios = map[string]func(*bench){
 	"store":     (*bench).store,
 	"output":    (*bench).output,
 	"soak":      (*bench).soak,
+	"bystander": (*bench).bystander,
+	"backlog":   (*bench).backlog,
+	"bulk":      (*bench).bulk,
+	"long-turn": (*bench).longTurn,
 }
 
 // bench is one run. Its methods panic on a failure, which leaves no figure to report.
