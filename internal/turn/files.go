@@ -6,9 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/http"
+	"os"
 	"slices"
 
+	"gateway/channels"
 	"gateway/internal/agent"
 	"gateway/internal/agent/llm"
 	"gateway/internal/execute"
@@ -19,26 +20,31 @@ import (
 // maxImage is the most that every model API takes.
 const maxImage = 5 << 20
 
+var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
 // file is an attachment that has been saved.
 type file struct {
 	Path string `json:"path"` // within the workspace
 }
 
-// images returns those of the files that are pictures which a model can take.
-func (t *turn) images(files []file) []llm.Image {
-	var images []llm.Image
+// images opens those of the files that are pictures which a model can take. The caller calls done.
+func (t *turn) images(files []file) (images []llm.Image, done func()) {
+	var opened []*os.File
 	for _, f := range files {
-		file, size, err := tools.Workspace(t.generation.Config).Open(f.Path, maxImage)
+		content, size, err := tools.Workspace(t.generation.Config).Open(f.Path, maxImage)
 		if err != nil {
 			continue
 		}
-		data, err := io.ReadAll(io.LimitReader(file, size))
-		file.Close()
-		if kind := http.DetectContentType(data); err == nil && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
-			images = append(images, llm.Image{MIME: kind, Data: data})
+		opened = append(opened, content)
+		if kind := (&channels.File{Size: size, Content: content}).Sniff(); slices.Contains(imageTypes, kind) {
+			images = append(images, llm.NewImage(kind, content, size))
 		}
 	}
-	return images
+	return images, func() {
+		for _, content := range opened {
+			content.Close()
+		}
+	}
 }
 
 // sendFile is the tool that uploads a file from the workspace.

@@ -72,7 +72,9 @@ func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 		t.condense(ctx, past.comfortable())
 	}
 	now := t.transcript.messages()
-	now[0].Images = t.images(t.transcript[0].Files)
+	images, done := t.images(t.transcript[0].Files)
+	defer done()
+	now[0].Images = images
 	for {
 		reply, err := t.agent.Step(ctx, agent.Prompt{
 			Summary: past.summary, Messages: append(past.messages(), now...), Mask: t.generation.Mask.Mask, OnText: t.reply.openDraft(ctx).Stream,

@@ -129,7 +129,7 @@ func appendBlocks(blocks []anthropicBlock, m Message) []anthropicBlock {
 		return appendParts(blocks, partsOf(m))
 	}
 	for _, image := range m.Images {
-		blocks = append(blocks, anthropicBlock{Type: "image", Source: &anthropicImage{"base64", image.MIME, image.Data}})
+		blocks = append(blocks, anthropicBlock{Type: "image", Source: &anthropicImage{"base64", image.MIME, image.data}})
 	}
 	if m.Text != "" {
 		blocks = append(blocks, text)

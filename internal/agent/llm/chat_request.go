@@ -88,5 +88,5 @@ func newChatMessage(m Message) chatMessage {
 }
 
 func (i Image) dataURL() string {
-	return "data:" + i.MIME + ";base64," + base64.StdEncoding.EncodeToString(i.Data)
+	return "data:" + i.MIME + ";base64," + base64.StdEncoding.EncodeToString(i.data)
 }

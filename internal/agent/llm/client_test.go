@@ -177,9 +177,9 @@ func TestAModelThatRefusesImagesGetsTheText(t *testing.T) {
 	inEachMode(t, func(t *testing.T, m mode) {
 		sim, c := m.start(t, modelsim.Options{NoImages: true})
 		r := m.ask("what is this?")
-		r.Messages[0].Images = []llm.Image{{MIME: "image/png", Data: []byte{0x89, 'P'}}}
+		r.Messages[0].Images = []llm.Image{llm.NewImage("image/png", strings.NewReader("\x89P"), 2)}
 		equal(t, complete(t, c, r).Text, "echo: what is this?")
-		equal(t, sim.Requests()[0].Last().Images, []modelsim.Image{modelsim.Image(r.Messages[0].Images[0])})
+		equal(t, sim.Requests()[0].Last().Images, []modelsim.Image{{MIME: "image/png", Data: []byte("\x89P")}})
 	})
 }
 

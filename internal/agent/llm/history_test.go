@@ -60,7 +60,7 @@ func TestAnyHistoryIsAcceptedAndLeftUnchanged(t *testing.T) {
 		case llm.Tool:
 			m.CallID = id.Draw(t, "id")
 		default:
-			m.Images = rapid.SliceOfN(rapid.Just(llm.Image{MIME: "image/png", Data: []byte("x")}), 0, 1).Draw(t, "images")
+			m.Images = rapid.SliceOfN(rapid.Just(llm.NewImage("image/png", strings.NewReader("x"), 1)), 0, 1).Draw(t, "images")
 		}
 		return m
 	})

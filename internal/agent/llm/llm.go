@@ -48,12 +48,6 @@ type Reasoning struct {
 	State json.RawMessage `json:"state,omitempty"`
 }
 
-// Image is a picture for models that take them. Others get the text alone.
-type Image struct {
-	MIME string
-	Data []byte
-}
-
 // Call is a model's request to use a tool.
 type Call struct {
 	ID   string `json:"id"` // never empty, and unique in its reply

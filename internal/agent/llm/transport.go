@@ -106,10 +106,11 @@ func (e *endpoint) post(ctx context.Context, r Request, a adjustment) (*body, er
 	if err != nil {
 		return nil, &failure{kind: badRequest, message: err.Error()}
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(data))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, nil)
 	if err != nil {
 		return nil, err
 	}
+	setBody(req, data, r.Messages)
 	req.Header = e.header
 	resp, err := sharedClient().Do(req)
 	if err != nil {
