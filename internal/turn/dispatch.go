@@ -165,5 +165,6 @@ func (t *turn) awaitModel() error {
 		return nil
 	}
 	t.reply.settleDraft("…")
+	t.reply.closeStatus()
 	return cmp.Or(t.save(store.Running, func(tx *store.Tx) error { return tx.DeferTurn(&t.row) }), error(&ending{outcome: waiting}))
 }
