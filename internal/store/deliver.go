@@ -73,7 +73,8 @@ func (q *chatQueues) wake(ctx context.Context, chat string) {
 }
 
 func (q *chatQueues) drain(ctx context.Context, chat string, grown <-chan struct{}) {
-	for step := q.begin(); ctx.Err() == nil; {
+	// A broken store could not record a send, which would then be repeated.
+	for step := q.begin(); ctx.Err() == nil && q.store.Broken() == nil; {
 		d, err := q.store.Read(ctx).oldestIn(q.queue, chat)
 		switch {
 		case errors.Is(err, ErrNotFound):
