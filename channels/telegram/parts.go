@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"gateway/channels"
 )
@@ -24,7 +25,7 @@ const (
 // breakAfter says how text was split from what follows, if it is long enough to have been.
 func breakAfter(text string) channels.Break {
 	switch units := channels.Units(text); {
-	case units >= longestText:
+	case units == longestText, utf8.RuneCountInString(text) == longestText:
 		return channels.AtLimit
 	case units >= longestText/2:
 		return channels.AtSpace
@@ -39,7 +40,11 @@ func (u update) promisesMore() bool {
 	if in == nil || in.From == nil {
 		return false
 	}
-	mayBeCommand := strings.IndexAny(in.Text, "/!@") == 0
+	words := in.Text
+	if mention, ok := strings.CutPrefix(words, "@"); ok {
+		words = strings.TrimLeft(mention[nameLength(mention):], ",: \n")
+	}
+	mayBeCommand := strings.IndexAny(words, "/!") == 0
 	return in.Album != "" || channels.Units(in.Text) >= nearlyFull || mayBeCommand && breakAfter(in.Text) != ""
 }
 

@@ -43,7 +43,7 @@ func (q Question) ForModel(paths []string) string {
 		b.WriteString("\n[Attached, and saved in the workspace as " + path + "]")
 	}
 	if unread := q.Message.Unread; len(unread) > 0 {
-		b.WriteString("\n[Also sent, and not readable: " + strings.Join(unread, ", ") + ". The sender has been told.]")
+		b.WriteString("\n[Also sent, and not readable: " + strings.Join(unread, ", ") + ".]")
 	}
 	return b.String()
 }

@@ -104,7 +104,7 @@ func (q Question) Call(ch *config.Channel, turn int64) (*llm.Call, error) {
 	if !q.command.queues {
 		return nil, nil
 	}
-	if q.Message.Pieced {
+	if q.Message.Pieced || q.Message.Break == channels.AtLimit { // the rest may be late
 		return nil, Mistyped("Your app split that into several messages, and may have dropped white space between them, " +
 			"so I have not run it. Send a long script as a file.")
 	}
