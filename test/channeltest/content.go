@@ -3,6 +3,7 @@ package channeltest
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,7 +90,7 @@ func forward(t *testing.T, b *Bot) {
 	}
 }
 
-func forwardedFile(t *testing.T, b *Bot) {
+func forwardedFile(_ *testing.T, b *Bot) {
 	b.quotedFile(sim.Message{Quote: "the report", QuoteFile: sampleFile(), Forward: true})
 }
 
@@ -101,7 +102,7 @@ func replyToFile(t *testing.T, b *Bot) {
 func (b *Bot) quotedFile(say sim.Message) {
 	b.t.Helper()
 	m, q := b.quotes(say)
-	files := append(m.Attachments, q.Attachments...) // a mail does not say whose a file is
+	files := slices.Concat(m.Attachments, q.Attachments) // a mail does not say whose a file is
 	if len(files) != 1 || files[0].Name != say.QuoteFile.Name {
 		b.t.Fatalf("got %+v", m)
 	}
