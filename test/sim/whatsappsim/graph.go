@@ -149,6 +149,9 @@ func (s *Server) send(r *http.Request) (any, *failure) {
 	if strings.Contains(m.To, ".") || strings.HasPrefix(chat, groupPrefix) != (m.RecipientType == "group") {
 		return nil, invalid("to")
 	}
+	if id := m.Context.MessageID; id != "" && !strings.HasPrefix(id, "wamid.") {
+		return nil, invalid("context.message_id")
+	}
 	if failed := s.attempt(chat); failed != nil {
 		return nil, failed
 	}
