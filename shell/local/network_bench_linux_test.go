@@ -1,6 +1,7 @@
 package local
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"slices"
@@ -15,7 +16,8 @@ import (
 // BenchmarkNetwork runs each job confined under `network: ask` and unconfined, by turns, and reports the medians.
 func BenchmarkNetwork(b *testing.B) {
 	if !inLab() {
-		cmd := newNamespace(b, labFiles(b), "", 0, "-test.run=^$", "-test.bench=^BenchmarkNetwork$", "-test.benchtime=11x")
+		cmd := newNamespace(b, labFiles(b), "", 0, "-test.run=^$", "-test.benchtime=11x",
+			"-test.bench="+flag.Lookup("test.bench").Value.String())
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		if err := cmd.Run(); err != nil {
 			b.Fatal(err)
