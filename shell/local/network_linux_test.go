@@ -493,8 +493,10 @@ os._exit(0)`, maxHeld), "203.0.113.10:7000 True")
 
 func testUntraceable(t *testing.T, w *world) {
 	l := newLab(t, w, publicAddr)
-	exit := l.prints(`ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); print(get("203.0.113.10"))`, "EACCES") // PR_SET_DUMPABLE
-	l.hinted(exit, "forbids tracing")
+	l.prints(`print(ctypes.CDLL(None).prctl(4, 0, 0, 0, 0), get("203.0.113.10"))`, "0 203.0.113.10:7000") // PR_SET_DUMPABLE
+	exit, _ := l.sh("install -m 111 $LAB/fetch unreadable && ./unreadable 203.0.113.10:7000")
+	l.same("reached", exit.Reached, "")
+	l.hinted(exit, "whose file cannot be read")
 }
 
 // The keeper ends up with the last descriptor of a socket whose close waits for a peer that never reads.

@@ -26,8 +26,8 @@ func socketHints(refused sockets.Refusals, unresolved []string) []string {
 		{sockets.RefusedDatagram, "The sandbox carries TCP only, and refused UDP, ping or a raw socket." + orOpen},
 		{sockets.RefusedRecord, "The sandbox answers look-ups of addresses only, and refused other kinds of record." + orOpen},
 		{sockets.RefusedListen, "A sandboxed command listens on loopback only. Bind the server to 127.0.0.1."},
-		{sockets.RefusedUnseen, "A program that forbids tracing, as ssh-agent does, cannot connect or listen in the sandbox. " +
-			"That needs an unconfined run."},
+		{sockets.RefusedUnseen, "A program whose file cannot be read cannot connect or listen in the sandbox. " +
+			"Make it readable, or run it unconfined."},
 	} {
 		if refused&known.what != 0 {
 			found = append(found, known.hint)

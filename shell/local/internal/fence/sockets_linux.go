@@ -25,6 +25,9 @@ func (f filter) sockets() code {
 		// Such a socket reaches nothing until it connects or listens.
 		local = append(local, is(unix.AF_UNIX, arg(1), mask(sockets.TypeMask), is(unix.SOCK_STREAM, allow()), denied)...)
 		others = among([]uint32{unix.SYS_CONNECT, unix.SYS_LISTEN, unix.SYS_BIND}, askBroker())
+		// A program that forbade tracing, as ssh-agent does, would hide its arguments from the broker too.
+		// It is told that it has. Landlock still keeps other commands from tracing it.
+		others = append(others, call(unix.SYS_PRCTL, arg(0), is(unix.PR_SET_DUMPABLE, verdict(unix.SECCOMP_RET_ERRNO)))...)
 		if f.Network {
 			ip = among([]uint32{unix.AF_INET, unix.AF_INET6}, askBroker())
 			others = append(others, f.detours()...)

@@ -42,8 +42,9 @@ func (s *Session) connectIP(c Call, id inode, a address) {
 	s.mu.Unlock()
 	c.Answer(err)
 	awaitOutcome(k, 0)
-	k.done = readiness(k.fd) == unix.POLLOUT
-	s.doubtful.put(target, !k.done)
+	state := readiness(k.fd)
+	k.done = state&(unix.POLLERR|unix.POLLHUP) == 0
+	s.doubtful.put(target, state != unix.POLLOUT)
 }
 
 // dial tries the addresses that a stands for, and returns the last one tried.

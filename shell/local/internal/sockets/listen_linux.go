@@ -14,13 +14,7 @@ import (
 const loopbackIndex = 1
 
 // listen makes the keeper's copy listen, and notes it as the command's own server.
-func (s *Session) listen(c Call) error {
-	id, err := inodeOf(c)
-	if errors.Is(err, unix.EACCES) {
-		return s.refuse(RefusedUnseen)
-	} else if err != nil {
-		return err
-	}
+func (s *Session) listen(id inode, backlog int) error {
 	k, err := s.claim(id)
 	if err != nil {
 		if _, again := s.listening.get(id); again {
@@ -31,7 +25,7 @@ func (s *Session) listen(c Call) error {
 	defer s.release(k)
 
 	var server Server
-	switch backlog := int(int32(c.Arg(1))); {
+	switch {
 	case k.family == unix.AF_UNIX:
 		server.Keeper, err = os.Getpid(), listenUnix(k.fd, backlog)
 	case s.open:

@@ -8,5 +8,5 @@ const (
 	RefusedDatagram Refusals = 1 << iota // UDP other than DNS, ICMP or a raw socket
 	RefusedRecord                        // a look-up of anything but a name's addresses
 	RefusedListen                        // on an address other than loopback
-	RefusedUnseen                        // any call of a process that forbids tracing
+	RefusedUnseen                        // a call whose arguments the kernel hides, as it does those of an unreadable program
 )

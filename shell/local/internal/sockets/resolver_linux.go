@@ -145,12 +145,12 @@ func (s *Session) imitateUDP(c Call) {
 		}
 	// musl and c-ares check who sent a reply. The kernel leaves that buffer alone, so it is filled beforehand.
 	case unix.SYS_RECVFROM:
-		_ = writeAddress(c, r.peer, c.Arg(4), c.Arg(5))
+		_ = fill(c, r.peer, c.Arg(4), c.Arg(5))
 		c.Proceed()
 	case unix.SYS_RECVMSG:
 		var name uint64 // struct msghdr starts with a pointer to the buffer, and its size
 		if c.Read(c.Arg(1), bytesOf(&name)) == nil && name != 0 {
-			_ = writeAddress(c, r.peer, name, c.Arg(1)+8)
+			_ = fill(c, r.peer, name, c.Arg(1)+8)
 		}
 		c.Proceed()
 	default:
@@ -170,8 +170,15 @@ func (s *Session) resolverOf(c Call) *resolver {
 	return s.resolver(id)
 }
 
-// writeAddress fills a caller's buffer as the kernel does: as far as it has room, and with the whole size.
+// writeAddress gives a caller an address as the kernel does: as much as it has room for, and the whole size.
 func writeAddress(c Call, a address, at, sizeAt uint64) error {
+	if err := fill(c, a, at, sizeAt); err != nil {
+		return err
+	}
+	return c.Write(sizeAt, binary.NativeEndian.AppendUint32(nil, uint32(len(a))))
+}
+
+func fill(c Call, a address, at, sizeAt uint64) error {
 	if a == nil {
 		return unix.ENOTCONN
 	}
@@ -179,8 +186,5 @@ func writeAddress(c Call, a address, at, sizeAt uint64) error {
 	if err := c.Read(sizeAt, bytesOf(&room)); err != nil {
 		return err
 	}
-	if err := c.Write(at, a[:min(len(a), int(room))]); err != nil {
-		return err
-	}
-	return c.Write(sizeAt, binary.NativeEndian.AppendUint32(nil, uint32(len(a))))
+	return c.Write(at, a[:min(len(a), int(room))])
 }

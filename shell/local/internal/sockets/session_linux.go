@@ -121,7 +121,11 @@ func (s *Session) Serve(c Call) {
 	case unix.SYS_CONNECT:
 		s.connect(c)
 	case unix.SYS_LISTEN:
-		s.later(c, func() { c.Answer(s.listen(c)) })
+		if id, err := s.socketOf(c); err != nil {
+			c.Answer(err)
+		} else {
+			s.later(c, func() { c.Answer(s.listen(id, int(int32(c.Arg(1))))) })
+		}
 	default:
 		s.imitateUDP(c)
 	}
@@ -194,12 +198,18 @@ func (s *Session) bind(c Call) {
 	c.Proceed()
 }
 
-// connect never proceeds.
-func (s *Session) connect(c Call) {
+// socketOf is [inodeOf] for a call that fails without it.
+func (s *Session) socketOf(c Call) (inode, error) {
 	id, err := inodeOf(c)
 	if errors.Is(err, unix.EACCES) {
 		err = s.refuse(RefusedUnseen)
 	}
+	return id, err
+}
+
+// connect never proceeds.
+func (s *Session) connect(c Call) {
+	id, err := s.socketOf(c)
 	if err != nil {
 		c.Answer(err)
 		return
@@ -213,7 +223,7 @@ func (s *Session) connect(c Call) {
 	case a.family() == unix.AF_NETLINK:
 		c.Answer(nil) // such a socket talks to the kernel as it is
 	case a.family() == unix.AF_UNIX:
-		s.later(c, func() { c.Answer(s.connectUnix(c, a)) })
+		s.connectUnix(c, a)
 	default:
 		s.later(c, func() { s.connectIP(c, id, a) })
 	}

@@ -17,6 +17,8 @@ const (
 	fullQueueTries = 1000
 )
 
+const nscdSocket = "/var/run/nscd/socket"
+
 // adoptUnix swaps a Unix socket that is about to be bound for one that the keeper can make listen.
 // Landlock then judges the path. If the swap fails, so will listen.
 func (s *Session) adoptUnix(c Call, id inode) {
@@ -41,17 +43,27 @@ func listenUnix(fd, backlog int) error {
 	return unix.Listen(fd, backlog)
 }
 
-// connectUnix swaps the caller's socket for a connection to a listed socket, or to its own server. The
-// command gets the connection only after the server is known, as a file's place says nothing of who is behind it.
-func (s *Session) connectUnix(c Call, a address) error {
-	name, _, _ := bytes.Cut(a[2:], []byte{0})
-	if len(name) == 0 {
-		return unix.EACCES // an abstract name
+func (s *Session) connectUnix(c Call, a address) {
+	path, _, _ := bytes.Cut(a[2:], []byte{0})
+	name := string(path)
+	switch {
+	case name == "": // an abstract name
+		c.Answer(unix.EACCES)
+	// Nearly every program looks for nscd's socket, so a missing one is settled on the spot.
+	case name == nscdSocket && errors.Is(unix.Access(name, unix.F_OK), unix.ENOENT):
+		c.Answer(unix.ENOENT)
+	default:
+		s.later(c, func() { c.Answer(s.swapForConnection(c, name)) })
 	}
+}
+
+// swapForConnection swaps the caller's socket for a connection to a listed socket, or to its own server. The
+// command gets the connection only after the server is known, as a file's place says nothing of who is behind it.
+func (s *Session) swapForConnection(c Call, name string) error {
 	var file int
 	var listed bool
 	if err := s.mayBlock(func() (err error) {
-		file, listed, err = c.OpenSocket(string(name))
+		file, listed, err = c.OpenSocket(name)
 		return err
 	}); err != nil {
 		return err
