@@ -232,15 +232,12 @@ func (g *hostGate) stillApproved(p *plan, r *approval.Request) bool {
 	return p.policy.StillApproved(r, p.verdict, approvers) == nil
 }
 
-// whyRefused explains a refusal, once the gate is closed. final is set if asking again would not help.
-func (g *hostGate) whyRefused(hostPort string) (why string, final bool) {
+// refusal returns why the gate refused a host, if it did. The gate must be closed.
+func (g *hostGate) refusal(hostPort string) (hostVerdict, bool) {
 	for q, answer := range g.answers {
 		if q.String() == hostPort && !answer.allowed {
-			return answer.why, answer.denied
+			return answer.hostVerdict, true
 		}
 	}
-	if g.full {
-		return tooManyHosts(), false
-	}
-	return "not listed", false
+	return hostVerdict{why: tooManyHosts()}, g.full
 }

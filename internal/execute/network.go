@@ -10,7 +10,9 @@ import (
 	"gateway/approval"
 	"gateway/internal/telemetry/metrics"
 	"gateway/shell"
+	"gateway/shell/box"
 	"gateway/shell/egress"
+	"gateway/shell/target"
 )
 
 // Wanted returns the hosts that a command names in its hosts argument, and then those in its URLs.
@@ -57,14 +59,10 @@ func (a *attempt) reportHosts(p *plan, gate *hostGate, exit shell.Exit) string {
 	if len(exit.Refused) == 0 {
 		return ""
 	}
-	rules := p.command.Network.Policy(p.policy.Channel.Sandbox)
 	var reasons, listable []string // reasons in the order met
 	hosts := map[string][]string{}
 	for _, host := range exit.Refused {
-		why, final := gate.whyRefused(host)
-		if d, ok := egress.ParseDestination(host); ok && rules.Decide(d).Outcome == egress.Refuse {
-			why, final = rules.Decide(d).Why, true
-		}
+		why, final := whyRefused(p, gate, host)
 		if hosts[why] == nil {
 			reasons = append(reasons, why)
 		}
@@ -87,4 +85,19 @@ func (a *attempt) reportHosts(p *plan, gate *hostGate, exit shell.Exit) string {
 		lines = append(lines, "The operator can allow one for good, as in "+line+".")
 	}
 	return a.Mask.Mask(strings.Join(lines, "\n"))
+}
+
+// whyRefused explains a refusal. final is set if listing the host is no remedy.
+func whyRefused(p *plan, gate *hostGate, host string) (why string, final bool) {
+	d, _ := egress.ParseDestination(host)
+	if decision := (egress.Policy{Mode: egress.ModeAsk}).Decide(d); decision.Outcome == egress.Refuse {
+		return decision.Why, true
+	}
+	if v, ok := gate.refusal(host); ok {
+		return v.why, v.denied
+	}
+	if target.Network(p.policy.Channel) == box.NetworkAllowlist {
+		return "it is not listed", false
+	}
+	return "it leads to a cloud's metadata service", true // anything else would have been allowed, or asked about
 }
