@@ -59,7 +59,7 @@ func TestTagsAreAllThatANewKeyNeeds(t *testing.T) {
 // A change here would void every approval that is pending during an upgrade.
 func TestTheJSONThatApprovalsDigestStaysTheSame(t *testing.T) {
 	isolate(t)
-	ch := loadText(t, "sandbox: {read: [/srv], write: [], env: A}\n"+
+	ch := loadText(t, "sandbox: {read: [/srv], write: [], env: A, network: true}\n"+
 		"environment: {image: i, packages: {apt: git}, env: {}, mount_paths: '/a:/b:ro', resources: {cpu: 0.5}}").Terminal
 	data, err := json.Marshal([]any{ch.Sandbox, ch.Environment})
 	must(t, err)

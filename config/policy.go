@@ -29,7 +29,7 @@ type Sandbox struct {
 	Sockets  []string `key:"sockets" is:"path" doc:"Unix sockets that may be reached."`
 	Hosts    []string `key:"hosts" doc:"Reached without asking: names, '*.' wildcards, addresses and ranges, each with an optional port, or 'public'."`
 	Env      []string `key:"env" doc:"Names of the daemon's variables to pass on."`
-	Network  Network  `key:"network" values:"ask true false" default:"true" doc:"With 'ask', commands reach 'hosts', and any other host needs approval. 'true' opens the network, and 'false' closes it."`
+	Network  Network  `key:"network" values:"ask true false" default:"ask" doc:"With 'ask', commands reach 'hosts', and any other host needs approval. 'true' opens the network, and 'false' closes it."`
 	Escalate bool     `key:"escalate" default:"true" doc:"Whether a call may ask to run unconfined."`
 
 	// The opposite of its key, so that the zero value is safe.

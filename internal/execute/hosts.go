@@ -183,9 +183,9 @@ func verdictOf(r *approval.Request) hostVerdict {
 	case r.WasApproved():
 		return hostVerdict{allowed: true}
 	case r.DeniedBy != nil && r.Reason != "":
-		return hostVerdict{denied: true, why: "denied by " + r.DeniedBy.String() + " (" + strings.Join(strings.Fields(r.Reason), " ") + ")"}
+		return hostVerdict{denied: true, why: "denied by " + r.DeniedBy.Called() + " (" + strings.Join(strings.Fields(r.Reason), " ") + ")"}
 	case r.DeniedBy != nil:
-		return hostVerdict{denied: true, why: "denied by " + r.DeniedBy.String()}
+		return hostVerdict{denied: true, why: "denied by " + r.DeniedBy.Called()}
 	case r.State == approval.TimedOut:
 		return hostVerdict{why: "nobody approved it in time"}
 	}

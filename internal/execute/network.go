@@ -53,15 +53,17 @@ func (a *attempt) planNetwork(p *plan) {
 	}
 }
 
-// reportHosts notes what a command reached and was refused. It returns a line for its result, or "".
+// reportHosts notes what a command reached and was refused. It returns lines for its result, or "".
 func (a *attempt) reportHosts(p *plan, gate *hostGate, exit shell.Exit) string {
 	metrics.Hosts(len(exit.Reached), len(exit.Refused))
-	if len(exit.Refused) == 0 {
-		return ""
-	}
+	return a.Mask.Mask(strings.Join(a.describeRefusals(p, gate, exit.Refused), "\n"))
+}
+
+// describeRefusals says why each host was refused, and what would allow it. It logs that too.
+func (a *attempt) describeRefusals(p *plan, gate *hostGate, refused []string) (lines []string) {
 	var reasons, listable []string // reasons in the order met
 	hosts := map[string][]string{}
-	for _, host := range exit.Refused {
+	for _, host := range refused {
 		why, final := whyRefused(p, gate, host)
 		if hosts[why] == nil {
 			reasons = append(reasons, why)
@@ -71,7 +73,6 @@ func (a *attempt) reportHosts(p *plan, gate *hostGate, exit shell.Exit) string {
 			listable = append(listable, host)
 		}
 	}
-	var lines []string
 	for _, why := range reasons {
 		lines = append(lines, "Not allowed to connect to "+strings.Join(hosts[why], ", ")+": "+why+".")
 	}
@@ -79,12 +80,12 @@ func (a *attempt) reportHosts(p *plan, gate *hostGate, exit shell.Exit) string {
 		line := egress.ConfigLine(listable[0])
 		p.generation.Log.Warn("a command was refused a host; add it to the config to allow it",
 			zap.String("request", a.Request.ID), zap.Strings("hosts", listable), zap.String("add", line))
-		if p.request.Kind == approval.Command && p.policy.AsksForHosts(p.command.Mode) {
+		if !p.command.Network.Public && p.policy.AsksForHosts(p.command.Mode) {
 			lines = append(lines, "A host that is named in a command's hosts argument is approved on its card.")
 		}
 		lines = append(lines, "The operator can allow one for good, as in "+line+".")
 	}
-	return a.Mask.Mask(strings.Join(lines, "\n"))
+	return lines
 }
 
 // whyRefused explains a refusal. final is set if listing the host is no remedy.

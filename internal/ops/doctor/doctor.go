@@ -44,7 +44,8 @@ func Run(ctx context.Context, o config.Options, platforms channels.Platforms) Ch
 	if err := d.cfg.SetUpClients(); err != nil {
 		checks = append(checks, failWith("config", err.Error(), "check SSL_CERT_FILE and SSL_CERT_DIR"))
 	}
-	checks = slices.Concat(checks, d.checkFiles(), d.checkPorts(ctx), Checks{d.checkDatabase(ctx)}, d.checkConfinement(ctx), d.checkRemotes(ctx))
+	checks = slices.Concat(checks, d.checkFiles(), d.checkPorts(ctx), Checks{d.checkDatabase(ctx)},
+		d.checkConfinement(ctx), d.checkNetwork(), d.checkRemotes(ctx))
 	return checks.Masked(d.cfg.Secrets...)
 }
 

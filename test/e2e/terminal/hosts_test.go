@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"gateway/shell/local"
 	"gateway/test/sim/boxsim"
@@ -13,7 +16,7 @@ import (
 
 // serve starts a server on loopback, and returns its host:port.
 func serve(t *testing.T) string {
-	boxsim.Need(t, "a kernel that can filter connections", local.CanFilter())
+	boxsim.Need(t, "a kernel that can filter connections", local.CannotIntercept())
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "served") }))
 	t.Cleanup(server.Close)
 	return server.Listener.Addr().String()
@@ -36,9 +39,11 @@ func TestAHostIsAskedAboutAtThePrompt(t *testing.T) {
 func TestAPromptEndsWithTheCommandThatAsked(t *testing.T) {
 	t.Parallel()
 	host, d := serve(t), newDesk(t, play)
-	s := d.sit(d.command("run", "--dangerously-skip-approval", "run mkfifo go; curl -sS "+host+" & cat go"))
+	fifo := filepath.Join(d.Workdir, "go")
+	d.check(unix.Mkfifo(fifo, 0o600))
+	s := d.sit(d.command("run", "--dangerously-skip-approval", "run curl -sS "+host+" & echo >go"))
 	s.see("Approve?")
-	d.awaitWriter("go").Close()
+	defer d.awaitWriter(fifo).Close()
 	s.see("the command ended before anyone had answered")
 	s.exits(0)
 }
