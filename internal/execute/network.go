@@ -100,5 +100,9 @@ func whyRefused(p *plan, gate *hostGate, host string) (why string, final bool) {
 	if target.Network(p.policy.Channel) == box.NetworkAllowlist {
 		return "it is not listed", false
 	}
-	return "it leads to a cloud's metadata service", true // anything else would have been allowed, or asked about
+	// Anything else would have been allowed, or asked about.
+	if gate.cards > 0 {
+		return "it leads to a cloud's metadata service, or too many connections were waiting", true
+	}
+	return "it leads to a cloud's metadata service", true
 }
