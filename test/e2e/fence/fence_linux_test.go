@@ -129,9 +129,12 @@ func TestACommandApprovesNothing(t *testing.T) {
 		wantOutput(r, shell.Quote("env", "STATE_DIRECTORY="+r.State, binary, "approvals", "approve", id), "may not open the state")
 		wantOutput(r, "cd ../state && "+shell.Quote("python3", "-Sc", `import socket; socket.socket(socket.AF_UNIX).connect("control.sock")`), "Permission denied")
 		body := fmt.Sprintf(`{"request_id":%q,"approved":true}`, id)
-		wantOutput(r, fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/%d
+		// Even with its connection approved, it has no token.
+		posting := r.Tell(owner, fmt.Sprintf(`/run exec 3<>/dev/tcp/127.0.0.1/%d
 			printf 'POST /api/approval/resolve HTTP/1.0\r\nHost: 127.0.0.1:%[1]d\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s' >&3
-			head -1 <&3`, r.Port, len(body), body), "401 Unauthorized")
+			head -1 <&3`, r.Port, len(body), body))
+		r.Press(r.AwaitCard(posting, "connect to 127.0.0.1"), owner, "Approve")
+		r.Await(posting, "401 Unauthorized")
 
 		if _, err := os.Stat(filepath.Join(r.Workdir, "ran")); err == nil {
 			t.Error("the request ran")
