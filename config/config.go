@@ -70,7 +70,7 @@ type Gateway struct {
 	StateDir          string        `key:"state_dir" is:"path trusted" doc:"Default: '$STATE_DIRECTORY', else 'gateway' in the XDG state folder."`
 	Workspace         string        `key:"workspace" is:"path trusted" doc:"Where commands start. Default: 'GATEWAY_PROJECT_ROOT', else 'gateway/workspace' in the XDG data folder; for 'run' and 'chat', the current folder."`
 	DatabaseURL       secret.Value  `key:"database_url" is:"trusted manual" doc:"A PostgreSQL URL, for replicas. Default: SQLite in the state folder."`
-	MaxConcurrentRuns int           `key:"max_concurrent_runs" range:"1 100000" default:"256" doc:"Turns that may work at once."`
+	MaxConcurrentRuns int           `key:"max_concurrent_runs" range:"1 100000" default:"256" doc:"Turns that may work at once. Each person, agent, provider and channel has a share of them."`
 	DrainTimeout      time.Duration `key:"drain_timeout" default:"30s" doc:"How long a shutdown waits for running turns; 0 does not wait."`
 	Retention         time.Duration `key:"retention" is:"positive" default:"90d" doc:"How long conversations are kept."`
 	Origin            Origin

@@ -19,14 +19,18 @@ func (s *Store) keepInParts(ctx context.Context, id string, write func(io.Writer
 			return context.Cause(ctx)
 		}
 		// Not through Write: a file that does not fit says nothing about the store's health.
-		_, err := s.db.write(ctx, func(tx *Tx) error { return tx.addPart(id, position, data) })
+		// And not under the deadline, which could cut a commit short and leave it in doubt.
+		_, err := s.db.write(context.WithoutCancel(ctx), func(tx *Tx) error { return tx.addPart(id, position, data) })
 		return err
 	}}
 	err := write(parts)
 	if err == nil {
 		err = parts.flush()
 	}
-	return parts.position, err // the parts of a file that failed are pruned
+	if err != nil && parts.position > 0 { // failing this too, the parts are pruned
+		_, _ = s.db.write(context.WithoutCancel(ctx), func(tx *Tx) error { return tx.dropFile(id) })
+	}
+	return parts.position, err
 }
 
 func (tx *Tx) addPart(file string, position int64, data []byte) error {
