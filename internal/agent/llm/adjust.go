@@ -66,9 +66,6 @@ func quirksOf(c config.Model, host string) (all quirk) {
 			all.adjust, all.hint = all.adjust|q.adjust, all.hint+q.hint
 		}
 	}
-	if c.ReasoningEffort == effortNone {
-		all.adjust &^= noTemperature
-	}
 	return all
 }
 

@@ -151,7 +151,9 @@ func (chat) readStream(stream io.Reader, out *draft) error {
 		}
 		stray = nil
 		var chunk chatChunk
-		if done = string(data) == "[DONE]"; done || json.Unmarshal(data, &chunk) != nil {
+		if done = string(data) == "[DONE]"; done {
+			break
+		} else if json.Unmarshal(data, &chunk) != nil {
 			stray = data
 			break
 		}

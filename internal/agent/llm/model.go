@@ -137,7 +137,11 @@ func (n *negotiation) ask(ctx context.Context, r Request) (Reply, *failure) {
 			n.log.Warn("the model refuses a tool, so it is left out", zap.String("tool", tool), zap.Error(n.explain(f)))
 			n.leftOut = append(n.leftOut, tool)
 		case cure != 0:
-			n.log.Warn("the model refused a request; asking again", zap.Stringer("with", cure), zap.Error(n.explain(f)))
+			level := zap.InfoLevel
+			if cure == noEffort { // the operator chose it, and pays for the difference
+				level = zap.WarnLevel
+			}
+			n.log.Log(level, "the model refused a request; asking again", zap.Stringer("with", cure), zap.Error(n.explain(f)))
 			if n.adjust |= cure; cure.has(guesses) {
 				beforeGuess = cmp.Or(beforeGuess, f)
 			}

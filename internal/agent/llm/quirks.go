@@ -1,7 +1,8 @@
 package llm
 
 // This file holds all that is known of particular providers, each fact with its source. "Recorded" means the
-// exchanges in pydantic/pydantic-ai, under tests/models/cassettes. Phrases are in lower case.
+// exchanges in pydantic/pydantic-ai, under tests/models/cassettes. Where only a provider is named, the source is its
+// error message, as its users report it. Phrases are in lower case.
 
 // A quirk is how to ask some models from their first request on. Behind a proxy or a name of the operator's own, the
 // same is learnt from [refusals], at the cost of one request.
@@ -13,18 +14,19 @@ type quirk struct {
 }
 
 var quirks = []quirk{
-	// OpenAI's API reference: max_tokens is deprecated, and a request has at most 128 tools.
+	// go-openai marks max_tokens as deprecated; zed-industries/zed#32946 for the 128 tools.
 	{hosts: []string{openAIHost, "openai.azure.com"}, adjust: completionTokens | fewerTools},
-	// go-openai's reasoning_validator.go: these take no temperature while they reason.
-	{names: []string{"o1", "o3", "o4", "gpt-5", "gpt-6"}, adjust: completionTokens | fewerTools | noTemperature},
-	// Google's guide to thought signatures; pizza-bot-app/pizza-bot#62 for the schemas.
+	// go-openai's reasoning_validator.go: these refuse max_tokens, and those that always reason refuse a temperature.
+	{names: []string{"o1", "o3", "o4"}, adjust: completionTokens | fewerTools | noTemperature},
+	{names: []string{"gpt-5", "gpt-6"}, adjust: completionTokens | fewerTools},
+	// pydantic-ai's models/google.py for the signatures; pizza-bot-app/pizza-bot#62 for the schemas.
 	{hosts: []string{"googleapis.com"}, names: []string{"gemini"}, adjust: standInSignatures | plainSchemas},
-	// DeepSeek's guide to thinking mode; bytedance/deer-flow#3043 for Kimi.
+	// Recorded, and NousResearch/hermes-agent#16388, for DeepSeek; bytedance/deer-flow#3043 for Kimi.
 	{
 		hosts: []string{"deepseek.com", "moonshot.ai", "moonshot.cn"}, names: []string{"deepseek", "kimi"},
 		adjust: standInThoughts,
 	},
-	// Recorded: these two put a vendor in a model's name. Groq's API reference gives the 128 tools.
+	// Recorded: these two put a vendor in a model's name. Groq: "maximum number of items is 128".
 	{hosts: []string{"openrouter.ai"}, hint: vendorHint},
 	{hosts: []string{"groq.com"}, adjust: fewerTools, hint: vendorHint},
 }
@@ -36,7 +38,7 @@ const (
 	maxTools       = 128
 	maxDescription = 1024 // Azure's guide to function calling
 
-	// standInSignature is for a call that Gemini did not sign. Google documents it; see pydantic-ai's models/google.py.
+	// standInSignature is for a call that Gemini did not sign. See pydantic-ai's models/google.py.
 	standInSignature = "skip_thought_signature_validator"
 	// standInThought is not empty, since DeepSeek V4 refuses that (NousResearch/hermes-agent#17341).
 	standInThought = " "
@@ -54,8 +56,8 @@ var unknownField = []string{
 
 // refusals are tried in order.
 var refusals = []refusal{
-	// Groq and Mistral refuse a field that they do not know.
-	{noReasoningFields, []string{"reasoning_content", "reasoning_details", "extra_content", ".reasoning'", "'reasoning' is"}, unknownField},
+	// Groq: "property 'reasoning_content' is unsupported".
+	{noReasoningFields, []string{"reasoning_content", "reasoning_details", "extra_content", "'reasoning'"}, unknownField},
 	// Gemini: "Function call is missing a thought_signature".
 	{standInSignatures, []string{"thought_signature", "thought signature"}, []string{"missing"}},
 	// DeepSeek: "must be passed back" (can1357/oh-my-pi#897). Kimi: "is missing" (bytedance/deer-flow#3043).
@@ -76,6 +78,7 @@ var refusals = []refusal{
 	{shortDescriptions, []string{"description"}, []string{"too long", "1024"}},
 	{plainSchemas, badSchema, nil},
 
+	// Any server may refuse a setting by its name.
 	{noStreamUsage, []string{"stream_options"}, nil},
 	{noTemperature, []string{"temperature"}, nil},
 	{noSeed, []string{"seed"}, nil},
@@ -139,9 +142,9 @@ var remedies = []struct {
 	phrases []string
 	remedy  string
 }{
-	{[]string{"v1/responses", "responses api"}, "set `api: responses` for this model"},                 // OpenAI
-	{[]string{"does not support tools", "support tool use"}, "set `model` to one that can call tools"}, // Ollama, OpenRouter
-	{[]string{"tool-call-parser", "--jinja"}, "start the server with tool calls turned on"},            // vLLM, llama.cpp
+	{[]string{"v1/responses", "responses api", "tools with reasoning"}, "set `api: responses` for this model"}, // OpenAI
+	{[]string{"does not support tools", "support tool use"}, "set `model` to one that can call tools"},         // Ollama, OpenRouter
+	{[]string{"tool-call-parser", "--jinja"}, "start the server with tool calls turned on"},                    // vLLM, llama.cpp
 	{[]string{"content_filter", "invalid_prompt"}, "the provider's filter stopped it, so reword it or start again with /new"},
 	{[]string{"max_tokens", "max_completion_tokens", "max_output_tokens"}, "set `max_tokens` to what the model allows"},
 }
@@ -149,7 +152,7 @@ var remedies = []struct {
 // thoughtTags open thoughts that a server has left in the text: DeepSeek's and Qwen's (recorded), and Gemma's.
 var thoughtTags = []string{"<think>", "<thinking>", "<thought>"}
 
-// callMarks open a call that a server has left in the text. They are those of vLLM's tool parsers.
+// callMarks open a call that a server has left in the text. Each is from its models' chat template.
 var callMarks = []string{
 	callTag,                        // Hermes, Qwen, GLM
 	"<function=", "<|python_tag|>", // Llama

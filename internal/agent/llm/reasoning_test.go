@@ -99,7 +99,7 @@ func TestAnyConversationIsValidForEveryModelAndOnlyGrows(t *testing.T) {
 			}
 			var sent struct{ Messages, Input []json.RawMessage }
 			_ = json.Unmarshal(at.Requests()[at.Count()-1].Body, &sent)
-			now := append(sent.Messages, sent.Input...)
+			now := slices.Concat(sent.Messages, sent.Input)
 			if len(now) <= len(before) || fmt.Sprintf("%s", now[:len(before)]) != fmt.Sprintf("%s", before) {
 				rt.Fatalf("the request\n%s\ndoes not start with the one before it\n%s", now, before)
 			}
@@ -204,8 +204,8 @@ func TestReasoningGoesBackInTheShapeThatItCameIn(t *testing.T) {
 		"withheld and redacted": {modes[2],
 			`{"stop_reason":"end_turn","content":[{"type":"thinking","thinking":"","signature":"s"},{"type":"redacted_thinking","data":"d"},{"type":"text","text":"ok"}]}`,
 			`[{"type":"thinking","thinking":"","signature":"s"},{"type":"redacted_thinking","data":"d"},{"type":"text","text":"ok"}]`},
-		"a phase, and a thought that was not sent": {modes[4],
-			`{"status":"completed","output":[{"type":"reasoning","id":"rs_1"},{"type":"message","id":"msg_1","phase":"final_answer","content":[{"text":"ok"}]}]}`,
+		"no status, a phase, and a thought that was not sent": {modes[4],
+			`{"output":[{"type":"reasoning","id":"rs_1"},{"type":"message","id":"msg_1","phase":"final_answer","content":[{"text":"ok"}]}]}`,
 			`"content":"go"},{"role":"assistant","content":"ok","phase":"final_answer"}`},
 	} {
 		t.Run(name, func(t *testing.T) {

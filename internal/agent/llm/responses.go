@@ -95,8 +95,15 @@ func (r *response) writeTo(out *draft) error {
 	if r.Error != nil {
 		return complaint(*r.Error).failure(0)
 	}
-	if r.Status != openai.ResponseStatusCompleted && r.Status != openai.ResponseStatusIncomplete {
+	switch r.Status {
+	case openai.ResponseStatusCompleted, openai.ResponseStatusIncomplete:
+	case openai.ResponseStatusQueued, openai.ResponseStatusInProgress, openai.ResponseStatusFailed,
+		openai.ResponseStatusCancelling, openai.ResponseStatusCancelled:
 		return errUnfinished()
+	default: // a compatible server's own word, or none
+		if len(r.Output) == 0 {
+			return errUnfinished()
+		}
 	}
 	out.usage = Usage{Input: r.Usage.InputTokens, Output: r.Usage.OutputTokens}
 	if details := r.Usage.InputTokensDetails; details != nil {

@@ -23,7 +23,9 @@ func (p responses) request(r Request, a adjustment) any {
 		req.Temperature = new(float32(*r.Temperature))
 	}
 	for _, t := range r.Tools {
-		tool := openai.NewResponseFunctionTool(openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema})
+		tool := openai.NewResponseFunctionTool(openai.FunctionDefinition{
+			Name: t.Name, Description: t.Description, Parameters: t.Schema,
+		})
 		tool.Parameters["strict"] = false // else this API has the model fill in every optional argument
 		req.Tools = append(req.Tools, tool)
 	}

@@ -67,7 +67,9 @@ func walk(value any, visit func(node)) {
 		}
 	case node:
 		visit(value)
-		for _, keyword := range []string{"items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"} {
+		for _, keyword := range []string{
+			"items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else",
+		} {
 			walk(value[keyword], visit)
 		}
 		for _, keyword := range []string{"properties", "patternProperties", "$defs", "definitions"} {
