@@ -18,7 +18,7 @@ func TestFilesOfTheFirstFormatOpenWhole(t *testing.T) {
 			}
 			db, long := got(sql.Open(driver, source)), noise(2*partSize+1)
 			got(db.Exec(types.Replace(string(got(migrationFiles.ReadFile("migrations/0001_schema.sql"))) + `
-				CREATE TABLE ` + versionTable + ` (id {{id}}, version_id BIGINT, is_applied BOOLEAN, tstamp TIMESTAMP);
+				CREATE TABLE ` + versionTable + ` (id {{id}}, version_id BIGINT, is_applied BOOLEAN, tstamp TIMESTAMP DEFAULT CURRENT_TIMESTAMP);
 				INSERT INTO ` + versionTable + ` (version_id, is_applied) VALUES (0, TRUE), (1, TRUE);
 				INSERT INTO outbox (channel, chat, turn_id, request_id, created_at, body) VALUES ('c', 'x', 0, '', 0, 'text')`)))
 			got(db.Exec(`INSERT INTO outbox (channel, chat, turn_id, request_id, created_at, body, data) VALUES ('c', 'x', 0, '', 0, 'file', $1)`, long))
