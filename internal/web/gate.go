@@ -72,38 +72,39 @@ func (g *gate) answersTo(r *http.Request) bool {
 	return hasToken || r.URL.Path == "/health" || r.URL.Path == "/live" || r.URL.Path == "/ready" || err == nil && strings.EqualFold(name, own)
 }
 
-// guard lets through those who have the token or a session.
-func (g *gate) guard(next http.Handler) http.HandlerFunc {
+// guard lets through the callers who have one of the allowed roles.
+func (g *gate) guard(allowed role, next http.HandlerFunc) http.HandlerFunc {
+	if allowed == anyone {
+		return next
+	}
 	return func(w http.ResponseWriter, r *http.Request) {
-		var err error
-		if token, ok := bearer(r); ok {
-			err = g.checkToken(r, token)
-		} else {
-			err = g.checkSession(r)
-		}
-		if err == nil {
-			next.ServeHTTP(w, r)
-			return
-		}
-		refusal := g.explain(r, err)
-		if refusal.Status == http.StatusUnauthorized {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-		}
-		if !strings.Contains(r.Header.Get("Accept"), "text/html") || askLogin(w, refusal, r.URL.RequestURI()) != nil {
-			writeError(w, refusal)
+		c, err := g.identify(r)
+		browser := strings.Contains(r.Header.Get("Accept"), "text/html")
+		switch {
+		case err != nil:
+			refusal := g.explain(r, err)
+			if refusal.Status == http.StatusUnauthorized {
+				w.Header().Set("WWW-Authenticate", "Bearer")
+			}
+			if !browser || askLogin(w, refusal, r.URL.RequestURI()) != nil {
+				writeError(w, refusal)
+			}
+		case c.is(allowed):
+			next(w, withCaller(r, c))
+		case browser && c.is(people):
+			pages{g}.show(func(*http.Request) (view, error) { return view{}, c.refusal(allowed) })(w, withCaller(r, c))
+		default:
+			writeError(w, c.refusal(allowed))
 		}
 	}
 }
 
-// tokenOnly keeps sessions from a guarded route that hands out more than they hold.
-func tokenOnly(next http.Handler) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if _, ok := bearer(r); ok {
-			next.ServeHTTP(w, r)
-		} else {
-			writeError(w, failure(http.StatusForbidden, "this needs the token itself, not a login"))
-		}
+// identify says who made a request, by its token or else its login.
+func (g *gate) identify(r *http.Request) (caller, error) {
+	if token, ok := bearer(r); ok {
+		return theOperator(controlToken), g.checkToken(r, token)
 	}
+	return theOperator(operatorLogin), g.checkSession(r)
 }
 
 func bearer(r *http.Request) (token string, ok bool) {

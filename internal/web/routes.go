@@ -3,68 +3,88 @@ package web
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 )
+
+// route is one thing that is served, and who may call it. Its handler finds them with [callerOf].
+type route struct {
+	pattern string
+	allowed role
+	handler http.HandlerFunc
+}
 
 // Handler returns what a site serves. Streams end with ctx.
 func (s *Server) Handler(ctx context.Context, site Site) http.Handler {
 	g := &gate{Server: s, site: site}
-	routes := sync.OnceValue(func() http.Handler { return g.routes(ctx) })
-	return g.screen(func(w http.ResponseWriter, r *http.Request) { routes().ServeHTTP(w, r) })
+	routes := sync.OnceValue(func() *http.ServeMux {
+		mux := http.NewServeMux()
+		for _, route := range g.routes(ctx) {
+			mux.Handle(route.pattern, g.guard(route.allowed, route.handler))
+		}
+		return mux
+	})
+	return g.screen(func(w http.ResponseWriter, r *http.Request) {
+		serve := routes().ServeHTTP
+		if _, pattern := routes().Handler(r); pattern == "" {
+			serve = g.guard(known, serve) // a stranger does not learn what is not served
+		}
+		serve(w, r)
+	})
 }
 
-func (g *gate) routes(ctx context.Context) http.Handler {
-	open, guarded := http.NewServeMux(), http.NewServeMux()
-	open.Handle("/", g.guard(guarded))
+func (g *gate) routes(ctx context.Context) []route {
 	a, p := api{g.Server}, pages{g}
+	everywhere := []route{
+		{"GET /static/{name}", anyone, serveAsset},
+		{"GET /login", anyone, g.respond(requestTimeout, p.loginPage)},
+		{"POST /login", anyone, g.respond(requestTimeout, p.login)},
 
-	open.HandleFunc("GET /static/{name}", serveAsset)
-	open.Handle("GET /login", g.respond(requestTimeout, p.loginPage))
-	open.Handle("POST /login", g.respond(requestTimeout, p.login))
-
-	guarded.HandleFunc("GET /{$}", p.home)
-	guarded.Handle("POST /logout", g.respond(requestTimeout, p.logout))
-	guarded.Handle("GET /events", g.respond(streamLife, p.events(ctx)))
-	guarded.Handle("GET /approvals", p.show(p.approvals))
-	guarded.Handle("GET /approve/{id}", p.show(p.request))
-	guarded.Handle("POST /approve/{id}/decide", g.json(a.decide))
-	if g.site.Kind == ApprovalPages {
-		return open
+		{"GET /{$}", people, p.home},
+		{"POST /logout", people, g.respond(requestTimeout, p.logout)},
+		{"GET /events", people, g.respond(streamLife, p.events(ctx))},
+		{"GET /approvals", people, p.show(p.approvals)},
+		{"GET /approve/{id}", people, p.show(p.request)},
+		{"POST /approve/{id}/decide", people, g.json(a.decide)},
 	}
+	if g.site.Kind == ApprovalPages {
+		return everywhere
+	}
+	return slices.Concat(everywhere, []route{
+		{"GET /health", anyone, g.json(a.health)},
+		{"GET /live", anyone, g.json(a.live)},
+		{"GET /ready", anyone, g.respond(requestTimeout, a.ready)},
 
-	open.Handle("GET /health", g.json(a.health))
-	open.Handle("GET /live", g.json(a.live))
-	open.Handle("GET /ready", g.respond(requestTimeout, a.ready))
+		{"GET /chat", operator, p.show(p.chat)},
+		{"POST /chat", operator, g.json(p.post)},
+		{"POST /chat/press/{id}", operator, g.json(p.press)},
+		{"GET /chat/files/{id}", operator, g.respond(requestTimeout, p.file)},
+		{"GET /channels", operator, p.show(p.channels)},
+		{"GET /audit", operator, p.show(p.audit)},
 
-	guarded.Handle("GET /chat", p.show(p.chat))
-	guarded.Handle("POST /chat", g.json(p.post))
-	guarded.Handle("POST /chat/press/{id}", g.json(p.press))
-	guarded.Handle("GET /chat/files/{id}", g.respond(requestTimeout, p.file))
-	guarded.Handle("GET /channels", p.show(p.channels))
-	guarded.Handle("GET /audit", p.show(p.audit))
+		{"GET /api/status", readers, g.json(a.status)},
+		{"GET /info", readers, g.json(a.status)},
+		{"GET /metrics", readers | metricsToken, g.respond(requestTimeout, a.metrics)},
+		{"GET /api/channels", readers, g.json(a.channels)},
+		{"POST /api/channels/{name}/{action}", operator, g.json(a.steer)},
 
-	guarded.Handle("GET /api/status", g.json(a.status))
-	guarded.Handle("GET /info", g.json(a.status))
-	guarded.Handle("GET /metrics", g.respond(requestTimeout, a.metrics))
-	guarded.Handle("GET /api/channels", g.json(a.channels))
-	guarded.Handle("POST /api/channels/{name}/{action}", g.json(a.steer))
+		{"GET /api/approval/pending", readers, g.respond(requestTimeout, a.pending)},
+		{"POST /api/approval/resolve", operator, g.json(a.resolve)},
+		{"GET /api/approval/allow-list", operator, g.json(a.grants)},
+		{"POST /api/approval/allow-list", operator, g.json(a.refuseGrant)},
+		{"DELETE /api/approval/allow-list", operator, g.json(a.revokeGrants)},
 
-	guarded.Handle("GET /api/approval/pending", g.respond(requestTimeout, a.pending))
-	guarded.Handle("POST /api/approval/resolve", g.json(a.resolve))
-	guarded.Handle("GET /api/approval/allow-list", g.json(a.grants))
-	guarded.Handle("POST /api/approval/allow-list", g.json(a.refuseGrant))
-	guarded.Handle("DELETE /api/approval/allow-list", g.json(a.revokeGrants))
+		{"GET /api/pairing/pending", operator, g.json(a.pairings)},
+		{"POST /api/pairing/approve", operator, g.json(a.pair)},
+		{"POST /api/pairing/revoke", operator, g.json(a.unpair)},
 
-	guarded.Handle("GET /api/pairing/pending", g.json(a.pairings))
-	guarded.Handle("POST /api/pairing/approve", g.json(a.pair))
-	guarded.Handle("POST /api/pairing/revoke", g.json(a.unpair))
+		{"GET /api/audit", readers, g.json(a.auditList)},
+		{"GET /api/audit/verify", readers, g.respond(longTimeout, asJSON(a.auditVerify))},
+		{"GET /api/audit/export", readers, g.respond(longTimeout, a.auditExport)},
+		{"POST /api/audit/prune", operator, g.respond(longTimeout, asJSON(a.auditPrune))},
 
-	guarded.Handle("GET /api/audit", g.json(a.auditList))
-	guarded.Handle("GET /api/audit/verify", g.respond(longTimeout, asJSON(a.auditVerify)))
-	guarded.Handle("GET /api/audit/export", g.respond(longTimeout, a.auditExport))
-	guarded.Handle("POST /api/audit/prune", g.respond(longTimeout, asJSON(a.auditPrune)))
-
-	guarded.Handle("GET /api/backup", tokenOnly(g.respond(longTimeout, a.backup)))
-	guarded.Handle("POST /api/console/link", tokenOnly(g.json(a.loginLink)))
-	return open
+		// These hand out more than a login holds.
+		{"GET /api/backup", controlToken, g.respond(longTimeout, a.backup)},
+		{"POST /api/console/link", controlToken, g.json(a.loginLink)},
+	})
 }
