@@ -157,12 +157,12 @@ func (t table) grid(widths []int) string {
 	}
 	var lines []string
 	for _, row := range slices.Insert(t.rows, 1, rule) {
-		var line string
+		var line strings.Builder
 		for i, c := range row {
 			text := visibleText(c)
-			line += text + strings.Repeat(" ", widths[i]-columns(text)) + gutter
+			line.WriteString(text + strings.Repeat(" ", widths[i]-columns(text)) + gutter)
 		}
-		lines = append(lines, strings.TrimRight(line, " "))
+		lines = append(lines, strings.TrimRight(line.String(), " "))
 	}
 	return strings.Join(lines, "\n")
 }

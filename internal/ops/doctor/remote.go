@@ -26,11 +26,12 @@ func Platform(ctx context.Context, name string, adapter channels.Adapter, chats 
 	defer cancel()
 	var checks Checks
 	for _, c := range checker.Check(ctx, chats) {
-		if c.Problem == "" {
+		switch {
+		case c.Problem == "":
 			checks = append(checks, pass(name+" "+c.Name, c.Detail))
-		} else if ctx.Err() != nil && strings.Contains(c.Problem, ctx.Err().Error()) {
+		case ctx.Err() != nil && strings.Contains(c.Problem, ctx.Err().Error()):
 			checks = append(checks, fail(name+" "+c.Name, "the check did not finish", "check the network and any proxy, and run this again"))
-		} else {
+		default:
 			checks = append(checks, fail(name+" "+c.Name, c.Problem, cmp.Or(c.Remedy, "check the network and the channel's api_url")))
 		}
 	}
