@@ -26,10 +26,11 @@ func TestComputeDockerLeavesNoContainerEvenAfterAKill(t *testing.T) {
 	d.check(killed.Start())
 	alive := d.awaitWriter(fifo)
 	defer alive.Close()
-	d.check(killed.Process.Kill())
-	if _ = killed.Wait(); containers() != 1 {
-		t.Fatal("the killed run had no container")
+	if n := containers(); n != 2 {
+		t.Errorf("the run has %d containers, want its own and its proxy's", n)
 	}
+	d.check(killed.Process.Kill())
+	_ = killed.Wait()
 
 	out, err := d.command(append(run, "run where")...).CombinedOutput()
 	if err != nil || !strings.Contains(string(out), "in the container") {
