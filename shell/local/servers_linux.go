@@ -28,8 +28,8 @@ func (s *servers) offer(g *gate, server sockets.Server) {
 	if s.of == nil {
 		s.of = map[*gate][]sockets.Server{}
 	}
-	list := append(s.of[g], server)
-	s.of[g] = list[max(0, len(list)-maxShared):]
+	older := s.of[g]
+	s.of[g] = append(older[max(0, len(older)+1-maxShared):], server)
 }
 
 func (s *servers) withdraw(g *gate) {
