@@ -67,6 +67,7 @@ func testInLab(t *testing.T) {
 		"a socket connected twice":        testConnectingTwice,
 		"detours":                         testDetours,
 		"threads that race":               testRaces,
+		"a swap while held":               testSwapWhileHeld,
 		"own servers":                     testOwnServers,
 		"a shared port":                   testSharedPort,
 		"a conversation's servers":        testConversation,
@@ -247,36 +248,72 @@ print(u.getsockname()[0], u.getsockopt(SOL_SOCKET, SO_DOMAIN) == AF_UNIX)`, `ENO
 		EPROTONOSUPPORT EPROTONOSUPPORT EACCES EACCES EACCES -1 ENOSYS 203.0.113.10 True`)
 }
 
-// One thread connects while another changes the address under it, and what its descriptor is.
-func testRaces(t *testing.T, w *world) {
-	l := newLab(t, w, publicAddr)
-	l.prints(`
+const spelling = `
 libc = ctypes.CDLL(None)
 def spell(family, host):
     return struct.pack("=H", family) + struct.pack(">H", 7001) + inet_aton(host) + bytes(8)
-bad = spell(AF_INET, "10.9.0.10")
-forms = [spell(AF_INET, "203.0.113.10"), bad, spell(AF_UNIX, "10.9.0.10"), bad, spell(AF_NETLINK, "10.9.0.10"), bad]
-address, udp, tcp, over = ctypes.create_string_buffer(bad), socket.socket(AF_INET, SOCK_DGRAM), stream(), False
-def meddle():
-    while not over:
+good, bad = spell(AF_INET, "203.0.113.10"), spell(AF_INET, "10.9.0.10")
+`
+
+// Something else changes the address all the time, while a command connects again and again.
+func testRaces(t *testing.T, w *world) {
+	l := newLab(t, w, publicAddr)
+	l.prints(spelling+`
+import mmap
+page = mmap.mmap(-1, 4096)
+address = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(page)))
+forms = good, bad, spell(AF_UNIX, "10.9.0.10"), bad, spell(AF_NETLINK, "10.9.0.10"), bad
+cpus = sorted(os.sched_getaffinity(0))
+if os.fork() == 0:
+    os.sched_setaffinity(0, cpus[:1])
+    while not page[99]:
         for form in forms:
-            ctypes.memmove(address, form, 16)
-            libc.dup2(udp.fileno() if form is forms[3] else tcp.fileno(), 99)
-sys.setswitchinterval(1e-5)
-thread = threading.Thread(target=meddle)
-thread.start()
-peers, tries = set(), 0
-while tries < 1000 or not peers:
-    tries += 1
-    libc.connect(99, address, 16)
+            page[:16] = form
+    os._exit(0)
+os.sched_setaffinity(0, cpus[-1:])
+peers, changes, tcp = set(), 0, stream()
+deadline = time.monotonic() + 3  # on one CPU, few calls overlap a change
+while not peers or changes < 500 and time.monotonic() < deadline:
+    before = page[:16]
+    libc.connect(tcp.fileno(), address, 16)
+    changes += page[:16] != before
     if attempt(tcp.getpeername) == "ok":
         peers.add(tcp.getpeername()[0])
         tcp = stream()
-over = True
+page[99] = 1
 print(*peers)`, publicAddr)
 	if n := w.visitsTo(privateAddr); n > 0 {
 		t.Errorf("%d connections got past the check", n)
 	}
+}
+
+// While a person decides, another thread changes both the address and what the descriptor is.
+func testSwapWhileHeld(t *testing.T, w *world) {
+	l := newLab(t, w)
+	held, swapped := make(chan struct{}), make(chan struct{})
+	l.network.Ask = func(_ context.Context, q egress.Question) bool {
+		switch q.Host {
+		case "held.test":
+			<-held
+		case "swapped.test":
+			close(swapped)
+		default:
+			close(held)
+			<-swapped
+		}
+		return q.Host == publicAddr
+	}
+	l.prints(spelling+`
+address, first, second = ctypes.create_string_buffer(good), stream(), stream()
+os.dup2(first.fileno(), 99)
+thread = threading.Thread(target=libc.connect, args=(99, address, 16))
+thread.start()
+get(gethostbyname("held.test"))
+address.raw = bad
+os.dup2(second.fileno(), 99)
+get(gethostbyname("swapped.test"))
+thread.join()
+print(first.getpeername()[0], attempt(second.getpeername))`, publicAddr+" ENOTCONN")
 }
 
 func testOwnServers(t *testing.T, w *world) {
