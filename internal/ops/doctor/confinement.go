@@ -77,14 +77,6 @@ func (d *doctor) trySandbox(ctx context.Context, name string, box config.Sandbox
 	if did != "write its workspace" {
 		return fail(name, fmt.Sprintf("a confined command should only write its workspace, and could: %q", did), "name an environment, and let nothing run unasked on this host")
 	}
-	if err := local.CannotIntercept(); err != nil && box.Network != config.NetworkOff {
-		result := "commands have no network"
-		if box.Network == config.NetworkOpen {
-			result = "commands can reach a cloud's metadata service"
-		}
-		return warn(name, "it holds, but cannot guard modes and times or filter connections, so "+result+": "+err.Error(),
-			"lift that, or name a docker environment")
-	}
 	if box.LooseAttributes {
 		return warn(name, "it holds, but commands can change the modes and times of the config, the state and all else of this user's", "remove `guard_attributes: false`, if this host allows")
 	}
