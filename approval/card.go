@@ -194,7 +194,9 @@ func Status(r *Request) string {
 func callAll(people []Person) string {
 	names := make([]string, len(people))
 	for i, p := range people {
-		names[i] = p.Called()
+		if names[i] = p.Called(); p.Override {
+			names[i] += ", overriding its approvers"
+		}
 	}
 	return strings.Join(names, ", ")
 }

@@ -37,6 +37,11 @@ func (p Policy) ConfinedCanWrite(dir string) bool {
 	})
 }
 
+// SharesWithConfined reports whether confined commands could plant files for a named command that starts in dir.
+func (p Policy) SharesWithConfined(c *config.Command, dir string) bool {
+	return p.ConfinedCanWrite(dir) || p.Channel.Environment != nil && (!c.Unconfined || !p.Channel.OnHost())
+}
+
 // Fence is a digest of all that bounds a command in the given mode. An
 // approval holds only while it stays the same. Stored requests and grants have it,
 // so a new setting must leave it as it was for those who do not use that setting.

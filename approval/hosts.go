@@ -63,14 +63,15 @@ func HostRequest(command *Request, q egress.Question) Request {
 }
 
 // JudgeHost says whether a person can be asked about a connection of a running command.
-func (p Policy) JudgeHost(q egress.Question) Verdict {
-	switch {
+func (p Policy) JudgeHost(command *Request, q egress.Question) Verdict {
+	switch p = p.With(command.Terms); {
 	case !p.AsksForHosts(shell.Confined):
 		return Verdict{Outcome: Deny, Why: "the network settings have changed"}
 	case p.Route().Backend == Nobody:
 		return Verdict{Outcome: Deny, Why: "there is nobody to ask", Unasked: true}
 	}
-	v := Verdict{Outcome: Ask, Why: "the host is not listed", Mode: shell.Confined, Grantable: p.Channel.Approval.Quorum <= 1}
+	v := Verdict{Outcome: Ask, Why: "the host is not listed", Mode: shell.Confined, Terms: command.Terms}
+	v.Grantable = p.Channel.Approval.Quorum <= 1 && command.Terms == nil
 	if q.Private {
 		v.Why = "its address is private, and is not listed"
 	}
@@ -100,7 +101,7 @@ func (p Policy) GrantsHost(g Grant, command *Request, q egress.Question, now tim
 	sameCommand := command.Kind == Command && g.Agent == command.Source.Agent &&
 		g.Command == command.Action.Script && g.Dir == command.Target.Dir
 	return g.Channel == command.Source.Channel && g.User == command.Source.From.ID && now.Before(g.Expires) &&
-		p.Channel.Approval.Quorum <= 1 && p.WithinFence(g.Fence, shell.Confined) &&
+		p.Channel.Approval.Quorum <= 1 && command.Terms == nil && p.WithinFence(g.Fence, shell.Confined) &&
 		(g.Connection != nil || sameCommand) && answers(g.Hosts, g.Connection, q)
 }
 

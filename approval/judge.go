@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ type Asker struct {
 	Person
 	Agent   string
 	Binding *config.Binding // the one that chose Agent, or nil
+	Within  string          // the chat that holds theirs, where a thread is a chat of its own
 	Task    string          // the request whose task approval stands for them, or ""
 	Stale   bool            // their message is no longer [Fresh]
 }
@@ -54,6 +56,7 @@ type Verdict struct {
 	Under     string // the request whose task approval lets it run
 	Unasked   bool   // denied only because there is nobody to ask
 	Advice    string // for the requester, when they may have expected no question
+	Terms     *Terms // nil unless an entry of approvals matches
 	Steps     []Step // how it was reached
 }
 
@@ -80,6 +83,11 @@ func (p Policy) Judge(a Asker, c Call, grants []Grant, now time.Time) Verdict {
 	}
 	if j.Outcome != Deny && c.Script != "" {
 		j.confinement()
+	}
+	if j.Outcome != Deny && c.Dangerous {
+		j.entries()
+	}
+	if j.Outcome != Deny && c.Script != "" {
 		j.lookOnly()
 	}
 	if j.Outcome == Ask {
@@ -161,9 +169,12 @@ func (j *judge) named() {
 	switch c := j.call.Named; {
 	case c == nil:
 	case c.Users.Set && !j.asker.In(c.Users):
-		j.settle(Deny, check, c.Pos, "the requester is not among the users of /"+c.Name)
+		j.settle(Deny, check, c.Pos, fmt.Sprintf("only %s can run %s%s", cmp.Or(listed(c.Users.List), "nobody"), j.Channel.Platform.Prefix, c.Name))
 	case c.Unconfined && j.ConfinedCanWrite(j.call.Dir):
 		j.settle(Deny, check, c.Pos, fmt.Sprintf("/%s is unconfined and would start in %s, which confined commands can write; give it a cwd elsewhere", c.Name, j.call.Dir))
+	case len(c.Env) > 0 && j.SharesWithConfined(c, j.call.Dir):
+		j.settle(Deny, check, c.Pos, fmt.Sprintf("/%s has secrets in env, and would run where other commands can plant files; "+
+			"give it a cwd that they cannot write, on a channel with no environment", c.Name))
 	case c.Ask:
 		j.settle(Ask, check, c.Pos, "/"+c.Name+" always asks")
 	case j.asker.Stale && j.asker.Via == ViaChat:
@@ -236,7 +247,11 @@ func (j *judge) exemptions() {
 		j.settle(Run, "look-only", j.at("auto_approve_readonly"), "it runs look-only, where it can change nothing")
 		return
 	}
-	j.pass("exemptions", config.Pos{}, "no allow rule, grant or look-only mode covers it")
+	why := "no allow rule, grant or look-only mode covers it"
+	if rule, near := j.line.Caught(j.Channel.Permissions.Allow); near && !j.line.Plain() {
+		why += fmt.Sprintf("; %q would, but for a glob, variable, substitution or redirection in the line", rule.Text)
+	}
+	j.pass("exemptions", config.Pos{}, why)
 }
 
 func (j *judge) granted(g Grant) bool {

@@ -180,8 +180,8 @@ func TestNoMixOfSettingsRunsWhatMustNot(t *testing.T) {
 	}
 }
 
-func BenchmarkVerdictUnderAThousandRules(b *testing.B) {
-	p := policy("slack")
+func BenchmarkVerdictUnderAThousandRulesAndAHundredEntries(b *testing.B) {
+	p := policy("slack", hundredEntries)
 	for i := range 334 {
 		list := &p.Channel.Permissions
 		list.Allow = append(list.Allow, rules(fmt.Sprintf("tool%d get *", i))...)

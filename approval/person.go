@@ -17,6 +17,9 @@ type Person struct {
 	Chat   string `json:"chat,omitempty"`
 	Direct bool   `json:"direct,omitempty"`
 
+	// Override is set when the operator decides in the place of those who must.
+	Override bool `json:"override,omitempty"`
+
 	// These are true of one moment, so they are looked up and never stored.
 	Groups   []string `json:"-"` // those of their roles and groups that the config names
 	Standing Standing `json:"-"`
@@ -28,11 +31,15 @@ type Via string
 // The routes.
 const (
 	ViaChat     Via = "chat"
+	ViaConsole  Via = "console" // someone from chat, logged in as themselves
 	ViaControl  Via = "control" // the control token, or a login made with it
 	ViaWebhook  Via = "webhook"
 	ViaSchedule Via = "schedule"
 	ViaWorkflow Via = "workflow"
 )
+
+// Known reports whether a chat platform vouches for who the person is. Each such person has one vote.
+func (p Person) Known() bool { return p.Via == ViaChat || p.Via == ViaConsole }
 
 // Standing is how far a person is trusted on a channel.
 type Standing int

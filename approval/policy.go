@@ -35,6 +35,8 @@ type Policy struct {
 	Machine Machine
 	// PairedOwner became the owner by pairing. owner_user_id outranks them.
 	PairedOwner string
+
+	terms *Terms // see [Policy.With]
 }
 
 // Owner returns the id of the channel's owner, or "".
@@ -53,7 +55,7 @@ func (p Policy) IsPerson(id string) bool {
 	if isPerson := p.Channel.Platform.IsPerson; isPerson != nil {
 		return isPerson(id)
 	}
-	return id == p.Owner() || p.Channel.AllowedUsers.Has(id) || p.Channel.Approval.Users.Has(id)
+	return id == p.Owner() || p.Channel.AllowedUsers.Has(id) || p.Channel.Approvers().Has(id)
 }
 
 // Warnings returns the lines that an operator should see when this policy takes effect.

@@ -37,6 +37,7 @@ type Request struct {
 	Backend   Backend   `json:"backend,omitempty"` // where it was announced; empty if nobody was asked
 	Announced bool      `json:"announced,omitempty"`
 	Deadline  time.Time `json:"deadline,omitzero"`
+	Terms     *Terms    `json:"terms,omitempty"`
 	Quorum    int       `json:"quorum,omitempty"`
 	Grantable bool      `json:"grantable,omitempty"`
 	Task      *Task     `json:"task,omitempty"`

@@ -56,6 +56,7 @@ func (p Policy) Open(r *Request, v Verdict, now time.Time) {
 	case Run:
 		r.State, r.Under = Started, v.Under
 	case Ask:
+		p, r.Terms = p.With(v.Terms), v.Terms
 		route, settings := p.Route(), p.Channel.Approval
 		r.State, r.Backend, r.Grantable = Pending, route.Backend, v.Grantable
 		r.Deadline, r.Quorum = now.Add(settings.Timeout), max(settings.Quorum, 1)
@@ -125,6 +126,7 @@ func (p Policy) Decide(r *Request, d Decision, now time.Time) error {
 		return ErrCounted
 	}
 
+	d.By.Override = d.By.Override && approve && r.Guarded() // and else there was nothing to override
 	d.By.Name = channels.Cut(d.By.Name, maxField)
 	if !approve {
 		r.State, r.Decided, r.DeniedBy, r.Reason = Denied, now, &d.By, channels.Cut(d.Reason, maxReason)
@@ -139,9 +141,9 @@ func (p Policy) Decide(r *Request, d Decision, now time.Time) error {
 	return nil
 }
 
-// suffice reports whether approvals meet a quorum. One from outside chat meets any.
+// suffice reports whether approvals meet a quorum. The operator's or a webhook's meets any.
 func suffice(approvals []Person, quorum int) bool {
-	return len(approvals) >= max(quorum, 1) || slices.ContainsFunc(approvals, func(by Person) bool { return by.Via != ViaChat })
+	return len(approvals) >= max(quorum, 1) || slices.ContainsFunc(approvals, func(by Person) bool { return !by.Known() })
 }
 
 // StillApproved returns nil if r may start under this policy, given today's
@@ -155,8 +157,10 @@ func (p Policy) StillApproved(r *Request, v Verdict, approvers []Person) error {
 	case len(r.Approvals) == 0 && v.Outcome == Run: // nobody had to be asked, then or now
 		return nil
 	}
-	counting := slices.DeleteFunc(slices.Clone(approvers), func(by Person) bool { return p.MayDecide(r, by, true) != nil })
-	if !suffice(counting, p.Channel.Approval.Quorum) {
+	today := *r
+	today.Terms, today.Quorum = v.Terms, p.With(v.Terms).Channel.Approval.Quorum
+	counting := slices.DeleteFunc(slices.Clone(approvers), func(by Person) bool { return p.MayDecide(&today, by, true) != nil })
+	if !suffice(counting, today.Quorum) {
 		return errors.New("those who approved it no longer suffice")
 	}
 	return nil

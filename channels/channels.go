@@ -117,6 +117,14 @@ type MenuSetter interface {
 type MenuItem struct {
 	Name, Description string
 	TakesText         bool
+	Options           []MenuOption // the parts of that text, in order, where they are known
+}
+
+// MenuOption is one argument of a chat command.
+type MenuOption struct {
+	Name, Description string
+	Choices           []string
+	Default           *string // nil if it is required
 }
 
 // A Checker can test its credentials without receiving or sending anything.

@@ -7,6 +7,7 @@ var describedBlocks = []*block{
 	&gatewayBlock, &agentBlock, &channelBlock,
 	{name: "fallback_models[]", fields: reflect.TypeFor[fallback](), shorthand: "model"},
 	{name: "bindings[]", fields: reflect.TypeFor[Binding](), ignored: "profile", mayBeBlank: "priority"},
+	{name: "approvals[].when", fields: reflect.TypeFor[When](), hints: map[string]string{"channel": "chat"}},
 	{name: "routing", fields: reflect.TypeFor[routes](), instead: map[string]string{"rules": "use bindings"}},
 	{name: "permissions", fields: reflect.TypeFor[Permissions](),
 		refused: map[string]string{"rules": "list each command under deny, ask or allow"}},

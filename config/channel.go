@@ -37,10 +37,11 @@ type Channel struct {
 	Approval Approval `is:"inline"`
 
 	// These include what the top level sets. With no Environment, commands run on this host.
-	Permissions Permissions  `key:"permissions" is:"manual" doc:"Its lists add to the top-level ones."`
-	Sandbox     Sandbox      `key:"sandbox" is:"switchable manual" doc:"Overrides the top-level one key by key, or 'off'."`
-	Commands    []Command    `key:"commands" is:"named" doc:"Add to the top-level ones, or replace those of the same name."`
-	Environment *Environment `key:"environment" is:"manual" doc:"Overrides the environment key by key."`
+	Permissions Permissions     `key:"permissions" is:"manual" doc:"Its lists add to the top-level ones."`
+	Sandbox     Sandbox         `key:"sandbox" is:"switchable manual" doc:"Overrides the top-level one key by key, or 'off'."`
+	Approvals   []ApprovalEntry `key:"approvals" is:"manual adds" doc:"Who decides which calls. They come before the top-level ones."`
+	Commands    []Command       `key:"commands" is:"named" doc:"Add to the top-level ones, or replace those of the same name."`
+	Environment *Environment    `key:"environment" is:"manual" doc:"Overrides the environment key by key."`
 }
 
 // Command returns the named command with the given name, or nil.

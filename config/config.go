@@ -30,10 +30,11 @@ type Config struct {
 	Channels []*Channel `key:"channels" is:"named" doc:"Bots by name."`
 
 	// These are folded into each channel.
-	_ *Permissions `key:"permissions" doc:"Rules for commands, on every channel and in the terminal."`
-	_ *Sandbox     `key:"sandbox" is:"switchable trusted" doc:"What local commands may touch, or 'off'."`
-	_ []Command    `key:"commands" is:"named trusted" doc:"Named commands."`
-	_ *Environment `key:"environment" is:"trusted" doc:"Overrides the environment file, key by key."`
+	_ *Permissions    `key:"permissions" doc:"Rules for commands, on every channel and in the terminal."`
+	_ *Sandbox        `key:"sandbox" is:"switchable trusted" doc:"What local commands may touch, or 'off'."`
+	_ []ApprovalEntry `key:"approvals" is:"trusted adds" doc:"Who decides which calls, on every channel."`
+	_ []Command       `key:"commands" is:"named trusted" doc:"Named commands."`
+	_ *Environment    `key:"environment" is:"trusted" doc:"Overrides the environment file, key by key."`
 
 	MCP       []MCPServer `key:"mcp" is:"named trusted" doc:"MCP servers by name."`
 	Schedules []Schedule  `key:"schedules" is:"manual" doc:"Prompts and commands that are sent at set times."`

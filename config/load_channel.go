@@ -31,7 +31,7 @@ func (l *loader) channels(cfg *Config, root *Value) {
 	cfg.Terminal.Shell.Allow, cfg.Terminal.Shell.AutoApprove = true, false
 
 	named := root.Get("channels")
-	limitHeirs(named, root.Get("permissions"), root.Get("sandbox"), root.Get("commands"), c.inherited.written)
+	limitHeirs(named, root.Get("permissions"), root.Get("sandbox"), root.Get("commands"), root.Get("approvals"), c.inherited.written)
 	for _, v := range named.Entries() {
 		platform := c.platformOf(v)
 		if platform.Name == Console && !cfg.Gateway.ControlPlane {

@@ -13,6 +13,7 @@ type policy struct {
 	permissions Permissions
 	sandbox     Sandbox
 	commands    []Command
+	approvals   []ApprovalEntry
 	environment *Environment
 	origin      Origin
 }
@@ -22,6 +23,7 @@ func (l *loader) topPolicy(cfg *Config, root *Value) policy {
 	p.permissions = l.permissions(Permissions{}, root.Get("permissions"))
 	p.sandbox = l.sandbox(root.Get("sandbox"))
 	p.commands = l.commands(nil, root.Get("commands"))
+	p.approvals = l.approvals(root.Get("approvals"))
 	p.environment = l.environment(p.written)
 	if p.environment != nil {
 		root.set(l.withCompute(p.written))
@@ -45,12 +47,11 @@ func (l *loader) applyPolicy(ch *Channel, v *Value, p policy) {
 	if ch.Platform.SpellUser != nil {
 		ch.Commands = slices.Clone(ch.Commands)
 		for i := range ch.Commands {
-			users := &ch.Commands[i].Users
-			users.List = slices.Clone(users.List)
-			for j, id := range users.List {
-				users.List[j] = ch.Platform.SpellUser(id)
-			}
+			ch.Commands[i].Users = ch.Commands[i].Users.spelt(ch.Platform)
 		}
+	}
+	for _, entry := range slices.Concat(l.approvals(v.Get("approvals")), p.approvals) {
+		ch.Approvals = append(ch.Approvals, entry.spelt(ch.Platform))
 	}
 }
 
@@ -133,5 +134,11 @@ func (l *loader) command(v *Value) Command {
 	}
 	c := Command{Name: v.Key, Pos: v.keyPos}
 	l.decode(v, &c, Platform{})
+	checkParams(c.Params, v.Get("params"))
+	for _, entry := range v.Get("env").Entries() {
+		if !IsVariableName(entry.Key) {
+			l.findings.Errorf(entry.keyPos, "%q cannot be a variable's name; use letters, digits and underscores", entry.name())
+		}
+	}
 	return c
 }

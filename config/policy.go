@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"time"
+
+	"gateway/config/secret"
+)
 
 // Permissions are the rules that commands are matched against. A channel's
 // lists add to the top-level ones.
@@ -42,15 +46,17 @@ type Command struct {
 	Shown string // Run, which may hold secrets, with them masked: for cards, records and comparing
 	Pos   Pos
 
-	Run         string        `key:"run" is:"script required" doc:"The script; arguments arrive as '\"$@\"'."`
-	Description string        `key:"description" doc:"Shown in '/help' and to the model."`
-	Dir         string        `key:"cwd" is:"path" doc:"Default: where other commands start."`
-	Timeout     time.Duration `key:"timeout" is:"positive" doc:"Default: the channel's 'shell_timeout'."`
-	Users       IDs           `key:"users" is:"person" doc:"Who may run it. Default: everyone admitted."`
-	Ask         bool          `key:"ask" default:"true" doc:"Whether it needs approval."`
-	Unconfined  bool          `key:"unconfined" default:"false" doc:"Runs it outside the sandbox."`
-	Hosts       []string      `key:"hosts" doc:"What it may reach besides 'sandbox.hosts' and any public address."`
-	Detach      bool          `key:"detach" default:"false" doc:"Lets what it starts outlive it."`
+	Run         string                  `key:"run" is:"script required" doc:"The script; arguments arrive as '\"$@\"'."`
+	Description string                  `key:"description" doc:"Shown in '/help' and to the model."`
+	Dir         string                  `key:"cwd" is:"path" doc:"Default: where other commands start."`
+	Timeout     time.Duration           `key:"timeout" is:"positive" doc:"Default: the channel's 'shell_timeout'."`
+	Users       IDs                     `key:"users" is:"person" doc:"Who may run it. Default: everyone admitted."`
+	Ask         bool                    `key:"ask" default:"true" doc:"Whether it needs approval."`
+	Unconfined  bool                    `key:"unconfined" default:"false" doc:"Runs it outside the sandbox."`
+	Hosts       []string                `key:"hosts" doc:"What it may reach besides 'sandbox.hosts' and any public address."`
+	Params      []Param                 `key:"params" doc:"Its arguments, in order. Without them it takes any."`
+	Env         map[string]secret.Value `key:"env" doc:"Secret variables for this command alone."`
+	Detach      bool                    `key:"detach" default:"false" doc:"Lets what it starts outlive it."`
 }
 
 // Environment is a prepared place to run commands in. Its zero values mean

@@ -20,7 +20,7 @@ func (g Gate) Standing(person approval.Person) approval.Standing {
 	switch {
 	case person.ID == "":
 		return approval.Stranger
-	case slices.Contains(g.Paired, person.ID), person.ID == p.Owner(), person.In(ch.AllowedUsers), person.In(ch.Approval.Users),
+	case slices.Contains(g.Paired, person.ID), person.ID == p.Owner(), person.In(ch.AllowedUsers), person.In(ch.Approvers()),
 		admitsWorkspace(ch) && slices.Contains(person.Groups, channels.Workspace),
 		p.Route().Reaches(person.ID), person.Direct && p.Route().Reaches(person.Chat):
 		return approval.Admitted
@@ -48,7 +48,7 @@ func (g Gate) Admitted() []string {
 	}
 	add(p.Owner())
 	add(p.Channel.AllowedUsers.List...)
-	add(p.Channel.Approval.Users.List...)
+	add(p.Channel.Approvers().List...)
 	for _, to := range p.Route().Chats {
 		if !listed[to] && p.IsPerson(to) {
 			add(to)
@@ -75,9 +75,9 @@ func ChatAllowed(ch *config.Channel, s approval.Source) bool {
 	return s.Direct() || !ch.AllowedChannels.Set || ch.AllowedChannels.Has(s.Chat, s.Within)
 }
 
-// namedGroups returns the roles and groups that a channel's settings mention.
-func namedGroups(ch *config.Channel) []string {
-	entries := slices.Concat(ch.AllowedUsers.List, ch.Approval.Users.List)
+// NamedGroups returns the roles and groups that a channel's settings mention.
+func NamedGroups(ch *config.Channel) []string {
+	entries := slices.Concat(ch.AllowedUsers.List, ch.Approvers().List)
 	for _, c := range ch.Commands {
 		entries = append(entries, c.Users.List...)
 	}

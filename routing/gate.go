@@ -64,7 +64,7 @@ func NewGate(cfg *config.Config, ch *config.Channel, machine approval.Machine, p
 func (g Gate) Identify(ctx context.Context, directory channels.Directory, person approval.Person) (approval.Person, error) {
 	person.Groups = nil
 	person.Standing = g.Standing(person)
-	groups := namedGroups(g.Channel)
+	groups := NamedGroups(g.Channel)
 	if person.Standing != approval.Admitted && admitsWorkspace(g.Channel) {
 		groups = append(groups, channels.Workspace)
 	}

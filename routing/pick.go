@@ -12,7 +12,7 @@ import (
 // binding, else of the route for the kind of chat, else the first agent.
 func Pick(p approval.Policy, person approval.Person, s approval.Source) approval.Asker {
 	ch := p.Channel
-	asker := approval.Asker{Person: person}
+	asker := approval.Asker{Person: person, Within: s.Within}
 	for i := range ch.Bindings {
 		if b := &ch.Bindings[i]; matches(b, ch, person, s) && (asker.Binding == nil || outranks(b, asker.Binding)) {
 			asker.Binding = b

@@ -21,6 +21,9 @@ type Line struct {
 	found [][]string // every command that can be made out, however it is wrapped
 }
 
+// Plain reports whether the line only runs commands whose words can be read off it. No allow rule covers any other.
+func (l *Line) Plain() bool { return l.plain != nil }
+
 // Parse reads script as bash would. It also fails if a script within it
 // (sh -c, eval) does not parse, since no rule could be checked against that.
 func Parse(script string) (*Line, error) {

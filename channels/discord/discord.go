@@ -32,6 +32,7 @@ type Adapter struct {
 
 	bot       atomic.Pointer[discordgo.User] // set by the first session
 	resumeURL atomic.Pointer[string]         // of the newest session
+	menu      atomic.Pointer[[]channels.MenuItem]
 	socket    socket
 	buckets   buckets
 	chats     memo.Cache[chat]

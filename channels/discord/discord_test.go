@@ -202,3 +202,19 @@ func BenchmarkMessageAndAnswer(b *testing.B) {
 		bot.Reply(bot.Hear(sim.Message{From: s.User(0), Text: "ping"}), "pong")
 	}
 }
+
+func TestOptionsAreTypedInTheOrderOfTheMenu(t *testing.T) {
+	staging, a := "staging", &Adapter{}
+	if text, ok := a.asTyped("deploy", map[string]string{"version": "v2"}); ok {
+		t.Errorf("with no menu, got %q", text)
+	}
+	a.menu.Store(&[]channels.MenuItem{{Name: "deploy", Options: []channels.MenuOption{
+		{Name: "version"}, {Name: "target", Default: &staging}, {Name: "note", Default: new("")},
+	}}})
+	if text, ok := a.asTyped("deploy", map[string]string{"note": "it's late", "version": "v2"}); !ok || text != `/deploy 'v2' 'staging' 'it'\''s late'` {
+		t.Errorf("got %q, %t", text, ok)
+	}
+	if text, ok := a.asTyped("deploy", map[string]string{"text": "v2"}); ok {
+		t.Errorf("with an option of an older menu, got %q", text)
+	}
+}

@@ -3,7 +3,6 @@ package discord
 import (
 	"context"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -30,6 +29,7 @@ type interaction struct {
 		Payload string `json:"custom_id"`
 		Name    string `json:"name"`
 		Options []struct {
+			Name  string `json:"name"`
 			Value string `json:"value"`
 		} `json:"options"`
 	} `json:"data"`
@@ -80,11 +80,20 @@ func (l *listener) press(ctx context.Context, i *interaction) string {
 
 // command queues a slash command as if it had been typed, and echoes it once it is stored.
 func (l *listener) command(ctx context.Context, i *interaction) {
-	words := []string{"/" + i.Data.Name}
+	given := map[string]string{}
 	for _, option := range i.Data.Options {
-		words = append(words, option.Value)
+		given[option.Name] = option.Value
 	}
-	typed := &message{ID: i.ID, Chat: i.ChatID, Guild: i.Guild, Author: i.User, Content: strings.Join(words, " ")}
+	text, ok := l.asTyped(i.Data.Name, given)
+	if !ok {
+		l.answers.Add(ctx, i.ID, func() {
+			l.answer(ctx, i, discordgo.InteractionResponseDeferredChannelMessageWithSource, func() string {
+				return "That command has changed, so I have not run it. Pick it from the menu again."
+			})
+		})
+		return
+	}
+	typed := &message{ID: i.ID, Chat: i.ChatID, Guild: i.Guild, Author: i.User, Content: text}
 	stored := make(chan struct{})
 	l.answers.Add(ctx, i.ID, func() {
 		l.answer(ctx, i, discordgo.InteractionResponseDeferredChannelMessageWithSource, func() string {

@@ -28,9 +28,10 @@ func init() {
 	}
 	hour := approve.Flags().Bool("hour", false, "also let the requester repeat this exact command for an hour")
 	task := approve.Flags().Bool("task", false, "also let the rest of its task's sandboxed commands and file changes run")
+	override := approve.Flags().Bool("override", false, "approve in the place of a quorum, or of the people that the config names; the record says so")
 	approve.MarkFlagsMutuallyExclusive("hour", "task")
 	approve.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, args []string) error {
-		return resolveRequest(ctx, daemon, web.Resolution{RequestID: args[0], Approved: true, Task: *task, AllowAlways: *hour, ScopeToArgs: *hour})
+		return resolveRequest(ctx, daemon, web.Resolution{RequestID: args[0], Approved: true, Task: *task, Override: *override, AllowAlways: *hour, ScopeToArgs: *hour})
 	})
 
 	deny := &cobra.Command{

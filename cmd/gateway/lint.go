@@ -89,5 +89,8 @@ func printSummary(w io.Writer, s lint.Summary) {
 	}
 	row("back end", fmt.Sprintf("%s; asks %s", s.Backend, s.Asks))
 	row("approvers", s.Approvers)
+	for _, entry := range s.Decides {
+		row("but", entry.When+": "+entry.Who)
+	}
 	fmt.Fprintln(w)
 }

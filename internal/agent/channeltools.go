@@ -83,7 +83,7 @@ func ChannelTools(ch *config.Channel, listed []string, uploads bool) []tools.Too
 	}
 	for _, c := range ch.Commands {
 		add(c.Name, cmp.Or(c.Description, "Run the operator's command "+c.Name+"."),
-			`"properties":{"args":{"type":"array","items":{"type":"string"},"description":"Its arguments, taken literally."},`+tools.ReasonProperty+`}`, tools.Critical).Source = NamedSource
+			namedSchema(&c), tools.Critical).Source = NamedSource
 	}
 	return list
 }

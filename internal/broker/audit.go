@@ -21,7 +21,8 @@ type Record struct {
 	Confinement string   `json:"confinement,omitempty"`
 	Why         string   `json:"why"`
 	ApprovedBy  []string `json:"approved_by,omitempty"`
-	Task        string   `json:"task,omitempty"` // the request, perhaps this one, whose approval covers its whole task
+	Task        string   `json:"task,omitempty"`     // the request, perhaps this one, whose approval covers its whole task
+	Override    bool     `json:"override,omitempty"` // the operator approved in the place of its approvers
 	DeniedBy    string   `json:"denied_by,omitempty"`
 	Reason      string   `json:"reason,omitempty"`
 	Ending      string   `json:"ending,omitempty"`
@@ -39,7 +40,7 @@ func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) e
 		Why: r.Why, Reason: r.Reason, Hosts: r.Target.Hosts,
 	}
 	for _, by := range r.Approvals {
-		detail.ApprovedBy = append(detail.ApprovedBy, by.String())
+		detail.ApprovedBy, detail.Override = append(detail.ApprovedBy, by.String()), by.Override
 	}
 	if detail.Task = r.Under; r.Task != nil && !r.Task.Until.IsZero() {
 		detail.Task = r.ID

@@ -83,11 +83,13 @@ func (a *attempt) describe(p *plan) error {
 		return nil
 	}
 	var args agent.CommandArguments
-	if err := json.Unmarshal([]byte(a.Arguments), &args); err != nil {
-		return err
+	if a.Tool.Source != agent.NamedSource { // whose params may have any names
+		if err := json.Unmarshal([]byte(a.Arguments), &args); err != nil {
+			return err
+		}
+		p.call.Routine = a.ByModel && !files.NamesSecret(args.Command+args.Code)
 	}
 	p.request.Kind, p.call.Unconfined, p.call.ReadOnly = approval.Command, args.Unconfined, args.ReadOnly
-	p.call.Routine = a.ByModel && a.Tool.Source != agent.NamedSource && !files.NamesSecret(args.Command+args.Code)
 	if a.Command != nil {
 		p.command, p.call.Script, p.call.Dir = *a.Command, args.Command, a.Command.Dir
 	} else if err := a.describeCommand(p, args); err != nil {
@@ -103,16 +105,10 @@ func (a *attempt) describeCommand(p *plan, args agent.CommandArguments) (err err
 	c := shell.Command{Script: args.Command, Timeout: ch.Shell.Timeout}
 	switch {
 	case a.Tool.Source == agent.NamedSource:
-		named := ch.Command(a.Tool.Name)
-		if named == nil {
-			return fmt.Errorf("/%s has been changed or removed", a.Tool.Name)
+		if c, err = a.describeNamed(p); err != nil {
+			return err
 		}
-		c.Script, c.Args, c.Detach, args.Cwd = named.Run, args.Args, named.Detach, named.Dir
-		if named.Timeout > 0 {
-			c.Timeout = named.Timeout
-		}
-		p.call.Named, p.request.Kind, p.request.Limits.Lock = named, approval.NamedCommand, lockOf(cfg, ch, named)
-		p.request.Action.Args, p.request.Action.Description = a.maskAll(c.Args), a.Mask.Mask(named.Description)
+		args.Cwd = c.Dir
 	case a.Tool.Name == agent.ExecuteCode:
 		c.Script = shell.Quote("python3", "-c", args.Code)
 	}
@@ -142,15 +138,6 @@ func (a *attempt) maskAll(texts []string) (masked []string) {
 		masked = append(masked, a.Mask.Mask(text))
 	}
 	return masked
-}
-
-// lockOf names the lock that keeps a named command to one copy at a time. Channels
-// share the lock of a top-level command, and each has its own for one that it defines.
-func lockOf(cfg *config.Config, ch *config.Channel, c *config.Command) string {
-	if top := cfg.Terminal.Command(c.Name); top != nil && top.Pos == c.Pos {
-		return c.Name
-	}
-	return ch.Name + "/" + c.Name
 }
 
 // StartingFolder resolves where a command starts, so that a card shows the

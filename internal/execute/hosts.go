@@ -143,7 +143,7 @@ func (g *hostGate) decide(q egress.Question) (v hostVerdict, err error) {
 	if p.policy, _, err = p.generation.Asker(g.life, g.command.Source); err != nil {
 		return v, err
 	}
-	if p.verdict = p.policy.JudgeHost(q); p.verdict.Outcome != approval.Ask {
+	if p.verdict = p.policy.JudgeHost(g.command, q); p.verdict.Outcome != approval.Ask {
 		return hostVerdict{why: p.verdict.Why}, nil
 	}
 	if v, err = g.recall(p, q); err != nil || v.allowed || v.denied {

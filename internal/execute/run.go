@@ -37,6 +37,9 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 	screen := shell.NewScreen(a.Mask)
 	masked := a.Mask.Writer(io.MultiWriter(output, screen))
 	c.Timeout, c.Detach = r.Limits.Timeout, r.Limits.Detach
+	if r.Kind == approval.NamedCommand {
+		c.Env = append(c.Env, requestVariables(r)...)
+	}
 	if c.Output == nil {
 		c.Output = masked
 	} else {

@@ -33,7 +33,11 @@ var builtinMenu = []channels.MenuItem{
 func Menu(ch *config.Channel) []channels.MenuItem {
 	var menu []channels.MenuItem
 	for _, c := range ch.Commands {
-		menu = append(menu, channels.MenuItem{Name: c.Name, Description: cmp.Or(c.Description, "Run "+c.Name), TakesText: true})
+		item := channels.MenuItem{Name: c.Name, Description: cmp.Or(c.Description, "Run "+c.Name), TakesText: true}
+		for _, p := range c.Params {
+			item.Options = append(item.Options, channels.MenuOption{Name: p.Name, Description: p.Description, Choices: p.Choices, Default: p.Default})
+		}
+		menu = append(menu, item)
 	}
 	return slices.DeleteFunc(append(menu, builtinMenu...), func(item channels.MenuItem) bool { return item.Name == "run" && !ch.Shell.Allow })
 }
@@ -88,7 +92,15 @@ func (o order) reach() string {
 func (o order) help() string {
 	lines := []string{"Write to me in plain language, or use a command:", ""}
 	for _, item := range Menu(o.policy.Channel) {
+		if named := o.policy.Channel.Command(item.Name); named != nil {
+			item.Name = named.Usage()
+		}
 		lines = append(lines, "- "+channels.Span(o.prefix()+item.Name)+" "+channels.Escape(item.Description))
+		for _, option := range item.Options {
+			if option.Description != "" {
+				lines = append(lines, "  - "+channels.Escape(option.Name+": "+option.Description))
+			}
+		}
 	}
 	return strings.Join(lines, "\n")
 }

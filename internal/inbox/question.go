@@ -117,7 +117,7 @@ func (q Question) Call(ch *config.Channel, turn int64) (*llm.Call, error) {
 		return nil, Mistyped(fmt.Sprintf("That has %s (%U) where a shell expects %s, probably put there by your app, so I have not run it. "+
 			"Type it again, in a code block if need be.", channels.Span(channels.Visible(string(r))), r, plain))
 	}
-	call, err := q.command.call(fmt.Sprintf("typed_%d", turn))
+	call, err := q.command.call(ch, fmt.Sprintf("typed_%d", turn))
 	if err == nil && q.command.name == "run" && !ch.Shell.Allow {
 		err = ErrShellOff
 	}

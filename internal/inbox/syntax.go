@@ -68,23 +68,36 @@ func (c chatCommand) unwrapped() (text string, unconfined bool) {
 }
 
 // call turns /run or a named command into the tool call that a model would have made.
-func (c chatCommand) call(id string) (llm.Call, error) {
-	tool := c.name
+func (c chatCommand) call(ch *config.Channel, id string) (llm.Call, error) {
 	text, unconfined := c.unwrapped()
-	var args agent.CommandArguments
-	if c.name == "run" {
-		if tool, args.Command, args.Unconfined = agent.ExecuteCommand, text, unconfined; text == "" {
-			return llm.Call{}, Mistyped("Give a command to run, such as `/run uname -a`.")
-		}
-	}
+	tool, arguments := agent.ExecuteCommand, any(agent.CommandArguments{Command: text, Unconfined: unconfined})
 	var err error
-	if c.name != "run" {
-		if args.Args, err = shell.Split(text); err != nil {
-			return llm.Call{}, Mistyped("I cannot read those arguments: " + channels.Escape(err.Error()))
-		}
+	if named := ch.Command(c.name); named != nil {
+		tool = named.Name
+		arguments, err = typedArguments(named, ch.Platform.Prefix, text)
+	} else if text == "" {
+		err = Mistyped("Give a command to run, such as " + channels.Span(ch.Platform.Prefix+"run uname -a") + ".")
 	}
-	arguments, err := json.Marshal(args)
-	return llm.Call{ID: id, Name: tool, Arguments: string(arguments)}, err
+	if err != nil {
+		return llm.Call{}, err
+	}
+	encoded, err := json.Marshal(arguments)
+	return llm.Call{ID: id, Name: tool, Arguments: string(encoded)}, err
+}
+
+func typedArguments(named *config.Command, prefix, text string) (any, error) {
+	args, err := shell.Split(text)
+	if err != nil {
+		return nil, Mistyped("I cannot read those arguments: " + channels.Escape(err.Error()))
+	}
+	if len(named.Params) == 0 {
+		return agent.CommandArguments{Args: args}, nil
+	}
+	values, err := named.NameArgs(args)
+	if err != nil {
+		return nil, Mistyped("Not run: " + channels.Escape(err.Error()) + ".\nUsage: " + channels.Span(prefix+named.Usage()))
+	}
+	return values, nil
 }
 
 // unfence takes a command out of a code block or a code span.

@@ -43,7 +43,7 @@ func TestRunTakesTheCommandOutOfItsFence(t *testing.T) {
 		"--unconfined ```\ngit up```": {Command: "git up", Unconfined: true},
 		"ls --unconfined":             {Command: "ls --unconfined"},
 	} {
-		call, err := parseCommand("/run "+text, withCommand).call("id")
+		call, err := parseCommand("/run "+text, withCommand).call(withCommand, "id")
 		if arguments, _ := json.Marshal(want); err != nil || call.Arguments != string(arguments) {
 			t.Errorf("%q: got %s (%v), want %s", text, call.Arguments, err, arguments)
 		}
@@ -59,7 +59,7 @@ func FuzzChatCommand(f *testing.F) {
 		if !command.queues {
 			return
 		}
-		call, err := command.call("id")
+		call, err := command.call(withCommand, "id")
 		var args agent.CommandArguments
 		if err == nil && (json.Unmarshal([]byte(call.Arguments), &args) != nil || args.Unconfined && !strings.Contains(text, "--unconfined")) {
 			t.Errorf("%q gives %s", text, call.Arguments)

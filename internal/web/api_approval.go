@@ -58,6 +58,9 @@ type Resolution struct {
 
 	Task bool `json:"task,omitempty"` // with Approved, `Approve task`
 
+	// Override approves a request in the place of the people who must.
+	Override bool `json:"override,omitempty"`
+
 	// AllowAlways with ScopeToArgs is `Approve for 1 h`. Nothing wider is granted.
 	AllowAlways  bool  `json:"allow_always,omitempty"`
 	ScopeToArgs  bool  `json:"scope_to_args,omitempty"`
@@ -95,7 +98,7 @@ func (a api) resolve(r *http.Request) (any, error) {
 	case answer.AllowAlways:
 		choice = channels.ApproveHour
 	}
-	settled, err := a.settle(r.Context(), answer.RequestID, choice, answer.Reason, answer.Approver)
+	settled, err := a.settle(r.Context(), answer.RequestID, click{choice, answer.Reason, answer.Approver, answer.Override})
 	return Resolved{true, settled.ID, answer.Approved, approval.Status(&settled), settled.Subject()}, err
 }
 
@@ -104,6 +107,7 @@ type click struct {
 	Decision channels.Choice `json:"decision"`
 	Reason   string          `json:"reason"`
 	Approver string          `json:"approver"`
+	Override bool            `json:"override"`
 }
 
 type clicked struct {
@@ -125,14 +129,14 @@ func (a api) decide(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	settled, err := a.settle(r.Context(), r.PathValue("id"), c.Decision, c.Reason, c.Approver)
+	settled, err := a.settle(r.Context(), r.PathValue("id"), c)
 	return clicked{true, c.Decision, approval.Status(&settled)}, err
 }
 
-func (a api) settle(ctx context.Context, id string, choice channels.Choice, reason, approver string) (approval.Request, error) {
+func (a api) settle(ctx context.Context, id string, c click) (approval.Request, error) {
 	return a.Broker.Decide(ctx, strings.ToLower(strings.TrimSpace(id)), approval.Policy{}, approval.Decision{
-		Choice: choice, Reason: a.Mask.Mask(strings.TrimSpace(reason)),
-		By: approval.Person{Via: approval.ViaControl, Name: a.Mask.Mask(approver)},
+		Choice: c.Decision, Reason: a.Mask.Mask(strings.TrimSpace(c.Reason)),
+		By: approval.Person{Via: approval.ViaControl, Name: a.Mask.Mask(c.Approver), Override: c.Override},
 	})
 }
 

@@ -32,7 +32,7 @@ func (g *Generation) Identify(ctx context.Context, ch *config.Channel, who appro
 	who.Standing, who.Groups = approval.Stranger, nil
 	switch {
 	case err != nil:
-	case who.Via == approval.ViaChat:
+	case who.Known():
 		directory, _ := g.Adapters[ch.Name].(channels.Directory)
 		if who, err = gate.Identify(ctx, directory, who); err != nil && who.Standing == approval.Admitted {
 			g.Log.Warn("going on without the sender's groups", zap.String("channel", ch.Name), zap.Error(err))

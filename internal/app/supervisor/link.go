@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -236,7 +236,7 @@ func (l *link) publishMenus(ctx context.Context) {
 	for ok {
 		select {
 		case menu := <-l.menus:
-			if slices.Equal(menu, published) {
+			if reflect.DeepEqual(menu, published) {
 				continue
 			}
 			if err := setter.SetMenu(ctx, menu); err == nil {

@@ -73,13 +73,16 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 	}
 	asker := routing.Pick(gate.Policy, person, source)
 	v := gate.Judge(asker, call, c.Grants, now)
-	e := Explanation{Verdict: v.Outcome, Why: v.Why, Approvers: gate.DescribeApprovers(), Confinement: gate.Confinement(v.Mode)}
+	e := Explanation{Verdict: v.Outcome, Why: v.Why, Approvers: gate.With(v.Terms).DescribeApprovers(), Confinement: gate.Confinement(v.Mode)}
 	for _, step := range v.Steps {
 		e.Steps = append(e.Steps, Step{step.Check, step.Pos.String(), step.Result})
 	}
+	if unknown := slices.DeleteFunc(routing.NamedGroups(ch), func(g string) bool { return slices.Contains(c.Groups, g) }); len(unknown) > 0 {
+		e.Steps = slices.Insert(e.Steps, 0, Step{"groups", "--member-of", "not looked up, so the person is taken not to be in " + strings.Join(unknown, ", ")})
+	}
 	source.Channel, source.Agent = ch.Name, asker.Agent
 	command := approval.Request{
-		Kind: approval.Command, Source: source, Action: approval.Action{Script: call.Script}, Target: approval.Target{Dir: call.Dir},
+		Kind: approval.Command, Source: source, Action: approval.Action{Script: call.Script}, Target: approval.Target{Dir: call.Dir}, Terms: v.Terms,
 	}
 	e.Hosts, err = explainHosts(gate.Policy, c, call, &command, v, now)
 	return e, err

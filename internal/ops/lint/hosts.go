@@ -71,7 +71,7 @@ func explainHosts(p approval.Policy, c Case, call approval.Call, command *approv
 		q := egress.Question{Host: d.Host(), Port: d.Port, Private: d.IsPrivate()}
 		decision := decideHost(p, v.Mode, n, d)
 		granted := slices.IndexFunc(c.Grants, func(g approval.Grant) bool { return p.GrantsHost(g, command, q, now) })
-		switch asked := p.JudgeHost(q); {
+		switch asked := p.JudgeHost(command, q); {
 		case decision.Outcome != egress.Ask:
 		case slices.ContainsFunc(onCard, func(entry string) bool { return egress.Covers(entry, q) || entry == host }):
 			decision.Why += ", so it goes on the command's card"

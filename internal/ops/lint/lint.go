@@ -49,8 +49,10 @@ func Refusal(cfg *config.Config, findings config.Findings) config.Findings {
 func Check(cfg *config.Config, host approval.Machine, pairings []routing.Pairing) config.Findings {
 	var findings config.Findings
 	judged := map[config.Pos]bool{}
+	var policies []approval.Policy
 	for _, ch := range cfg.Channels {
 		policy := routing.NewGate(cfg, ch, host, pairings).Policy
+		policies = append(policies, policy)
 		c := checker{policy, &findings}
 		c.runners()
 		c.unconfinedFolders(judged)
@@ -64,6 +66,7 @@ func Check(cfg *config.Config, host approval.Machine, pairings []routing.Pairing
 	for _, a := range cfg.Agents {
 		checkTools(cfg, a, &findings)
 	}
+	checkEntries(policies, &findings)
 	checkSchedules(cfg, &findings)
 	checkPorts(cfg, &findings)
 	return findings.Sorted()
@@ -102,15 +105,16 @@ func (c checker) runners() {
 
 // unconfinedFolders skips the commands in judged, since every channel inherits the top-level ones.
 func (c checker) unconfinedFolders(judged map[config.Pos]bool) {
-	if !c.Channel.OnHost() || c.Channel.Sandbox.Off {
-		return
-	}
 	for _, command := range c.Channel.Commands {
 		dir := cmp.Or(command.Dir, c.Config.Gateway.Workspace)
+		if len(command.Env) > 0 && !command.Unconfined && !judged[command.Pos] && c.SharesWithConfined(&command, dir) {
+			c.findings.Errorf(command.Pos, "command %q has secrets in env, and would run where other commands can plant files for it; "+
+				"give it a cwd that they cannot write, on a channel with no environment", command.Name)
+		}
 		if command.Unconfined && !judged[command.Pos] && c.ConfinedCanWrite(dir) {
 			c.findings.Errorf(command.Pos, "command %q is unconfined and would start in %s, where confined commands could plant files for it; give it a cwd that they cannot write", command.Name, dir)
 		}
-		judged[command.Pos] = true
+		judged[command.Pos] = judged[command.Pos] || c.SharesWithConfined(&command, dir)
 	}
 }
 

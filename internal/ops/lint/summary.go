@@ -22,6 +22,7 @@ type Summary struct {
 	Backend     approval.Backend         `json:"backend"`
 	Asks        string                   `json:"asks"`
 	Approvers   string                   `json:"approvers"`
+	Decides     []Decides                `json:"approvals,omitempty"`
 	Confinement string                   `json:"confinement"`
 	// Network is ask, allowlist, full or off. Under the first two, commands reach Hosts unasked.
 	Network string   `json:"network"`
@@ -36,6 +37,7 @@ func Summarise(p routing.Gate) Summary {
 		Shell: ch.Shell.Allow, Exposure: "loopback only", Unasked: p.DescribeUnasked(),
 		Backend: p.Route().Backend, Asks: p.DescribeRoute(), Approvers: p.DescribeApprovers(), Confinement: p.Confinement(shell.Confined),
 	}
+	s.Decides = whoDecides(p.Policy)
 	s.Strangers = routing.UnknownUsers(ch, s.Admitted)
 	if s.Network = target.Network(ch); s.Network == box.NetworkAsk || s.Network == box.NetworkAllowlist {
 		s.Hosts = ch.Sandbox.Hosts
