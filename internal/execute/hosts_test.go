@@ -306,3 +306,18 @@ func TestAWebToolsFetchesAreAudited(t *testing.T) {
 	}
 	has(t, n.audit("fetched"), `"refused":["`+server.URL+`/"]`, `"reached":["`+server.URL+`/","`+server.URL+`/moved"]`)
 }
+
+func TestATaskApprovesNoHostThatItsCardDidNotShow(t *testing.T) {
+	n := newNetwork(t, "", "")
+	n.answer = always(channels.Deny)
+	k := n.newTask()
+	first := k.command("curl https://a.example/")
+	must(t, first.waits().decide(channels.ApproveTask))
+	n.connects(first, "[]", 0)
+
+	second := k.command("curl https://a.example/ https://b.example/")
+	n.connects(second, "[true false]", 1, site, egress.Question{Host: "b.example", Port: 443})
+	if buttons := approval.Card(&n.cards[0]).Buttons; slices.Contains(buttons, channels.ApproveTask) || len(n.ran[1].Network.Hosts) > 0 {
+		t.Errorf("the host's card has %v, and the command was given %q", buttons, n.ran[1].Network.Hosts)
+	}
+}

@@ -10,12 +10,15 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"gateway/shell/egress"
+	"gateway/test/sim/boxsim"
 )
 
 // bench is a proxy and its supervisor, with a resolver of its own and a dialer that always reaches one server.
@@ -151,5 +154,25 @@ func TestWithoutTheDaemonNothingIsReached(t *testing.T) {
 	got := []string{get(pass.Env[0], "http://new.example/"), get(pass.Env[0], "http://example.com/")}
 	if !slices.Equal(got, []string{"403", "403"}) || len(b.dialled) > 0 {
 		t.Errorf("got %q, and dialled %q", got, b.dialled)
+	}
+}
+
+func TestRealClientsSendTheirPassword(t *testing.T) {
+	b := newBench(t, "example.com")
+	for _, client := range [][]string{
+		{"curl", "-qsS", "--proxytunnel", "http://example.com/"},
+		{"python3", "-Ic", `import urllib.request; urllib.request.urlopen("http://example.com/")`},
+		{"git", "ls-remote", "http://example.com/repo"},
+	} {
+		t.Run(client[0], func(t *testing.T) {
+			pass, end := b.Admit(t.Context(), b.fallback, nil)
+			defer end()
+			cmd := exec.CommandContext(t.Context(), boxsim.NeedProgram(t, client[0]), client[1:]...)
+			cmd.Dir, cmd.Env = t.TempDir(), append(pass.Env, "PATH="+os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1")
+			out, err := cmd.CombinedOutput() // git finds no repository there, which is beside the point
+			if reached, _ := pass.Lists(); !slices.Equal(reached, []string{"example.com:80"}) {
+				t.Errorf("it reached %q under its pass: %v: %s", reached, err, out)
+			}
+		})
 	}
 }
