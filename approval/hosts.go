@@ -30,7 +30,7 @@ func (p Policy) HostsToApprove(n shell.Network, wanted []string) (hosts []string
 		}) {
 			continue
 		}
-		if more := append(hosts, r.Entry()); len(describeHosts(more)) <= maxField {
+		if more := append(slices.Clip(hosts), r.Entry()); len(describeHosts(more)) <= maxField {
 			hosts = more
 		}
 	}

@@ -168,7 +168,7 @@ func TestRealClientsSendTheirPassword(t *testing.T) {
 			pass, end := b.Admit(t.Context(), b.fallback, nil)
 			defer end()
 			cmd := exec.CommandContext(t.Context(), boxsim.NeedProgram(t, client[0]), client[1:]...)
-			cmd.Dir, cmd.Env = t.TempDir(), append(pass.Env, "PATH="+os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1")
+			cmd.Dir, cmd.Env = t.TempDir(), append(slices.Clip(pass.Env), "PATH="+os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1")
 			out, err := cmd.CombinedOutput() // git finds no repository there, which is beside the point
 			if reached, _ := pass.Lists(); !slices.Equal(reached, []string{"example.com:80"}) {
 				t.Errorf("it reached %q under its pass: %v: %s", reached, err, out)
