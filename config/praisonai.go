@@ -14,7 +14,7 @@ func translate(layer *Value, root *block) {
 	if layer.shape != mapping {
 		return
 	}
-	layer.take(func(v *Value) bool { return v.Key == "$schema" })
+	layer.take(func(v *Value) bool { return v.Key == "$schema" || isPlainOutput(v) })
 	if platforms := layer.take(func(v *Value) bool { return v.Key == "platforms" }); platforms != nil {
 		addChannels(layer, platforms[0])
 	}
@@ -38,6 +38,11 @@ func (v *Value) take(match func(*Value) bool) (taken []*Value) {
 	}
 	v.children = kept
 	return taken
+}
+
+// isPlainOutput spots the `output: {format: text}` that PraisonAI's init writes, which is what we print.
+func isPlainOutput(v *Value) bool {
+	return v.Key == "output" && v.shape == mapping && len(v.children) == 1 && v.Get("format").text == "text"
 }
 
 // listsServers tells PraisonAI's mcp.servers from a server that is named "servers".
@@ -65,8 +70,11 @@ func liftSingleBot(layer *Value, root *block) {
 	channel, hasAgents := root.find("channels").of, layer.Get("agents").Given()
 	bot := &Value{Key: name, Pos: platform.keyPos, keyPos: platform.keyPos, src: layer.src, shape: mapping}
 	bot.children = layer.take(func(v *Value) bool {
-		// With one agent, a top-level routing has nothing to choose.
-		return channel.knows(v.Key) && root.find(v.Key) == nil && (v.Key != "routing" || hasAgents)
+		if v.Key == "routing" { // with one agent, it has nothing to choose
+			return hasAgents
+		}
+		misspelt := !root.knows(v.Key) && closest(v.Key, root.names()) == "" && closest(v.Key, channel.names()) != ""
+		return channel.knows(v.Key) && root.find(v.Key) == nil || misspelt && !strings.HasPrefix(v.Key, "x-")
 	})
 	addChannels(layer, &Value{Key: "platform", Pos: bot.Pos, keyPos: bot.Pos, src: layer.src, shape: mapping, children: []*Value{bot}})
 }

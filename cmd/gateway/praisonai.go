@@ -44,7 +44,7 @@ func fromPraisonAI(args []string) ([]string, error) {
 	}
 	hint := "see `gateway --help`."
 	if near := root.SuggestionsFor(first); len(near) > 0 {
-		hint = fmt.Sprintf("did you mean %q?", near[0])
+		hint = "did you mean " + strings.Join(near, " or ") + "?"
 	}
 	return nil, instead(fmt.Sprintf("unknown command %.60q; %s To send it to an agent as a prompt", first, hint), "run", args)
 }

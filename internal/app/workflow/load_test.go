@@ -30,7 +30,11 @@ tasks: [{agent: b, description: d}]
 `)
 	f.Add("{type: job, agents: {step/a: {role: r}}, steps: [{name: a, agent: p}]}")
 	f.Add("{roles: {a: {tasks: [{description: d}]}}, agents: {a: {role: r}}}")
-	path := filepath.Join(f.TempDir(), "file.yaml")
+	f.Add(`{input: i, variables: {v: [1]}, workflow: {llm: m}, agents: [{name: a}], dependencies: [{task: s, depends_on: t}, a],
+steps: [{name: s, agent: a, action: "{{t_output}} {v}", tools: [x]}, {name: t, output_variable: o, skip_on_failure: yes}]}`)
+	f.Add("{agents: [{role: r}], task: '{{topic}}', topic: t}")
+	f.Add("---\nmode: plan\nllm: {model: m}\n---\nText")
+	path := filepath.Join(f.TempDir(), "file.md")
 	f.Fuzz(func(t *testing.T, text string) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -45,6 +49,9 @@ tasks: [{agent: b, description: d}]
 		}
 		check(LoadJob(path, nil, nil))
 		check(LoadAgents(path, ""))
+		if agent, findings := LoadAgent(path, "a"); (agent == nil) == (findings.Err() == nil) {
+			t.Fatalf("agent %v with findings %v", agent, findings)
+		}
 	})
 }
 
