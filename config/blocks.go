@@ -69,7 +69,7 @@ var agentBlock = block{
 	name:   "agents.NAME",
 	fields: reflect.TypeFor[Agent](),
 	ignored: `memory knowledge auto_approve auto_approve_tools tool_choice reflection allow_delegation durable
-		stream verbose small_model max_tokens`,
+		stream verbose small_model`,
 	instead: map[string]string{
 		"role": inPrompt, "goal": inPrompt, "backstory": inPrompt,
 		"web_search": listSearch, "web_search_provider": listSearch,

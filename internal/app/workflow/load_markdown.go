@@ -35,6 +35,8 @@ func LoadAgent(path, name string) (*Agent, config.Findings) {
 	keys, err := config.ReadFile(path)
 	if err != nil {
 		findings.Errorf(config.Pos{File: path}, "%v", err)
+	} else if len(bytes.TrimSpace(keys)) == 0 { // as while it is being saved, when a mode would be lost
+		findings.Errorf(config.Pos{File: path, Line: 1, Col: 1}, "the file is empty; write the agent's instructions in it")
 	}
 	var body []byte
 	if filepath.Ext(path) == ".md" {
