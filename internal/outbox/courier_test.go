@@ -166,7 +166,7 @@ func TestAFloodLeavesOthersPartOfTheRate(t *testing.T) {
 func TestPeopleTakeTurnsInAChatAndNothingComesBetweenParts(t *testing.T) {
 	onPlatform(t, channels.Limits{}, func(t *testing.T, p *platform) {
 		p.write(func(tx *store.Tx) (err error) {
-			for _, text := range strings.Fields("a1 b1 a2 a3 a4+a5+a6 a7 a8 b2 c1 b3") {
+			for text := range strings.FieldsSeq("a1 b1 a2 a3 a4+a5+a6 a7 a8 b2 c1 b3") {
 				err = errors.Join(err, p.Say(tx, to(text[:1], "group"), strings.ReplaceAll(text, "+", "\n")))
 			}
 			return err

@@ -71,7 +71,7 @@ func (r *base64Reader) Read(p []byte) (int, error) {
 	if len(r.unread) == 0 {
 		r.raw = slices.Grow(r.raw[:0], block)[:block]
 		n, err := io.ReadFull(r.from, r.raw)
-		if err != nil && err != io.ErrUnexpectedEOF { //nolint:errorlint // ReadFull returns it bare
+		if err != nil && err != io.ErrUnexpectedEOF {
 			return 0, err
 		}
 		r.encoded = base64.StdEncoding.AppendEncode(r.encoded[:0], r.raw[:n])
