@@ -146,9 +146,12 @@ func TestAFloodLeavesOthersPartOfTheRate(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			onPlatform(t, tt.limits, func(t *testing.T, p *platform) {
-				for i := range 200 {
-					p.say("al", fmt.Sprint("group", i%tt.chats), "flood")
-				}
+				p.write(func(tx *store.Tx) (err error) {
+					for i := range 200 {
+						err = errors.Join(err, p.Say(tx, to("al", fmt.Sprint("group", i%tt.chats)), "flood"))
+					}
+					return err
+				})
 				time.Sleep(4500 * time.Millisecond)
 				p.say("bo", tt.bystandersChat, "answer")
 				if seen := p.seen(); !slices.Contains(seen, "answer") || len(seen) > 200 {
