@@ -44,7 +44,8 @@ type Message struct {
 	Album string `json:"album,omitempty"`
 	// Break is set when the sender's app may have split a long text, so that the next message goes on with it.
 	Break Break `json:"break,omitempty"`
-	// Pieced is set when Text was put together from several messages, and so is not exactly what was typed.
+	// Pieced is set when Text was put together from several messages, or may be the rest of the one before.
+	// It is then not exactly what was typed.
 	Pieced bool `json:"pieced,omitempty"`
 }
 
@@ -53,7 +54,7 @@ type Break string
 
 // The places for a break.
 const (
-	AtSpace Break = "space" // the white space there is lost
+	AtSpace Break = "space" // probably at white space, which is then lost
 	AtLimit Break = "limit" // perhaps within a word
 )
 

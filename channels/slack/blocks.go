@@ -16,6 +16,7 @@ type block struct {
 
 	Type                                    string
 	Text, Title, Subtitle, Description      *block
+	Caption                                 *block // of a data_table
 	Body, Details, Output, Accessory, Value *block
 	Elements, Fields, Blocks, Actions       []block
 	Rows                                    [][]block
@@ -95,7 +96,8 @@ func (r *reader) block(b *block) string {
 	// Sections, tables and whatever Slack adds next keep their text under these names.
 	return seen.Lines(b.plain, seen.Link(r.block(b.Title), b.TitleURL), r.block(b.Subtitle), r.block(b.Text),
 		r.block(b.Description), r.block(b.Body), r.block(b.Details), r.block(b.Output), r.blocks(b.Fields),
-		r.blocks(b.Elements), r.blocks(b.Blocks), seen.Table(b.Rows, read), r.block(b.Accessory), r.blocks(b.Actions))
+		r.blocks(b.Elements), r.blocks(b.Blocks), r.block(b.Caption), seen.Table(b.Rows, read), r.block(b.Accessory),
+		r.blocks(b.Actions))
 }
 
 func (r *reader) list(b *block) string {

@@ -25,6 +25,7 @@ func TestAnAlertIsReadWhole(t *testing.T) {
 			{"type":"rich_text_section","elements":[{"type":"text","text":"in "},{"type":"channel","channel_id":"` + s.Group(0) + `"}]}]}]}]`: "1. in #c00000000",
 		`"blocks":[{"type":"of_next_year","title":"Down","body":{"type":"mrkdwn","text":"db1"},"rows":7}]`:                                               "Down\ndb1",
 		`"attachments":[{"color":15,"ts":1.5,"title":"Down","title_link":"https://example.com","fields":[{"title":"Load","value":9}],"footer":"probe"}]`: "Down (https://example.com)\nLoad: 9\nprobe",
+		`"blocks":[{"type":"data_table","caption":"Disks"}]`:                                                                                             "Disks",
 		`"files":[{"name":"Plan","is_external":true,"url_private":"https://example.com/1"}]`:                                                             "[Linked file: Plan (https://example.com/1)]",
 	} {
 		var e event

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// The apps split a longer text, either at this length or at white space in its second half.
+	// The apps split a longer text. Telegram Desktop does so anywhere in the second half of this length: at white
+	// space if there is any, else after punctuation, else at the end (CutPart in desktop-app/lib_ui).
 	longestText = 4096
 	// A text of nearlyFull units is far more often a first part than a whole.
 	nearlyFull = 4000
@@ -20,6 +21,8 @@ const (
 	partGap      = 700 * time.Millisecond
 	gatherWithin = 5 * time.Second
 	gatherEvery  = 100 * time.Millisecond
+	// restWithin is how late the rest of a split text may be, on a slow connection.
+	restWithin = 10 * time.Second
 )
 
 // breakAfter says how text was split from what follows, if it is long enough to have been.
@@ -80,6 +83,22 @@ func (p *poller) deliverWhole(ctx context.Context, updates []update) ([]update, 
 			updates = all
 		}
 	}
+}
+
+// mayBeRest notes m, and reports whether it may go on from its sender's last text. The inbox cannot always
+// join the two, and a line in the middle of a paste must not run because it starts with /run.
+func (p *poller) mayBeRest(m channels.Message) bool {
+	if m.Text == "" {
+		return false
+	}
+	key := m.Chat + " " + m.Sender.ID
+	broken, known := p.breaks.Get(key, time.Hour)
+	if m.Break != "" {
+		p.breaks.Put(key, m.Sent, time.Now())
+	} else if known {
+		p.breaks.Put(key, time.Time{}, time.Now())
+	}
+	return !broken.IsZero() && m.Sent.Sub(broken) <= restWithin
 }
 
 // author is a person in a chat. It is zero for an update that is no message.

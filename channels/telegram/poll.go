@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gateway/channels"
+	"gateway/channels/internal/memo"
 )
 
 const (
@@ -74,6 +75,7 @@ type poller struct {
 	receiver channels.Receiver
 	me       tgbotapi.User
 	answers  errgroup.Group
+	breaks   memo.Cache[time.Time] // when each person's last text was sent, if it may have been split
 }
 
 // deliver returns nil once every update may be confirmed. Messages go first,
@@ -84,6 +86,7 @@ func (p *poller) deliver(ctx context.Context, updates []update) error {
 		if u.Message != nil && u.Message.MovedTo != 0 {
 			p.noteMove(decimal(u.Message.Chat.ID), u.Message.MovedTo)
 		} else if m, ok := u.toMessage(p.me); ok {
+			m.Pieced = p.mayBeRest(m)
 			messages = append(messages, m)
 		}
 	}

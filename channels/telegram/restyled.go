@@ -9,12 +9,12 @@ import (
 )
 
 // restyled reports whether text may have lost typed marks. The apps turn
-// __a__, **a**, ~~a~~, ||a||, [a](b) and `a` into styles. The marks cannot be
+// __a__, **a**, ~~a~~, ||a||, [a](b), >a and `a` into styles. The marks cannot be
 // put back, since pasted text has the same styles and never had them.
 func restyled(text string, entities []tgbotapi.MessageEntity) bool {
 	return slices.ContainsFunc(entities, func(e tgbotapi.MessageEntity) bool {
 		switch e.Type {
-		case "bold", "italic", "underline", "strikethrough", "spoiler", "text_link":
+		case "bold", "italic", "underline", "strikethrough", "spoiler", "text_link", "blockquote", "expandable_blockquote":
 			return true
 		case "code", "pre":
 			return !fencesCommand(text, e)

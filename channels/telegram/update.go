@@ -41,6 +41,7 @@ type message struct {
 	Origin    *origin               `json:"origin"`         // of such a message
 	Quote     struct{ Text string } `json:"quote"`          // the passage that the sender picked
 	Forwarded *origin               `json:"forward_origin"`
+	ViaBot    *tgbotapi.User        `json:"via_bot"` // the inline bot that wrote it
 	NewTopic  *struct{}             `json:"forum_topic_created"`
 	MovedTo   int64                 `json:"migrate_to_chat_id"`
 
@@ -108,6 +109,9 @@ func (u update) toMessage(me tgbotapi.User) (channels.Message, bool) {
 	}
 	if in.Forwarded != nil {
 		return m.AsForwarded(in.Forwarded.name()), true
+	}
+	if in.ViaBot != nil { // the sender picked a title from a list, and may never have seen the text
+		return m.AsForwarded(toSender(in.ViaBot).Name), true
 	}
 
 	var ours bool

@@ -69,6 +69,8 @@ func continues(ch *config.Channel, m, next channels.Message) bool {
 		return false
 	case before.name != "" && !before.queues, after.known && !after.queues: // such as /stop
 		return false
+	case m.Text == "" && after.name != "" && !after.queues: // the whole would be taken for a mistyped command
+		return false
 	case m.Break != "" && next.Text != "":
 		return true
 	case m.Album != "" && m.Album == next.Album:

@@ -18,17 +18,18 @@ func TestWhichMessagesArePartsOfOneThought(t *testing.T) {
 		after       time.Duration
 		want        bool
 	}{
-		"two questions":                {message{Text: "a"}, message{Text: "b"}, 0, false},
-		"a split text":                 {long, message{Text: "b"}, time.Second, true},
-		"a question long after it":     {long, message{Text: "b"}, partsWithin + time.Second, false},
-		"a part that looks like /run":  {long, message{Text: "/run ls"}, 0, true},
-		"a stop after it":              {long, message{Text: "/stop"}, 0, false},
-		"an album":                     {message{Album: "1", Text: "/run ls"}, message{Album: "1"}, 0, true},
-		"two albums":                   {message{Album: "1"}, message{Album: "2"}, 0, false},
-		"two files, each with its own": {message{Album: "1", Text: "/run a"}, message{Album: "1", Text: "/run b"}, 0, false},
-		"a remark, then a forward":     {message{Text: "why?"}, forward, 0, true},
-		"a forward, then a remark":     {forward, message{Text: "why?"}, 0, true},
-		"a forward, then a command":    {forward, message{Text: "/run ls"}, 0, false},
+		"two questions":                  {message{Text: "a"}, message{Text: "b"}, 0, false},
+		"a split text":                   {long, message{Text: "b"}, time.Second, true},
+		"a question long after it":       {long, message{Text: "b"}, partsWithin + time.Second, false},
+		"a part that looks like /run":    {long, message{Text: "/run ls"}, 0, true},
+		"a stop after it":                {long, message{Text: "/stop"}, 0, false},
+		"an album":                       {message{Album: "1", Text: "/run ls"}, message{Album: "1"}, 0, true},
+		"two albums":                     {message{Album: "1"}, message{Album: "2"}, 0, false},
+		"two files, each with its own":   {message{Album: "1", Text: "/run a"}, message{Album: "1", Text: "/run b"}, 0, false},
+		"a remark, then a forward":       {message{Text: "why?"}, forward, 0, true},
+		"a forward, then a remark":       {forward, message{Text: "why?"}, 0, true},
+		"a forward, then a typing error": {forward, message{Text: "/hlep"}, 0, false},
+		"a forward, then a command":      {forward, message{Text: "/run ls"}, 0, false},
 	} {
 		tt.first.Sent = time.Unix(1000, 0)
 		tt.next.Sent = tt.first.Sent.Add(tt.after)

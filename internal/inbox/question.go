@@ -104,9 +104,9 @@ func (q Question) Call(ch *config.Channel, turn int64) (*llm.Call, error) {
 	if !q.command.queues {
 		return nil, nil
 	}
-	if q.Message.Pieced || q.Message.Break == channels.AtLimit { // the rest may be late
-		return nil, Mistyped("Your app split that into several messages, and may have dropped white space between them, " +
-			"so I have not run it. Send a long script as a file.")
+	if q.Message.Pieced || q.Message.Break != "" { // the rest may be late
+		return nil, Mistyped("Your app may have split that into several messages, so I cannot tell what you typed, " +
+			"and have not run it. Send a long script as a file.")
 	}
 	if q.Message.Restyled {
 		return nil, Mistyped("Part of that is formatted, so your app may have taken marks such as `__` or `||` out of it, " +

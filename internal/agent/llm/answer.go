@@ -16,7 +16,11 @@ type answer struct {
 	read    int    // how far raw has been searched
 	closing string // the tag that ends the thought which is being read
 	settled bool   // raw[start:] is plain text
+	// unopened is set by whole if the text began with a thought that had only its closing tag.
+	unopened bool
 }
+
+type tagPair struct{ opening, closing string }
 
 // shown returns as much of the text as is known to be for people.
 func (a *answer) shown() string {
@@ -36,10 +40,11 @@ func (a *answer) shown() string {
 			a.start = a.read
 		}
 		mayOpen := func(tag string) bool { return strings.HasPrefix(tag, rest) }
-		switch tag := opening(rest, thoughtTags); {
-		case tag != "":
-			a.closing = "</" + tag[1:]
-		case opening(rest, callMarks) != "", slices.ContainsFunc(thoughtTags, mayOpen), slices.ContainsFunc(callMarks, mayOpen):
+		switch i := slices.IndexFunc(thoughtTags, func(t tagPair) bool { return strings.HasPrefix(rest, t.opening) }); {
+		case i >= 0:
+			a.closing = thoughtTags[i].closing
+		case opensCall(rest), slices.ContainsFunc(callMarks, mayOpen),
+			slices.ContainsFunc(thoughtTags, func(t tagPair) bool { return mayOpen(t.opening) }):
 			return ""
 		default:
 			a.settled = true
@@ -57,17 +62,24 @@ func (a *answer) whole() string {
 	// Some chat templates write the opening tag into the prompt, so that the reply has only the closing one.
 	thought, rest, closed := strings.Cut(text, "\n</think>\n")
 	if closed && a.start == 0 && !strings.Contains(thought, "<think>") && strings.Count(thought, "```")%2 == 0 {
+		a.unopened = true
 		return strings.TrimLeftFunc(rest, unicode.IsSpace)
 	}
 	return text
 }
 
-// opening returns the one of tags that text starts with, if any.
-func opening(text string, tags []string) string {
-	if i := slices.IndexFunc(tags, func(tag string) bool { return strings.HasPrefix(text, tag) }); i >= 0 {
-		return tags[i]
-	}
-	return ""
+func opensCall(text string) bool {
+	return slices.ContainsFunc(callMarks, func(mark string) bool { return strings.HasPrefix(text, mark) })
+}
+
+// wasShown reports whether a person or a tool has shown the model <name> or </name>, plainly or escaped.
+// The model may then be repeating that text, and not using the tag as its own.
+func wasShown(messages []Message, name string) bool {
+	return slices.ContainsFunc(messages, func(m Message) bool {
+		return m.Role != Assistant && slices.ContainsFunc([]string{">", `\u003e`, "&gt;"}, func(end string) bool {
+			return strings.Contains(m.Text, name+end)
+		})
+	})
 }
 
 // writtenCall is a call that a model wrote as text.
@@ -81,7 +93,7 @@ func (c writtenCall) arguments() string { return string(cmp.Or(c.Arguments, c.Pa
 // looksLikeCall reports whether text was meant for a tool, and not for people.
 func looksLikeCall(text string, tools []ToolSpec) bool {
 	text = strings.TrimSpace(text)
-	if opening(text, callMarks) != "" {
+	if opensCall(text) {
 		return len(tools) > 0
 	}
 	var bare writtenCall

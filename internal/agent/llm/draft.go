@@ -24,6 +24,7 @@ var errDraftFull = errors.New("the reply has reached its bound")
 type draft struct {
 	onText func(string)
 	tools  []ToolSpec // on offer
+	asked  []Message  // what it replies to
 	text   answer
 	calls  []*draftCall
 	state  json.RawMessage
@@ -126,7 +127,9 @@ func (d *draft) takeCalls(text string) error {
 // reply returns the finished draft, which the model with the given id wrote.
 func (d *draft) reply(model string) (Reply, error) {
 	r := Reply{Text: d.text.whole(), Truncated: d.cut, Usage: d.usage}
-	if text := r.Text; looksLikeCall(text, d.tools) {
+	// A call in a file, a page or a forward must not run because the model was asked to repeat it.
+	repeated := strings.HasPrefix(strings.TrimSpace(r.Text), callTag) && wasShown(d.asked, "tool_call")
+	if text := r.Text; !repeated && looksLikeCall(text, d.tools) {
 		if r.Text = ""; len(d.calls) == 0 && !d.cut {
 			if err := d.takeCalls(text); err != nil {
 				return Reply{}, err

@@ -33,6 +33,8 @@ type model struct {
 	adjustments  atomic.Uint32 // that every request needs
 	refusedTools sync.Map      // by name
 	tooManyTools sync.Once
+	// thinksUnmarked is set once a reply has begun with a thought and no tag. Its drafts would show such thoughts.
+	thinksUnmarked atomic.Bool
 }
 
 func newModel(c config.Model, schemas *schemas, timeout time.Duration, log *zap.Logger) (*model, error) {
@@ -162,11 +164,18 @@ func (n *negotiation) remember() {
 
 // attempt asks once.
 func (m *model) attempt(ctx context.Context, r Request, a adjustment) (Reply, error) {
-	out := draft{onText: r.OnText, tools: r.Tools}
+	out := draft{onText: r.OnText, tools: r.Tools, asked: r.Messages}
+	if m.thinksUnmarked.Load() {
+		out.onText = nil
+	}
 	if err := m.endpoint.attempt(ctx, r, a, &out); err != nil && !errors.Is(err, errDraftFull) {
 		return Reply{}, err
 	}
-	return out.reply(m.id)
+	reply, err := out.reply(m.id)
+	if out.text.unopened && !wasShown(r.Messages, "/think") {
+		m.thinksUnmarked.Store(true)
+	}
+	return reply, err
 }
 
 // explain turns f into an error that names model, cause and remedy. It wraps

@@ -111,8 +111,9 @@ var overflows = []string{
 	"maximum allowed length", "maximum allowed input length", // SGLang
 	"`inputs` tokens + `max_new_tokens`", "`inputs` must have less than", // TGI
 	"prompt exceeds max length", "more than max tokens allowed", // Z.ai
-	"range of input length", // Qwen
-	"token limit exceeded",
+	"range of input length",   // Qwen
+	"context_window_exceeded", // Z.ai
+	"token limit exceeded", "too many tokens",
 }
 
 // causes are errors whose status misleads.
@@ -149,10 +150,15 @@ var remedies = []struct {
 	{[]string{"max_tokens", "max_completion_tokens", "max_output_tokens"}, "set `max_tokens` to what the model allows"},
 }
 
-// thoughtTags open thoughts that a server has left in the text: DeepSeek's and Qwen's (recorded), and Gemma's.
-var thoughtTags = []string{"<think>", "<thinking>", "<thought>"}
+// thoughtTags enclose thoughts that a server has left in the text.
+var thoughtTags = []tagPair{
+	{"<think>", "</think>"}, // DeepSeek and Qwen (recorded)
+	{"<thinking>", "</thinking>"},
+	{"<thought>", "</thought>"},
+	{"<|channel>thought", "<channel|>"}, // Gemma 4, from vLLM's parser/gemma4.py
+}
 
-// callMarks open a call that a server has left in the text. Each is from its models' chat template.
+// callMarks open a call that a server has left in the text. vLLM has a parser for each family, in tool_parsers.
 var callMarks = []string{
 	callTag,                        // Hermes, Qwen, GLM
 	"<function=", "<|python_tag|>", // Llama
@@ -160,6 +166,7 @@ var callMarks = []string{
 	"<｜tool▁calls▁begin｜>", "<｜DSML｜", // DeepSeek
 	"<|tool_calls_section_begin|>", // Kimi
 	"<minimax:tool_call>",
+	"<|tool_call>", // Gemma 4
 }
 
 const callTag = "<tool_call>"

@@ -145,6 +145,8 @@ func TestOverflowIsKnownInEachServersWords(t *testing.T) {
 		"The input (9000 tokens) is longer than the model's context length (8192 tokens).":               400,
 		"Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens).":                   400,
 		"Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8192":                     422,
+		"model_context_window_exceeded":                                                                  400,
+		"too many tokens: size limit exceeded by 808 tokens":                                             400,
 		"prompt token count of 9000 exceeds the limit of 8192":                                           400,
 		"prompt too long; exceeded max context length by 808 tokens":                                     500,
 		"Request too large for m1 in organization o on tokens per min (TPM): Limit 8000, Requested 9000": 429,
