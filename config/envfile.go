@@ -28,11 +28,24 @@ func (l *loader) readVariables(sources []*source) {
 	if path := l.firstOf(inEach(l.homes, dotEnvFile)...); path != "" {
 		// The file is another program's, which may take lines and modes that we would not.
 		var faults Findings
+		l.dotEnv = path
 		l.addVariables(path, true, &faults)
 		for _, fault := range faults {
 			l.findings.Warnf(fault.Pos, "%s", fault.Message)
 		}
 	}
+}
+
+// isForAnotherKey reports, with a warning, an address that PraisonAI's file gives beside a key other than
+// the one in use. Ours would otherwise go to a server that only that program was meant to call.
+func (l *loader) isForAnotherKey(variable string, p Provider, key string) bool {
+	theirs := l.vars[p.KeyVariable()]
+	other := l.dotEnv != "" && os.Getenv(variable) == "" && theirs != "" && key != "" && key != theirs
+	if other {
+		l.findings.Warnf(Pos{File: l.dotEnv}, "%s is not used, since the key in use is not this file's %s; "+
+			"to send that key there, set base_url", variable, p.KeyVariable())
+	}
+	return other
 }
 
 // readEnvFile reads the gateway.env in dir, and reports whether there is one.

@@ -78,6 +78,7 @@ type loader struct {
 	offline  bool
 
 	main         *source // the highest layer; nil with no config at all
+	dotEnv       string  // the path of PraisonAI's variables, if they are the ones in vars
 	namesChannel bool    // some layer does, even if the channel is left out
 
 	files    map[string][]byte     // all that was read, by path

@@ -87,7 +87,9 @@ func (l *loader) model(v *Value) Model {
 	m := ParseModel(cmp.Or(name.text, name.key.def))
 	l.fallBack(v, "api_key", m.Provider.KeyVariable())
 	variable, address := m.Provider.baseURL(l.vars)
-	l.supply(v, "base_url", address, layerEnv, "$"+variable)
+	if address != "" && !v.Get("base_url").Present() && !l.isForAnotherKey(variable, m.Provider, v.Get("api_key").text) {
+		l.supply(v, "base_url", address, layerEnv, "$"+variable)
+	}
 	endpoint := v.Get("base_url")
 	m.BaseURL, m.APIKey = strings.TrimRight(endpoint.text, "/"), v.Get("api_key").secret()
 
