@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gateway/channels"
+	"gateway/config"
 )
 
 // Where says where a request was made.
@@ -40,8 +41,13 @@ func (p Policy) DescribeRoute() string {
 	return "nobody, and denies"
 }
 
-// DescribeApprovers says who can settle the channel's requests.
+// DescribeApprovers says who can settle the channel's requests, by their ids.
 func (p Policy) DescribeApprovers() string {
+	return p.NameApprovers(func(id string) string { return id })
+}
+
+// NameApprovers is [Policy.DescribeApprovers], with name to say what a user, a group or a chat is called.
+func (p Policy) NameApprovers(name func(id string) string) string {
 	a, route := p.Channel.Approval, p.Route()
 	var who string
 	switch {
@@ -52,16 +58,33 @@ func (p Policy) DescribeApprovers() string {
 	case route.Backend != Chat:
 		return "the operator"
 	case a.Users.Set:
-		who = cmp.Or(strings.Join(a.Users.List, ", "), "nobody in chat")
+		who = cmp.Or(strings.Join(nameAll(a.Users.List, name), ", "), "nobody in chat")
 	case route.Chats[0] == p.Operator():
-		who = p.Operator()
+		who = name(p.Operator())
 	default:
-		who = "whoever is admitted in " + route.Chats[0]
+		who = "whoever is admitted in " + name(route.Chats[0])
 	}
 	if a.Quorum > 1 {
 		return fmt.Sprintf("%d of: %s", a.Quorum, who)
 	}
 	return who
+}
+
+// NameUsers tells someone who may not run a named command who may.
+func (p Policy) NameUsers(c *config.Command, name func(id string) string) string {
+	command := p.Channel.Platform.Prefix + c.Name
+	if len(c.Users.List) == 0 {
+		return "Nobody can run " + command + ": its list of users is empty."
+	}
+	return "Only " + listed(nameAll(c.Users.List, name)) + " can run " + command + "."
+}
+
+func nameAll(ids []string, name func(id string) string) []string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = name(id)
+	}
+	return names
 }
 
 // DescribeUnasked says whose commands are auto-approved.

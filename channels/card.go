@@ -1,10 +1,12 @@
 package channels
 
+import "slices"
+
 // Card asks for approval. All its strings are plain text, to be shown as they are, in this order.
 type Card struct {
 	RequestID string `json:"request_id"`
 	Title     string `json:"title"`
-	// Lead says who asks and why. With Fields, there are at most 10, with values of at most 200 characters.
+	// Lead says who asks and why. Its values, like those of Fields, have at most 200 characters.
 	Lead []Field `json:"lead,omitempty"`
 	// Command is shown whole, in a fixed-width font. It is empty when it was
 	// too long for the card and went in the messages before it.
@@ -17,6 +19,39 @@ type Card struct {
 	Status     string   `json:"status,omitempty"`
 	Buttons    []Choice `json:"buttons,omitempty"`
 	Dangerous  bool     `json:"dangerous,omitempty"` // to approve it lifts the fence
+	// Link is the address of the message that led to the card, from a [Linker].
+	Link string `json:"link,omitempty"`
+	// Notify holds at most [MaxNotified] people or groups to ping. Nothing else on a card may ping anyone.
+	Notify []Mention `json:"notify,omitempty"`
+}
+
+// MaxNotified is how many users and groups one card can ping.
+const MaxNotified = 10
+
+// The words that go with a card's Link and Notify.
+const (
+	LinkLabel   = "Open the conversation"
+	NotifyLabel = "For"
+)
+
+// Mention is a user, `role:ID` or `group:ID`, with what people call them.
+type Mention struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+// Shortened returns the card with its lead and small print cut until it fits.
+// What would run, where, and with what rights is never cut.
+func (c *Card) Shortened(fits func(*Card) bool) *Card {
+	short := *c
+	short.Lead = slices.Clone(c.Lead)
+	for units := 200; units > 0 && !fits(&short); units -= 20 {
+		short.SmallPrint = Cut(c.SmallPrint, units)
+		for i, f := range c.Lead {
+			short.Lead[i].Value = Cut(f.Value, units)
+		}
+	}
+	return &short
 }
 
 // Field is a labelled fact on a card.

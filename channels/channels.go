@@ -91,10 +91,16 @@ type Directory interface {
 // Workspace is the group of full members of the bot's own Slack workspace.
 const Workspace = "workspace:"
 
-// A Namer knows what people call a user, a role or a group.
+// A Namer knows what people call a user, a role, a group or a chat. See [Names].
 type Namer interface {
 	// NameOf returns "" if it cannot tell.
 	NameOf(ctx context.Context, id string) string
+}
+
+// A Linker knows the web address of a message.
+type Linker interface {
+	// LinkTo returns "" if there is none, or it cannot tell.
+	LinkTo(ctx context.Context, in Address, message string) string
 }
 
 // A Downloader can fetch what was attached to a message.

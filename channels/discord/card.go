@@ -8,6 +8,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"gateway/channels"
+	"gateway/channels/internal/backticks"
 )
 
 // These fit one message, with the title and status doubled by escaping.
@@ -15,7 +16,38 @@ const (
 	maxCardCommand = 1400
 	maxCardTitle   = 80
 	maxCardStatus  = 200
+	// maxNewStatus leaves room for the mentions on a new card.
+	maxNewStatus = 60
 )
+
+// What the embeds of a message may hold in all, and in one field.
+const (
+	maxEmbedded = 6000
+	maxField    = 1024
+)
+
+func cardPost(card *channels.Card) (p *post) {
+	draw := func(card *channels.Card) bool {
+		p = newPost()
+		p.showCard(card)
+		return p.embedded() <= maxEmbedded
+	}
+	draw(card.Shortened(draw))
+	return p
+}
+
+func (p *post) embedded() (units int) {
+	for _, e := range p.Embeds {
+		units += channels.Units(e.Title + e.Description)
+		for _, f := range e.Fields {
+			units += channels.Units(f.Name + f.Value)
+		}
+		if e.Footer != nil {
+			units += channels.Units(e.Footer.Text)
+		}
+	}
+	return units
+}
 
 // showCard puts the command in the message itself, since people can turn embeds off.
 func (p *post) showCard(card *channels.Card) {
@@ -32,8 +64,15 @@ func (p *post) showCard(card *channels.Card) {
 		lines = append(lines, "Read the command below. If there is none, turn on embeds before you answer.")
 		details.Description = literal(card.Command)
 	}
+	statusRoom := maxCardStatus
+	if pings := p.notify(card.Notify); pings != "" {
+		lines, statusRoom = append(lines, pings), maxNewStatus
+	}
 	if card.Status != "" {
-		lines = append(lines, literal(channels.Cut(card.Status, maxCardStatus)))
+		lines = append(lines, literal(channels.Cut(card.Status, statusRoom)))
+	}
+	if card.Link != "" {
+		details.Title, details.URL = channels.LinkLabel, card.Link
 	}
 	var lead []string
 	for _, f := range card.Lead {
@@ -50,12 +89,13 @@ func (p *post) showCard(card *channels.Card) {
 		})
 	}
 	if card.Log != "" {
-		details.Fields = append(details.Fields, &discordgo.MessageEmbedField{Name: "Task", Value: codeBlock(card.Log, "")})
+		log := channels.Cut(backticks.Disarm(card.Log), maxField-len(codeBlock("", "")))
+		details.Fields = append(details.Fields, &discordgo.MessageEmbedField{Name: "Task", Value: codeBlock(log, "")})
 	}
 	if card.SmallPrint != "" {
 		details.Footer = &discordgo.MessageEmbedFooter{Text: card.SmallPrint} // which has no markup
 	}
-	if details.Description != "" || len(details.Fields) > 0 || details.Footer != nil {
+	if details.Title != "" || details.Description != "" || len(details.Fields) > 0 || details.Footer != nil {
 		p.Embeds = append(p.Embeds, details)
 	}
 

@@ -40,6 +40,7 @@ type Adapter struct {
 	roles     memo.Cache[[]role] // by guild
 	homes     memo.Cache[string] // each role's guild
 	members   memo.Cache[member] // by memberKey
+	names     memo.Cache[string]
 }
 
 var _ interface {
@@ -47,6 +48,8 @@ var _ interface {
 	channels.Editor
 	channels.Typist
 	channels.Directory
+	channels.Namer
+	channels.Linker
 	channels.Downloader
 	channels.ThreadReader
 	channels.MenuSetter

@@ -37,7 +37,7 @@ func render(m channels.Outgoing) *post {
 	p := newPost()
 	switch {
 	case m.Card != nil:
-		p.showCard(m.Card)
+		p = cardPost(m.Card)
 	case m.Text != nil:
 		p.Content, p.Flags = m.Text.Markup, discordgo.MessageFlagsSuppressEmbeds
 	}

@@ -93,6 +93,12 @@ func cardBlocks(card *channels.Card) []slack.Block {
 	fields(card.Fields)
 	code(card.Log)
 	line(card.Status, "")
+	if card.Link != "" {
+		body = append(body, slack.NewRichTextSection(slack.NewRichTextSectionLinkElement(card.Link, channels.LinkLabel, nil)))
+	}
+	if pings := mentions(card.Notify); pings != nil {
+		body = append(body, pings)
+	}
 
 	blocks := []slack.Block{slack.NewRichTextBlock("", body...)}
 	var buttons []slack.BlockElement

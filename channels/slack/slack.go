@@ -43,12 +43,17 @@ type Adapter struct {
 	people memo.Cache[person]
 	groups memo.Cache[[]string]
 	chats  memo.Cache[chat]
+
+	handles memo.Cache[map[string]string] // of all user groups, under one key
+	links   memo.Cache[string]
 }
 
 var _ interface {
 	channels.Adapter
 	channels.Editor
 	channels.Directory
+	channels.Namer
+	channels.Linker
 	channels.Downloader
 	channels.ThreadReader
 	channels.Checker

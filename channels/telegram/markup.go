@@ -15,15 +15,6 @@ const (
 	maxEntities = 100
 )
 
-// A card's parts, which together stay within maxText.
-const (
-	cardTitle   = 150
-	cardCommand = 1400
-	cardLabel   = 20 // each of ten
-	cardValue   = 200
-	cardStatus  = 300
-)
-
 // Format implements [channels.Adapter]. The markup is Telegram's HTML.
 func (*Adapter) Format(markdown string) []channels.Part {
 	dialect := channels.Dialect{
@@ -97,30 +88,4 @@ func nameLength(text string) int {
 
 func inName(c byte) bool {
 	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
-}
-
-func cardMarkup(c *channels.Card) string {
-	text := func(s string, units int) string { return inertText(channels.Cut(s, units)) }
-	lines := []string{"<b>" + text(c.Title, cardTitle) + "</b>"}
-	fields := func(list []channels.Field) {
-		for _, f := range list {
-			lines = append(lines, "<b>"+text(f.Label, cardLabel)+":</b> "+text(f.Value, cardValue))
-		}
-	}
-	code := func(text, language string) {
-		if text != "" { // never cut, and with nothing left for Telegram to alter
-			lines = append(lines, block(channels.Visible(text), language))
-		}
-	}
-	fields(c.Lead)
-	code(c.Command, c.Language())
-	fields(c.Fields)
-	code(c.Log, "")
-	if c.SmallPrint != "" {
-		lines = append(lines, "<i>"+text(c.SmallPrint, cardStatus)+"</i>")
-	}
-	if c.Status != "" {
-		lines = append(lines, "", text(c.Status, cardStatus))
-	}
-	return strings.Join(lines, "\n")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -95,18 +94,6 @@ func (a *Adapter) write(ctx context.Context, method string, params tgbotapi.Para
 func refusedMarkup(err error) bool {
 	// As in "can't parse entities" and ENTITIES_TOO_LONG.
 	return refusedWith(err, "entit") || refusedWith(err, "ENTIT")
-}
-
-// keyboard has two buttons to a row, which is what a phone shows in full.
-func keyboard(c *channels.Card) (k tgbotapi.InlineKeyboardMarkup) {
-	for choices := range slices.Chunk(c.Buttons, 2) {
-		var row []tgbotapi.InlineKeyboardButton
-		for _, choice := range choices {
-			row = append(row, tgbotapi.NewInlineKeyboardButtonData(choice.Label(), choice.Payload(c.RequestID)))
-		}
-		k.InlineKeyboard = append(k.InlineKeyboard, row)
-	}
-	return k
 }
 
 func addressParams(to channels.Address) tgbotapi.Params {

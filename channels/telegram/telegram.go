@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/channels/internal/memo"
 	"gateway/config"
 	"gateway/config/secret"
 )
@@ -25,6 +26,7 @@ type Adapter struct {
 	token  secret.Value
 	client *http.Client
 	log    *zap.Logger
+	names  memo.Cache[string]
 
 	// Telegram holds a poll for pollWait. One that takes pollGrace longer is lost.
 	pollWait, pollGrace time.Duration
@@ -34,6 +36,8 @@ var _ interface {
 	channels.Adapter
 	channels.Editor
 	channels.Typist
+	channels.Namer
+	channels.Linker
 	channels.Downloader
 	channels.MenuSetter
 	channels.Checker

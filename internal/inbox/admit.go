@@ -91,7 +91,7 @@ func (in *Inbox) admit(ctx context.Context, channel string, m channels.Message) 
 	if a.overhear = !meant; a.overhear && ch.GroupPolicy != config.Observe {
 		return nil, nil
 	}
-	return a, nil
+	return a, in.prepare(ctx, g, a)
 }
 
 func isForBot(ch *config.Channel, m channels.Message, command chatCommand) bool {

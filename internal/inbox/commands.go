@@ -82,11 +82,11 @@ func (o order) obey() (string, error) {
 func (o order) prefix() string { return o.policy.Channel.Platform.Prefix }
 
 // reach is whose work the sender may touch: their own, or "" for everyone's.
-func (o order) reach() string {
-	if o.policy.Oversees(o.asker.Person) {
+func (a *arrival) reach() string {
+	if a.policy.Oversees(a.asker.Person) {
 		return ""
 	}
-	return o.asker.ID
+	return a.asker.ID
 }
 
 func (o order) help() string {
@@ -109,7 +109,7 @@ func (o order) status() string {
 	settings := o.policy.Config.Agent(o.asker.Agent)
 	shell, work := "off", "idle"
 	if o.policy.Channel.Shell.Allow {
-		shell = "on; approvals by " + o.policy.DescribeApprovers()
+		shell = "on; approvals by " + o.policy.NameApprovers(o.nameOf)
 	}
 	if len(o.open) > 0 {
 		work = "working"
@@ -211,11 +211,11 @@ func (o order) grants() (string, error) {
 	var b strings.Builder
 	for _, g := range grants {
 		if g.Connection != nil {
-			fmt.Fprintf(&b, "%s lets the commands of %s connect to %s for another %s.\n", channels.Span(g.ID), channels.Span(g.User),
+			fmt.Fprintf(&b, "%s lets the commands of %s connect to %s for another %s.\n", channels.Span(g.ID), channels.Escape(o.nameOf(g.User)),
 				channels.Span(g.Connection.String()), approval.Duration(g.Expires.Sub(now).Round(time.Minute)))
 			continue
 		}
-		fmt.Fprintf(&b, "%s lets %s run this in %s for another %s:\n%s\n", channels.Span(g.ID), channels.Span(g.User),
+		fmt.Fprintf(&b, "%s lets %s run this in %s for another %s:\n%s\n", channels.Span(g.ID), channels.Escape(o.nameOf(g.User)),
 			channels.Span(cmp.Or(g.Dir, ".")), approval.Duration(g.Expires.Sub(now).Round(time.Minute)), channels.Code(channels.Visible(g.Command)))
 	}
 	return b.String(), nil

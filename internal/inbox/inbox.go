@@ -53,6 +53,8 @@ type arrival struct {
 	policy   approval.Policy
 	asker    approval.Asker
 	overhear bool // it is not for the bot, and is kept as context only
+	// nameOf is set for a chat command, and knows the people whom its answer names.
+	nameOf func(id string) string
 }
 
 func (a *arrival) place() store.Place {

@@ -208,7 +208,14 @@ func (s sender) fillCard(d store.Delivery, p *parcel) (wanted bool, err error) {
 	if posted := r.Cards[i]; posted.MessageID != "" {
 		p.Replaces = &channels.Posted{Chat: posted.Chat, ID: posted.MessageID}
 	}
-	return p.Replaces != nil || r.State == approval.Pending, nil
+	if p.Replaces == nil && r.State != approval.Pending {
+		return false, nil
+	}
+	card.Link = s.lane.linkTo(s.finishing, r.Source, r.Cards[i])
+	if p.Replaces == nil {
+		card.Notify = s.lane.toNotify(s.finishing, &r, r.Cards[i])
+	}
+	return true, nil
 }
 
 func where(d store.Delivery) zap.Field {

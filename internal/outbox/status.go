@@ -1,13 +1,11 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"gateway/approval"
 	"gateway/channels"
@@ -18,10 +16,7 @@ import (
 // drawn from the store. While the turn runs, a [Draft] keeps it current as the rate allows;
 // when the turn waits or ends, a stored delivery makes sure that it is.
 
-const (
-	maxStatusLines = 30
-	nameTimeout    = 2 * time.Second
-)
+const maxStatusLines = 30
 
 // StatusUpdate says what to do with a turn's status message.
 type StatusUpdate string
@@ -74,8 +69,12 @@ func (o *Outbox) drawStatus(ctx context.Context, l *lane, turn int64, progress s
 		requests, total = withoutEdits(l, requests, total)
 	}
 	lines := make([]string, len(requests))
-	for i := range requests {
-		lines[i] = requests[i].LogLine(func(id string) string { return l.nameOf(ctx, id) })
+	for i, r := range requests {
+		var awaited []string
+		if r.State == approval.Pending {
+			awaited = r.Approvers
+		}
+		lines[i] = r.LogLine(channels.Names(ctx, l.adapter, awaited...))
 	}
 	for ; ; lines = lines[1:] {
 		text := strings.Join(lines, "\n")
@@ -99,17 +98,6 @@ func withoutEdits(l *lane, requests []approval.Request, total int) ([]approval.R
 		return nil, 0
 	}
 	return requests, total
-}
-
-// nameOf returns what people call a user or a group, or its id if the platform does not say in time.
-func (l *lane) nameOf(ctx context.Context, id string) string {
-	namer, ok := l.adapter.(channels.Namer)
-	if !ok {
-		return id
-	}
-	ctx, cancel := context.WithTimeout(ctx, nameTimeout)
-	defer cancel()
-	return cmp.Or(namer.NameOf(ctx, id), id)
 }
 
 // statusMessage returns where a turn's status message is, or nil.

@@ -41,6 +41,11 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 		Held: t.generation, Tool: tool, Arguments: c.Arguments, Request: t.request,
 		Written: t.typed != nil && t.question.Source.From.Via == approval.ViaSchedule,
 	}, &caller{turn: t})
+	if refusal, ok := errors.AsType[*execute.Refusal](err); ok && tool.Source == agent.NamedSource {
+		if c := t.policy.Channel.Command(tool.Name); c.Users.Set && !t.asker.In(c.Users) {
+			refusal.Text = t.policy.NameUsers(c, channels.Names(ctx, t.generation.Adapters[t.row.Channel], c.Users.List...))
+		}
+	}
 	if err != nil {
 		return t.notMade(err)
 	}

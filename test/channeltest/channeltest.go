@@ -49,6 +49,8 @@ func Run(t *testing.T, open func(*testing.T) (sim.Platform, channels.Adapter)) {
 
 		"a card is shown, pressed and settled": cardLife,
 		"the largest card fits":                largestCard,
+		"a card pings only whom it is for":     cardPings,
+		"people are known by name":             names,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -149,6 +149,9 @@ type Post struct {
 	Buttons []Button
 	File    *File
 	Pings   bool // it could notify someone through a mention
+	// Notified holds the users, `role:ID` and `group:ID` that it pings by id.
+	Notified []string
+	Link     string // the address that a card links to
 
 	// The Recorder sets these.
 	Seq   int // counts the versions of all posts, from 1
@@ -159,6 +162,7 @@ type Post struct {
 // Button is one button under a post.
 type Button struct {
 	Label, Payload string
+	Red            bool
 }
 
 // Button returns the button with that label.

@@ -170,7 +170,7 @@ commands:
 	r.Await(r.Tell(mate, `/greet 'two words' '$(touch ran)' ';'`), "<two words><$(touch ran)><;>")
 	once(r, modelsim.Reply{Calls: []modelsim.Call{{Name: "greet", Arguments: `{"args": ["from the model"]}`}}})
 	r.Await(r.Tell(mate, "greet someone"), "result:", "<from the model>")
-	r.Await(r.Tell(mate, "/private"), "only "+r.Chat.User(owner)+" can run")
+	r.Await(r.Tell(mate, "/private"), "only "+called(r, owner)+" can run")
 	r.Await(r.Tell(mate, "/run true"), "The shell is off")
 	wantNoFile(t, r, "ran")
 

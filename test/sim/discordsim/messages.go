@@ -186,7 +186,7 @@ func (s *Server) guild() object {
 		{"id": BotRole, "permissions": fmt.Sprint(everything &^ s.behaviour.Denied), "managed": true, "tags": object{"bot_id": Bot}},
 	}
 	for id := range s.roles {
-		roles = append(roles, object{"id": id, "permissions": "0"})
+		roles = append(roles, object{"id": id, "name": "team-" + id, "permissions": "0"})
 	}
 	return object{"id": Guild, "name": "Example", "roles": roles}
 }

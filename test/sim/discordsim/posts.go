@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	dangerStyle        = 4
 	maxUpload          = 10 << 20
 	flagSuppressEmbeds = 1 << 2
 	flagEphemeral      = 1 << 6
@@ -20,6 +21,8 @@ const (
 
 type embed struct {
 	Footer      *struct{ Text string }
+	Title       string `json:"title,omitempty"`
+	URL         string `json:"url,omitempty"`
 	Description string `json:"description,omitempty"`
 	Fields      []struct {
 		Name  string `json:"name"`
@@ -35,6 +38,7 @@ type body struct {
 	Components *[]struct {
 		Components []struct {
 			Label   string
+			Style   int
 			Payload string `json:"custom_id"`
 		}
 	}
@@ -73,7 +77,11 @@ func (b *body) show(post sim.Post) (sim.Post, bool) {
 		ok, embedded = ok && n >= least && n <= most, embedded+n
 		return visible(text)
 	}
+	post.Link, post.Notified = "", nil
 	for _, e := range b.Embeds {
+		if e.Title != "" { // without one, the address is not shown
+			lines, post.Link = append(lines, add(e.Title, 1, 256)), e.URL
+		}
 		if ok = ok && len(e.Fields) <= 25; e.Description != "" {
 			lines = append(lines, add(e.Description, 1, 4096))
 		}
@@ -94,13 +102,24 @@ func (b *body) show(post sim.Post) (sim.Post, bool) {
 			ok = ok && len(row.Components) >= 1 && len(row.Components) <= 5
 			for _, c := range row.Components {
 				ok = ok && channels.Units(c.Label) <= 80 && c.Payload != "" && channels.Units(c.Payload) <= 100
-				post.Buttons = append(post.Buttons, sim.Button{Label: c.Label, Payload: c.Payload})
+				post.Buttons = append(post.Buttons, sim.Button{Label: c.Label, Payload: c.Payload, Red: c.Style == dangerStyle})
 			}
 		}
 	}
 	post.Text, post.Raw = strings.Join(lines, "\n"), b.raw
 	a := b.Allowed
 	post.Pings = a == nil || a.Parse == nil || len(a.Parse)+len(a.Users)+len(a.Roles) > 0 || a.RepliedUser
+	notify := func(ids []string, tag, kind string) { // it takes both the leave and a mention in the content
+		for _, id := range ids {
+			if ok = ok && strings.Trim(id, "0123456789") == ""; strings.Contains(b.Content, tag+id+">") {
+				post.Notified = append(post.Notified, kind+id)
+			}
+		}
+	}
+	if a != nil {
+		notify(a.Users, "<@", "")
+		notify(a.Roles, "<@&", "role:")
+	}
 	return post, ok && embedded <= 6000 && (strings.TrimSpace(post.Text) != "" || post.File != nil)
 }
 

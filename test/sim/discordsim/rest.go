@@ -59,6 +59,7 @@ func (s *Server) routes() http.Handler {
 		"GET /oauth2/applications/@me":                   s.locked(s.application),
 		"PUT /applications/" + Application + "/commands": s.setCommands,
 		"GET /users/@me":                                 func(*http.Request) any { return account(Bot) },
+		"GET /users/{user}":                              getUser,
 		"GET /users/@me/guilds":                          s.locked(func(*http.Request) any { return []object{s.guild()} }),
 		"POST /users/@me/channels":                       s.openDM,
 		"GET /guilds/" + Guild:                           s.locked(func(*http.Request) any { return s.guild() }),
@@ -130,6 +131,13 @@ func (s *Server) openDM(r *http.Request) any {
 	})(r)
 }
 
+func getUser(r *http.Request) any {
+	if id := r.PathValue("user"); is(userID, id) {
+		return account(id)
+	}
+	return failure{status: 404, Code: 10013, Message: "Unknown User"}
+}
+
 func (s *Server) getMember(r *http.Request) any {
 	switch id := r.PathValue("user"); {
 	case s.behaviour.FailMembers:
@@ -149,7 +157,7 @@ func (s *Server) getMessage(r *http.Request) any {
 	return m.seen(!s.behaviour.NoContentIntent)
 }
 
-// getHistory returns the messages just after an id, else the last ones; newest first either way.
+// getHistory returns the messages just after or just before an id, else the last ones; newest first either way.
 func (s *Server) getHistory(r *http.Request) any {
 	limit, err := strconv.Atoi(r.FormValue("limit"))
 	if err != nil || limit < 1 || limit > 100 {
@@ -160,6 +168,9 @@ func (s *Server) getHistory(r *http.Request) any {
 	s.Update(func() {
 		failing = s.behaviour.FailHistory
 		all := s.history[r.PathValue("chat")]
+		if before := r.FormValue("before"); before != "" {
+			all = all[:sort.Search(len(all), func(i int) bool { return len(before) < len(all[i].ID) || before <= all[i].ID })]
+		}
 		from := max(0, len(all)-limit)
 		if after := r.FormValue("after"); after != "" {
 			from = sort.Search(len(all), func(i int) bool { return len(after) < len(all[i].ID) || after < all[i].ID })

@@ -39,6 +39,8 @@ var methods = map[string]struct {
 	"apps.connections.open":        {"", 0, (*Server).openSocket},
 	"auth.test":                    {"", 0, (*Server).authTest},
 	"chat.postMessage":             {"chat:write", 0, (*Server).postMessage},
+	"chat.getPermalink":            {"", 0, (*Server).permalink},
+	"usergroups.list":              {"usergroups:read", 20, (*Server).listGroups},
 	"chat.update":                  {"chat:write", 50, (*Server).updateMessage},
 	"chat.postEphemeral":           {"chat:write", 100, (*Server).postEphemeral},
 	"conversations.history":        {"channels:history", 50, (*Server).chatHistory},
@@ -162,6 +164,24 @@ func (s *Server) userInfo(form url.Values) (answer, error) {
 		"id": id, "team_id": cmp.Or(a.Team, Team), "name": strings.ToLower(id), "profile": answer{"display_name": "Name of " + id},
 		"is_restricted": a.Guest, "is_ultra_restricted": a.SingleChannel, "is_bot": a.Bot, "deleted": a.Deleted,
 	}}, nil
+}
+
+func (s *Server) listGroups(url.Values) (answer, error) {
+	groups := []answer{}
+	s.Update(func() {
+		for id := range s.groups {
+			groups = append(groups, answer{"id": id, "name": "Name of " + id, "handle": "team-" + strings.ToLower(id)})
+		}
+	})
+	return answer{"usergroups": groups}, nil
+}
+
+func (s *Server) permalink(form url.Values) (answer, error) {
+	chat, ts := form.Get("channel"), form.Get("message_ts")
+	if len(s.between(url.Values{"channel": {chat}}, func(e *event) bool { return e.TS == ts })) == 0 {
+		return nil, refusal("message_not_found")
+	}
+	return answer{"channel": chat, "permalink": s.url + "/archives/" + chat + "/p" + strings.ReplaceAll(ts, ".", "")}, nil
 }
 
 func (s *Server) groupMembers(form url.Values) (answer, error) {

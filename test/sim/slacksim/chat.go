@@ -69,7 +69,7 @@ func (s *Server) postEphemeral(form url.Values) (answer, error) {
 func show(form url.Values, post sim.Post) (sim.Post, error) {
 	text := form.Get("text")
 	post.Raw, _ = url.QueryUnescape(form.Encode()) // what Encode wrote is valid
-	post.Pings = pings(text, form)
+	post.Pings, post.Notified, post.Link = pings(text, form), nil, ""
 	if post.Text = visible(text); form.Get("mrkdwn") == "false" {
 		post.Text = unescape(text)
 	}

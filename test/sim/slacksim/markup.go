@@ -57,6 +57,10 @@ type block struct {
 	Value    string  `json:"value"`
 	ActionID string  `json:"action_id"`
 	Elements []block `json:"elements"`
+	Style    any     `json:"style"` // a word on a button
+	URL      string  `json:"url"`
+	User     string  `json:"user_id"`
+	Group    string  `json:"usergroup_id"`
 }
 
 // showBlocks knows rich text, plain context and buttons, and refuses the rest.
@@ -72,7 +76,7 @@ func showBlocks(blocks []block, post sim.Post) (sim.Post, error) {
 		}
 		actions := map[string]bool{}
 		for _, e := range b.Elements {
-			if line, ok := richText(e); ok && b.Type == "rich_text" {
+			if line, ok := richText(e, &post); ok && b.Type == "rich_text" {
 				lines = append(lines, line)
 			} else if text, _ := e.Text.(string); b.Type == "context" && e.Type == "plain_text" && text != "" && channels.Units(text) <= 3000 {
 				lines = append(lines, text)
@@ -88,11 +92,18 @@ func showBlocks(blocks []block, post sim.Post) (sim.Post, error) {
 }
 
 // richText holds each element to a section's 3,000 characters.
-func richText(section block) (string, bool) {
+func richText(section block, post *sim.Post) (string, bool) {
 	var line strings.Builder
 	for _, e := range section.Elements {
 		text, _ := e.Text.(string)
-		if e.Type != "text" || text == "" || channels.Units(text) > 3000 {
+		switch {
+		case e.Type == "user" && exists(e.User, "U"):
+			text, post.Pings, post.Notified = "@"+e.User, true, append(post.Notified, e.User)
+		case e.Type == "usergroup" && strings.HasPrefix(e.Group, "S"):
+			text, post.Pings, post.Notified = "@"+e.Group, true, append(post.Notified, "group:"+e.Group)
+		case e.Type == "link" && address.MatchString(e.URL):
+			post.Link = e.URL
+		case e.Type != "text" || text == "" || channels.Units(text) > 3000:
 			return "", false
 		}
 		line.WriteString(text)
@@ -103,7 +114,7 @@ func richText(section block) (string, bool) {
 func asButton(e block) (sim.Button, bool) {
 	object, _ := e.Text.(map[string]any)
 	label, _ := object["text"].(string)
-	return sim.Button{Label: label, Payload: e.Value},
+	return sim.Button{Label: label, Payload: e.Value, Red: e.Style == "danger"},
 		e.Type == "button" && object["type"] == "plain_text" && label != "" &&
 			channels.Units(label) <= 75 && channels.Units(e.ActionID) <= 255 && channels.Units(e.Value) <= 2000
 }

@@ -23,6 +23,8 @@ const maxEntities = 100
 type styled struct {
 	text     string
 	entities []entity
+	notified []string
+	link     string
 }
 
 // readText parses HTML. The Markdown modes, which we never send, pass unchecked.
@@ -67,8 +69,11 @@ func parseHTML(markup string) (styled, error) {
 		if !slices.Contains(strings.Fields("a b strong i em u ins s strike del code pre blockquote span tg-spoiler"), name) {
 			return s, fmt.Errorf("unsupported start tag %q", name)
 		}
-		if strings.Contains(attributes, "tg://user") {
-			s.entities = append(s.entities, entity{Type: "text_mention"})
+		href := html.UnescapeString(strings.Trim(strings.TrimPrefix(attributes, "href="), `"`))
+		if strings.Contains(href, "tg://user") {
+			s.entities, s.notified = append(s.entities, entity{Type: "text_mention"}), append(s.notified, strings.TrimPrefix(href, "tg://user?id="))
+		} else if name == "a" {
+			s.link = href
 		}
 		open = append(open, len(s.entities))
 		s.entities = append(s.entities, entity{Type: name, Offset: units})

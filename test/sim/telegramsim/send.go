@@ -113,6 +113,7 @@ func readContent(p *sim.Post, r request) *failure {
 		return badRequest("can't parse entities: " + err.Error())
 	}
 	p.Text, p.Pings = strings.Trim(text.visible(), " \n"), text.pings()
+	p.Notified, p.Link = text.notified, text.link
 	switch {
 	case p.Text == "":
 		return badRequest("message text is empty")
@@ -125,8 +126,9 @@ func readContent(p *sim.Post, r request) *failure {
 func readButtons(p *sim.Post, markup string) *failure {
 	var keyboard struct {
 		Rows [][]struct {
-			Text string `json:"text"`
-			Data string `json:"callback_data"`
+			Text  string `json:"text"`
+			Data  string `json:"callback_data"`
+			Style string `json:"style"`
 		} `json:"inline_keyboard"`
 	}
 	if json.Unmarshal([]byte(cmp.Or(markup, "{}")), &keyboard) != nil {
@@ -136,7 +138,10 @@ func readButtons(p *sim.Post, markup string) *failure {
 		if b.Text == "" || b.Data == "" || len(b.Data) > 64 {
 			return badRequest("BUTTON_DATA_INVALID")
 		}
-		p.Buttons = append(p.Buttons, sim.Button{Label: b.Text, Payload: b.Data})
+		if !slices.Contains([]string{"", "danger", "success", "primary"}, b.Style) {
+			return badRequest("can't parse inline keyboard button: invalid button style specified")
+		}
+		p.Buttons = append(p.Buttons, sim.Button{Label: b.Text, Payload: b.Data, Red: b.Style == "danger"})
 	}
 	return nil
 }

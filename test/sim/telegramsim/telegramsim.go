@@ -118,13 +118,14 @@ type chat struct {
 	ID    int64  `json:"id"`
 	Type  string `json:"type"`
 	Title string `json:"title,omitempty"`
+	First string `json:"first_name,omitempty"`
 }
 
 func chatOf(id string) chat {
 	if strings.HasPrefix(id, "-") {
-		return chat{number(id), "supergroup", "Group " + id}
+		return chat{ID: number(id), Type: "supergroup", Title: "Group " + id}
 	}
-	return chat{ID: number(id), Type: "private"}
+	return chat{ID: number(id), Type: "private", First: person(id).FirstName}
 }
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
