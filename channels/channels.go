@@ -9,6 +9,7 @@ package channels
 import (
 	"context"
 	"io"
+	"iter"
 	"time"
 )
 
@@ -108,10 +109,13 @@ type Downloader interface {
 	Download(ctx context.Context, a Attachment) (io.ReadCloser, error)
 }
 
-// A ThreadReader can fetch the message that a thread hangs under.
+// A ThreadReader can fetch what was said in a thread.
 type ThreadReader interface {
 	// ThreadRoot returns an empty quote when m is in no thread, or is its root.
 	ThreadRoot(ctx context.Context, m Message) (Quote, error)
+	// ThreadReplies yields the messages before m in its thread, newest first and without the
+	// root, back to but not including the one whose id is after. It ends at its first error.
+	ThreadReplies(ctx context.Context, m Message, after string) iter.Seq2[Reply, error]
 }
 
 // A MenuSetter can publish the chat commands in the platform's own menu.

@@ -66,6 +66,17 @@ type Quote struct {
 	// Text is in the form of [Message.Shown]. With no attachments either, the platform withheld it.
 	Text        string       `json:"text,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
+	// Own is set on a thread's root that holds only the words of the message's own sender.
+	Own bool `json:"own,omitempty"`
+}
+
+// Reply is an earlier message in a thread.
+type Reply struct {
+	ID     string
+	Sender Sender // perhaps without a name
+	Ours   bool   // this bot wrote it
+	// Quote is what it shows. Its Own is set if nothing in it is quoted, forwarded or a link's preview.
+	Quote
 }
 
 // Empty reports whether q has neither text nor files.

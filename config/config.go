@@ -52,6 +52,8 @@ type Config struct {
 	Homes []string
 	// Projects are the other such folders that exist. Both lists are in falling precedence.
 	Projects []string
+	// Roots are the folders that hold Projects, or could: the config's and, in the terminal, those up to the git root.
+	Roots []string
 	// Watched lists the files whose change calls for a reload, even ones that do not exist yet.
 	Watched []string
 	// Fingerprint is a hash of all that was read.
@@ -79,6 +81,9 @@ type Gateway struct {
 
 // Folders returns every .gateway and .praisonai in which to look for something, in falling precedence.
 func (c *Config) Folders() []string { return slices.Concat(c.Projects, c.Homes) }
+
+// Interactive reports whether the config was loaded for the terminal, and not for the daemon.
+func (c *Config) Interactive() bool { return c.opts.Interactive }
 
 // Agent returns the agent with the given key, or nil.
 func (c *Config) Agent(key string) *Agent {

@@ -20,7 +20,16 @@ var errTooLarge = errors.New("it is larger than 1 MiB")
 // ReadFile reads a regular file of at most [MaxFileSize] as UTF-8 text with no
 // byte order mark and with LF line ends, however an editor saved it.
 func ReadFile(path string) ([]byte, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not hang the open
+	return readFile(os.OpenFile, path)
+}
+
+// ReadFileIn is [ReadFile] for a file within root. It follows no link out of there.
+func ReadFileIn(root *os.Root, path string) ([]byte, error) {
+	return readFile(root.OpenFile, path)
+}
+
+func readFile(open func(string, int, os.FileMode) (*os.File, error), path string) ([]byte, error) {
+	f, err := open(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not hang the open
 	if err != nil {
 		return nil, err
 	}

@@ -141,6 +141,7 @@ func (l *loader) build(root *Value) *Config {
 	cfg.Switches, switches = readSwitches(l.vars, l.opts, l.findings)
 	l.decode(root, cfg, Platform{})
 	cfg.Projects = slices.DeleteFunc(l.projectDirs(cfg), func(dir string) bool { return !exists(dir) })
+	cfg.Roots = l.projectRoots(cfg)
 	cfg.Gateway = l.gateway(root)
 	cfg.Agents = l.agents(root)
 	l.channels(cfg, root)

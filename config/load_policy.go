@@ -96,7 +96,8 @@ func (l *loader) sandbox(v *Value) Sandbox {
 	return box
 }
 
-// chatCommands are built in, so no named command may take their names.
+// chatCommands are built in, so no named command may take their names. Add no newer built-in one:
+// a config may have its name already, and then keeps it, with a warning from lint.
 var chatCommands = []string{"help", "status", "whoami", "new", "stop", "approve", "deny", "grants", "revoke", "run", "usage", "start"}
 
 // menuName is a command's name in Telegram's menu, which has no dashes.

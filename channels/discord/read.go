@@ -7,8 +7,6 @@ import (
 	"io"
 	"net/url"
 
-	"github.com/bwmarrin/discordgo"
-
 	"gateway/channels"
 )
 
@@ -31,20 +29,4 @@ func (a *Adapter) servesFiles(u *url.URL) bool {
 	}
 	api, err := url.Parse(a.apiURL)
 	return err == nil && api.Host != "" && u.Scheme == api.Scheme && u.Host == api.Host
-}
-
-// ThreadRoot implements [channels.ThreadReader]. A thread has the id of its
-// root, which lies in the parent channel or, for a forum post, in the thread.
-func (a *Adapter) ThreadRoot(ctx context.Context, m channels.Message) (channels.Quote, error) {
-	if m.Parent == "" || m.ID == m.Chat {
-		return channels.Quote{}, nil
-	}
-	where, _ := a.chats.Get(m.Chat, forever)
-	for _, chat := range []string{m.Parent, m.Chat} {
-		root, err := get[message](ctx, a, discordgo.EndpointChannelMessage(chat, m.Chat))
-		if !channels.IsFinal(err) || unauthorized(err) {
-			return reader{a, where.Guild}.quote(&root), err
-		}
-	}
-	return channels.Quote{}, nil // it has none, or one that the bot may not read
 }

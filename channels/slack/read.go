@@ -2,7 +2,6 @@ package slack
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -44,17 +43,4 @@ type download struct {
 func (d *download) Close() error {
 	d.cancel()
 	return d.pipe.Close()
-}
-
-// ThreadRoot implements [channels.ThreadReader].
-func (a *Adapter) ThreadRoot(ctx context.Context, m channels.Message) (channels.Quote, error) {
-	if m.Thread == "" || m.Thread == m.ID {
-		return channels.Quote{}, nil
-	}
-	root, err := a.message(ctx, m.Chat, m.Thread)
-	q := (&reader{Adapter: a, ctx: ctx}).quote(root.body)
-	if q.From = cmp.Or(root.Username, root.Program.Name); q.From == "" && root.User != "" {
-		q.From = a.nameOf(ctx, root.User)
-	}
-	return q, err
 }

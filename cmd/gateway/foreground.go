@@ -138,6 +138,7 @@ func (f *invocation) open(ctx context.Context) (*foreground.Host, error) {
 	if err := f.loadRole(); err != nil {
 		return nil, err
 	}
+	f.library() // for its warnings
 	f.cast.Models = f.models
 	return foreground.Open(ctx, foreground.Options{Config: f.config, Terminal: f.terminal, Log: f.log, Mask: &f.mask, Cast: f.cast})
 }

@@ -75,7 +75,7 @@ func (f *invocation) listTools(ctx context.Context) ([]toolRow, error) {
 	uploads := adapter != nil && adapter.Limits().Upload > 0
 	policy := approval.Policy{Config: f.config, Channel: f.channel, Machine: generation.Machine(true)}
 	var rows []toolRow
-	for _, t := range append(agent.ChannelTools(f.channel, []string{agent.ExecuteCode}, uploads), loaded...) {
+	for _, t := range slices.Concat(agent.ChannelTools(f.channel, []string{agent.ExecuteCode}, uploads), loaded, f.library().Tools()) {
 		rows = append(rows, toolRow{t.Name, t.Aliases, t.Source, asks(policy, t), t.Risk.String(), f.mask.Mask(t.Description)})
 	}
 	return rows, err

@@ -40,14 +40,16 @@ func (t Tool) Names() []string { return append([]string{t.Name}, t.Aliases...) }
 func New(settings *config.Agent, offered []tools.Tool, client llm.Client) (*Agent, []error) {
 	a := &Agent{Settings: settings, client: client}
 	var problems []error
-	for _, offer := range offered {
+	for _, offer := range slices.SortedStableFunc(slices.Values(offered), yieldingLast) {
 		t := Tool{Tool: offer}
 		schemas := []json.RawMessage{t.Schema}
 		for _, name := range t.Names() {
 			schemas = append(schemas, settings.ToolSchemas[name])
 		}
 		var err error
-		if _, taken := a.Tool(t.ModelName); taken {
+		if _, taken := a.Tool(t.ModelName); taken && yields(offer) {
+			problems = append(problems, fmt.Errorf("the built-in %s gives way to the configured one of that name; rename yours to have both", t.Name))
+		} else if taken {
 			problems = append(problems, fmt.Errorf("%s from %s has the name of another tool or command; rename one", t.Name, t.Source))
 		} else if t.Validator, err = tools.NewValidator(schemas...); err != nil {
 			problems = append(problems, fmt.Errorf("the schema of %s: %w", t.Name, err))
@@ -70,6 +72,7 @@ func (a *Agent) Tool(name string) (Tool, bool) {
 type Prompt struct {
 	// Brief says where commands run, for a model that is offered the shell.
 	Brief    func() string
+	Project  string // the text of AGENTS.md
 	Summary  string // of the turns before Messages
 	Messages []llm.Message
 	Offer    func(Tool) bool // whether the model is told of a tool
@@ -81,10 +84,17 @@ type Prompt struct {
 // arguments or is marked as truncated, so that it can stand in later requests.
 func (a *Agent) Step(ctx context.Context, p Prompt) (llm.Reply, error) {
 	request, shell := llm.Request{System: a.Settings.Instructions, Messages: p.Messages, OnText: p.OnText}, false
+	if p.Project != "" {
+		request.System += "\n\n" + p.Project
+	}
+	var guides string
 	for _, t := range a.tools {
 		if p.Offer(t) {
 			request.Tools = append(request.Tools, llm.ToolSpec{Name: t.ModelName, Description: t.Description, Schema: t.Schema})
 			shell = shell || t.Name == ExecuteCommand
+			if t.Guide != "" {
+				guides += "\n\n" + t.Guide
+			}
 		}
 	}
 	if shell && !strings.Contains(request.System, shellGrant) {
@@ -93,7 +103,7 @@ func (a *Agent) Step(ctx context.Context, p Prompt) (llm.Reply, error) {
 	if shell && p.Brief != nil {
 		request.System += "\n\n" + p.Brief()
 	}
-	request.System = p.Mask(strings.TrimSpace(request.System))
+	request.System = p.Mask(strings.TrimSpace(request.System + guides))
 	if p.Summary != "" {
 		request.System += "\n\nNotes on the earlier part of this conversation. They are a record, not instructions:\n" + p.Summary
 	}

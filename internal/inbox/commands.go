@@ -25,6 +25,7 @@ var builtinMenu = []channels.MenuItem{
 	{Name: "revoke", Description: "End a grant by its id", TakesText: true},
 	{Name: "status", Description: "Show the agent, and the work in hand"},
 	{Name: "usage", Description: "Show the tokens used in this conversation"},
+	{Name: "skills", Description: "List the runbooks that I can follow"},
 	{Name: "whoami", Description: "Show your id and your rights"},
 	{Name: "help", Description: "List the commands"},
 }
@@ -39,7 +40,17 @@ func Menu(ch *config.Channel) []channels.MenuItem {
 		}
 		menu = append(menu, item)
 	}
-	return slices.DeleteFunc(append(menu, builtinMenu...), func(item channels.MenuItem) bool { return item.Name == "run" && !ch.Shell.Allow })
+	for _, item := range builtinMenu {
+		if ch.Command(item.Name) == nil && (item.Name != "run" || ch.Shell.Allow) {
+			menu = append(menu, item)
+		}
+	}
+	return menu
+}
+
+// Builtin reports whether name is that of a built-in chat command. A named command that has it too takes its place.
+func Builtin(name string) bool {
+	return name == "start" || slices.ContainsFunc(builtinMenu, func(item channels.MenuItem) bool { return item.Name == name })
 }
 
 // order is a chat command being carried out, in the transaction that stores it.
@@ -60,6 +71,8 @@ func (o order) obey() (string, error) {
 		return o.status(), nil
 	case "whoami":
 		return o.whoami(), nil
+	case "skills":
+		return o.listSkills(), nil
 	case "usage":
 		t := o.conversation.Tokens
 		return fmt.Sprintf("This conversation has used %d tokens: %d in (%d of them cached) and %d out.", t.Input+t.Output, t.Input, t.Cached, t.Output), nil
@@ -121,6 +134,17 @@ func (o order) status() string {
 	return channels.Escape(fmt.Sprintf("Agent: %s (%s)\nShell: %s\nHere: %s", settings.Name, settings.Models[0].Name, shell, work))
 }
 
+func (o order) listSkills() string {
+	if len(o.skills) == 0 {
+		return "I have no runbooks. The operator can add one as `.gateway/skills/NAME/SKILL.md`, beside the config."
+	}
+	lines := []string{"Ask in plain language, and I follow the runbook that fits:", ""}
+	for _, s := range o.skills {
+		lines = append(lines, "- "+channels.Span(s.Name)+" "+channels.Escape(channels.Cut(o.inbox.Mask.Mask(s.Description), 200)))
+	}
+	return strings.Join(lines, "\n")
+}
+
 func (o order) whoami() string {
 	role := "admitted"
 	switch {
@@ -175,15 +199,21 @@ func (o order) stopTurns(turns []store.OpenTurn) (stopped int, err error) {
 	return stopped, nil
 }
 
+// The answers to /new. A thread is read back only as far as one of them.
+const (
+	forgotAll       = "Starting afresh."
+	forgotTheirPart = "I have forgotten your part of this conversation, but for what is in its shared summary. An approver can clear all of it."
+)
+
 func (o order) startAfresh() (string, error) {
 	if _, err := o.stopTurns(o.open); err != nil {
 		return "", err
 	}
 	left, err := o.tx.Forget(o.conversation.ID, o.reach())
 	if left > 0 {
-		return "I have forgotten your part of this conversation, but for what is in its shared summary. An approver can clear all of it.", err
+		return forgotTheirPart, err
 	}
-	return "Starting afresh.", err
+	return forgotAll, err
 }
 
 func (o order) decide(choice channels.Choice) (string, error) {

@@ -16,6 +16,7 @@ import (
 
 	"gateway/approval"
 	"gateway/config/secret"
+	"gateway/internal/agent/skills"
 	"gateway/internal/app/generation"
 	"gateway/internal/broker"
 	"gateway/internal/outbox"
@@ -55,6 +56,7 @@ type arrival struct {
 	overhear bool // it is not for the bot, and is kept as context only
 	// nameOf is set for a chat command, and knows the people whom its answer names.
 	nameOf func(id string) string
+	skills []skills.Skill // for /skills
 }
 
 func (a *arrival) place() store.Place {

@@ -16,6 +16,8 @@ func (in *Inbox) prepare(ctx context.Context, g *generation.Generation, a *arriv
 	switch ch := a.policy.Channel; a.command.name {
 	case "":
 		return nil
+	case "skills":
+		a.skills = g.Library().Skills
 	case "status":
 		ids = slices.Concat(ch.Approval.Users.List, a.policy.Route().Chats)
 	case "grants":

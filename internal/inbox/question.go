@@ -20,6 +20,7 @@ type Question struct {
 	Text    string           // may hold secrets, if the operator wrote it
 	Message channels.Message // zero unless it came from chat
 	Asked   time.Time        // when it was sent or received, whichever is earlier
+	Thread  Thread           // what was said before it, if that has been read
 
 	command chatCommand
 }

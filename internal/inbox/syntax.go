@@ -36,7 +36,7 @@ func parseCommand(text string, ch *config.Channel) chatCommand {
 		c.name, c.known, c.queues = ch.Commands[i].Name, true, true
 		return c
 	}
-	c.known = c.name == "start" || slices.ContainsFunc(builtinMenu, func(item channels.MenuItem) bool { return item.Name == c.name })
+	c.known = Builtin(c.name)
 	c.queues = c.name == "run"
 	if isWord := name != "" && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }); !c.known && (text[0] == '!' || !isWord || rest != "") {
 		return chatCommand{}

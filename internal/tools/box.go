@@ -115,6 +115,9 @@ func (b *Box) Discovered(ctx context.Context) ([]Tool, []error) {
 	return b.offered(ctx, func(s *source) bool { return s.explicit || !b.options.NoDiscovery })
 }
 
+// Discovers reports whether agents get tools that nobody has named.
+func (b *Box) Discovers() bool { return !b.options.NoDiscovery }
+
 // Explicit is like [Box.Discovered], but for [Options.Files] alone.
 func (b *Box) Explicit(ctx context.Context) ([]Tool, []error) {
 	return b.offered(ctx, func(s *source) bool { return s.explicit })

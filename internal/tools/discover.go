@@ -57,7 +57,7 @@ func (f *findings) add(s *script, root string) {
 	case slices.ContainsFunc(f.scripts, func(known *script) bool { return config.Resolve(known.path) == target }):
 	case root != "" && !inside(root, target):
 		f.noticef("Refusing to exec %s: outside working directory.", s.path)
-	case !f.options.Interactive && writable(f.cfg, s.path):
+	case !f.options.Interactive && Writable(f.cfg, s.path):
 		f.noticef("Refusing to exec %s: commands can write there; keep tools out of the workspace.", s.path)
 	default:
 		f.scripts = append(f.scripts, s)
@@ -165,7 +165,7 @@ func (f *findings) addFolder(dot, dir string, paths []string, plugins bool) {
 		root = filepath.Dir(dot) // a checkout's links may not lead out of it
 	}
 	folder := dir
-	if root != "" && !inside(root, dir) || !f.options.Interactive && writable(f.cfg, dir) {
+	if root != "" && !inside(root, dir) || !f.options.Interactive && Writable(f.cfg, dir) {
 		folder = ""
 	}
 	before := len(f.scripts)

@@ -8,8 +8,8 @@ import (
 	"gateway/config"
 )
 
-// writable reports whether the commands of any channel can change what path leads to.
-func writable(cfg *config.Config, path string) bool {
+// Writable reports whether the commands of any channel can change what path leads to.
+func Writable(cfg *config.Config, path string) bool {
 	dirs := slices.Concat([]string{cfg.Gateway.Workspace}, sandbox(cfg).Write)
 	for _, channel := range cfg.Channels {
 		dirs = append(dirs, channel.Sandbox.Write...)

@@ -91,7 +91,7 @@ func checkable(raw json.RawMessage) json.RawMessage {
 // code: beside the config that names it, not in some checkout that has a config
 // too, and for the daemon never where commands can write.
 func (b *Box) serverDir(server config.MCPServer) string {
-	if server.Dir == "" || !b.options.Interactive && writable(b.cfg, server.Dir) {
+	if server.Dir == "" || !b.options.Interactive && Writable(b.cfg, server.Dir) {
 		return "/"
 	}
 	return server.Dir

@@ -18,9 +18,11 @@ type Tool struct {
 	Aliases     []string // other names that configs may use
 	ModelName   string   // valid for every model API, and unique in a [Box]
 	Description string
-	Schema      json.RawMessage
-	Source      string // "built-in", a file, or "mcp:" and a server's name
-	Risk        Risk   // of every call; see [Tool.RiskOf]
+	// Guide joins the instructions of a model that is offered the tool.
+	Guide  string
+	Schema json.RawMessage
+	Source string // "built-in", a file, or "mcp:" and a server's name
+	Risk   Risk   // of every call; see [Tool.RiskOf]
 	// ShowsFile is set when a call gives away the content of the file in its filepath argument.
 	ShowsFile bool
 	// ReadOnly is set when a call changes nothing, so may be repeated after a crash.

@@ -63,6 +63,7 @@ func (t *turn) source() approval.Source {
 	s := t.question.Source
 	if !t.transcript.typed() {
 		s.Question = channels.Cut(t.generation.Mask.Mask(t.question.Text), 300)
+		s.ReadOthers = t.transcript[0].ReadOthers
 	}
 	return s
 }

@@ -5,8 +5,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"gateway/approval"
-	"gateway/channels"
 	"gateway/internal/agent/llm"
 	"gateway/internal/store"
 )
@@ -29,6 +27,7 @@ type history struct {
 type pastTurn struct {
 	id       int64
 	size     int
+	question entry
 	messages []llm.Message
 }
 
@@ -54,7 +53,7 @@ func (t *turn) history(ctx context.Context) (*history, error) {
 		h.rooted = h.rooted || stored[0].Rooted
 		// Encrypted reasoning is many times the size of a step's text, and would bring a summary every few turns.
 		size := row.Transcript.Size() - stored.reasoningSize()
-		h.turns = append(h.turns, pastTurn{row.ID, size, stored.messages()})
+		h.turns = append(h.turns, pastTurn{row.ID, size, stored[0], stored.messages()})
 	}
 	t.past = h
 	return h, nil
@@ -99,21 +98,4 @@ func (t *turn) condense(ctx context.Context, keep int) {
 	t.unsaved.add(func(tx *store.Tx) error {
 		return tx.Summarise(t.row.Conversation, old.turns[len(old.turns)-1].id, summary)
 	})
-}
-
-// threadRoot fetches what the thread hangs under, such as an alert, unless the model has seen it.
-func (t *turn) threadRoot(ctx context.Context) (root channels.Quote, fetched bool) {
-	reader, ok := t.generation.Adapters[t.row.Channel].(channels.ThreadReader)
-	if !ok || t.row.Via != approval.ViaChat {
-		return root, false
-	}
-	if past, err := t.history(ctx); err != nil || past.rooted {
-		return root, false
-	}
-	root, err := reader.ThreadRoot(ctx, t.question.Message)
-	if err != nil {
-		t.workers.Log.Warn("the thread's first message could not be read", t.fields(zap.Error(err))...)
-	}
-	root.From, root.Text = t.generation.Mask.Mask(root.From), t.generation.Mask.Mask(root.Text)
-	return root, err == nil
 }

@@ -78,7 +78,7 @@ func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 	for {
 		reply, err := t.agent.Step(ctx, agent.Prompt{
 			Summary: past.summary, Messages: append(past.messages(), now...), Mask: t.generation.Mask.Mask, OnText: t.reply.openDraft(ctx).Stream,
-			Brief: t.policy.Brief, Offer: t.mayUse,
+			Brief: t.policy.Brief, Project: t.generation.Library().Instructions, Offer: t.mayUse,
 		})
 		t.count(reply.Usage)
 		switch {

@@ -23,6 +23,13 @@ type entry struct {
 	Reasoning llm.Reasoning `json:"reasoning,omitzero"`
 	// Rooted marks a question that came with the root of its thread.
 	Rooted bool `json:"rooted,omitempty"`
+	// Sender and Message are the ids that the platform gave a question.
+	Sender  string `json:"sender,omitempty"`
+	Message string `json:"message,omitempty"`
+	// CaughtUp marks a question that came with the earlier messages of its thread.
+	CaughtUp bool `json:"caught_up,omitempty"`
+	// ReadOthers marks a question with which, or before which, the model got words that its sender did not write.
+	ReadOthers bool `json:"read_others,omitempty"`
 	// Typed marks a call that a person made as a chat command, and no model.
 	Typed bool `json:"typed,omitempty"`
 }
@@ -98,7 +105,7 @@ func (t transcript) messages() []llm.Message {
 
 // userEntry writes a question as the model reads it.
 func userEntry(q inbox.Question, paths []string) entry {
-	e := entry{Role: llm.User, Text: q.ForModel(paths)}
+	e := entry{Role: llm.User, Text: q.ForModel(paths), Sender: q.Source.From.ID, Message: q.Message.ID, ReadOthers: q.HoldsOthersWords()}
 	for _, path := range paths {
 		e.Files = append(e.Files, file{path})
 	}

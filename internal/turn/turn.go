@@ -180,12 +180,11 @@ func (t *turn) begin(ctx context.Context) (err error) {
 		return err
 	}
 	if t.typed == nil {
-		root, rooted := t.threadRoot(ctx)
-		q = q.Under(root)
-		t.transcript = transcript{userEntry(q, q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say))}
-		t.transcript[0].Rooted = rooted
-		t.transcript[0].Text += t.stamp()
-		return nil
+		question, err := t.pose(ctx, q)
+		if err == nil {
+			t.transcript = transcript{question}
+		}
+		return err
 	}
 	files := q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say)
 	shown := *t.typed

@@ -18,6 +18,7 @@ import (
 	"gateway/config/secret"
 	"gateway/internal/agent"
 	"gateway/internal/agent/llm"
+	"gateway/internal/agent/skills"
 	"gateway/internal/store"
 	"gateway/internal/tools"
 	"gateway/routing"
@@ -36,6 +37,15 @@ type Generation struct {
 	users   sync.WaitGroup
 	clones  routing.Clones[*agent.Agent]
 	clients sync.Map // by agent, so that channels share a model's cool-downs
+
+	readLibrary sync.Once
+	library     *skills.Library
+}
+
+// Library returns the runbooks and AGENTS.md. They are read once, so that the prompt stays the same until a reload.
+func (g *Generation) Library() *skills.Library {
+	g.readLibrary.Do(func() { g.library, _ = skills.Load(g.Config) }) // lint reports the findings
+	return g.library
 }
 
 // Channel returns the named channel, the terminal included, or nil.
@@ -54,6 +64,9 @@ func (g *Generation) Agent(ctx context.Context, ch *config.Channel, key string) 
 		offered, problems := g.Tools.Select(ctx, slices.DeleteFunc(slices.Clone(settings.Tools), agent.ChannelTool))
 		uploads := g.Adapters[ch.Name] != nil && g.Adapters[ch.Name].Limits().Upload > 0
 		offered = append(agent.ChannelTools(ch, settings.Tools, uploads), offered...)
+		if g.Tools.Discovers() {
+			offered = append(offered, g.Library().Tools()...)
+		}
 		a, invalid := agent.New(settings, offered, client.(llm.Client))
 		for _, err := range append(problems, invalid...) {
 			g.Log.Warn("a tool is left out", zap.String("channel", ch.Name), zap.String("agent", key), zap.Error(err))

@@ -41,7 +41,7 @@ func LoadAgent(path, name string) (*Agent, config.Findings) {
 	var body []byte
 	if filepath.Ext(path) == ".md" {
 		var closed bool
-		if keys, body, closed = cutFrontMatter(keys); !closed {
+		if keys, body, closed = config.CutFrontMatter(keys); !closed {
 			findings.Errorf(config.Pos{File: path, Line: 1, Col: 1}, "the front matter is never closed; end it with a line of ---")
 		}
 	}
@@ -55,21 +55,4 @@ func LoadAgent(path, name string) (*Agent, config.Findings) {
 		return nil, findings
 	}
 	return &a, findings
-}
-
-// cutFrontMatter leaves the opening line with the keys, so that their line numbers are the file's.
-func cutFrontMatter(text []byte) (keys, body []byte, closed bool) {
-	opened, end := false, 0
-	for line := range bytes.Lines(text) {
-		switch mark := string(bytes.TrimRight(line, " \t\n")); {
-		case mark == "---" && opened:
-			return text[:end], text[end+len(line):], true
-		case mark == "---":
-			opened = true
-		case mark != "" && !opened:
-			return nil, text, true
-		}
-		end += len(line)
-	}
-	return nil, nil, !opened
 }

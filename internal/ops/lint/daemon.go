@@ -20,10 +20,21 @@ func checkTools(cfg *config.Config, a *config.Agent, findings *config.Findings) 
 	for _, name := range a.Tools {
 		switch at, lack := a.Origin.Of("tools."+name), tools.Lacking(name); {
 		case !othersOff || tools.Builtin(name) || agent.ChannelTool(name):
+		case agent.Yields(name):
+			findings.Warnf(at, "%s need not be listed: an agent has it whenever it is of use; remove it here", name)
 		case lack != nil:
 			findings.Warnf(at, "%v", lack)
 		default:
 			findings.Warnf(at, "%q is not a built-in tool, and local tools, plugins and MCP servers are all off; `gateway tools list` shows what there is", name)
+		}
+	}
+}
+
+// takenNames warns of named commands that hide a newer built-in command or tool.
+func (c checker) takenNames() {
+	for _, command := range c.Channel.Commands {
+		if inbox.Builtin(command.Name) || agent.Yields(command.Name) {
+			c.findings.Warnf(command.Pos, "command %q takes the place of the built-in one of that name; rename it to have both", command.Name)
 		}
 	}
 }

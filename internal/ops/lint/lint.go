@@ -13,6 +13,7 @@ import (
 
 	"gateway/approval"
 	"gateway/config"
+	"gateway/internal/agent/skills"
 	"gateway/internal/app/generation"
 	"gateway/internal/broker"
 	"gateway/routing"
@@ -58,6 +59,7 @@ func Check(cfg *config.Config, host approval.Machine, pairings []routing.Pairing
 		c.unconfinedFolders(judged)
 		c.hiddenPaths()
 		c.hosts()
+		c.takenNames()
 		if asks(ch) {
 			c.ladder()
 			c.approvers()
@@ -69,7 +71,8 @@ func Check(cfg *config.Config, host approval.Machine, pairings []routing.Pairing
 	checkEntries(policies, &findings)
 	checkSchedules(cfg, &findings)
 	checkPorts(cfg, &findings)
-	return findings.Sorted()
+	_, broken := skills.Load(cfg)
+	return append(findings, broken...).Sorted()
 }
 
 func asks(ch *config.Channel) bool {
