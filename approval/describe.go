@@ -43,7 +43,7 @@ func (p Policy) DescribeRoute() string {
 
 // DescribeApprovers says who can settle the channel's requests, by their ids.
 func (p Policy) DescribeApprovers() string {
-	return p.NameApprovers(func(id string) string { return id })
+	return p.NameApprovers(ByID)
 }
 
 // NameApprovers is [Policy.DescribeApprovers], with name to say what a user, a group or a chat is called.
@@ -70,14 +70,17 @@ func (p Policy) NameApprovers(name func(id string) string) string {
 	return who
 }
 
-// NameUsers tells someone who may not run a named command who may.
+// NameUsers says who may run a named command.
 func (p Policy) NameUsers(c *config.Command, name func(id string) string) string {
-	command := p.Channel.Platform.Prefix + c.Name
-	if len(c.Users.List) == 0 {
-		return "Nobody can run " + command + ": its list of users is empty."
+	who := "nobody"
+	if len(c.Users.List) > 0 {
+		who = "only " + listed(nameAll(c.Users.List, name))
 	}
-	return "Only " + listed(nameAll(c.Users.List, name)) + " can run " + command + "."
+	return who + " can run " + p.Channel.Platform.Prefix + c.Name
 }
+
+// ByID is the name function that leaves ids as they are.
+func ByID(id string) string { return id }
 
 func nameAll(ids []string, name func(id string) string) []string {
 	names := make([]string, len(ids))

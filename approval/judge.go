@@ -1,7 +1,6 @@
 package approval
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -169,7 +168,7 @@ func (j *judge) named() {
 	switch c := j.call.Named; {
 	case c == nil:
 	case c.Users.Set && !j.asker.In(c.Users):
-		j.settle(Deny, check, c.Pos, fmt.Sprintf("only %s can run %s%s", cmp.Or(listed(c.Users.List), "nobody"), j.Channel.Platform.Prefix, c.Name))
+		j.settle(Deny, check, c.Pos, j.NameUsers(c, ByID))
 	case c.Unconfined && j.ConfinedCanWrite(j.call.Dir):
 		j.settle(Deny, check, c.Pos, fmt.Sprintf("/%s is unconfined and would start in %s, which confined commands can write; give it a cwd elsewhere", c.Name, j.call.Dir))
 	case len(c.Env) > 0 && j.SharesWithConfined(c, j.call.Dir):

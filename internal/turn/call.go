@@ -43,7 +43,8 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 	}, &caller{turn: t})
 	if refusal, ok := errors.AsType[*execute.Refusal](err); ok && tool.Source == agent.NamedSource {
 		if c := t.policy.Channel.Command(tool.Name); c.Users.Set && !t.asker.In(c.Users) {
-			refusal.Text = t.policy.NameUsers(c, channels.Names(ctx, t.generation.Adapters[t.row.Channel], c.Users.List...))
+			name := channels.Names(ctx, t.generation.Adapters[t.row.Channel], c.Users.List...) // policy knows only ids
+			refusal.Text = strings.Replace(refusal.Text, t.policy.NameUsers(c, approval.ByID), t.policy.NameUsers(c, name), 1)
 		}
 	}
 	if err != nil {

@@ -104,15 +104,39 @@ func (s *Skill) load(warn func(flaw string)) error {
 	return s.parse(text, warn)
 }
 
+// Watched lists the files and folders whose change calls for another [Load], even ones that do not exist yet.
+func Watched(cfg *config.Config) (paths []string) {
+	dots := cfg.Folders()
+	for _, root := range cfg.Roots { // which may get its first .gateway
+		dots = append(dots, filepath.Join(root, ".gateway"))
+	}
+	for _, dot := range dots {
+		dir := filepath.Join(dot, "skills")
+		paths = append(paths, dir)
+		entries, _ := os.ReadDir(dir) // most have none
+		for _, entry := range entries[:min(len(entries), 2*maxSkills)] {
+			paths = append(paths, filepath.Join(dir, entry.Name(), skillFile))
+		}
+	}
+	for _, dir := range instructionDirs(cfg) {
+		paths = append(paths, filepath.Join(dir, instructionsFile))
+	}
+	return paths
+}
+
+// instructionDirs returns where an AGENTS.md counts, the nearest first.
+func instructionDirs(cfg *config.Config) (dirs []string) {
+	if cfg.Interactive() {
+		dirs = slices.Clone(cfg.Roots)
+	}
+	if cfg.Path != "" && !slices.Contains(dirs, cfg.Dir) {
+		dirs = append(dirs, cfg.Dir)
+	}
+	return dirs
+}
+
 func (l *Library) addInstructions(findings *config.Findings) {
-	var dirs []string
-	if l.cfg.Interactive() {
-		dirs = slices.Clone(l.cfg.Roots)
-	}
-	if l.cfg.Path != "" && !slices.Contains(dirs, l.cfg.Dir) {
-		dirs = append(dirs, l.cfg.Dir)
-	}
-	for _, dir := range slices.Backward(dirs) {
+	for _, dir := range slices.Backward(instructionDirs(l.cfg)) {
 		at := config.Pos{File: filepath.Join(dir, instructionsFile)}
 		if _, err := os.Lstat(at.File); err != nil {
 			continue

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/config"
+	"gateway/internal/agent/skills"
 	"gateway/internal/ops/lint"
 	"gateway/internal/store"
 	"gateway/internal/store/state"
@@ -61,7 +62,7 @@ func (s *supervisor) watch(ctx context.Context, loaded config.Snapshot) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() {
-		err := config.Watch(ctx, loaded, func() []string { return s.config().Watched }, func() {
+		err := config.Watch(ctx, loaded, func() []string { return watched(s.config()) }, func() {
 			select {
 			case changed <- struct{}{}:
 			default:
@@ -81,6 +82,8 @@ func (s *supervisor) watch(ctx context.Context, loaded config.Snapshot) {
 		s.reload(ctx)
 	}
 }
+
+func watched(cfg *config.Config) []string { return slices.Concat(cfg.Watched, skills.Watched(cfg)) }
 
 func (s *supervisor) reload(ctx context.Context) {
 	s.notify(daemon.SdNotifyReloading + "\n" + daemon.SdNotifyMonotonicUsec())

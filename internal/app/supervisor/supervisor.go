@@ -49,7 +49,7 @@ type supervisor struct {
 
 // Run serves until ctx ends, and returns once all that it started has stopped.
 func Run(ctx context.Context, o Options) error {
-	cfg, loaded := o.Config, config.TakeSnapshot(o.Config.Watched)
+	cfg, loaded := o.Config, config.TakeSnapshot(watched(o.Config))
 	o.Mask.Add(cfg.Secrets...)
 	if err := prepare(cfg); err != nil {
 		return err

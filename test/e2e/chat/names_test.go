@@ -57,7 +57,7 @@ func TestRolesAndGroupsArePingedAndNamed(t *testing.T) {
 				Top:     "commands: {deploy: {run: \"true\", users: [\"" + group.id + "\"]}}",
 			})
 			r.Start()
-			r.Await(r.Tell(mate, "!deploy"), "Only "+group.name+" can run ")
+			r.Await(r.Tell(mate, "!deploy"), "only "+group.name+" can run ")
 			mark := r.Tell(mate, "!run echo hi")
 			if card := r.AwaitCard(mark, "echo hi"); !slices.Equal(card.Notified, []string{group.id}) || card.Link != "" {
 				t.Errorf("the card of a direct message notifies %v, and links to %q", card.Notified, card.Link)

@@ -44,6 +44,11 @@ func TestTheModelReadsARunbookWhichGrantsNothing(t *testing.T) {
 			t.Errorf("%v exits with %d: %s", args, code, out)
 		}
 	}
+
+	mended := filepath.Join(filepath.Dir(r.Config), ".gateway/skills/broken/SKILL.md")
+	r.Must(os.WriteFile(mended, []byte("---\ndescription: Mended.\n---\n"), 0o600))
+	r.AwaitLog("config reloaded")
+	r.Await(r.Tell(owner, "/skills"), "broken Mended.")
 }
 
 func TestANamedCommandKeepsItsNameOverANewBuiltIn(t *testing.T) {

@@ -68,6 +68,7 @@ func New() *Server {
 		chats: map[string]Chat{}, withheld: map[string]bool{}, broken: map[string]string{},
 	}
 	mux := http.NewServeMux()
+	mux.HandleFunc("GET /api/{method}", s.serveAPI)
 	mux.HandleFunc("POST /api/{method}", s.serveAPI)
 	mux.HandleFunc("GET /socket", s.serveSocket)
 	mux.HandleFunc("GET /files/{id}", s.serveDownload)
