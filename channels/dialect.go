@@ -30,6 +30,8 @@ type Dialect struct {
 	Link func(markup, url string) string
 	// Quote is given whole lines. The default starts each with "> ".
 	Quote func(markup string) string
+	// Table is given the markup of each cell, by row. The first row holds headings, unless an earlier message has them.
+	Table func(rows [][]string, headed bool) string
 	// Finish is given a whole message, for what no one stretch of it can decide.
 	Finish func(markup string) string
 }
@@ -50,7 +52,7 @@ func Wrap(before, after string) func(string) string {
 // Format turns Markdown into messages that each fit. It returns none for
 // Markdown that shows nothing. A part's Plain is empty if it equals its Markup.
 func (d *Dialect) Format(markdown string) []Part {
-	return d.split(d.settleLinks(parse(markdown)))
+	return d.split(d.settleLinks(parseWith(markdown, d.Table != nil)))
 }
 
 // render returns runs as one message, and its size.
@@ -92,7 +94,7 @@ func join[K comparable](runs []run, key func(run) K, render func([]run) string) 
 
 func (d *Dialect) quotes(runs []run) string {
 	return join(runs, func(r run) bool { return r.quote }, func(group []run) string {
-		markup := d.emphasis(group, 0)
+		markup := d.tables(group)
 		switch {
 		case !group[0].quote:
 			return markup

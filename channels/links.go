@@ -24,7 +24,7 @@ func (d *Dialect) settleLinks(runs []run) []run {
 		case d.canLink(url) && pieces(group) <= maxLabelPieces:
 			out = append(out, group...)
 		default:
-			note := run{addressNote(group), style{quote: group[0].quote}}
+			note := run{addressNote(group), style{quote: group[0].quote, cell: group[0].cell}}
 			for _, r := range group {
 				r.url = ""
 				out = append(out, r)

@@ -16,6 +16,7 @@ type style struct {
 	code, block                 bool
 	language                    string // of a block
 	url                         string
+	cell                        place // zero outside a table that is drawn as one
 }
 
 // run is a stretch of visible text in one style. A document is a flat list of
@@ -26,12 +27,15 @@ type run struct {
 }
 
 // parse turns Markdown into runs.
-func parse(markdown string) []run {
+func parse(markdown string) []run { return parseWith(markdown, false) }
+
+// parseWith keeps the cells of tables apart if it is asked to, and else lays them out as text.
+func parseWith(markdown string, keepCells bool) []run {
 	markdown = strings.ToValidUTF8(markdown, "\ufffd")
 	if isProse(markdown) {
 		return []run{{text: markdown}}
 	}
-	w := walker{source: []byte(markdown)}
+	w := walker{source: []byte(markdown), keepCells: keepCells}
 	w.blocks(markdownParser().Parse(text.NewReader(w.source)), style{}, "\n\n")
 	w.flush()
 	return w.runs
@@ -45,8 +49,9 @@ func isProse(s string) bool {
 
 // walker flattens a syntax tree.
 type walker struct {
-	source []byte
-	depth  int // of lists
+	source    []byte
+	depth     int // of lists
+	keepCells bool
 
 	runs    []run
 	current style

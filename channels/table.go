@@ -17,7 +17,7 @@ const (
 	gutter   = "  "
 )
 
-// A table's first row holds its headings. No chat platform draws tables, so a narrow one is shown as a grid in a
+// A table's first row holds its headings. Where a dialect cannot draw one, a narrow table is a grid in a
 // fixed-width font, and any other row by row.
 type table struct {
 	before, after []run // the other lines of its paragraph
@@ -74,7 +74,9 @@ func (w *walker) table(t table, st style) {
 		w.nest(t.before, st)
 		w.write("\n", st)
 	}
-	if widths := t.widths(); widths != nil {
+	if w.keepCells {
+		w.cells(t, st)
+	} else if widths := t.widths(); widths != nil {
 		block := st
 		block.block = true
 		w.write(t.grid(widths), block)
@@ -90,9 +92,48 @@ func (w *walker) table(t table, st style) {
 // nest writes runs that were parsed apart, inside the style of their surroundings.
 func (w *walker) nest(runs []run, outer style) {
 	for _, r := range runs {
-		r.quote, r.bold = r.quote || outer.quote, r.bold || outer.bold
+		r.quote, r.bold, r.cell = r.quote || outer.quote, r.bold || outer.bold, outer.cell
 		w.write(r.text, r.style)
 	}
+}
+
+// place is where a cell is in its table. Both count from 1.
+type place struct{ row, column int }
+
+// cells writes each cell with its place. Each ends with a space or a line break, so that an empty one
+// is still there, and so that a table that is too long for a message is cut between its rows.
+func (w *walker) cells(t table, st style) {
+	for y, row := range t.rows {
+		for x, c := range row {
+			st.cell = place{y + 1, x + 1}
+			w.nest(c, st)
+			if x < len(row)-1 {
+				w.write(" ", st)
+			} else {
+				w.write("\n", st)
+			}
+		}
+	}
+}
+
+// tables renders runs, and hands the cells among them to [Dialect.Table].
+func (d *Dialect) tables(runs []run) string {
+	return join(runs, func(r run) bool { return r.cell != place{} }, func(group []run) string {
+		if group[0].cell == (place{}) {
+			return d.emphasis(group, 0)
+		}
+		var rows [][]string
+		first := group[0].cell
+		for len(group) > 0 {
+			n, at := span(group, func(r run) place { return r.cell }), group[0].cell
+			if at == first || at.column == 1 {
+				rows = append(rows, make([]string, at.column-1))
+			}
+			rows[len(rows)-1] = append(rows[len(rows)-1], strings.TrimSpace(d.emphasis(group[:n], 0)))
+			group = group[n:]
+		}
+		return d.Table(rows, first.row == 1)
+	})
 }
 
 // records writes each row as a paragraph, with a line for each cell and the first in bold.

@@ -68,6 +68,7 @@ type Config struct {
 type Gateway struct {
 	BindHost          string        `key:"bind_host host" is:"host filled" default:"127.0.0.1" doc:"Address of the control listener."`
 	Port              int           `key:"port" range:"0 65535" default:"8765" doc:"Its port; 0 takes a free one."`
+	PublicURL         string        `key:"public_url" is:"url trusted" doc:"Where people's browsers reach the console, such as a proxy's HTTPS address with no path. '/console' links there. Default: the listener."`
 	ControlPlane      bool          `key:"control_plane" default:"true" doc:"With 'false' there is no TCP listener, console or approval queue."`
 	AuthToken         secret.Value  `key:"auth_token" is:"filled" doc:"The control token. Default: 'GATEWAY_AUTH_TOKEN', else one generated into the state folder."`
 	StateDir          string        `key:"state_dir" is:"path trusted" doc:"Default: '$STATE_DIRECTORY', else 'gateway' in the XDG state folder."`

@@ -29,6 +29,9 @@ func (l *loader) gateway(root *Value) Gateway {
 
 	g := Gateway{DatabaseURL: l.databaseURL(v.Get("database_url")), Origin: v.origin()}
 	l.decode(v, &g, Platform{})
+	if u, err := url.Parse(g.PublicURL); err == nil && u.Host != "" && strings.TrimSuffix(g.PublicURL, "/") != g.PublicURL[:len(u.Scheme)]+"://"+u.Host {
+		v.Get("public_url").Errorf("gateway.public_url must end after its host and port, since the console needs a name of its own")
+	}
 	for _, name := range []string{"state_dir", "workspace"} {
 		if !v.Get(name).Present() && !l.opts.Interactive {
 			v.Errorf("gateway.%s has no default, since $HOME is not set; set one of the two", name)

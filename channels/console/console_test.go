@@ -29,10 +29,30 @@ func TestMarkdownYieldsOnlyOurOwnTags(t *testing.T) {
 			foreign := slices.ContainsFunc(tag.Attr, func(a html.Attribute) bool {
 				return a.Key != "target" && a.Key != "rel" && (a.Key != "href" || !strings.HasPrefix(a.Val, "https://example.com/"))
 			})
-			if tag.Type != html.TextToken && (foreign || !slices.Contains([]string{"a", "code", "pre", "strong", "em", "s", "blockquote"}, tag.Data)) {
+			if tag.Type != html.TextToken && (foreign || !slices.Contains([]string{"a", "code", "pre", "strong", "em", "s", "blockquote", "table", "tr", "th", "td"}, tag.Data)) {
 				t.Errorf("%q gave the tag %s", markdown, tag)
 			}
 		}
+	}
+}
+
+func TestTablesAreDrawnAsTables(t *testing.T) {
+	for markdown, want := range map[string]string{
+		"Sizes:\n| a | b |\n|---|--:|\n| **1** | `x\\|y` |\n| | [z](javascript:x) |\nDone.": "Sizes:\n<table><tr><th>a</th><th>b</th></tr>" +
+			"<tr><td><strong>1</strong></td><td><code>x|y</code></td></tr><tr><td></td><td>z (javascript:x)</td></tr></table>\nDone.",
+		"|a|\n|-|\n\n|b|\n|-|": "<table><tr><th>a</th></tr></table>\n\n<table><tr><th>b</th></tr></table>",
+	} {
+		if got := console.New(nil).Format(markdown); len(got) != 1 || got[0].Markup != want {
+			t.Errorf("%q gave %q, want %q", markdown, got, want)
+		}
+	}
+	rows := 0
+	parts := console.New(nil).Format("|a|b|\n|-|-|\n" + strings.Repeat("|one two|three|\n", 5000))
+	for _, part := range parts {
+		rows += strings.Count(part.Markup, "<tr><td>one two</td><td>three</td></tr>")
+	}
+	if len(parts) < 2 || rows != 5000 {
+		t.Errorf("a long table came in %d parts with %d whole rows, want several and 5000", len(parts), rows)
 	}
 }
 

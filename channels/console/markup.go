@@ -2,6 +2,7 @@ package console
 
 import (
 	"html"
+	"strings"
 
 	"gateway/channels"
 )
@@ -22,6 +23,7 @@ func (*Adapter) Format(markdown string) []channels.Part {
 		Strike: channels.Wrap("<s>", "</s>"),
 		Quote:  channels.Wrap("<blockquote>", "</blockquote>"),
 		Link:   link,
+		Table:  table,
 	}
 	return dialect.Format(markdown)
 }
@@ -32,4 +34,20 @@ func link(markup, url string) string {
 		markup = url
 	}
 	return `<a href="` + url + `" target="_blank" rel="noopener noreferrer">` + markup + "</a>"
+}
+
+func table(rows [][]string, headed bool) string {
+	var b strings.Builder
+	for i, row := range rows {
+		tag := "td"
+		if headed && i == 0 {
+			tag = "th"
+		}
+		b.WriteString("<tr>")
+		for _, cell := range row {
+			b.WriteString("<" + tag + ">" + cell + "</" + tag + ">")
+		}
+		b.WriteString("</tr>")
+	}
+	return "<table>" + b.String() + "</table>"
 }

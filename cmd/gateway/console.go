@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gateway/approval"
+	"gateway/internal/store"
 	"gateway/internal/web"
 )
 
@@ -15,7 +16,7 @@ func init() {
 		Use:     "console",
 		GroupID: runningGroup,
 		Short:   "Print a link that logs a browser in to the console",
-		Long: `Print a link that logs a browser in to the console. It works once, within ` + approval.Duration(web.LinkLife) + `.
+		Long: `Print a link that logs a browser in to the console. It works once, within ` + approval.Duration(store.LinkLife) + `.
 From another machine, forward the port first: ssh -L 8765:127.0.0.1:8765 SERVER`,
 		Example: "  gateway console\n  xdg-open \"$(gateway console)\"",
 		Args:    argsAsInUse,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,8 @@ What is replaced is kept in the state folder.
 
 Nothing that the backup had in hand is run: approved and started commands become
 "outcome unknown", and the senders of queued messages are told. Pending requests
-stay pending. Grants and console logins end.`,
+stay pending. Grants and console logins end. Tokens stay as they are in the store
+that is replaced.`,
 		Example: "  gateway restore /var/backups/gateway-2027-01-02.db",
 		Args:    argsAsInUse,
 	}
@@ -51,6 +53,10 @@ func printRestored(w io.Writer, file string, done state.Restored) {
 		count(int(done.Halted), "turn"), count(done.Pending, "request"), count(int(done.Grants), "grant"))
 	if done.Unpaired > 0 {
 		fmt.Fprintf(w, "Left out %s revoked since the backup.\n", count(done.Unpaired, "pairing"))
+	}
+	if len(done.Tokens) > 0 {
+		fmt.Fprintf(w, "These tokens have ended, since they may have been revoked: %s. `gateway tokens create` makes new ones.\n",
+			strings.Join(done.Tokens, ", "))
 	}
 	if done.Unchecked > 0 {
 		fmt.Fprintf(w, "No earlier store could tell whether %s ran after the backup. Check before you approve one.\n", count(done.Unchecked, "pending request"))

@@ -27,6 +27,7 @@ var builtinMenu = []channels.MenuItem{
 	{Name: "usage", Description: "Show the tokens used in this conversation"},
 	{Name: "skills", Description: "List the runbooks that I can follow"},
 	{Name: "whoami", Description: "Show your id and your rights"},
+	{Name: "console", Description: "Get a link that logs you in to the web console"},
 	{Name: "help", Description: "List the commands"},
 }
 
@@ -41,7 +42,8 @@ func Menu(ch *config.Channel) []channels.MenuItem {
 		menu = append(menu, item)
 	}
 	for _, item := range builtinMenu {
-		if ch.Command(item.Name) == nil && (item.Name != "run" || ch.Shell.Allow) {
+		off := item.Name == "run" && !ch.Shell.Allow || item.Name == "console" && !offersLogin(ch)
+		if ch.Command(item.Name) == nil && !off {
 			menu = append(menu, item)
 		}
 	}
@@ -84,6 +86,8 @@ func (o order) obey() (string, error) {
 		return o.decide(channels.Approve)
 	case "deny":
 		return o.decide(channels.Deny)
+	case "console":
+		return o.loginLink()
 	case "grants":
 		return o.grants()
 	case "revoke":

@@ -32,6 +32,8 @@ type Inbox struct {
 	Workers Workers
 	Mask    *secret.Masker
 	Log     *zap.Logger
+	// ConsoleURL returns the address of the console's listener, or "". It is nil outside the daemon.
+	ConsoleURL func() string
 }
 
 // Workers answer the turns that the inbox stores.

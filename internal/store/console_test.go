@@ -32,17 +32,24 @@ func TestConsoleMessagesArePagedEditedAndKeepTheirFiles(t *testing.T) {
 func TestALoginIsTakenOnceAndRunsOut(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		now := time.Now()
-		end := now.Add(time.Hour)
-		for _, digest := range []string{"used", "unused"} {
-			f.do(func(tx *Tx) error { return tx.AddLogin(digest, now, end) })
+		end, holder := now.Add(time.Hour), Holder{Channel: "slack", User: "U1", Name: "Ana"}
+		take := func(digest string, at time.Time) error {
+			return f.Write(f.ctx, func(tx *Tx) error {
+				_, err := tx.TakeLogin(digest, at)
+				return err
+			})
 		}
-		takers := together(t, 8, ErrNotFound, func(int) error {
-			return f.Write(f.ctx, func(tx *Tx) error { return tx.TakeLogin("used", now) })
-		})
-		same(t, "those who took it", takers, 1)
-		same(t, "what is live", []bool{got(f.HasLogin("used", now)), got(f.HasLogin("unused", now)), got(f.HasLogin("unused", end))}, []bool{false, true, false})
-		fails(t, f.Write(f.ctx, func(tx *Tx) error { return tx.TakeLogin("unused", end) }), ErrNotFound)
-		f.do(func(tx *Tx) error { return tx.AddLogin("new", end, end.Add(time.Hour)) })
+		for _, digest := range []string{"used", "unused"} {
+			f.do(func(tx *Tx) error { return tx.AddLogin(digest, holder, now, end) })
+		}
+		f.do(func(tx *Tx) error { return tx.SetNote(loginScope, "of the first format", sortable(end)) })
+		same(t, "those who took it", together(t, 8, ErrNotFound, func(int) error { return take("used", now) }), 1)
+		same(t, "what is live", got(f.Logins(now)), map[Holder][]string{holder: {"unused"}, {}: {"of the first format"}})
+		same(t, "its holder", got(f.Login("unused", now)), holder)
+		_, err := f.Login("unused", end)
+		fails(t, err, ErrNotFound)
+		fails(t, take("unused", end), ErrNotFound)
+		f.do(func(tx *Tx) error { return tx.AddLogin("new", holder, end, end.Add(time.Hour)) })
 		same(t, "logins kept", f.count("notes WHERE scope = 'login'"), 1)
 	})
 }

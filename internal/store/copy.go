@@ -10,6 +10,7 @@ import (
 var tables = []struct{ name, serial string }{
 	{"conversations", "id"}, {"inbox", "id"}, {"requests", "seq"}, {"outbox", "id"}, {"console_messages", "id"},
 	{"transcripts", ""}, {"file_parts", ""}, {"grants", ""}, {"pairings", ""}, {"audit", ""}, {"audit_ends", ""}, {"notes", ""},
+	{"tokens", ""},
 }
 
 // ErrNotEmpty reports that a store already holds something.

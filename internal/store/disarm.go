@@ -20,6 +20,8 @@ type Restoration struct {
 	Grants  int64 `json:"ended_grants"`
 	// Unpaired is how many of the backup's people had been revoked since, and stay so.
 	Unpaired int `json:"unpaired,omitempty"`
+	// Tokens names those of the backup's that the replaced store did not have, and that have therefore ended.
+	Tokens []string `json:"ended_tokens,omitempty"`
 	// Unchecked is how many of the pending requests the replaced store had no record of, so that they may have run.
 	Unchecked int `json:"unchecked_requests,omitempty"`
 	// ReplacedHead is the newest audit hash of the store that was replaced, so that the logs can be matched.
@@ -47,6 +49,9 @@ func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
 		return done, err
 	}
 	if done.Unpaired, err = tx.repeatRevocations(later); err != nil {
+		return done, err
+	}
+	if done.Tokens, err = tx.adoptTokens(later); err != nil {
 		return done, err
 	}
 	// A transaction that has failed refuses all that follows, so the last step reports for these.

@@ -1,8 +1,8 @@
 package web
 
 import (
-	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"math"
 	"net/http"
@@ -98,7 +98,7 @@ func (a api) resolve(r *http.Request) (any, error) {
 	case answer.AllowAlways:
 		choice = channels.ApproveHour
 	}
-	settled, err := a.settle(r.Context(), answer.RequestID, click{choice, answer.Reason, answer.Approver, answer.Override})
+	settled, err := a.settle(r, answer.RequestID, click{choice, answer.Reason, answer.Approver, answer.Override})
 	return Resolved{true, settled.ID, answer.Approved, approval.Status(&settled), settled.Subject()}, err
 }
 
@@ -129,15 +129,29 @@ func (a api) decide(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	settled, err := a.settle(r.Context(), r.PathValue("id"), c)
+	settled, err := a.settle(r, r.PathValue("id"), c)
 	return clicked{true, c.Decision, approval.Status(&settled)}, err
 }
 
-func (a api) settle(ctx context.Context, id string, c click) (approval.Request, error) {
-	return a.Broker.Decide(ctx, strings.ToLower(strings.TrimSpace(id)), approval.Policy{}, approval.Decision{
-		Choice: c.Decision, Reason: a.Mask.Mask(strings.TrimSpace(c.Reason)),
-		By: approval.Person{Via: approval.ViaControl, Name: a.Mask.Mask(c.Approver), Override: c.Override},
-	})
+// settle decides a request as the caller. To a person, one that they may not see does not exist.
+func (a api) settle(r *http.Request, id string, c click) (approval.Request, error) {
+	id, from := strings.ToLower(strings.TrimSpace(id)), callerOf(r)
+	if from.is(operator) {
+		from.who.Name, from.who.Override = a.Mask.Mask(c.Approver), c.Override
+	} else if _, err := a.visibleRequest(r, id); err != nil {
+		return approval.Request{}, err
+	}
+	decision := approval.Decision{Choice: c.Decision, Reason: a.Mask.Mask(strings.TrimSpace(c.Reason)), By: from.who}
+	return a.Broker.Decide(r.Context(), id, from.policy, decision)
+}
+
+// visibleRequest returns a request, if the caller may see it.
+func (s *Server) visibleRequest(r *http.Request, id string) (approval.Request, error) {
+	request, err := s.Store.Read(r.Context()).Request(id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !callerOf(r).sees(&request) {
+		return approval.Request{}, approval.ErrNoRequest
+	}
+	return request, err
 }
 
 // Grant lets one person repeat one command without asking, for a time.

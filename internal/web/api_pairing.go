@@ -137,5 +137,6 @@ func (a api) unpair(r *http.Request) (any, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		err = failure(http.StatusNotFound, "user %.100q is not paired with channel %.100q; `gateway pair list` shows who is", order.User, order.Channel)
 	}
+	a.ReviewLogins(r.Context())
 	return pairingOf(removed, time.Time{}), err
 }

@@ -82,7 +82,7 @@ func (c caller) owns(r *approval.Request) bool {
 func (c caller) refusal(allowed role) *Error {
 	switch {
 	case c.is(readingToken | metricsToken):
-		return failure(http.StatusForbidden, "this token's scope does not cover that; `gateway tokens --help` says what each scope opens")
+		return failure(http.StatusForbidden, "this token's scope does not cover that; `gateway tokens create --help` says what each scope opens")
 	case c.is(operatorLogin) && allowed&controlToken != 0:
 		return failure(http.StatusForbidden, "this needs the token itself, not a login")
 	}

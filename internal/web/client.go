@@ -109,6 +109,23 @@ func (c *Client) Revoke(ctx context.Context, id string) error {
 	return err
 }
 
+// CreateToken makes a token that only reads.
+func (c *Client) CreateToken(ctx context.Context, name string, scope store.TokenScope) (NewToken, error) {
+	return call[NewToken](ctx, c, requestTimeout, http.MethodPost, "/api/tokens", tokenOrder{name, scope})
+}
+
+// Tokens returns the tokens that only read.
+func (c *Client) Tokens(ctx context.Context) ([]store.Token, error) {
+	list, err := call[tokenList](ctx, c, requestTimeout, http.MethodGet, "/api/tokens", nil)
+	return list.Tokens, err
+}
+
+// RevokeToken ends one of them.
+func (c *Client) RevokeToken(ctx context.Context, name string) error {
+	_, err := call[store.Token](ctx, c, requestTimeout, http.MethodDelete, "/api/tokens/"+url.PathEscape(name), nil)
+	return err
+}
+
 // Pairings returns those who hold a live code, and those who are in.
 func (c *Client) Pairings(ctx context.Context) (Pairings, error) {
 	return call[Pairings](ctx, c, requestTimeout, http.MethodGet, "/api/pairing/pending", nil)

@@ -63,6 +63,9 @@ func (g *gate) answersTo(r *http.Request) bool {
 	if _, err := netip.ParseAddr(name); err == nil || g.site.Kind == Socket || strings.EqualFold(name, "localhost") || strings.EqualFold(name, g.site.Host) {
 		return true
 	}
+	if g.publicURL(r) != nil {
+		return true
+	}
 	if g.site.Loopback {
 		return false
 	}
@@ -70,6 +73,16 @@ func (g *gate) answersTo(r *http.Request) bool {
 	hasToken = hasToken && r.URL.Path != "/login"
 	own, err := os.Hostname()
 	return hasToken || r.URL.Path == "/health" || r.URL.Path == "/live" || r.URL.Path == "/ready" || err == nil && strings.EqualFold(name, own)
+}
+
+// publicURL returns gateway.public_url if r was sent to that name, and else nil.
+func (g *gate) publicURL(r *http.Request) *url.URL {
+	public, err := url.Parse(g.Daemon.Config().Gateway.PublicURL)
+	name := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
+	if err != nil || public.Host == "" || !strings.EqualFold(name, public.Hostname()) {
+		return nil
+	}
+	return public
 }
 
 // guard lets through the callers who have one of the allowed roles.
@@ -102,9 +115,9 @@ func (g *gate) guard(allowed role, next http.HandlerFunc) http.HandlerFunc {
 // identify says who made a request, by its token or else its login.
 func (g *gate) identify(r *http.Request) (caller, error) {
 	if token, ok := bearer(r); ok {
-		return theOperator(controlToken), g.checkToken(r, token)
+		return g.checkToken(r, token)
 	}
-	return theOperator(operatorLogin), g.checkSession(r)
+	return g.checkSession(r)
 }
 
 func bearer(r *http.Request) (token string, ok bool) {
@@ -120,19 +133,24 @@ func (s *Server) token() secret.Value {
 	return s.LocalToken
 }
 
-func (g *gate) checkToken(r *http.Request, given string) error {
-	right := same(given, g.token().Reveal())
-	if g.site.Kind == Socket {
-		// Guesses are not counted here, so that nobody can lock the operator out.
-		right = right || same(given, g.LocalToken.Reveal())
-	} else if wait := g.guesses.count(peer(r), right, time.Now()); wait > 0 {
-		return &Error{Status: http.StatusTooManyRequests, Message: "too many wrong tokens came from this address", RetryAfter: int(wait.Seconds()) + 1}
+// checkToken returns the holder of a token of any kind.
+func (g *gate) checkToken(r *http.Request, given string) (c caller, err error) {
+	if same(given, g.token().Reveal()) || g.site.Kind == Socket && same(given, g.LocalToken.Reveal()) {
+		c = theOperator(controlToken)
+	} else if c.role, err = g.scopedRole(r.Context(), given); err != nil {
+		return caller{}, err
+	}
+	right := c.is(known)
+	if g.site.Kind != Socket { // where guesses are not counted, so that nobody can lock the operator out
+		if wait := g.guesses.count(peer(r), right, time.Now()); wait > 0 {
+			return caller{}, &Error{Status: http.StatusTooManyRequests, Message: "too many wrong tokens came from this address", RetryAfter: int(wait.Seconds()) + 1}
+		}
 	}
 	if !right {
 		g.Log.Warn("a wrong control token was refused", zap.String("from", r.RemoteAddr))
-		return errWrongToken
+		return caller{}, errWrongToken
 	}
-	return nil
+	return c, nil
 }
 
 // same takes a time that tells nothing of either text, not even its length. An empty one matches none.

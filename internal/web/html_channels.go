@@ -14,12 +14,15 @@ func channelsView(s Status) view {
 	for i, problem := range s.Problems {
 		notices = append(notices, P(Class("notice bad"), ID(fmt.Sprint("problem-", i)), Text("Not ready: "+problem)))
 	}
-	lastReload := s.Reload.Outcome()
-	if r := s.Reload; r != nil && r.Error != "" {
-		notices = append(notices, P(Class("notice bad"), ID("reload"), visible("The last reload "+lastReload)))
-		lastReload = "failed; see above"
-	} else if r != nil && len(r.NeedsRestart) > 0 {
-		notices = append(notices, P(Class("notice warn"), ID("reload"), visible("The last reload "+lastReload)))
+	lastReload := Text("none since the start")
+	if r := s.Reload; r != nil {
+		lastReload = Group{Text("applied, "), moment(r.At)}
+		if r.Error != "" {
+			notices = append(notices, P(Class("notice bad"), ID("reload"), visible("The last reload failed, and the old config is still serving:\n"+r.Error)))
+			lastReload = Group{Text("failed, "), moment(r.At)}
+		} else if len(r.NeedsRestart) > 0 {
+			notices = append(notices, P(Class("notice warn"), ID("reload"), visible("These changes need a restart: "+strings.Join(r.NeedsRestart, ", "))))
+		}
 	}
 	return view{"channels", "Channels", Group{
 		H1(Text("Channels")),
@@ -30,7 +33,7 @@ func channelsView(s Status) view {
 				Header(H2(Text("This gateway "), Span(Class("hint"), Text(s.Version)))),
 				Dl(Class("facts"),
 					fact("Config", Text(cmp.Or(s.Config, "no file"))),
-					fact("Last reload", Text(lastReload)),
+					fact("Last reload", lastReload),
 					fact("Started", moment(s.Started)),
 					fact("Work", Textf("%d running, %d queued, %d to send", s.Backlog.Running, s.Backlog.Queued, s.Backlog.Outgoing)),
 				),

@@ -7,6 +7,8 @@ import (
 
 	. "maragu.dev/gomponents"
 	. "maragu.dev/gomponents/html"
+
+	"gateway/approval"
 )
 
 func layout(f frame) Node {
@@ -26,7 +28,7 @@ func layout(f frame) Node {
 			Script(Type("module"), Src(asset("console.js"))),
 		),
 		Body(Data("page", f.name), Data("now", fmt.Sprint(time.Now().UnixMilli())), // the browser's clock may be off
-			If(f.loggedIn, topBar(f)),
+			If(f.caller.is(people), topBar(f)),
 			Main(ID("main"), f.body),
 			Div(ID("toast"), Role("status")),
 		),
@@ -44,9 +46,10 @@ func topBar(f frame) Node {
 			A(Class("brand"), Href("/"), icon("24"), Text("gateway")),
 			Nav(Aria("label", "Pages"),
 				tab("approvals", Text("Approvals"), Span(ID("badge"), live(), If(f.pending > 0, Span(ID("badge-count"), Class("badge"), Textf("%d", f.pending))))),
-				If(f.whole, Group{tab("chat", Text("Chat")), tab("channels", Text("Channels")), tab("audit", Text("Audit"))}),
+				If(f.whole && f.caller.is(operator), Group{tab("chat", Text("Chat")), tab("channels", Text("Channels")), tab("audit", Text("Audit"))}),
 			),
-			jsonForm("/logout", ID("logout"), Button(Class("quiet"), Text("Log out"))),
+			jsonForm("/logout", ID("logout"), If(f.caller.is(person), Span(ID("who"), Text(f.caller.who.Called()))),
+				Button(Class("quiet"), Text("Log out"))),
 		),
 		P(ID("offline"), Class("banner"), Role("alert"), Attr("hidden"), Text("The gateway does not answer, so this page may be out of date. Trying again…")),
 		NoScript(P(Class("banner"), Text("Deciding and chatting here need JavaScript. "), code("gateway approvals"), Text(" works without it."))),
@@ -66,10 +69,22 @@ func loginView(next, problem string) view {
 		icon("44"),
 		H1(Text("Log in to gateway")),
 		If(problem != "", P(Class("notice bad"), Role("alert"), Text(problem))),
-		P(Text("Run "), code("gateway console"), Text(" on the server for a one-time link, or enter the control token.")),
+		P(Text("For a link that logs you in as yourself, send "), code("/console"), Text(" to the bot in a direct message ("), code("!console"), Text(" on Slack).")),
+		P(Text("If you are the operator, run "), code("gateway console"), Text(" on the server, or enter the control token.")),
 		Input(Type("hidden"), Name("next"), Value(next)),
 		Label(Text("Control token "), Input(Type("password"), Name("token"), AutoComplete("current-password"), Required(), AutoFocus())),
 		Button(Class("primary"), Text("Log in")),
 		P(Class("hint"), Text("That is "), code("gateway.auth_token"), Text(", or else the file "), code("token"), Text(" in the state folder.")),
+	)}
+}
+
+// confirmLoginView is the page of a person's link. It names them, in case someone else has sent their own.
+func confirmLoginView(who approval.Person, channel, link string) view {
+	return view{"login", "Log in", Form(Class("panel login"), Action("/login"), Method("post"),
+		icon("44"),
+		H1(Text("Log in to gateway")),
+		P(Text("This link is for "), Strong(visible(who.String())), Text(", on "+channel+". What you decide here is recorded under that name.")),
+		Input(Type("hidden"), Name("code"), Value(link)),
+		Button(Class("primary"), AutoFocus(), Text("Log in as "+who.Called())),
 	)}
 }

@@ -3,7 +3,6 @@ package web
 import (
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -67,52 +66,7 @@ func row(id string, state Node, headline string, aside Node, detail ...Node) Nod
 	)
 }
 
-// cardView is a card, with where its buttons lead.
-type cardView struct {
-	channels.Card
-	action   string
-	reasons  bool // a denial there can give one
-	deadline time.Time
-}
-
-func (c cardView) html() Node {
-	class, waiting := "card", slices.Contains(c.Buttons, channels.Deny)
-	if waiting {
-		class += " waiting"
-	}
-	if c.Dangerous {
-		class += " unconfined"
-	}
-	return Article(Class(class), ID(c.RequestID), Aria("label", "Request "+c.RequestID),
-		Header(
-			H3(Text(c.Title)),
-			If(!c.deadline.IsZero(), Span(Class("pill busy"), Role("timer"), Data("deadline", fmt.Sprint(c.deadline.UnixMilli())))),
-		),
-		If(len(c.Lead) > 0, factList(c.Lead)),
-		c.command(),
-		factList(c.Fields),
-		If(c.Log != "", Pre(Class("command"), code(c.Log))),
-		If(c.SmallPrint != "", hint(Text(c.SmallPrint))),
-		If(c.Status != "" || waiting, Footer(If(c.Status != "", c.status()), Iff(len(c.Buttons) > 0, c.buttons))),
-	)
-}
-
-func (c cardView) command() Node { return Pre(Class("command"), code(c.Command)) }
-
-func (c cardView) status() Node { return P(Class("status"), Text(c.Status)) }
-
-func (c cardView) buttons() Node {
-	button := func(choice channels.Choice) Node {
-		return Button(Name("decision"), Value(string(choice)), Text(choice.Label()),
-			If(c.Tone(choice) == channels.Inviting, Class("primary")), If(c.Tone(choice) == channels.Alarming, Class("danger")))
-	}
-	approvals := slices.DeleteFunc(slices.Clone(c.Buttons), func(choice channels.Choice) bool { return choice == channels.Deny })
-	return Group{
-		jsonForm(c.action, Map(approvals, button)),
-		// A form of its own, so that Enter in the reason can only deny.
-		If(len(approvals) < len(c.Buttons), jsonForm(c.action, Class("deny"),
-			If(c.reasons, Input(Name("reason"), MaxLength("1000"), Placeholder("Reason (optional)"), Aria("label", "Reason for denying"), AutoComplete("off"))),
-			button(channels.Deny),
-		)),
-	}
+// output is what a command printed.
+func output(text string) Node {
+	return Pre(Class("output"), TabIndex("0"), Aria("label", "Output"), Code(visible(text)))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/net/html"
 
@@ -26,15 +27,22 @@ func everyPage(text string) []view {
 	finished, denied, card := pending, pending, approval.Card(&pending)
 	finished.State, finished.Result = approval.Finished, &approval.Result{Ending: text, Output: text}
 	denied.State, denied.Reason = approval.Denied, text
+	op, task := theOperator(operatorLogin), finished
+	task.Source.Question, task.Task = text, &approval.Task{Until: time.Now(), Ran: []string{text}, Count: 1}
+	pending.Quorum = 2
 	detail, _ := json.Marshal(map[string]string{"command": text, "-" + text: text})
 	query := url.Values{"kind": {text}, "actor": {text}}
 	channel := ChannelStatus{Summary: lint.Summary{Name: text, Admitted: []string{text}, Approvers: text}, LinkState: LinkState{State: text, Bot: text, LastError: text}}
 	return []view{
 		loginView(text, text),
 		problemView(&Error{Message: text}),
-		approvalsView(requestLists{pending: []approval.Request{pending}, settled: []approval.Request{finished, denied}, older: text}),
-		requestView(&finished, true),
-		chatView([]chatMessage{{Entry: console.Entry{Typed: text}}, {Entry: console.Entry{File: text}}, {Entry: console.Entry{Card: &card}}}, 1, true),
+		approvalsView(op, requestLists{tasks: []approval.Request{task}, pending: []approval.Request{pending}, settled: []approval.Request{finished, denied}, older: text}),
+		requestView(op, &finished, true),
+		confirmLoginView(approval.Person{ID: text, Name: text}, text, text),
+		chatView(chatPage{older: 1, shell: true, messages: []chatMessage{
+			{Entry: console.Entry{Typed: text}}, {Entry: console.Entry{File: text}}, {Entry: console.Entry{Card: &card}},
+			{Entry: console.Entry{Card: &card}, request: &pending}, {work: []approval.Request{denied}},
+		}}),
 		channelsView(Status{Config: text, Problems: []string{text}, Reload: &Reload{Error: text}, Channels: []ChannelStatus{channel}}),
 		auditView(query, []store.AuditEntry{{Kind: text, Channel: text, Actor: text, Request: text, Hash: text, Detail: detail}}, query),
 	}
@@ -43,7 +51,7 @@ func everyPage(text string) []view {
 // skeleton is a page's elements, the names of their attributes, and the shapes of its addresses.
 func skeleton(t *testing.T, v view) (parts []string) {
 	var page bytes.Buffer
-	if err := layout(frame{view: v, loggedIn: true, whole: true}).Render(&page); err != nil {
+	if err := layout(frame{view: v, caller: theOperator(operatorLogin), whole: true}).Render(&page); err != nil {
 		t.Fatal(err)
 	}
 	root, err := html.Parse(&page)

@@ -3,21 +3,26 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"math"
 	"mime"
+	"net"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
+	"gateway/approval"
 	"gateway/channels"
 	"gateway/channels/console"
 	"gateway/config"
+	"gateway/internal/store"
 )
 
 const (
 	messagesPerPage = 60
+	callsPerTurn    = 30
 	maxTyped        = 64 << 10
 )
 
@@ -43,7 +48,14 @@ func (p pages) chatFor(r *http.Request) (*Chat, error) {
 // isRemote counts as remote whoever comes through a proxy.
 func (p pages) isRemote(r *http.Request) bool {
 	proxied := slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"}, func(name string) bool { return r.Header.Get(name) != "" })
+	if public := p.publicURL(r); public != nil && !isLoopbackName(public.Hostname()) {
+		proxied = true
+	}
 	return proxied || p.site.Kind != Socket && !peer(r).IsLoopback()
+}
+
+func isLoopbackName(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 func (p pages) chat(r *http.Request) (view, error) {
@@ -54,20 +66,60 @@ func (p pages) chat(r *http.Request) (view, error) {
 	if err != nil {
 		before = math.MaxInt64
 	}
-	stored, err := p.Store.Read(r.Context()).ConsoleMessages(before, messagesPerPage+1)
-	var older int64
-	if len(stored) > messagesPerPage {
-		stored, older = stored[1:], stored[1].ID
+	read := p.Store.Read(r.Context())
+	page, err := readChat(read, before)
+	if err != nil {
+		return view{}, err
 	}
-	messages := make([]chatMessage, len(stored))
-	for i, m := range stored {
-		messages[i] = chatMessage{id: m.ID, created: m.Created}
-		if err := json.Unmarshal([]byte(m.Body), &messages[i].Entry); err != nil {
-			return view{}, err
+	open, err := read.OpenTurnsInChat(config.Console, config.Operator)
+	ch := p.Daemon.Config().Channel(config.Console)
+	page.shell, page.working = ch != nil && ch.Shell.Allow, len(open) > 0
+	return chatView(page), err
+}
+
+// readChat returns the messages before an id, back to the start of their conversation or as many as fit a page.
+func readChat(read store.Reader, before int64) (page chatPage, err error) {
+	stored, err := read.ConsoleMessages(before, messagesPerPage+1)
+	if err != nil {
+		return page, err
+	}
+	turns, err := read.StatusMessages(config.Console)
+	if err != nil {
+		return page, err
+	}
+	for _, s := range slices.Backward(stored) {
+		if n := len(page.messages); n == messagesPerPage || n > 0 && page.messages[n-1].startsAfresh() {
+			page.older = page.messages[n-1].id
+			break
+		}
+		m := chatMessage{id: s.ID, created: s.Created}
+		if err := json.Unmarshal([]byte(s.Body), &m.Entry); err != nil {
+			return page, err
+		}
+		if err := m.addRequests(read, turns[strconv.FormatInt(s.ID, 10)]); err != nil {
+			return page, err
+		}
+		page.messages = append(page.messages, m)
+	}
+	slices.Reverse(page.messages)
+	return page, nil
+}
+
+// addRequests looks up what a card is about, or the calls of the turn whose status message m is.
+func (m *chatMessage) addRequests(read store.Reader, turn int64) (err error) {
+	switch {
+	case turn != 0:
+		m.work, m.earlier, err = read.TurnRequests(turn, callsPerTurn)
+		m.earlier -= len(m.work)
+	case m.Card != nil:
+		var request approval.Request
+		if request, err = read.Request(m.Card.RequestID); err == nil {
+			m.request = &request
+		} else if errors.Is(err, store.ErrNotFound) {
+			err = nil
 		}
 	}
-	ch := p.Daemon.Config().Channel(config.Console)
-	return chatView(messages, older, ch != nil && ch.Shell.Allow), err
+	return err
 }
 
 func (p pages) post(r *http.Request) (any, error) {

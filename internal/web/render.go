@@ -36,9 +36,9 @@ type view struct {
 // frame is a view with what surrounds it.
 type frame struct {
 	view
-	loggedIn bool
-	whole    bool // the site has more than the approval pages
-	pending  int
+	caller  caller // zero on the login pages
+	whole   bool   // the site has more than the approval pages
+	pending int
 }
 
 // show serves the view that build returns, or a page that says why not.
@@ -50,8 +50,9 @@ func (p pages) show(build func(*http.Request) (view, error)) http.HandlerFunc {
 			problem := p.explain(r, err)
 			status, v = problem.Status, problemView(problem)
 		}
-		backlog, _ := p.Store.Read(r.Context()).Backlog() // the count is an ornament
-		return render(w, status, frame{v, true, p.site.Kind != ApprovalPages, backlog.Pending})
+		c := callerOf(r)
+		pending, _ := c.countPending(p.Store.Read(r.Context())) // the count is an ornament
+		return render(w, status, frame{view: v, caller: c, whole: p.site.Kind != ApprovalPages, pending: pending})
 	})
 }
 
@@ -69,7 +70,7 @@ func render(w http.ResponseWriter, status int, f frame) error {
 // home opens the chat on a first run, and otherwise the approvals.
 func (p pages) home(w http.ResponseWriter, r *http.Request) {
 	target := "/approvals"
-	if _, err := p.chatFor(r); err == nil && len(p.Daemon.Config().Channels) == 1 {
+	if _, err := p.chatFor(r); err == nil && callerOf(r).is(operator) && len(p.Daemon.Config().Channels) == 1 {
 		target = "/chat"
 	}
 	http.Redirect(w, r, target, http.StatusSeeOther)

@@ -86,5 +86,8 @@ func (g *gate) routes(ctx context.Context) []route {
 		// These hand out more than a login holds.
 		{"GET /api/backup", controlToken, g.respond(longTimeout, a.backup)},
 		{"POST /api/console/link", controlToken, g.json(a.loginLink)},
+		{"GET /api/tokens", controlToken, g.json(a.tokens)},
+		{"POST /api/tokens", controlToken, g.json(a.createToken)},
+		{"DELETE /api/tokens/{name}", controlToken, g.json(a.revokeToken)},
 	})
 }

@@ -6,17 +6,17 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"net/http"
 	"net/url"
 	"time"
 
+	"gateway/approval"
 	"gateway/internal/store"
 )
 
 const (
 	sessionLife = 7 * 24 * time.Hour
-	// LinkLife is how long a login link waits to be used.
-	LinkLife = 15 * time.Minute
 
 	// keyHeader carries the half of a session that the page keeps in its own
 	// storage. Browsers send a cookie to every port of a host, a command's
@@ -31,6 +31,11 @@ const (
 	forKey     = "key"
 )
 
+// theOperators holds the logins that were made with the control token.
+var theOperators store.Holder
+
+var errNotAdmitted = &Error{Status: http.StatusUnauthorized, Message: "your login has ended, since you may no longer use this bot"}
+
 // digest binds a secret to the token, so that a new token ends every login.
 func (s *Server) digest(purpose, secret string) string {
 	mac := hmac.New(sha256.New, []byte(s.token().Reveal()))
@@ -38,46 +43,99 @@ func (s *Server) digest(purpose, secret string) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// issue returns a new secret. The store holds only its digest.
-func (s *Server) issue(ctx context.Context, purpose string, life time.Duration) (string, error) {
-	secret, now := rand.Text(), time.Now()
-	digest := s.digest(purpose, secret)
-	return secret, s.Store.Write(ctx, func(tx *store.Tx) error { return tx.AddLogin(digest, now, now.Add(life)) })
-}
-
-// spend ends a secret. It fails with [store.ErrNotFound] unless that was live.
-func (s *Server) spend(ctx context.Context, purpose, secret string) error {
-	digest := s.digest(purpose, secret)
-	return s.Store.Write(ctx, func(tx *store.Tx) error { return tx.TakeLogin(digest, time.Now()) })
-}
-
-// LoginLink returns an address that logs a browser in, once. It must not be logged.
+// LoginLink returns an address that logs a browser in as the operator, once. It must not be logged.
 func (s *Server) LoginLink(ctx context.Context) (string, error) {
 	base := s.Daemon.ConsoleURL()
 	if base == "" {
 		return "", failure(http.StatusConflict, "the console is not served while gateway.control_plane is false")
 	}
-	code, err := s.issue(ctx, forLink, LinkLife)
-	return base + "/login?code=" + code, err
+	code, now := rand.Text(), time.Now()
+	return base + "/login?code=" + code, s.Store.Write(ctx, func(tx *store.Tx) error {
+		return tx.AddLogin(s.digest(forLink, code), theOperators, now, now.Add(store.LinkLife))
+	})
 }
 
 // cookieName holds the port, so that two listeners on one host keep their logins apart.
 func cookieName(r *http.Request) string { return "gateway_session" + (&url.URL{Host: r.Host}).Port() }
 
-func (g *gate) checkSession(r *http.Request) error {
+// checkSession returns whoever is logged in.
+func (g *gate) checkSession(r *http.Request) (caller, error) {
 	cookie, err := r.Cookie(cookieName(r))
 	if err != nil {
-		return errNoToken
+		return caller{}, errNoToken
 	}
-	live, err := g.Store.Read(r.Context()).HasLogin(g.digest(forSession, cookie.Value), time.Now())
+	holder, err := g.Store.Read(r.Context()).Login(g.digest(forSession, cookie.Value), time.Now())
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return caller{}, errNoToken
 	case err != nil:
-		return errCannotCheck
-	case !live:
-		return errNoToken
+		return caller{}, errCannotCheck
 	case !reads && !same(r.Header.Get(keyHeader), g.digest(forKey, cookie.Value)):
-		return failure(http.StatusUnauthorized, "the cookie alone can only read; log in again, or send the token")
+		return caller{}, failure(http.StatusUnauthorized, "the cookie alone can only read; log in again, or send the token")
 	}
-	return nil
+	return g.standing(r.Context(), holder)
+}
+
+// standing returns the holder of a login as they are now. If they are no longer admitted, it ends all their logins.
+func (s *Server) standing(ctx context.Context, h store.Holder) (caller, error) {
+	if h == theOperators {
+		return theOperator(operatorLogin), nil
+	}
+	policy, who, err := s.Daemon.Identify(ctx, h.Channel, personOf(h))
+	switch {
+	case err != nil:
+		return caller{}, errCannotCheck
+	case who.Standing == approval.Admitted:
+		return caller{role: person, who: who, policy: policy}, nil
+	}
+	err = s.Store.Write(ctx, func(tx *store.Tx) error {
+		now := time.Now()
+		logins, err := tx.Logins(now)
+		if err != nil || len(logins[h]) == 0 {
+			return err
+		}
+		for _, digest := range logins[h] {
+			if _, err := tx.TakeLogin(digest, now); err != nil && !errors.Is(err, store.ErrNotFound) {
+				return err
+			}
+		}
+		return recordLogin(tx, "logout", h, loginRecord{Reason: "no longer admitted"})
+	})
+	if err != nil {
+		return caller{}, errCannotCheck
+	}
+	return caller{}, errNotAdmitted
+}
+
+// ReviewLogins ends the logins of those who are no longer admitted, so that to admit them again does not
+// bring one back. Each use of a login is checked too, which covers whatever fails here.
+func (s *Server) ReviewLogins(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	logins, _ := s.Store.Read(ctx).Logins(time.Now())
+	for holder := range logins {
+		_, _ = s.standing(ctx, holder)
+	}
+}
+
+func personOf(h store.Holder) approval.Person {
+	if h == theOperators {
+		return approval.Person{Via: approval.ViaControl}
+	}
+	return approval.Person{Via: approval.ViaConsole, ID: h.User, Name: h.Name, Chat: h.Chat, Direct: true}
+}
+
+// loginRecord is the detail of an audit entry about a login.
+type loginRecord struct {
+	User   string `json:"user,omitempty"`
+	Name   string `json:"name,omitempty"`
+	With   string `json:"with,omitempty"` // "link" or "token"
+	From   string `json:"from,omitempty"` // the address that connected, which may be a proxy's
+	Reason string `json:"reason,omitempty"`
+}
+
+func recordLogin(tx *store.Tx, kind string, h store.Holder, detail loginRecord) error {
+	detail.User, detail.Name = h.User, h.Name
+	return tx.Audit(store.AuditEntry{Kind: kind, Channel: h.Channel, Actor: personOf(h).Actor()}, detail)
 }

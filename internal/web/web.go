@@ -2,8 +2,8 @@
 // and the client through which the command line reaches them.
 //
 // Start at [Server.Handler], whose routes are listed in routes.go, and at
-// [Dial]. Nothing is read or changed without the token, or a login made with
-// it. Package broker decides; this one only carries the decision there.
+// [Dial]. Each route names who may call it, and shows a person only what is
+// theirs. Package broker decides; this one only carries the decision there.
 package web
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"gateway/approval"
 	"gateway/channels"
 	"gateway/config"
 	"gateway/config/secret"
@@ -37,6 +38,8 @@ type Daemon interface {
 	Config() *config.Config
 	// Status never fails: what cannot be read is listed in it as a problem.
 	Status(ctx context.Context) Status
+	// Identify says who a person is on a channel right now. On one that is gone, they are a stranger.
+	Identify(ctx context.Context, channel string, who approval.Person) (approval.Policy, approval.Person, error)
 	Draining() bool
 	Pause(channel string) error
 	Reconnect(channel string) error
@@ -59,7 +62,8 @@ type Server struct {
 	// and opens the rest unless the config names another.
 	LocalToken secret.Value
 
-	guesses guesses
+	guesses  guesses
+	scrapers sync.Map // the digests of the metrics tokens that were good at their last use
 }
 
 // Site is one listener, as far as the handler must know it.

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/config"
 	"gateway/config/secret"
 )
 
@@ -54,8 +55,21 @@ func TestManyGuessersAreBoundedAndStillLimited(t *testing.T) {
 	}
 }
 
+// configured is a daemon of which only the config is asked.
+type configured struct {
+	Daemon
+	cfg config.Config
+}
+
+func (c *configured) Config() *config.Config { return &c.cfg }
+
+func publicGate(site Site) *gate {
+	daemon := &configured{cfg: config.Config{Gateway: config.Gateway{PublicURL: "https://public.example.com"}}}
+	return &gate{Server: &Server{Daemon: daemon}, site: site}
+}
+
 func TestAnExposedListenerTakesOtherNamesOnlyFromProbesAndTokens(t *testing.T) {
-	g := &gate{site: Site{Kind: Control, Host: "bound.example.com"}}
+	g := publicGate(Site{Kind: Control, Host: "bound.example.com"})
 	for _, tt := range []struct {
 		url, authorization string
 		want               bool
@@ -63,6 +77,7 @@ func TestAnExposedListenerTakesOtherNamesOnlyFromProbesAndTokens(t *testing.T) {
 		{"http://192.0.2.1:8765/login", "", true},
 		{"http://[2001:db8::1]:8765/login", "", true},
 		{"http://Bound.example.com./login", "", true},
+		{"http://Public.example.com/login", "", true},
 		{"http://other.example.com/login", "", false},
 		{"http://other.example.com/approvals", "", false},
 		{"http://other.example.com/ready", "", true},
@@ -79,7 +94,7 @@ func TestAnExposedListenerTakesOtherNamesOnlyFromProbesAndTokens(t *testing.T) {
 
 func TestOnlyLoopbackCallersAreLocal(t *testing.T) {
 	for from, want := range map[string]bool{"127.0.0.1:1": false, "[::1]:1": false, "[::ffff:127.0.0.1]:1": false, "192.0.2.1:1": true, "": true} {
-		if got := (pages{&gate{}}).isRemote(&http.Request{RemoteAddr: from}); got != want {
+		if got := (pages{publicGate(Site{})}).isRemote(&http.Request{RemoteAddr: from}); got != want {
 			t.Errorf("%q is remote: %t, want %t", from, got, want)
 		}
 	}
@@ -87,7 +102,7 @@ func TestOnlyLoopbackCallersAreLocal(t *testing.T) {
 
 func TestAnySignOfAProxyMakesACallerRemote(t *testing.T) {
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"} {
-		if !(pages{&gate{}}).isRemote(&http.Request{RemoteAddr: "127.0.0.1:1", Header: http.Header{name: {"x"}}}) {
+		if !(pages{publicGate(Site{})}).isRemote(&http.Request{RemoteAddr: "127.0.0.1:1", Header: http.Header{name: {"x"}}}) {
 			t.Errorf("a request with %s counts as local", name)
 		}
 	}

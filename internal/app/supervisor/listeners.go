@@ -93,6 +93,7 @@ func listen(s *supervisor) (*listeners, error) {
 		Daemon: controls{s}, Store: s.core.Store, Broker: s.core.Broker, Outbox: s.core.Outbox,
 		Mask: s.Mask, Log: s.Log, Started: time.Now(), LocalToken: token,
 	}
+	s.core.Inbox.ConsoleURL = l.consoleURL
 	if g.ControlPlane {
 		l.control, err = bind(endpoint{g.BindHost, g.Port}, web.Control, "gateway.bind_host or gateway.port")
 	}

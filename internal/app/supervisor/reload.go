@@ -39,6 +39,7 @@ func (s *supervisor) apply(ctx context.Context, cfg *config.Config) {
 	s.listeners.follow(cfg)
 
 	ctx = s.schedules.restart(ctx)
+	s.schedules.wg.Go(func() { s.listeners.web.ReviewLogins(ctx) }) // it may have to ask a platform
 	for _, schedule := range cfg.Schedules {
 		s.schedules.wg.Go(func() { s.core.Inbox.RunSchedule(ctx, schedule) })
 	}

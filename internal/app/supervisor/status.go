@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"gateway/approval"
 	"gateway/channels/console"
 	"gateway/config"
 	"gateway/internal/ops/lint"
@@ -23,6 +24,14 @@ func (c controls) Draining() bool                 { return c.s.links.listening.E
 func (c controls) Pause(channel string) error     { return c.s.links.pause(channel) }
 func (c controls) Reconnect(channel string) error { return c.s.links.reconnect(channel) }
 func (c controls) ConsoleURL() string             { return c.s.listeners.consoleURL() }
+
+func (c controls) Identify(ctx context.Context, channel string, who approval.Person) (approval.Policy, approval.Person, error) {
+	g := c.s.core.Current.Newest()
+	if ch := g.Channel(channel); ch != nil {
+		return g.Identify(ctx, ch, who)
+	}
+	return approval.Policy{}, approval.Person{Standing: approval.Stranger}, nil
+}
 
 // Chat works on any replica, since it needs the store alone.
 func (c controls) Chat() *web.Chat {

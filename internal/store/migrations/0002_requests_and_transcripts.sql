@@ -63,3 +63,11 @@ CREATE INDEX inbox_dropped ON inbox (channel, sender, id) WHERE halt = 'dropped'
 ALTER TABLE inbox ADD COLUMN task TEXT NOT NULL DEFAULT '';
 ALTER TABLE inbox ADD COLUMN status_chat TEXT NOT NULL DEFAULT '';
 ALTER TABLE inbox ADD COLUMN status_id TEXT NOT NULL DEFAULT '';
+
+-- Tokens that only read. The digest stands for the secret.
+CREATE TABLE tokens (
+    name       TEXT PRIMARY KEY,
+    scope      TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    digest     TEXT NOT NULL UNIQUE
+);

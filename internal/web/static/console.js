@@ -42,6 +42,7 @@ document.addEventListener("submit", async event => {
   event.preventDefault();
   if (form.ariaBusy) return;
   const fields = Object.fromEntries(new FormData(form, event.submitter));
+  if (form.matches("[data-override]")) fields.override = true;
   form.ariaBusy = "true";
   if (form.id === "composer") form.reset(); // so that the next message can be typed meanwhile
   const answer = await call(form.getAttribute("action"), fields);
@@ -65,11 +66,14 @@ $("#composer textarea")?.addEventListener("keydown", event => {
   event.target.form.requestSubmit();
 });
 
-document.addEventListener("click", event => {
+// A button that says something leaves alone what has been typed.
+document.addEventListener("click", async event => {
   const text = event.target.closest("[data-say]")?.dataset.say;
-  if (!text) return;
-  $("#composer textarea").value = text;
-  $("#composer").requestSubmit();
+  if (!text || !(await call("/chat", { text }))) return;
+  if (location.search) return location.assign("/chat");
+  $("#composer textarea").focus({ preventScroll: true });
+  scrollToEnd();
+  refresh();
 });
 
 $("#verify")?.addEventListener("click", async () => {
@@ -77,11 +81,12 @@ $("#verify")?.addEventListener("click", async () => {
   if (chain) toast(chain.ok ? `The chain holds, up to entry ${chain.head_seq}.` : `The chain is broken: ${chain.problem}.`, !chain.ok);
 });
 
+// Every time is shown this way, in the reader's zone. Its tooltip has the year, and UTC.
+const timeStyle = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+
 function showTimes() {
-  const today = new Date().toDateString();
   for (const time of all("time:not(.local)")) {
-    const at = new Date(time.dateTime);
-    time.textContent = at.toLocaleString([], at.toDateString() === today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+    time.textContent = timeStyle.format(new Date(time.dateTime));
     time.className = "local";
   }
   for (const timer of all("[data-deadline]")) {
@@ -106,7 +111,7 @@ function update(list, fresh) {
     const twin = old.get(element.id);
     if (drawn.get(twin) === element.outerHTML) return twin;
     drawn.set(element, element.outerHTML);
-    if (twin?.open) element.open = true;
+    for (const fold of [element, ...all("details", element)]) fold.open = document.getElementById(fold.id)?.open ?? fold.open;
     return element;
   });
   const focused = [...old.values()].find(element => element.contains(document.activeElement));
@@ -163,7 +168,7 @@ function listen() {
   if (document.hidden) return;
   events = new EventSource("/events");
   events.addEventListener("change", refresh);
-  events.addEventListener("tick", () => (page === "channels" || !$("#offline").hidden) && refresh());
+  events.addEventListener("tick", () => (page === "channels" || $("#stop") || !$("#offline").hidden) && refresh());
   events.addEventListener("error", () => {
     refresh();
     if (events.readyState === EventSource.CLOSED) setTimeout(listen, 3000);
