@@ -164,7 +164,7 @@ func (b tab) look(name string) {
 	for _, screen := range []struct {
 		name, scheme  string
 		width, height int64
-	}{{"phone", "dark", 360, 740}, {"desk", "light", 1000, 760}} {
+	}{{"phone", "dark", 360, 740}, {"phone", "light", 360, 740}, {"desk", "dark", 1000, 760}, {"desk", "light", 1000, 760}} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
 		})
@@ -177,7 +177,7 @@ func (b tab) look(name string) {
 			b.until(`document.getAnimations().length === 0`)
 			png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 			b.Must(err)
-			b.Must(os.WriteFile(filepath.Join(dir, name+"-"+screen.name+".png"), png, 0o600))
+			b.Must(os.WriteFile(filepath.Join(dir, name+"-"+screen.name+"-"+screen.scheme+".png"), png, 0o600))
 		}
 	}
 }

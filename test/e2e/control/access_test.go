@@ -18,15 +18,24 @@ import (
 
 const form = "application/x-www-form-urlencoded"
 
-// routes reads the routes from their source, so that a new one cannot be left out here.
+// routes returns a request for each route.
 func routes(d daemon, id string) []string {
+	found := patterns(d)
+	for i, pattern := range found {
+		found[i] = strings.NewReplacer("{id}", id, "{name}", "chat", "{action}", "pause", "{$}", "").Replace(pattern)
+	}
+	return found
+}
+
+// patterns reads the routes from their source, so that a new one cannot be left out here.
+func patterns(d daemon) []string {
 	root, err := rig.Root()
 	d.Must(err)
 	source, err := os.ReadFile(filepath.Join(root, "internal", "web", "routes.go"))
 	d.Must(err)
 	var found []string
 	for _, m := range regexp.MustCompile(`"([A-Z]+ /[^"]*)"`).FindAllStringSubmatch(string(source), -1) {
-		found = append(found, strings.NewReplacer("{id}", id, "{name}", "chat", "{action}", "pause", "{$}", "").Replace(m[1]))
+		found = append(found, m[1])
 	}
 	if len(found) < 30 {
 		d.T.Fatalf("found only these routes: %q", found)
