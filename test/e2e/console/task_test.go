@@ -13,7 +13,10 @@ import (
 	"gateway/test/sim/modelsim"
 )
 
-const askingConsole = "console: {allow_shell: true, auto_approve_shell: false}"
+const (
+	askingConsole = "console: {allow_shell: true, auto_approve_shell: false}"
+	withEdits     = "agent: {tools: [edit_file]}"
+)
 
 func call(tool string, arguments map[string]string) modelsim.Reply {
 	encoded, _ := json.Marshal(arguments) // strings always encode
@@ -57,7 +60,7 @@ var (
 
 // The screenshot "task" is docs/console.png.
 func TestTheChatShowsAWholeTask(t *testing.T) {
-	r := start(t, rig.Config{Others: askingConsole})
+	r := start(t, rig.Config{Others: askingConsole, Top: withEdits})
 	stockShop(r)
 	play(r, runTests, fixSign, runTests, modelsim.Reply{
 		Text: "Fixed: `discount` added the percentage, and now takes it off. The test passes.\n" +
@@ -90,7 +93,7 @@ func TestTheChatShowsAWholeTask(t *testing.T) {
 }
 
 func TestATaskIsStoppedFromTheChatOrTheApprovalsPage(t *testing.T) {
-	r := start(t, rig.Config{Channel: team, Others: askingConsole})
+	r := start(t, rig.Config{Channel: team, Others: askingConsole, Top: withEdits})
 	stockShop(r)
 	play(r, fixSign, modelsim.Run("echo building | tr a-z A-Z; sleep 600"))
 	b := logIn(r)
