@@ -62,6 +62,7 @@ func requestView(c caller, r *approval.Request, audited bool) view {
 // taskRow is a task that is under way, with what has run under it and its Stop.
 func taskRow(c caller, r *approval.Request) Node {
 	card := cardFor(c, r)
+	_, status := cutMark(card.Status)
 	about := cmp.Or(strings.Join(strings.Fields(r.Source.Question), " "), card.headline())
 	return Article(Class("card task"), ID("task-"+r.ID), Aria("label", "Task "+r.ID),
 		Header(
@@ -70,7 +71,7 @@ func taskRow(c caller, r *approval.Request) Node {
 			card.buttons(),
 		),
 		Pre(Class("log"), code(strings.TrimSpace(card.headline()+"\n"+card.Log))),
-		hint(Text("Asked by "+r.Source.From.Called()+" · "+card.Status)),
+		hint(Text("Asked by "+r.Source.From.Called()+" · "+status)),
 	)
 }
 

@@ -80,7 +80,7 @@ func (c cardView) html() Node {
 // folded is a settled card as one line, which opens to show the rest.
 func (c cardView) folded() Node {
 	return Details(Class("panel folded"), ID("settled-"+c.RequestID),
-		Summary(Span(Class("status"), Text(c.Status)), Code(Class("headline"), Text(c.headline()))),
+		Summary(c.status(), Code(Class("headline"), Text(c.headline()))),
 		Div(Class("detail"), c.body()),
 	)
 }
@@ -127,7 +127,21 @@ func (c cardView) command() Node {
 	return Pre(Class("command diff"), Code(lines))
 }
 
-func (c cardView) status() Node { return P(Class("status"), Text(c.Status)) }
+// status shows in colour what chat shows with an emoji, for which a browser may have no font.
+func (c cardView) status() Node {
+	mark, words := cutMark(c.Status)
+	return Span(Class("status "+markTones[mark]), Text(words))
+}
+
+var markTones = map[string]string{"✅": "marked good", "❌": "marked bad", "⌛": "marked warn", "🚫": "marked"}
+
+// cutMark takes the emoji off the start of a request's status, if it has one.
+func cutMark(status string) (mark, words string) {
+	if mark, words, _ = strings.Cut(status, " "); markTones[mark] == "" {
+		return "", status
+	}
+	return mark, words
+}
 
 func (c cardView) button(choice channels.Choice) Node {
 	class := map[channels.Tone]string{channels.Inviting: "primary", channels.Alarming: "danger"}[c.Tone(choice)]

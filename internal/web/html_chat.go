@@ -49,7 +49,7 @@ func chatView(page chatPage) view {
 		),
 		jsonForm("/chat", ID("composer"),
 			say("/new", ID("new"), Title("Start a new conversation"), Text("New")),
-			Textarea(Name("text"), Rows("1"), Placeholder("Ask, or /run a command"), Aria("label", "Message"),
+			Textarea(Name("text"), Rows("1"), Placeholder("Ask, or /run"), Aria("label", "Message"),
 				AutoCapitalize("off"), AutoCorrect("off"), SpellCheck("false"), Required(), AutoFocus()),
 			Span(ID("working"), live(), If(page.working, say("/stop", ID("stop"), Class("danger"), Text("Stop")))),
 			Button(Class("primary"), Text("Send")),

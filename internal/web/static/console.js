@@ -55,7 +55,7 @@ document.addEventListener("submit", async event => {
     if (answer) localStorage.removeItem("key"), location.assign("/login");
     return;
   } else if (answer?.status && page !== "chat") {
-    toast(answer.status);
+    toast(answer.status.replace(/^\p{Extended_Pictographic} /u, ""));
   }
   refresh();
 });

@@ -61,7 +61,7 @@ func TestFirstRunNeedsNoConfigKeyOrAccount(t *testing.T) {
 	b.see(".waiting", "sandboxed")
 	b.click(approve)
 	b.see(".message pre", "Linux")
-	b.see(".folded .status", "✅ Approved by operator")
+	b.see(".folded .status", "Approved by operator")
 	b.until(`!document.querySelector(".card button")`)
 	b.look("chat")
 
