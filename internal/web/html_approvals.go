@@ -105,7 +105,9 @@ func outcome(r *approval.Request) Node {
 		return pill("warn", "outcome unknown")
 	case r.Result == nil:
 		return pill("", strings.ReplaceAll(string(r.State), "_", " "))
-	case r.Result.ExitCode < 0:
+	case strings.HasPrefix(r.Result.Ending, "timed out"):
+		return pill("warn", "timed out")
+	case r.Result.ExitCode < 0, r.Result.ExitCode > 128 && !strings.HasPrefix(r.Result.Ending, "exit code"):
 		return pill("warn", "stopped")
 	case r.Action.Script == "" && r.Result.ExitCode == 0:
 		return pill("good", "done")
