@@ -107,7 +107,7 @@ func outcome(r *approval.Request) Node {
 		return pill("", strings.ReplaceAll(string(r.State), "_", " "))
 	case strings.HasPrefix(r.Result.Ending, "timed out"):
 		return pill("warn", "timed out")
-	case r.Result.ExitCode < 0, r.Result.ExitCode > 128 && !strings.HasPrefix(r.Result.Ending, "exit code"):
+	case r.Result.ExitCode < 0, strings.HasPrefix(r.Result.Ending, "ended early"):
 		return pill("warn", "stopped")
 	case r.Action.Script == "" && r.Result.ExitCode == 0:
 		return pill("good", "done")
