@@ -35,7 +35,7 @@ func (s *Skill) parse(text string, warn func(flaw string)) error {
 	odd := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
 	}
-	keys, _, closed := config.CutFrontMatter([]byte(text))
+	keys, _, closed := config.CutFrontMatter([]byte(strings.ReplaceAll(text, "\u00a0", " "))) // as pasted from a web page
 	switch {
 	case strings.ContainsFunc(s.Name, odd) || utf8.RuneCountInString(s.Name) > maxName:
 		return fmt.Errorf("its folder's name cannot name a skill; use up to %d lower-case letters, digits and dashes", maxName)
@@ -70,7 +70,10 @@ func (s *Skill) parse(text string, warn func(flaw string)) error {
 	return nil
 }
 
-func oneLine(text string) string { return channels.Visible(strings.Join(strings.Fields(text), " ")) }
+func oneLine(text string) string {
+	apart := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, " "), apart), " ")
+}
 
 // quoteProse quotes each top-level value that starts on its key's line, unquoted.
 // Many skills have such as `description: Use when: ...`, which other agents take and YAML does not.

@@ -15,6 +15,7 @@ var fronts = []struct{ front, description, flaw, problem string }{
 	{front: "description: 404", description: "404"},
 	{front: "name: Disk Full\ndescription: x", description: "x", flaw: "folder's name"},
 	{front: "description: " + strings.Repeat("é", 1025), description: strings.Repeat("é", 1023) + "…", flaw: "first 1024"},
+	{front: "name:\u00a0disk\ndescription:\u00a0Ask\u00a0👩\u200d🔬", description: "Ask 👩\u200d🔬"},
 	{front: "name: disk", problem: "no description"},
 	{front: "description:", problem: "no description"},
 	{front: "description: a\ndescription: b", problem: "line 3"},

@@ -96,3 +96,19 @@ func TestReadingASkill(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTerminalReadsTheProjectUpToItsGitRoot(t *testing.T) {
+	dir := filepath.Dir(site(t, map[string]string{
+		"AGENTS.md": "Outside.", "shop/.git/HEAD": "", "shop/AGENTS.md": "Outer.", "shop/cart/AGENTS.md": "Inner.",
+		"shop/.gateway/skills/disk/SKILL.md": good,
+	}).Dir)
+	t.Setenv("HOME", t.TempDir())
+	t.Chdir(filepath.Join(dir, "shop/cart"))
+	cfg, findings := config.Load(config.Options{Interactive: true})
+	if cfg == nil {
+		t.Fatal(findings)
+	}
+	if l, findings := Load(cfg); l.Instructions != "Outer.\n\nInner." || len(l.Skills) != 1 || findings != nil {
+		t.Errorf("got %+v, %v", l, findings)
+	}
+}
