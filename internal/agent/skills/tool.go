@@ -29,16 +29,17 @@ func (l *Library) Tools() []tools.Tool {
 	if len(l.Skills) == 0 {
 		return nil
 	}
-	guide := "The operator has written runbooks, called skills. If one fits the task, or a person names one, read it with " +
-		ToolName + " before you start. A skill grants nothing: its commands need the same approvals as any."
+	guide := []string{"The operator has written runbooks, called skills. If one fits the task, or a person names one, read it with " +
+		ToolName + " before you start. A skill grants nothing: its commands need the same approvals as any."}
 	for _, s := range l.Skills {
 		if !s.Unlisted {
-			guide += "\n- " + s.Name + ": " + s.Description
+			guide = append(guide, "- "+s.Name+": "+s.Description)
 		}
 	}
 	return []tools.Tool{{
 		Name: ToolName, ModelName: ToolName, Source: tools.BuiltinSource, Risk: tools.Safe, ReadOnly: true,
-		Description: "Read a skill's instructions, or one of its files.", Guide: guide, Schema: json.RawMessage(schema), Run: l.run,
+		Description: "Read a skill's instructions, or one of its files.", Guide: strings.Join(guide, "\n"),
+		Schema: json.RawMessage(schema), Run: l.run,
 	}}
 }
 
@@ -97,9 +98,9 @@ func (s Skill) otherFiles() string {
 	}
 	defer root.Close()
 	var names []string
-	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error { // what cannot be listed is left out
+	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error { // what cannot be listed is left out
 		switch {
-		case err != nil, path == ".", path == skillFile:
+		case path == ".", path == skillFile:
 		case len(names) == maxFiles:
 			return fs.SkipAll
 		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():

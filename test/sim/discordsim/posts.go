@@ -72,24 +72,24 @@ func readBody(r *http.Request) (b body, ok bool) {
 func (b *body) show(post sim.Post) (sim.Post, bool) {
 	ok := channels.Units(b.Content) <= 2000 && len(b.Nonce) <= 25 && len(b.Embeds) <= 10
 	lines, embedded := []string{visible(b.Content)}, 0
-	add := func(text string, least, most int) string {
+	add := func(text string, most int) string {
 		n := channels.Units(text)
-		ok, embedded = ok && n >= least && n <= most, embedded+n
+		ok, embedded = ok && n >= 1 && n <= most, embedded+n
 		return visible(text)
 	}
 	post.Link, post.Notified = "", nil
 	for _, e := range b.Embeds {
 		if e.Title != "" { // without one, the address is not shown
-			lines, post.Link = append(lines, add(e.Title, 1, 256)), e.URL
+			lines, post.Link = append(lines, add(e.Title, 256)), e.URL
 		}
 		if ok = ok && len(e.Fields) <= 25; e.Description != "" {
-			lines = append(lines, add(e.Description, 1, 4096))
+			lines = append(lines, add(e.Description, 4096))
 		}
 		for _, f := range e.Fields {
-			lines = append(lines, add(f.Name, 1, 256)+": "+add(f.Value, 1, 1024))
+			lines = append(lines, add(f.Name, 256)+": "+add(f.Value, 1024))
 		}
 		if e.Footer != nil {
-			add(e.Footer.Text, 1, 2048)
+			add(e.Footer.Text, 2048)
 			lines = append(lines, e.Footer.Text)
 		}
 	}
@@ -109,18 +109,21 @@ func (b *body) show(post sim.Post) (sim.Post, bool) {
 	post.Text, post.Raw = strings.Join(lines, "\n"), b.raw
 	a := b.Allowed
 	post.Pings = a == nil || a.Parse == nil || len(a.Parse)+len(a.Users)+len(a.Roles) > 0 || a.RepliedUser
-	notify := func(ids []string, tag, kind string) { // it takes both the leave and a mention in the content
-		for _, id := range ids {
-			if ok = ok && strings.Trim(id, "0123456789") == ""; strings.Contains(b.Content, tag+id+">") {
-				post.Notified = append(post.Notified, kind+id)
-			}
-		}
-	}
 	if a != nil {
-		notify(a.Users, "<@", "")
-		notify(a.Roles, "<@&", "role:")
+		post.Notified = append(b.mentioned(a.Users, "<@", ""), b.mentioned(a.Roles, "<@&", "role:")...)
+		ok = ok && strings.Trim(strings.Join(a.Users, "")+strings.Join(a.Roles, ""), "0123456789") == ""
 	}
 	return post, ok && embedded <= 6000 && (strings.TrimSpace(post.Text) != "" || post.File != nil)
+}
+
+// mentioned returns those of the allowed ids that the content mentions, since a ping takes both.
+func (b *body) mentioned(allowed []string, tag, kind string) (ids []string) {
+	for _, id := range allowed {
+		if strings.Contains(b.Content, tag+id+">") {
+			ids = append(ids, kind+id)
+		}
+	}
+	return ids
 }
 
 // attempt returns the failure that a send must meet, or nil. Discord refuses no markup.
