@@ -43,9 +43,9 @@ func (in *Inbox) Receive(ctx context.Context, channel string, messages ...channe
 
 // masked returns m without the secrets that it holds.
 func (in *Inbox) masked(m channels.Message) channels.Message {
-	m.Text, m.Shown, m.Quotes = in.Mask.Mask(m.Text), in.Mask.Mask(m.Shown), slices.Clone(m.Quotes)
+	m.Text, m.Shown, m.Quotes = Mask(in.Mask, m.Text), Mask(in.Mask, m.Shown), slices.Clone(m.Quotes)
 	for i, q := range m.Quotes {
-		m.Quotes[i].From, m.Quotes[i].Text = in.Mask.Mask(q.From), in.Mask.Mask(q.Text)
+		m.Quotes[i].From, m.Quotes[i].Text = in.Mask.Mask(q.From), Mask(in.Mask, q.Text)
 	}
 	return m
 }

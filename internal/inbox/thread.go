@@ -50,7 +50,8 @@ func (q Question) ReadThread(ctx context.Context, g *generation.Generation, from
 		}
 		return standings[id] == approval.Admitted
 	}
-	t, err := gather(from.ThreadReplies(ctx, q.Message, known.Through), known, admitted, g.Mask.Mask)
+	mask := func(text string) string { return Mask(g.Mask, text) }
+	t, err := gather(from.ThreadReplies(ctx, q.Message, known.Through), known, admitted, mask)
 	var unnamed []string
 	for _, r := range t.replies {
 		if r.Sender.Name == "" && !r.Ours {

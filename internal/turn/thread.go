@@ -25,7 +25,7 @@ func (t *turn) pose(ctx context.Context, q inbox.Question) (entry, error) {
 		if rooted = err == nil; !rooted {
 			t.workers.Log.Warn("the thread's first message could not be read", t.fields(zap.Error(err))...)
 		}
-		root.From, root.Text = t.generation.Mask.Mask(root.From), t.generation.Mask.Mask(root.Text)
+		root.From, root.Text = t.generation.Mask.Mask(root.From), inbox.Mask(t.generation.Mask, root.Text)
 		q = q.Under(root)
 	}
 	if hasThreads && q.Message.Addressed {

@@ -16,6 +16,7 @@ import (
 	"gateway/internal/store"
 	"gateway/test/rig"
 	"gateway/test/sim"
+	"gateway/test/sim/modelsim"
 )
 
 // Of these, mate asks, and the owner and second approve.
@@ -169,7 +170,12 @@ func TestALinkIsPrivateWorksOnceAndOutlivesAPreview(t *testing.T) {
 	}
 
 	mark, code := d.Chat.Mark(), d.linkCode(mate)
-	d.Await(mark, "https://gateway.example.com/login?code=")
+	link := d.Await(mark, "https://gateway.example.com/login?code=")
+	d.Say(sim.Message{From: d.Chat.User(mate), Text: "what is this?", Quote: link.Text, QuoteBot: true})
+	asked, err := d.Model.Await(d.Context(), func(r modelsim.Request) bool { return r.Contains("/login?code=") })
+	if d.Must(err); asked.Contains(code) {
+		t.Error("a reply to the link has handed it to the model")
+	}
 	public := []string{"Host", "gateway.example.com", "Content-Type", form}
 	for _, method := range []string{"HEAD", "GET", "GET"} {
 		if preview := d.send(d.Port, method+" /login?code="+code, "", public...).want(200); preview.header.Get("Set-Cookie") != "" {

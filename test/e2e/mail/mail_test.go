@@ -45,4 +45,9 @@ func TestMailIsAnsweredCommandsWaitAndMachinesAreIgnored(t *testing.T) {
 	if result.ReplyTo != "<2@example.com>" || strings.Contains(result.Text, "Regards") || r.File("log") != "ran\n" {
 		t.Errorf("the log holds %q, and the result is\n%s", r.File("log"), result.Raw)
 	}
+
+	provider.Deliver(fromOwner + "Message-ID: <3@example.com>\nSubject: Login\n\n/console\n")
+	if refusal := r.Await(result.Seq, "cannot log you in"); strings.Contains(refusal.Raw, "/login") {
+		t.Errorf("a link was mailed:\n%s", refusal.Raw)
+	}
 }
