@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"errors"
 	"path/filepath"
 	"testing"
@@ -14,7 +13,6 @@ func TestOnlyAKnownMetricsTokenOutlastsTheDatabase(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer db.Close()
 	s := &Server{Store: db}
 	scopes := map[string]store.TokenScope{"seen": store.ScopeMetrics, "unseen": store.ScopeMetrics, "reader": store.ScopeRead}
 	for name, scope := range scopes {
@@ -31,10 +29,11 @@ func TestOnlyAKnownMetricsTokenOutlastsTheDatabase(t *testing.T) {
 			t.Fatalf("%s has the role %d (%v)", name, got, err)
 		}
 	}
-	stuck, cancel := context.WithCancel(t.Context()) // as when the look-up runs out of time
-	cancel()
+	if err := db.Close(); err != nil {
+		t.Fatal(err)
+	}
 	for name, want := range map[string]role{"seen": metricsToken, "unseen": nobody, "reader": nobody} {
-		if got, err := s.scopedRole(stuck, tokenPrefix+name); got != want || errors.Is(err, errCannotCheck) != (want == nobody) {
+		if got, err := s.scopedRole(t.Context(), tokenPrefix+name); got != want || errors.Is(err, errCannotCheck) != (want == nobody) {
 			t.Errorf("%s has the role %d (%v), want %d", name, got, err, want)
 		}
 	}
