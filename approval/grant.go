@@ -14,6 +14,7 @@ type Grant struct {
 	Channel  string    `json:"channel"`
 	Agent    string    `json:"agent"`
 	User     string    `json:"user"`
+	UserName string    `json:"user_name,omitempty"`
 	Tool     string    `json:"tool"`
 	Command  string    `json:"command"`
 	Dir      string    `json:"dir"`
@@ -30,7 +31,7 @@ type Grant struct {
 // GrantFor returns the grant that `Approve for 1 h` gives on r.
 func GrantFor(r *Request, by Person, now time.Time) Grant {
 	g := Grant{
-		Channel: r.Source.Channel, Agent: r.Source.Agent, User: r.Source.From.ID,
+		Channel: r.Source.Channel, Agent: r.Source.Agent, User: r.Source.From.ID, UserName: r.Source.From.Name,
 		Tool: r.Action.Tool, Command: r.Action.Script, Dir: r.Target.Dir, Fence: r.Target.Fence,
 		Approver: by, Created: now, Expires: now.Add(grantLife),
 		Hosts: r.Target.Hosts, Connection: r.Target.Connection,

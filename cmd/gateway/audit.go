@@ -18,16 +18,41 @@ import (
 )
 
 func init() {
-	export := &cobra.Command{
-		Use:     "export",
-		Short:   "Print every entry as a line of JSON, oldest first",
-		Example: "  gateway audit export > audit.jsonl",
-		Args:    argsAsInUse,
-		RunE: withDaemon(func(ctx context.Context, daemon *web.Client, _ []string) error {
-			return daemon.ExportAudit(ctx, os.Stdout)
-		}),
+	addFamily(runningGroup, "audit", "Read and check the record of requests, decisions and runs",
+		auditListCommand(), auditVerifyCommand(), auditExportCommand(), auditPruneCommand())
+}
+
+const (
+	sinceUsage = "only from this `TIME` on: an age like 7d or 12h, a date in UTC, or an RFC 3339 time"
+	untilUsage = "only before this `TIME`; a date is included"
+)
+
+// queryOf returns the values of flags under their names in the API.
+func queryOf(flags map[string]*string) url.Values {
+	query := url.Values{}
+	for name, value := range flags {
+		query.Set(name, *value)
 	}
-	addFamily(runningGroup, "audit", "Read and check the record of requests, decisions and runs", auditListCommand(), auditVerifyCommand(), export, auditPruneCommand())
+	return query
+}
+
+func auditExportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Print the entries as lines of JSON or as CSV, oldest first",
+		Example: "  gateway audit export > audit.jsonl\n" +
+			"  gateway audit export --since 2030-01-01 --until 2030-03-31 --format csv > q1.csv",
+		Args: argsAsInUse,
+	}
+	options := map[string]*string{
+		"since":  cmd.Flags().String("since", "", sinceUsage),
+		"until":  cmd.Flags().String("until", "", untilUsage),
+		"format": cmd.Flags().String("format", "jsonl", "the `FORMAT`: jsonl, which can be verified, or csv, for a spreadsheet"),
+	}
+	cmd.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, _ []string) error {
+		return daemon.ExportAudit(ctx, queryOf(options), os.Stdout)
+	})
+	return cmd
 }
 
 func auditListCommand() *cobra.Command {
@@ -42,16 +67,13 @@ func auditListCommand() *cobra.Command {
 		"channel":    flags.String("channel", "", "only this `CHANNEL`"),
 		"actor":      flags.String("actor", "", "only what this user `ID` did; control stands for the token"),
 		"request_id": flags.String("request", "", "only the request with this `ID`"),
-		"since":      flags.String("since", "", "only from this `TIME` on: an age like 7d or 12h, or a date"),
+		"since":      flags.String("since", "", sinceUsage),
+		"until":      flags.String("until", "", untilUsage),
 		"before":     flags.String("before", "", "only below this `SEQ`"),
 		"limit":      flags.StringP("limit", "n", "50", "at most `N` entries, up to 1000"),
 	}
 	return listing(cmd, func(daemon *web.Client, ctx context.Context) ([]store.AuditEntry, error) {
-		query := url.Values{}
-		for name, value := range filters {
-			query.Set(name, *value)
-		}
-		entries, err := daemon.Audit(ctx, query)
+		entries, err := daemon.Audit(ctx, queryOf(filters))
 		slices.Reverse(entries)
 		return entries, err
 	}, printAudit)
@@ -72,17 +94,21 @@ func printAudit(w io.Writer, entries []store.AuditEntry) {
 
 func auditVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "verify",
+		Use:   "verify [FILE]",
 		Short: "Check that no entry was edited, removed or moved",
-		Long: `Recompute the hash chain. It names the first entry that does not hold, and
-exits with 1. Someone who can write the database could rebuild the whole chain,
-so also compare the head with an "audit head" line in the daemon's log.`,
-		Example: "  gateway audit verify",
-		Args:    argsAsInUse,
+		Long: `Recompute the hash chain of the running gateway, or of a JSONL export, which
+needs no gateway and no config. FILE may be - for standard input. It names the
+first entry that does not hold, and exits with 1.
+
+Someone who can write the database or the file could rebuild the whole chain, or
+cut a file short, so also compare the head with an "audit head" line in the
+daemon's log.`,
+		Example: "  gateway audit verify\n  gateway audit verify audit.jsonl",
+		Args:    cobra.MaximumNArgs(1),
 	}
 	output := withOutput(cmd, printVerified)
-	cmd.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, _ []string) error {
-		v, err := daemon.VerifyAudit(ctx)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		v, err := verifyAudit(cmd.Context(), args)
 		if err != nil {
 			return err
 		}
@@ -90,8 +116,31 @@ so also compare the head with an "audit head" line in the daemon's log.`,
 			return errors.New(v.Problem)
 		}
 		return err
-	})
+	}
 	return cmd
+}
+
+// verifyAudit checks the file that args name, or else the daemon's log.
+func verifyAudit(ctx context.Context, args []string) (v web.Verification, err error) {
+	if len(args) == 0 {
+		daemon, err := connect()
+		if err != nil {
+			return v, err
+		}
+		return daemon.VerifyAudit(ctx)
+	}
+	file := os.Stdin
+	if args[0] != "-" {
+		if file, err = os.Open(args[0]); err != nil {
+			return v, err
+		}
+	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })() // so that Ctrl-C ends a long check
+	if v, err = web.VerifyExport(file); err != nil {
+		err = fmt.Errorf("%s: %w", file.Name(), err)
+	}
+	return v, err
 }
 
 func printVerified(w io.Writer, v web.Verification) {
@@ -100,6 +149,12 @@ func printVerified(w io.Writer, v web.Verification) {
 		fmt.Fprintln(w, "The audit log is empty.")
 	case v.OK:
 		fmt.Fprintf(w, "The chain holds from entry %d to %d. Its head is %s.\n", v.PrunedSeq+1, v.HeadSeq, v.HeadHash)
+	}
+	switch {
+	case v.OK && v.UncheckedSeq != 0:
+		fmt.Fprintf(w, "Entry %d is not checked, since the file lacks the hash of the entry before it.\n", v.UncheckedSeq)
+	case v.OK && v.PrunedSeq != 0:
+		fmt.Fprintf(w, "It follows entry %d, whose hash is %s.\n", v.PrunedSeq, inert(v.PrunedHash))
 	}
 }
 

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"encoding/json"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -30,14 +32,33 @@ type Record struct {
 	Hosts       []string `json:"hosts,omitempty"` // on its card
 	Reached     []string `json:"reached,omitempty"`
 	Refused     []string `json:"refused,omitempty"`
+	// The chain is kept for good, so it holds no question's text, nor the reason that the model gave.
+	QuestionDigest string `json:"question_sha256,omitempty"`
+}
+
+// subjectOnRecord is the request's subject without the model's reason, which is among a tool's arguments.
+func subjectOnRecord(r *approval.Request) string {
+	if r.Kind != approval.ToolCall || r.Action.Reason == "" {
+		return r.Subject()
+	}
+	var arguments map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(r.Action.Arguments), &arguments) // the reason was read from them
+	delete(arguments, "reason")
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(arguments) // they were JSON a moment ago
+	bare := *r
+	bare.Action.Arguments = strings.TrimSpace(text.String())
+	return bare.Subject()
 }
 
 // record notes what has just happened to r, in the audit chain and in the log.
 func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) error {
 	detail := Record{
 		Requester: r.Source.From.String(), Where: r.Source.Where(), Agent: r.Source.Agent,
-		Tool: r.Action.Tool, Command: r.Subject(), Dir: r.Target.Dir, Confinement: r.Target.Confinement,
-		Why: r.Why, Reason: r.Reason, Hosts: r.Target.Hosts,
+		Tool: r.Action.Tool, Command: subjectOnRecord(r), Dir: r.Target.Dir, Confinement: r.Target.Confinement,
+		Why: r.Why, Reason: r.Reason, Hosts: r.Target.Hosts, QuestionDigest: store.QuestionDigest(r.Source.Question),
 	}
 	for _, by := range r.Approvals {
 		detail.ApprovedBy, detail.Override = append(detail.ApprovedBy, by.String()), by.Override
@@ -61,5 +82,6 @@ func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) e
 		fields = append(fields, zap.String("ending", detail.Ending))
 	}
 	tx.After(func() { b.log.Info("request "+kind, fields...) })
-	return tx.Audit(store.AuditEntry{Kind: kind, Channel: r.Source.Channel, Actor: actor, Request: r.ID}, detail)
+	entry := store.AuditEntry{Kind: kind, Channel: r.Source.Channel, Actor: actor, Request: r.ID, Question: r.Source.Question}
+	return tx.Audit(entry, detail)
 }

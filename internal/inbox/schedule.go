@@ -29,11 +29,22 @@ func (in *Inbox) RunSchedule(ctx context.Context, s config.Schedule) {
 	}
 }
 
+// dueNote names the note that says when a schedule is due. The cron line is
+// part of the name, so that an edit is not taken for downtime.
+func dueNote(s config.Schedule) (scope, name string) { return "schedule", s.Name + " " + s.Cron }
+
+// NextFiring returns when a schedule fires next, or zero if it never does.
+func NextFiring(read store.Reader, s config.Schedule, now time.Time) (time.Time, error) {
+	note, err := read.Note(dueNote(s))
+	if due, unset := time.Parse(time.RFC3339, note); unset == nil {
+		return due, nil
+	}
+	return s.Next(now), err
+}
+
 // fireIfDue returns when the schedule is due next.
 func (in *Inbox) fireIfDue(ctx context.Context, s config.Schedule, now time.Time) (time.Time, error) {
-	// The cron line is part of the name, so that an edit is not taken for downtime.
-	const scope = "schedule"
-	name := s.Name + " " + s.Cron
+	scope, name := dueNote(s)
 	note, err := in.Store.Read(ctx).Note(scope, name)
 	if err != nil {
 		return now, err

@@ -5,7 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"iter"
+	"math"
 	"strconv"
 	"time"
 )
@@ -23,12 +23,27 @@ type AuditEntry struct {
 	Request string          `json:"request_id"`
 	Detail  json.RawMessage `json:"detail"`
 	Hash    string          `json:"hash"`
+	// Question is what the person asked. The chain holds only its [QuestionDigest], in
+	// Detail as question_sha256, so that the text can go when its conversation does.
+	Question string `json:"question,omitempty"`
 }
 
-const auditColumns = `seq, at, kind, channel, actor, request_id, detail, hash`
+// QuestionDigest returns the hex SHA-256 of a question, or "" if there is none.
+func QuestionDigest(question string) string {
+	if question == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(storable(question)))
+	return hex.EncodeToString(sum[:])
+}
+
+const (
+	auditColumns = `seq, at, kind, channel, actor, request_id, detail, hash`
+	selectAudit  = `SELECT ` + auditColumns + `, coalesce(question, '') FROM audit LEFT JOIN audit_questions ON entry = seq`
+)
 
 func (e *AuditEntry) columns() []any {
-	return []any{&e.Seq, fromMillis{&e.At}, &e.Kind, &e.Channel, &e.Actor, &e.Request, (*[]byte)(&e.Detail), &e.Hash}
+	return []any{&e.Seq, fromMillis{&e.At}, &e.Kind, &e.Channel, &e.Actor, &e.Request, (*[]byte)(&e.Detail), &e.Hash, &e.Question}
 }
 
 // digest chains e to the entry before it. Each field is preceded by its length and a colon.
@@ -88,6 +103,9 @@ func (tx *Tx) insertAudit() error {
 		seq, hash = e.Seq, e.digest(hash)
 		err := tx.exec(`INSERT INTO audit (`+auditColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
 			seq, e.At.UnixMilli(), e.Kind, e.Channel, e.Actor, e.Request, string(e.Detail), hash)
+		if err == nil && e.Question != "" {
+			err = tx.exec(`INSERT INTO audit_questions (entry, kept_at, question) VALUES ($1, $2, $3)`, seq, e.At.UnixMilli(), e.Question)
+		}
 		if err != nil {
 			return err
 		}
@@ -95,16 +113,27 @@ func (tx *Tx) insertAudit() error {
 	return tx.exec(`UPDATE audit_ends SET head_seq = $1, head_hash = $2`, seq, hash)
 }
 
+// Period is a span of time that includes Since and not Until. An end that is zero is open.
+type Period struct{ Since, Until time.Time }
+
+// millis returns both ends as the store writes times.
+func (p Period) millis() (since, until int64) {
+	if p.Until.IsZero() {
+		return p.Since.UnixMilli(), math.MaxInt64
+	}
+	return p.Since.UnixMilli(), p.Until.UnixMilli()
+}
+
 // AuditFilter selects entries. Its zero fields match anything.
 type AuditFilter struct {
 	Kind, Channel, Actor, Request string
-	Since                         time.Time
-	Before                        int64 // a Seq
+	Period
+	Before int64 // a Seq
 }
 
 // AuditList returns up to limit of the entries that match, newest first.
 func (r Reader) AuditList(f AuditFilter, limit int) ([]AuditEntry, error) {
-	query, args := `SELECT `+auditColumns+` FROM audit WHERE TRUE`, []any{limit}
+	query, args := selectAudit+` WHERE TRUE`, []any{limit}
 	and := func(wanted bool, test string, arg any) {
 		if wanted {
 			args = append(args, arg)
@@ -115,81 +144,35 @@ func (r Reader) AuditList(f AuditFilter, limit int) ([]AuditEntry, error) {
 	and(f.Channel != "", "channel =", f.Channel)
 	and(f.Actor != "", "actor =", f.Actor)
 	and(f.Request != "", "request_id =", f.Request)
-	and(!f.Since.IsZero(), "at >=", f.Since.UnixMilli())
+	// Adding 0 keeps the index on at out of it, whose rows would all have to be sorted.
+	and(!f.Since.IsZero(), "at + 0 >=", f.Since.UnixMilli())
+	and(!f.Until.IsZero(), "at + 0 <", f.Until.UnixMilli())
 	and(f.Before != 0, "seq <", f.Before)
 	return all(r, (*AuditEntry).columns, query+` ORDER BY seq DESC LIMIT $1`, args...)
-}
-
-// AuditEntries streams the whole chain, oldest first. It reads in pages, so
-// that a slow consumer holds no connection.
-func (r Reader) AuditEntries() iter.Seq2[AuditEntry, error] {
-	return func(yield func(AuditEntry, error) bool) {
-		for after := int64(0); ; {
-			page, err := all(r, (*AuditEntry).columns, `SELECT `+auditColumns+` FROM audit WHERE seq > $1 ORDER BY seq LIMIT 500`, after)
-			if err != nil {
-				yield(AuditEntry{}, err)
-			}
-			if len(page) == 0 {
-				return
-			}
-			for _, e := range page {
-				if !yield(e, nil) {
-					return
-				}
-			}
-			after = page[len(page)-1].Seq
-		}
-	}
-}
-
-// BrokenChainError names the first audit entry that does not hold.
-type BrokenChainError struct {
-	Seq     int64
-	Problem string
-}
-
-func (e *BrokenChainError) Error() string { return fmt.Sprintf("audit entry %d %s", e.Seq, e.Problem) }
-
-// VerifyAudit recomputes the chain as it stood when called, and returns its
-// ends. A chain that does not hold gives a [*BrokenChainError].
-func (r Reader) VerifyAudit() (AuditEnds, error) {
-	ends, err := r.AuditEnds()
-	if err != nil {
-		return ends, err
-	}
-	seq, hash := ends.PrunedSeq, ends.PrunedHash
-	for e, err := range r.AuditEntries() {
-		switch {
-		case err != nil:
-			return ends, err
-		case e.Seq != seq+1:
-			return ends, &BrokenChainError{seq + 1, "is missing"}
-		case e.Hash != e.digest(hash):
-			return ends, &BrokenChainError{e.Seq, "was edited or moved"}
-		case e.Seq == ends.HeadSeq && e.Hash != ends.HeadHash:
-			return ends, &BrokenChainError{e.Seq, "is not the recorded head"}
-		}
-		seq, hash = e.Seq, e.Hash
-	}
-	if seq < ends.HeadSeq {
-		return ends, &BrokenChainError{seq + 1, "is missing"}
-	}
-	return ends, nil
 }
 
 // PruneAudit removes the oldest entries, up to the first that was made at or
 // after the given time, and returns how many. What remains still verifies.
 func (tx *Tx) PruneAudit(before time.Time) (int64, error) {
+	if err := tx.serialise(wordsLock); err != nil {
+		return 0, err
+	}
 	ends, err := one(tx.Reader, (*AuditEnds).columns, selectAuditEnds+tx.forUpdate)
 	if err != nil {
 		return 0, err
 	}
-	last, err := value[int64](tx.Reader, `SELECT coalesce((SELECT seq - 1 FROM audit WHERE at >= $1 ORDER BY seq LIMIT 1), $2)`, before.UnixMilli(), ends.HeadSeq)
+	last, err := value[int64](tx.Reader, `SELECT coalesce((SELECT seq - 1 FROM audit WHERE at + 0 >= $1 ORDER BY seq LIMIT 1), $2)`, before.UnixMilli(), ends.HeadSeq)
 	if err != nil || last <= ends.PrunedSeq {
 		return 0, err
 	}
-	if err := tx.exec(`UPDATE audit_ends SET pruned_seq = $1, pruned_hash = (SELECT hash FROM audit WHERE seq = $1)`, last); err != nil {
-		return 0, err
+	for _, statement := range []string{
+		`UPDATE audit_ends SET pruned_seq = $1, pruned_hash = (SELECT hash FROM audit WHERE seq = $1)`,
+		`DELETE FROM audit_questions WHERE entry <= $1`,
+		`DELETE FROM audit_words WHERE rowid <= $1`,
+	} {
+		if err := tx.exec(statement, last); err != nil {
+			return 0, err
+		}
 	}
 	return tx.change(`DELETE FROM audit WHERE seq <= $1`, last)
 }

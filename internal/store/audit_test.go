@@ -13,7 +13,7 @@ func TestWritersAtOnceMakeOneChain(t *testing.T) {
 			return replicas[i%2].Write(f.ctx, func(tx *Tx) error { return tx.Audit(AuditEntry{Kind: []string{"a", "b"}[i%2]}, i) })
 		})
 		same(t, "head", got(f.VerifyAudit()).HeadSeq, 60)
-		same(t, "listed", len(got(f.AuditList(AuditFilter{Kind: "a", Since: time.Unix(1, 0), Before: 61}, 100))), 30)
+		same(t, "listed", len(got(f.AuditList(AuditFilter{Kind: "a", Period: Period{Since: time.Unix(1, 0)}, Before: 61}, 100))), 30)
 	})
 }
 

@@ -60,12 +60,12 @@ func BenchmarkTurnWithCommand(b *testing.B) {
 
 		r := approval.Request{State: approval.Started, Turn: t.ID, Created: now, Why: text}
 		f.do(func(tx *Tx) error {
-			return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.Append(t.ID, 0, text), tx.AddRequest(&r), tx.Audit(AuditEntry{Request: r.ID}, text))
+			return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.Append(t.ID, 0, text), tx.AddRequest(&r), tx.Audit(AuditEntry{Request: r.ID, Question: text}, text))
 		})
 		f.do(func(tx *Tx) error {
 			r := got(tx.LockRequest(r.ID))
 			r.State, r.Result = approval.Finished, &approval.Result{Output: "42"}
-			return errors.Join(tx.SaveTurn(&t, Tokens{}), tx.Append(t.ID, 1, text), tx.SaveRequest(&r, approval.Started), tx.Audit(AuditEntry{Request: r.ID}, text))
+			return errors.Join(tx.SaveTurn(&t, Tokens{}), tx.Append(t.ID, 1, text), tx.SaveRequest(&r, approval.Started), tx.Audit(AuditEntry{Request: r.ID, Question: text}, text))
 		})
 		t.State = Done
 		f.do(func(tx *Tx) error {

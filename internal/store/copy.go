@@ -10,7 +10,7 @@ import (
 var tables = []struct{ name, serial string }{
 	{"conversations", "id"}, {"inbox", "id"}, {"requests", "seq"}, {"outbox", "id"}, {"console_messages", "id"},
 	{"transcripts", ""}, {"file_parts", ""}, {"grants", ""}, {"pairings", ""}, {"audit", ""}, {"audit_ends", ""}, {"notes", ""},
-	{"tokens", ""},
+	{"tokens", ""}, {"audit_questions", ""},
 }
 
 // ErrNotEmpty reports that a store already holds something.
@@ -43,7 +43,7 @@ func (s *Store) copyFrom(ctx context.Context, other *Store) error {
 					return fmt.Errorf("copying %s: %w", table.name, err)
 				}
 			}
-			if err := errors.Join(tx.adoptFiles(other.files), tx.skipIDs(from)); err != nil {
+			if err := errors.Join(tx.adoptFiles(other.files), tx.skipIDs(from), tx.exec(`DELETE FROM audit_words`)); err != nil {
 				return err
 			}
 			return ctx.Err()

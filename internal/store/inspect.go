@@ -40,7 +40,9 @@ func inspectSQLite(ctx context.Context, path string, options url.Values, check s
 	}
 	defer pool.Close()
 	var verdict string
-	if err := pool.QueryRowContext(ctx, `PRAGMA `+check+`(1)`).Scan(&verdict); err != nil {
+	if err := pool.QueryRowContext(ctx, `PRAGMA `+check+`(1)`).Scan(&verdict); Damaged(err) {
+		return Inspection{}, fmt.Errorf("%w: %w", ErrBroken, err)
+	} else if err != nil {
 		return Inspection{}, fmt.Errorf("it cannot be read: %w", err)
 	} else if verdict != "ok" {
 		return Inspection{}, fmt.Errorf("%w: %q", ErrBroken, verdict)

@@ -12,3 +12,14 @@ func (tx *Tx) SetNote(scope, name, value string) error {
 	}
 	return tx.exec(`INSERT INTO notes (scope, name, value) VALUES ($1, $2, $3) ON CONFLICT (scope, name) DO UPDATE SET value = $3`, scope, indexable(name), value)
 }
+
+// ChangeNote is [Tx.SetNote], and reports whether the value is new. Of replicas that set the same one, only one is told so.
+func (tx *Tx) ChangeNote(scope, name, value string) (changed bool, err error) {
+	if err := tx.serialise("note " + scope + " " + name); err != nil {
+		return false, err
+	}
+	if was, err := tx.Note(scope, name); err != nil || was == value {
+		return false, err
+	}
+	return true, tx.SetNote(scope, name, value)
+}

@@ -11,8 +11,8 @@ import (
 // must outlive that, however short the retention.
 const redeliveryWindow = 8 * 24 * time.Hour
 
-// Prune removes the conversations, turns and settled requests that are older
-// than retention. It works in small transactions, so that turns go on meanwhile.
+// Prune removes the conversations, turns, settled requests and audited questions that are
+// older than retention. It works in small transactions, so that turns go on meanwhile.
 func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duration) error {
 	old := now.Add(-retention).UnixMilli()
 	if err := s.blankTurns(ctx, old); err != nil {
@@ -29,6 +29,7 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duratio
 			AND NOT EXISTS (SELECT 1 FROM inbox WHERE inbox.id = turn_id AND inbox.state <> 'done')`, old},
 		{`DELETE FROM conversations WHERE active_at < $1 AND id IN (SELECT id FROM conversations c WHERE active_at < $1
 			AND NOT EXISTS (SELECT 1 FROM inbox WHERE conversation_id = c.id AND state <> 'done') LIMIT 500)`, old},
+		{`DELETE FROM audit_questions WHERE entry IN (SELECT entry FROM audit_questions ORDER BY entry LIMIT 500) AND kept_at < $1`, old},
 		{`DELETE FROM console_messages WHERE created_at < $1`, old},
 		{`DELETE FROM outbox WHERE created_at < $1`, now.Add(-max(retention, redeliveryWindow)).UnixMilli()},
 	} {

@@ -36,6 +36,8 @@ type dialect struct {
 	leased    string // a further condition: the owner in $1 has its lease
 
 	hasTable string // takes its name
+	// findWords gives the newest $4 rows of audit_words from $2 to $3 that have all the words in $1.
+	findWords string
 	// These take a table and its generated column, and setLastID the id.
 	lastID, setLastID string
 }

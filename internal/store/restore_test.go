@@ -54,6 +54,9 @@ func (f *fixture) restart() *fixture {
 func TestACopyLeavesOutNoTable(t *testing.T) {
 	f := kinds["sqlite"](t).open(t)
 	copied := []string{versionTable, "leases", "receipts", "sqlite_sequence"}
+	for _, part := range []string{"", "_config", "_data", "_docsize", "_idx"} {
+		copied = append(copied, "audit_words"+part) // which is made again from the log
+	}
 	for _, table := range tables {
 		copied = append(copied, table.name)
 	}

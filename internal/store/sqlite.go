@@ -85,7 +85,7 @@ func openSQLite(ctx context.Context, path string, options url.Values) (*Store, e
 	}
 	pool.SetMaxOpenConns(maxReaders + 1)
 	pool.SetMaxIdleConns(maxReaders + 1)
-	if err := migrate(ctx, pool, goose.DialectSQLite3, "INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB"); err != nil {
+	if err := migrate(ctx, pool, goose.DialectSQLite3); err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
 	conn, err := pool.Conn(ctx)

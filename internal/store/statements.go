@@ -10,8 +10,9 @@ import (
 )
 
 var sqliteDialect = dialect{
-	hasTable: `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1)`,
-	lastID:   `SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = $1 AND $2 <> ''`,
+	hasTable:  `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1)`,
+	findWords: `SELECT rowid FROM audit_words WHERE audit_words MATCH $1 AND rowid BETWEEN $2 AND $3 ORDER BY rowid DESC LIMIT $4`,
+	lastID:    `SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = $1 AND $2 <> ''`,
 	setLastID: `REPLACE INTO sqlite_sequence (rowid, name, seq)
 		SELECT (SELECT rowid FROM sqlite_sequence WHERE name = $1), $1, $3 WHERE $2 <> ''`,
 }

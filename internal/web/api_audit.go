@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"gateway/approval"
+	"gateway/channels"
+	"gateway/config"
 	"gateway/internal/broker"
 	"gateway/internal/store"
 )
@@ -43,10 +45,28 @@ func auditFilter(query url.Values) (f store.AuditFilter, err error) {
 	if f.Before, err = strconv.ParseInt(cmp.Or(get("before"), "0"), 10, 64); err != nil {
 		return f, failure(http.StatusBadRequest, "before must be the seq of an entry")
 	}
-	if get("since") != "" {
-		f.Since, err = parseMoment("since", get("since"), time.Now())
-	}
+	f.Period, err = auditPeriod(query)
 	return f, err
+}
+
+// auditPeriod reads since and until. Where until is a date, that day is included.
+func auditPeriod(query url.Values) (p store.Period, err error) {
+	since, until, now := strings.TrimSpace(query.Get("since")), strings.TrimSpace(query.Get("until")), time.Now()
+	if since != "" {
+		p.Since, err = parseMoment("since", since, now)
+	}
+	if err != nil || until == "" {
+		return p, err
+	}
+	if day, notADate := time.Parse(time.DateOnly, until); notADate == nil {
+		p.Until = day.AddDate(0, 0, 1)
+	} else if p.Until, err = parseMoment("until", until, now); err != nil {
+		return p, err
+	}
+	if !p.Since.Before(p.Until) {
+		err = failure(http.StatusBadRequest, "since (%s) must be earlier than until (%s)", since, until)
+	}
+	return p, err
 }
 
 // parseMoment reads a time, a date in UTC, or how long ago something was.
@@ -73,28 +93,41 @@ type Verification struct {
 	store.AuditEnds
 	BrokenSeq int64  `json:"broken_seq,omitempty"`
 	Problem   string `json:"problem,omitempty"`
+	// UncheckedSeq is an export's first entry, if the export lacks the hash before it.
+	UncheckedSeq int64 `json:"unchecked_seq,omitempty"`
 }
 
 func (a api) auditVerify(r *http.Request) (any, error) {
-	ends, err := a.Store.Read(r.Context()).VerifyAudit()
+	return verdict(a.Store.Read(r.Context()).VerifyAudit())
+}
+
+// VerifyExport checks what [Client.ExportAudit] wrote as JSON lines. It needs no daemon.
+func VerifyExport(file io.Reader) (Verification, error) {
+	ends, unchecked, err := store.VerifyExport(file)
+	v, err := verdict(ends, err)
+	v.UncheckedSeq = unchecked
+	return v, err
+}
+
+func verdict(ends store.AuditEnds, err error) (Verification, error) {
 	if broken, ok := errors.AsType[*store.BrokenChainError](err); ok {
-		return Verification{AuditEnds: ends, BrokenSeq: broken.Seq, Problem: broken.Error()}, nil
+		return Verification{AuditEnds: ends, BrokenSeq: broken.Seq, Problem: err.Error()}, nil
 	}
 	return Verification{OK: true, AuditEnds: ends}, err
 }
 
 func (a api) auditExport(w http.ResponseWriter, r *http.Request) error {
-	return a.download(w, r, "audit.jsonl", "application/x-ndjson", func(body io.Writer) error {
-		lines := json.NewEncoder(body)
-		for entry, err := range a.Store.Read(r.Context()).AuditEntries() {
-			if err == nil {
-				err = lines.Encode(&entry)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+	period, err := auditPeriod(r.URL.Query())
+	if err != nil {
+		return err
+	}
+	name := strings.ToLower(cmp.Or(r.URL.Query().Get("format"), "jsonl"))
+	format, ok := auditFormats[name]
+	if !ok {
+		return failure(http.StatusBadRequest, "format must be jsonl or csv; got %.50q", name)
+	}
+	return a.download(w, r, "audit."+name, format.contentType, func(body io.Writer) error {
+		return format.write(body, a.Store.Read(r.Context()).ExportAudit(period))
 	})
 }
 
@@ -136,6 +169,7 @@ func Gist(e store.AuditEntry) string {
 		User, Name, Error string
 		Owner             bool
 		Removed           int64
+		Changes           []config.Change
 	}
 	if json.Unmarshal(e.Detail, &d) != nil {
 		return string(e.Detail)
@@ -153,10 +187,16 @@ func Gist(e store.AuditEntry) string {
 		return Pairing{User: d.User, Name: d.Name}.Who()
 	case e.Kind == "reload" && d.Error != "":
 		return "failed: " + d.Error
+	case e.Kind == "reload" && len(d.Changes) > 0:
+		return "applied: " + channels.Cut(describeChanges(d.Changes, "; "), 300)
 	case e.Kind == "reload":
 		return "applied"
 	case e.Kind == "pruned":
 		return fmt.Sprintf("entries removed: %d", d.Removed)
 	}
-	return string(e.Detail)
+	var parts []string
+	for _, field := range detailFields(e.Detail) {
+		parts = append(parts, field.Label+" "+field.Value)
+	}
+	return strings.Join(parts, ", ")
 }

@@ -157,9 +157,9 @@ func (c *Client) PruneAudit(ctx context.Context, before string) (Pruned, error) 
 	return call[Pruned](ctx, c, longTimeout, http.MethodPost, "/api/audit/prune", pruneOrder{before})
 }
 
-// ExportAudit writes the audit chain as JSON lines, oldest first.
-func (c *Client) ExportAudit(ctx context.Context, w io.Writer) error {
-	return c.exchange(ctx, longTimeout, http.MethodGet, "/api/audit/export", nil, copyTo(w))
+// ExportAudit writes the audit chain, oldest first. The query may have since, until and format.
+func (c *Client) ExportAudit(ctx context.Context, query url.Values, w io.Writer) error {
+	return c.exchange(ctx, longTimeout, http.MethodGet, "/api/audit/export?"+query.Encode(), nil, copyTo(w))
 }
 
 // Backup writes a copy of the database. After an error, what was written is incomplete.

@@ -2,74 +2,147 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	. "maragu.dev/gomponents"
 	. "maragu.dev/gomponents/html"
 
+	"gateway/approval"
 	"gateway/channels"
+	"gateway/config"
+	"gateway/internal/broker"
 	"gateway/internal/store"
 )
 
-var auditKinds = []string{
-	"requested", "voted", "approved", "denied", "timed_out", "cancelled", "started", "finished", "unknown",
-	"fetched", "granted", "revoked", "paired", "unpaired", "reload", "pruned", "restored",
+// auditPage is the rows that match a query.
+type auditPage struct {
+	query, older url.Values // older is the query of the next page, or nil
+	rows         []store.AuditRow
+	whole        bool // it is of the whole log, and not one person's part
+	behind       bool // the search could not look at the newest entries
 }
 
-// auditView shows the entries that match query. older is the query of the next page, or nil.
-func auditView(query url.Values, entries []store.AuditEntry, older url.Values) view {
-	filter := func(label, name, example string) Node {
-		return Label(Text(label+" "), Input(Name(name), Value(query.Get(name)), Placeholder(example), AutoCapitalize("off")))
+func auditView(p auditPage) view {
+	field := func(label, name string, input ...Node) Node {
+		return Label(Text(label+" "), Input(Name(name), Value(p.query.Get(name)), Group(input)))
+	}
+	export := func(format, label string) Node {
+		return A(Class("button"), Attr("download"), Text(label), Title("Every entry between the dates, whatever the search"),
+			Href(address("/api/audit/export?format=%s&since=%s&until=%s", format, p.query.Get("since"), p.query.Get("until"))))
 	}
 	return view{"audit", "Audit", Group{
 		Div(Class("heading"),
 			H1(Text("Audit")),
-			Button(ID("verify"), Text("Verify")),
-			A(Class("button"), Href("/api/audit/export"), Attr("download"), Text("Export")),
+			If(p.whole, Group{Button(ID("verify"), Text("Verify")), export("jsonl", "Export JSONL"), export("csv", "CSV")}),
 		),
 		Form(Class("filters"), Action("/audit"), Role("search"),
-			Label(Text("Kind "), Select(Name("kind"),
-				Option(Value(""), Text("any")),
-				Map(auditKinds, func(kind string) Node { return Option(If(kind == query.Get("kind"), Selected()), Text(kind)) }),
-			)),
-			filter("Channel", "channel", "any"),
-			filter("Actor", "actor", "user id"),
-			filter("Request", "request_id", "apr-…"),
-			filter("Since", "since", "12h, 7d, a date"),
-			Button(Class("primary"), Text("Filter")),
+			field("Search", "q", Type("search"), Placeholder("Whole words: a name, a command, denied, apr-…"), AutoCapitalize("off")),
+			field("From (UTC)", "since", Type("date")),
+			field("To (UTC)", "until", Type("date")),
+			Button(Class("primary"), Text("Search")),
 		),
+		If(p.behind, P(Class("notice warn"), Text("The log is still being indexed, so the newest entries are missing here. Try again in a minute."))),
 		Section(ID("entries"), Class("panel rows"), Aria("label", "Entries"),
-			Map(entries, auditRow),
-			If(len(entries) == 0, hint(Text("No entry matches."))),
-			If(older != nil, more("older", "/audit?"+older.Encode(), "Older")),
+			Map(p.rows, auditRow),
+			If(len(p.rows) == 0 && p.older == nil, hint(Text("Nothing matches."))),
+			If(p.older != nil, more("older", "/audit?"+p.older.Encode(), "Older")),
 		),
 	}}
 }
 
-func auditRow(e store.AuditEntry) Node {
-	tone := ""
-	switch e.Kind {
-	case "approved", "granted", "paired":
-		tone = "good"
-	case "denied":
-		tone = "bad"
-	case "requested", "voted":
-		tone = "busy"
-	case "unknown":
-		tone = "warn"
+func auditRow(entries store.AuditRow) Node {
+	last := entries.Last()
+	var r broker.Record
+	_ = json.Unmarshal(last.Detail, &r) // an entry of another kind leaves it empty
+	headline, who := Gist(last), actorOf(last)
+	if r.Requester != "" {
+		headline, who = cmp.Or(r.Command, headline), whoDecided(r)
 	}
-	aside := Group{If(e.Actor != "", visible(e.Actor+" · ")), If(e.Channel != "", Text(e.Channel+" · ")), moment(e.At)}
-	return row(fmt.Sprint("entry-", e.Seq), pill(tone, e.Kind), channels.Visible(channels.Cut(Gist(e), 200)), aside,
-		factList(detailFields(e.Detail)),
-		hint(
-			Textf("Entry %d", e.Seq),
-			If(e.Request != "", Group{Text(" of "), A(Href(address("/approve/%s", e.Request)), Text(e.Request))}),
-			Text(", with the hash "), code(e.Hash),
-		),
+	headline = strings.ReplaceAll(channels.Visible(channels.Cut(headline, 200)), "\n", " ↵ ")
+	aside := Group{If(who != "", visible(who+" · ")), If(last.Channel != "", Text(last.Channel+" · ")), moment(last.At)}
+
+	fields := slices.DeleteFunc(detailFields(last.Detail), func(f channels.Field) bool { return f.Label == "question sha256" })
+	if r.QuestionDigest != "" {
+		question := cmp.Or(channels.Visible(last.Question), "No longer kept. Its SHA-256 is "+r.QuestionDigest+".")
+		fields = slices.Insert(fields, 0, channels.Field{Label: "question", Value: question})
+	}
+	return row(fmt.Sprint("entry-", last.Seq), auditOutcome(entries, r), headline, aside,
+		factList(fields),
+		Ol(Class("steps"), Map(entries, func(e store.AuditEntry) Node {
+			return Li(moment(e.At), Span(Text(strings.ReplaceAll(e.Kind, "_", " ")), If(e.Actor != "", visible(" · "+actorOf(e)))),
+				Span(Title(e.Hash), Textf("entry %d", e.Seq)))
+		})),
+		If(last.Request != "", hint(A(Href(address("/approve/%s", last.Request)), Text(last.Request)))),
 	)
+}
+
+// whoDecided says who asked, and who answered.
+func whoDecided(r broker.Record) string {
+	switch {
+	case r.DeniedBy != "":
+		return r.Requester + " · denied by " + r.DeniedBy
+	case len(r.ApprovedBy) > 0:
+		return r.Requester + " · approved by " + strings.Join(r.ApprovedBy, ", ")
+	}
+	return r.Requester
+}
+
+// actorOf returns who made an entry, by name if the entry has that.
+func actorOf(e store.AuditEntry) string {
+	if e.Actor == string(approval.ViaControl) {
+		return "the operator"
+	}
+	var d struct {
+		broker.Record
+		User, Name string
+		UserName   string          `json:"user_name"` // a grant's
+		Approver   approval.Person // likewise
+	}
+	_ = json.Unmarshal(e.Detail, &d) // what does not fit names nobody
+	user := approval.Person{ID: d.User, Name: cmp.Or(d.Name, d.UserName)}
+	for _, name := range append([]string{d.Requester, d.DeniedBy, d.Approver.String(), user.String()}, d.ApprovedBy...) {
+		if strings.HasSuffix(name, " ("+e.Actor+")") {
+			return name
+		}
+	}
+	return e.Actor
+}
+
+// auditOutcome says how a row stands. r is its last entry's detail.
+func auditOutcome(entries store.AuditRow, r broker.Record) Node {
+	kind := entries.Last().Kind
+	for _, e := range entries {
+		if e.Kind != "stopped" { // that is of the task which the request began
+			kind = e.Kind
+		}
+	}
+	code, exited := strings.CutPrefix(r.Ending, "exit code ")
+	switch {
+	case kind == "finished" && exited && code == "0":
+		return pill("good", "exit 0")
+	case kind == "finished" && exited:
+		return pill("warn", "exit "+code)
+	case kind == "finished" && r.Ending == "done":
+		return pill("good", "done")
+	case kind == "finished":
+		return pill("warn", channels.Visible(channels.Cut(cmp.Or(r.Ending, kind), 24)))
+	case kind == "requested", kind == "voted":
+		return pill("busy", "waiting")
+	case kind == "started":
+		return pill("busy", "running")
+	case kind == "unknown":
+		return pill("warn", "outcome unknown")
+	case kind == "denied", kind == "reload" && strings.HasPrefix(Gist(entries.Last()), "failed"):
+		return pill("bad", kind)
+	case kind == "approved", kind == "granted", kind == "paired":
+		return pill("good", kind)
+	}
+	return pill("", strings.ReplaceAll(kind, "_", " "))
 }
 
 // detailFields lists the fields of an entry's detail, in the order in which they were recorded.
@@ -81,16 +154,32 @@ func detailFields(detail json.RawMessage) (fields []channels.Field) {
 		if name, err = decoder.Token(); err == nil {
 			err = decoder.Decode(&value)
 		}
-		fields = append(fields, channels.Field{Label: strings.ReplaceAll(fmt.Sprint(name), "_", " "), Value: channels.Visible(plain(value))})
+		text := plain(value)
+		var changes []config.Change
+		if name == "changes" && json.Unmarshal(value, &changes) == nil {
+			text = describeChanges(changes, "\n")
+		}
+		fields = append(fields, channels.Field{Label: strings.ReplaceAll(fmt.Sprint(name), "_", " "), Value: channels.Visible(text)})
 	}
 	return fields
 }
 
-// plain writes a string, or a list of them, without its JSON.
+func describeChanges(changes []config.Change, separator string) string {
+	lines := make([]string, len(changes))
+	for i, change := range changes {
+		lines[i] = change.String()
+	}
+	return strings.Join(lines, separator)
+}
+
+// plain writes a string, a list of them or a person without its JSON.
 func plain(value json.RawMessage) string {
 	list := make([]string, 1)
 	if json.Unmarshal(value, &list[0]) == nil || json.Unmarshal(value, &list) == nil {
 		return strings.Join(list, ", ")
+	}
+	if who := (approval.Person{}); json.Unmarshal(value, &who) == nil && who.Via != "" {
+		return who.String()
 	}
 	return string(value)
 }

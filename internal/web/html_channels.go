@@ -18,7 +18,6 @@ func channelsView(s Status) view {
 	if r := s.Reload; r != nil {
 		lastReload = Group{Text("applied, "), moment(r.At)}
 		if r.Error != "" {
-			notices = append(notices, P(Class("notice bad"), ID("reload"), visible("The last reload failed, and the old config is still serving:\n"+r.Error)))
 			lastReload = Group{Text("failed, "), moment(r.At)}
 		} else if len(r.NeedsRestart) > 0 {
 			notices = append(notices, P(Class("notice warn"), ID("reload"), visible("These changes need a restart: "+strings.Join(r.NeedsRestart, ", "))))

@@ -46,14 +46,26 @@ func topBar(f frame) Node {
 			A(Class("brand"), Href("/"), icon("24"), Text("gateway")),
 			Nav(Aria("label", "Pages"),
 				tab("approvals", Text("Approvals"), Span(ID("badge"), live(), If(f.pending > 0, Span(ID("badge-count"), Class("badge"), Textf("%d", f.pending))))),
-				If(f.whole && f.caller.is(operator), Group{tab("chat", Text("Chat")), tab("channels", Text("Channels")), tab("audit", Text("Audit"))}),
+				If(f.whole && f.caller.is(operator), Group{tab("chat", Text("Chat")), tab("channels", Text("Channels"))}),
+				If(f.whole, Group{tab("grants", Text("Grants")), tab("schedules", Text("Schedules")), tab("audit", Text("Audit"))}),
 			),
 			jsonForm("/logout", ID("logout"), If(f.caller.is(person), Span(ID("who"), Text(f.caller.who.Called()))),
 				Button(Class("quiet"), Text("Log out"))),
 		),
 		P(ID("offline"), Class("banner"), Role("alert"), Attr("hidden"), Text("The gateway does not answer, so this page may be out of date. Trying again…")),
 		NoScript(P(Class("banner"), Text("Deciding and chatting here need JavaScript. "), code("gateway approvals"), Text(" works without it."))),
+		Div(ID("reload-failed"), live(), Iff(f.reload != nil && f.reload.Error != "", f.failedReload)),
 	}
+}
+
+// failedReload tells everyone that the config in force is out of date. Only the operator learns why, since that quotes the config.
+func (f frame) failedReload() Node {
+	why := ". The operator can see why."
+	if f.caller.is(operator) {
+		why = ":\n" + f.reload.Error
+	}
+	return P(ID("reload-error"), Class("notice bad"), Role("alert"),
+		Text("The last reload failed ("), moment(f.reload.At), Text("), and the old config is still serving"), visible(why))
 }
 
 func icon(size string) Node { return Img(Src(asset("icon.svg")), Alt(""), Width(size), Height(size)) }

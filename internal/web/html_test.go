@@ -13,6 +13,7 @@ import (
 
 	"gateway/approval"
 	"gateway/channels/console"
+	"gateway/config"
 	"gateway/internal/ops/lint"
 	"gateway/internal/store"
 )
@@ -30,8 +31,8 @@ func everyPage(text string) []view {
 	op, task := theOperator(operatorLogin), finished
 	task.Source.Question, task.Task = text, &approval.Task{Until: time.Now(), Ran: []string{text}, Count: 1}
 	pending.Quorum = 2
-	detail, _ := json.Marshal(map[string]string{"command": text, "-" + text: text})
-	query := url.Values{"kind": {text}, "actor": {text}}
+	detail, _ := json.Marshal(map[string]string{"command": text, "requester": text, "question_sha256": text, "-" + text: text})
+	query := url.Values{"q": {text}, "since": {text}}
 	channel := ChannelStatus{Summary: lint.Summary{Name: text, Admitted: []string{text}, Approvers: text}, LinkState: LinkState{State: text, Bot: text, LastError: text}}
 	return []view{
 		loginView(text, text),
@@ -44,7 +45,11 @@ func everyPage(text string) []view {
 			{Entry: console.Entry{Card: &card}, request: &pending}, {work: []approval.Request{denied}},
 		}}),
 		channelsView(Status{Config: text, Problems: []string{text}, Reload: &Reload{Error: text}, Channels: []ChannelStatus{channel}}),
-		auditView(query, []store.AuditEntry{{Kind: text, Channel: text, Actor: text, Request: text, Hash: text, Detail: detail}}, query),
+		auditView(auditPage{query: query, older: query, whole: true, rows: []store.AuditRow{
+			{{Kind: text, Channel: text, Actor: text, Request: text, Hash: text, Detail: detail, Question: text}},
+		}}),
+		grantsView([]approval.Grant{{ID: text, Channel: text, Agent: text, User: text, UserName: text, Command: text, Dir: text, Hosts: []string{text}}}),
+		schedulesView([]timetabled{{Schedule: config.Schedule{Name: text, Cron: text, Channel: text, Chat: text, Prompt: text}}}, true),
 	}
 }
 

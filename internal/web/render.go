@@ -39,6 +39,7 @@ type frame struct {
 	caller  caller // zero on the login pages
 	whole   bool   // the site has more than the approval pages
 	pending int
+	reload  *Reload // the last, if there has been one
 }
 
 // show serves the view that build returns, or a page that says why not.
@@ -52,7 +53,7 @@ func (p pages) show(build func(*http.Request) (view, error)) http.HandlerFunc {
 		}
 		c := callerOf(r)
 		pending, _ := c.countPending(p.Store.Read(r.Context())) // the count is an ornament
-		return render(w, status, frame{view: v, caller: c, whole: p.site.Kind != ApprovalPages, pending: pending})
+		return render(w, status, frame{view: v, caller: c, whole: p.site.Kind != ApprovalPages, pending: pending, reload: p.Daemon.LastReload()})
 	})
 }
 

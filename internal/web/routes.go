@@ -60,7 +60,10 @@ func (g *gate) routes(ctx context.Context) []route {
 		{"POST /chat/press/{id}", operator, g.json(p.press)},
 		{"GET /chat/files/{id}", operator, g.respond(requestTimeout, p.file)},
 		{"GET /channels", operator, p.show(p.channels)},
-		{"GET /audit", operator, p.show(p.audit)},
+		{"GET /audit", people, p.show(p.audit)},
+		{"GET /grants", people, p.show(p.grants)},
+		{"POST /grants/{id}/revoke", people, g.json(p.revokeGrant)},
+		{"GET /schedules", people, p.show(p.schedules)},
 
 		{"GET /api/status", readers, g.json(a.status)},
 		{"GET /info", readers, g.json(a.status)},

@@ -40,6 +40,8 @@ type Daemon interface {
 	Status(ctx context.Context) Status
 	// Identify says who a person is on a channel right now. On one that is gone, they are a stranger.
 	Identify(ctx context.Context, channel string, who approval.Person) (approval.Policy, approval.Person, error)
+	// LastReload returns nil before the first.
+	LastReload() *Reload
 	Draining() bool
 	Pause(channel string) error
 	Reconnect(channel string) error

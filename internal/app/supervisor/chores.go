@@ -20,6 +20,7 @@ func (s *supervisor) chores() []func(context.Context) {
 		alone("webhooks", s.core.Broker.ServeWebhooks),
 		alone("notifications", s.core.Broker.ServeNotifications),
 		alone("pruning", s.prune),
+		alone("indexing", s.indexAudit),
 		s.followAuditHead,
 		s.watchStore,
 		s.feedWatchdog,
@@ -32,6 +33,22 @@ func (s *supervisor) prune(ctx context.Context) {
 			s.Log.Error("old conversations could not be pruned", zap.Error(err))
 		}
 	}
+}
+
+// indexAudit keeps the audit log's search index within a page of its end. A search does the rest.
+func (s *supervisor) indexAudit(ctx context.Context) {
+	s.core.Store.Follow(ctx, store.AuditGrew, func([]string, bool) (time.Time, error) {
+		for pause := time.Second; wait.Sleep(ctx, pause); pause = time.Millisecond { // in which turns get the writer
+			left, err := s.core.Store.Read(ctx).AuditUnindexed()
+			if err != nil || left < store.AuditPage {
+				return time.Time{}, err
+			}
+			if indexed, err := s.core.Store.IndexAudit(ctx); err != nil || !indexed {
+				return time.Time{}, err
+			}
+		}
+		return time.Time{}, nil
+	})
 }
 
 // followAuditHead copies the head of the audit chain to the log, where someone

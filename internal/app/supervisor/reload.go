@@ -15,7 +15,6 @@ import (
 	"gateway/config"
 	"gateway/internal/agent/skills"
 	"gateway/internal/ops/lint"
-	"gateway/internal/store"
 	"gateway/internal/store/state"
 	"gateway/internal/tools"
 	"gateway/internal/web"
@@ -59,6 +58,7 @@ func (s *supervisor) apply(ctx context.Context, cfg *config.Config) {
 
 // watch reloads on a hang-up and when a file changes, one reload at a time.
 func (s *supervisor) watch(ctx context.Context, loaded config.Snapshot) {
+	s.forgetFailedReload(ctx)
 	changed := make(chan struct{}, 1)
 	var wg sync.WaitGroup
 	defer wg.Wait()
@@ -89,7 +89,7 @@ func watched(cfg *config.Config) []string { return slices.Concat(cfg.Watched, sk
 func (s *supervisor) reload(ctx context.Context) {
 	s.notify(daemon.SdNotifyReloading + "\n" + daemon.SdNotifyMonotonicUsec())
 	defer s.notify(daemon.SdNotifyReady)
-	outcome := &web.Reload{At: time.Now()}
+	old, outcome := s.config(), &web.Reload{At: time.Now()}
 	cfg, err := s.load(outcome)
 	if err != nil {
 		outcome.Error = s.Mask.Mask(err.Error())
@@ -98,13 +98,7 @@ func (s *supervisor) reload(ctx context.Context) {
 	}
 
 	s.reloaded.Store(outcome)
-	detail := struct {
-		*web.Reload
-		Fingerprint string `json:"fingerprint"` // of the config that serves from now on
-	}{outcome, s.config().Fingerprint}
-	if err := s.core.Store.Write(ctx, func(tx *store.Tx) error { return tx.Audit(store.AuditEntry{Kind: "reload"}, detail) }); err != nil {
-		s.Log.Error("the reload is missing from the audit log", zap.Error(err))
-	}
+	s.recordReload(ctx, outcome, old)
 	switch {
 	case err != nil:
 		s.Log.Error("reload failed; the old config is still serving", zap.Error(err))

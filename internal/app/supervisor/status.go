@@ -20,6 +20,7 @@ const statusTimeout = 3 * time.Second
 type controls struct{ s *supervisor }
 
 func (c controls) Config() *config.Config         { return c.s.config() }
+func (c controls) LastReload() *web.Reload        { return c.s.reloaded.Load() }
 func (c controls) Draining() bool                 { return c.s.links.listening.Err() != nil }
 func (c controls) Pause(channel string) error     { return c.s.links.pause(channel) }
 func (c controls) Reconnect(channel string) error { return c.s.links.reconnect(channel) }

@@ -71,3 +71,14 @@ CREATE TABLE tokens (
     created_at BIGINT NOT NULL,
     digest     TEXT NOT NULL UNIQUE
 );
+
+-- The text of the question whose digest an audit entry holds. It is no part of the chain, so that it can be removed.
+CREATE TABLE audit_questions (
+    entry    BIGINT PRIMARY KEY,
+    kept_at  BIGINT NOT NULL,
+    question TEXT NOT NULL
+);
+CREATE INDEX audit_at ON audit (at);
+
+-- The search index of the audit log. It is made from the log, so it is no part of a backup.
+{{audit_words}};

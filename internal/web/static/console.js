@@ -82,11 +82,13 @@ $("#verify")?.addEventListener("click", async () => {
 });
 
 // Every time is shown this way, in the reader's zone. Its tooltip has the year, and UTC.
-const timeStyle = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+const timeParts = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+const timeStyle = new Intl.DateTimeFormat([], timeParts), withYear = new Intl.DateTimeFormat([], { ...timeParts, year: "numeric" });
 
 function showTimes() {
   for (const time of all("time:not(.local)")) {
-    time.textContent = timeStyle.format(new Date(time.dateTime));
+    const at = new Date(time.dateTime);
+    time.textContent = (at.getFullYear() === new Date().getFullYear() ? timeStyle : withYear).format(at);
     time.className = "local";
   }
   for (const timer of all("[data-deadline]")) {
@@ -168,7 +170,7 @@ function listen() {
   if (document.hidden) return;
   events = new EventSource("/events");
   events.addEventListener("change", refresh);
-  events.addEventListener("tick", () => (page === "channels" || $("#stop") || !$("#offline").hidden) && refresh());
+  events.addEventListener("tick", () => (["channels", "grants", "schedules"].includes(page) || $("#stop") || !$("#offline").hidden) && refresh());
   events.addEventListener("error", () => {
     refresh();
     if (events.readyState === EventSource.CLOSED) setTimeout(listen, 3000);

@@ -161,11 +161,12 @@ func TestApprovalsAppearLiveAndAreDecidedByMouseAndKeyboard(t *testing.T) {
 	}
 
 	b.visit("/audit")
-	b.click("input[name=request_id]")
+	b.click("input[name=q]")
 	b.press(first + "\r")
-	b.until(`location.search && document.querySelectorAll("#entries details").length === 4`)
-	b.see("#entries summary", "finished")
+	b.until(`location.search && document.querySelectorAll("#entries details").length === 1`)
+	b.see("#entries summary", "exit 3")
 	b.click("#entries summary")
+	b.until(`document.querySelectorAll("#entries .steps li").length === 4`)
 	b.see("#entries dd", hostile)
 	b.see("#entries dd", "the operator")
 	b.click("#verify")
@@ -203,7 +204,7 @@ func TestChannelsPageFollowsStateAndReloads(t *testing.T) {
 	b.click("#channel-chat [action$=resume] button")
 	b.see("#channel-chat .notice", "Last error")
 	r.Configure(rig.Config{Channel: team + "alow_shell: true"})
-	b.see("#reload", "alow_shell")
+	b.see("#reload-failed", "alow_shell")
 	b.look("channels")
 }
 

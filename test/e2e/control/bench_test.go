@@ -11,7 +11,6 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
-	"gateway/internal/broker"
 	"gateway/internal/store"
 	"gateway/test/rig"
 )
@@ -71,24 +70,4 @@ func BenchmarkThousandPendingOverHundredThousandSettled(b *testing.B) {
 			d.cli(0, "approvals list", "shop-100999")
 		}
 	})
-}
-
-func BenchmarkVerifyAMillionAuditEntries(b *testing.B) {
-	d := startFilled(b, 1_000_000, func(tx *store.Tx, n int) error {
-		return tx.Audit(store.AuditEntry{Kind: "finished", Channel: "chat", Actor: "5000000001", Request: fmt.Sprintf("apr-%08x", n/4)}, broker.Record{
-			Requester: "User 1 (5000000001)", Where: "chat, in a direct message", Agent: "default", Tool: "execute_command",
-			Command: fmt.Sprint("kubectl rollout restart deployment/shop-", n), Dir: "/srv/shop", Confinement: confinement,
-			Why: "auto_approve_shell is off", ApprovedBy: []string{"User 0 (5000000000)"}, Ending: "exit code 0", Took: "1.2s",
-		})
-	})
-	for b.Loop() {
-		d.cli(0, "audit verify", "from entry 1 to 1000000")
-	}
-	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.Daemon.PID())); err == nil {
-		var kib float64
-		_, peak, _ := strings.Cut(string(status), "VmHWM:")
-		_, err := fmt.Sscan(peak, &kib)
-		d.Must(err)
-		b.ReportMetric(kib/1024, "daemon-peak-MiB")
-	}
 }

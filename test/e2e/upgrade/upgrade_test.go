@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -123,6 +125,9 @@ func (r *released) wantWhole() {
 	r.wantRan("plain deployed-v2 scheduled queued behind granted")
 	r.wantPairingsAndAudit()
 
+	if _, page := r.Login.visit(r.Rig, http.MethodGet, "/audit?q=paired", ""); strings.Count(page, "<details") != 2 {
+		r.T.Errorf("a search does not find the two pairings from before:\n%s", page)
+	}
 	status, page := r.Login.visit(r.Rig, http.MethodGet, "/chat", "")
 	if status != http.StatusOK || !strings.Contains(page, "echo: a note from the console") {
 		r.T.Errorf("the console's history is missing from a page with status %d:\n%s", status, page)
@@ -202,6 +207,9 @@ func (r *released) wantPairingsAndAudit() {
 	if !strings.Contains(since, `"kind":"finished"`) {
 		r.T.Errorf("the audit log has not grown:\n%s", exported)
 	}
+	file := filepath.Join(r.Dir, "audit.jsonl")
+	r.Must(os.WriteFile(file, []byte(exported), 0o600))
+	r.cli([]string{"audit", "verify", file}, "from entry 1 to")
 }
 
 // cli runs a subcommand, which must succeed and print all the fragments.
