@@ -135,6 +135,8 @@ func buttons(r *Request) (choices []channels.Choice) {
 	switch {
 	case r.Task.Open():
 		return []channels.Choice{channels.Stop}
+	case r.Raisable():
+		return []channels.Choice{channels.Again}
 	case r.State != Pending:
 		return nil
 	}
@@ -163,6 +165,8 @@ func taskLog(t *Task) string {
 func Status(r *Request) string {
 	approvers := oneLine(callAll(r.Approvals), maxField)
 	switch {
+	case r.RaisedBy != nil:
+		return "⌛ Timed out — asked again by " + r.RaisedBy.Called()
 	case r.State == TimedOut:
 		return "⌛ Timed out — " + r.missed()
 	case r.State == Cancelled:

@@ -29,6 +29,8 @@ var tooOld = "the message is over " + Duration(Fresh) + " old"
 func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
 	const auto = "auto_approve_shell"
 	switch platform := p.Channel.Platform; {
+	case a.Via == ViaHook:
+		return false, "hooks are never auto-approved", auto
 	case platform.Name == config.Terminal && p.Config.Switches.ToolSafety == config.SafetyOff:
 		return true, "tool safety is off", ""
 	case a.Via == ViaWorkflow:

@@ -35,6 +35,7 @@ const (
 	ViaControl  Via = "control" // the control token, or a login made with it
 	ViaWebhook  Via = "webhook"
 	ViaSchedule Via = "schedule"
+	ViaHook     Via = "hook"
 	ViaWorkflow Via = "workflow"
 )
 

@@ -49,7 +49,8 @@ type Request struct {
 	Approvals []Person  `json:"approvals,omitempty"`
 	Decided   time.Time `json:"decided,omitzero"`
 	DeniedBy  *Person   `json:"denied_by,omitempty"`
-	Reason    string    `json:"reason,omitempty"` // for a denial or a cancellation
+	Reason    string    `json:"reason,omitempty"`    // for a denial or a cancellation
+	RaisedBy  *Person   `json:"raised_by,omitempty"` // who had it asked again, once it had timed out
 	Result    *Result   `json:"result,omitempty"`
 }
 

@@ -69,11 +69,12 @@ const (
 	Deny        Choice = "deny"
 	ApproveHour Choice = "hour"
 	ApproveTask Choice = "task"
-	Stop        Choice = "stop" // on the card of a task that is under way
+	Stop        Choice = "stop"  // on the card of a task that is under way
+	Again       Choice = "again" // on a hook's card that has timed out
 )
 
 var labels = map[Choice]string{
-	Approve: "Approve", Deny: "Deny", ApproveHour: "Approve for 1 h", ApproveTask: "Approve task", Stop: "Stop",
+	Approve: "Approve", Deny: "Deny", ApproveHour: "Approve for 1 h", ApproveTask: "Approve task", Stop: "Stop", Again: "Ask again",
 }
 
 // Label returns the text on the button, or "" if c is none of ours.

@@ -118,6 +118,12 @@ type ThreadReader interface {
 	ThreadReplies(ctx context.Context, m Message, after string) iter.Seq2[Reply, error]
 }
 
+// A Threader can open a thread under a message that it posted.
+type Threader interface {
+	// OpenThread returns the address that people's messages in that thread will have.
+	OpenThread(ctx context.Context, under Posted, title string) (Address, error)
+}
+
 // A MenuSetter can publish the chat commands in the platform's own menu.
 type MenuSetter interface {
 	SetMenu(ctx context.Context, items []MenuItem) error

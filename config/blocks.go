@@ -8,6 +8,8 @@ var describedBlocks = []*block{
 	{name: "fallback_models[]", fields: reflect.TypeFor[fallback](), shorthand: "model"},
 	{name: "bindings[]", fields: reflect.TypeFor[Binding](), ignored: "profile", mayBeBlank: "priority"},
 	{name: "approvals[].when", fields: reflect.TypeFor[When](), hints: map[string]string{"channel": "chat"}},
+	{name: "hooks[]", fields: reflect.TypeFor[Hook](), ignored: "metadata",
+		mayBeBlank: "agent signature_header signature_algo event_header action", hints: map[string]string{"token": "auth", "prompt": "message"}},
 	{name: "routing", fields: reflect.TypeFor[routes](), instead: map[string]string{"rules": "use bindings"}},
 	{name: "permissions", fields: reflect.TypeFor[Permissions](),
 		refused: map[string]string{"rules": "list each command under deny, ask or allow"}},
@@ -29,7 +31,7 @@ const (
 var rootBlock = block{
 	name:   "top level",
 	fields: reflect.TypeFor[Config](),
-	ignored: `daemon hooks identity lifecycle deploy name description framework
+	ignored: `daemon identity lifecycle deploy name description framework
 		output rag telemetry sources traces session rules checkpoints
 		hooks_idempotency health supervision max_rss_mb overflow_policy queue_depth reliability`,
 	instead: map[string]string{
@@ -54,7 +56,7 @@ var gatewayBlock = block{
 	ignored: `cors_origins allowed_origins max_connections max_sessions_per_agent session_config heartbeat_interval
 		reconnect_timeout per_turn_timeout max_buffered_bytes max_queued_frames queue_depth overflow_policy
 		preauth_max_connections_per_ip max_unauthorized_frames reload_drain_timeout reliability durable_runs
-		notify_on_undelivered undelivered_template api liveness health turn_lock control forensics hooks
+		notify_on_undelivered undelivered_template api liveness health turn_lock control forensics
 		lifecycle logging session watchdog max_rss_mb revoke_on_secret_rotation`,
 	mayBeBlank: "bind_host port auth_token max_concurrent_runs drain_timeout",
 	refused: map[string]string{

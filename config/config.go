@@ -38,6 +38,7 @@ type Config struct {
 
 	MCP       []MCPServer `key:"mcp" is:"named trusted" doc:"MCP servers by name."`
 	Schedules []Schedule  `key:"schedules" is:"manual" doc:"Prompts and commands that are sent at set times."`
+	Hooks     []Hook      `key:"hooks" is:"manual trusted" doc:"Lets alerts and other systems' events start work."`
 	_         string      `key:"config_version" values:"1" doc:"The version of this format."`
 
 	Terminal *Channel // the top-level policy, for `gateway run` and `gateway chat`
@@ -77,6 +78,8 @@ type Gateway struct {
 	MaxConcurrentRuns int           `key:"max_concurrent_runs" range:"1 100000" default:"256" doc:"Turns that may work at once. Each person, agent, provider and channel has a share of them."`
 	DrainTimeout      time.Duration `key:"drain_timeout" default:"30s" doc:"How long a shutdown waits for running turns; 0 does not wait."`
 	Retention         time.Duration `key:"retention" is:"positive" default:"90d" doc:"How long conversations are kept."`
+	_                 string        `key:"hook_address" is:"trusted filled" doc:"A 'HOST:PORT' that serves hooks and nothing else, and does not count as exposure."`
+	HookListener      *Listener     // nil without hook_address
 	Origin            Origin
 }
 

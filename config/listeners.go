@@ -30,6 +30,9 @@ func (c *Config) Listeners() []Listener {
 	if g := c.Gateway; g.ControlPlane {
 		add(Listener{g.BindHost, g.Port, "the control listener", "gateway.port", g.Origin.Block})
 	}
+	if l := c.Gateway.HookListener; l != nil {
+		add(*l)
+	}
 	for _, ch := range c.Channels {
 		if p, conn := ch.Platform, ch.Connection; p.PortKey != "" && ch.Disabled == "" {
 			add(Listener{conn.Text(p.HostKey), conn.Port(p.PortKey), "the webhook of channel " + ch.Name, "channels." + ch.Name + "." + p.PortKey, ch.Origin.Block})

@@ -147,6 +147,7 @@ func (l *loader) build(root *Value) *Config {
 	l.channels(cfg, root)
 	cfg.MCP = l.mcpServers(root.Get("mcp"))
 	cfg.Schedules = l.schedules(cfg, root.Get("schedules"))
+	cfg.Hooks = l.hooks(cfg, root.Get("hooks"))
 	l.guardPaths(cfg)
 
 	l.listSecrets(cfg)

@@ -32,6 +32,7 @@ func (l *loader) gateway(root *Value) Gateway {
 	if u, err := url.Parse(g.PublicURL); err == nil && u.Host != "" && strings.TrimSuffix(g.PublicURL, "/") != g.PublicURL[:len(u.Scheme)]+"://"+u.Host {
 		v.Get("public_url").Errorf("gateway.public_url must end after its host and port, since the console needs a name of its own")
 	}
+	g.HookListener = hookListener(v.Get("hook_address"))
 	for _, name := range []string{"state_dir", "workspace"} {
 		if !v.Get(name).Present() && !l.opts.Interactive {
 			v.Errorf("gateway.%s has no default, since $HOME is not set; set one of the two", name)

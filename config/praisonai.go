@@ -19,6 +19,7 @@ func translate(layer *Value, root *block) {
 		addChannels(layer, platforms[0])
 	}
 	liftSingleBot(layer, root)
+	liftHooks(layer)
 	if mcp := layer.Get("mcp"); mcp.shape == mapping {
 		for _, servers := range mcp.take(listsServers) {
 			mcp.children = append(mcp.children, servers.children...)
@@ -43,6 +44,21 @@ func (v *Value) take(match func(*Value) bool) (taken []*Value) {
 // isPlainOutput spots the `output: {format: text}` that PraisonAI's init writes, which is what we print.
 func isPlainOutput(v *Value) bool {
 	return v.Key == "output" && v.shape == mapping && len(v.children) == 1 && v.Get("format").text == "text"
+}
+
+// liftHooks moves gateway.hooks to the top level.
+func liftHooks(layer *Value) {
+	gateway := layer.Get("gateway")
+	if gateway.shape != mapping {
+		return
+	}
+	for _, inner := range gateway.take(func(v *Value) bool { return v.Key == "hooks" }) {
+		if outer := layer.Get("hooks"); !outer.Given() {
+			layer.set(inner)
+		} else if inner.Given() {
+			inner.src.findings.Errorf(inner.keyPos, "hooks are also listed on line %d; move these there", outer.keyPos.Line)
+		}
+	}
 }
 
 // listsServers tells PraisonAI's mcp.servers from a server that is named "servers".

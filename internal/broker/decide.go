@@ -23,9 +23,12 @@ func (b *Broker) Decide(ctx context.Context, id string, p approval.Policy, d app
 
 // DecideIn is [Broker.Decide] within a transaction. A refusal leaves tx as it was.
 func (b *Broker) DecideIn(tx *store.Tx, id string, p approval.Policy, d approval.Decision) (r approval.Request, err error) {
-	if d.Choice == channels.Stop {
+	switch d.Choice {
+	case channels.Stop:
 		r, err = b.stopTask(tx, id, p, d.By)
-	} else {
+	case channels.Again:
+		r, err = b.askAgain(tx, id, p, d.By)
+	default:
 		r, err = b.decide(tx, id, p, d)
 	}
 	if errors.Is(err, store.ErrNotFound) {

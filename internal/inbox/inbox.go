@@ -1,4 +1,4 @@
-// Package inbox takes in whatever starts work: messages, chat commands and schedules.
+// Package inbox takes in whatever starts work: messages, chat commands, schedules and hooks.
 //
 // Start at [Inbox.Receive]. Nothing is acknowledged before it is stored, a
 // stranger's text is never stored, and a unique key drops redeliveries.

@@ -11,10 +11,11 @@ import (
 	"gateway/config"
 	"gateway/internal/agent/llm"
 	"gateway/internal/app/generation"
+	"gateway/internal/broker"
 	"gateway/internal/store"
 )
 
-// Question is what a turn answers: a person's message, or a schedule's firing.
+// Question is what a turn answers: a person's message, a schedule's firing or a hook's event.
 type Question struct {
 	Source  approval.Source  // but for its agent, which each config picks afresh
 	Text    string           // may hold secrets, if the operator wrote it
@@ -23,6 +24,7 @@ type Question struct {
 	Thread  Thread           // what was said before it, if that has been read
 
 	command chatCommand
+	given   func(*config.Channel) (llm.Call, error) // set if it is a call that nobody typed
 }
 
 // firing is the stored form of a schedule's turn. What to do is read from the config, which may hold secrets.
@@ -45,6 +47,12 @@ func SourceOf(channel string, m channels.Message) approval.Source {
 
 // Read returns the question of a stored turn, as a generation understands it.
 func Read(g *generation.Generation, row store.Turn) (q Question, err error) {
+	switch row.Via {
+	case approval.ViaHook:
+		return readOccasion(row)
+	case broker.ViaRepeat:
+		return readRepeat(row)
+	}
 	ch := g.Channel(row.Channel)
 	q.Asked = row.Received
 	if row.Via == approval.ViaChat {
@@ -102,6 +110,11 @@ var ErrShellOff = errors.New("the shell is off")
 
 // Call returns the tool call that /run or a named command stands for, or nil for a question to the model.
 func (q Question) Call(ch *config.Channel, turn int64) (*llm.Call, error) {
+	if q.given != nil {
+		call, err := q.given(ch)
+		call.ID = fmt.Sprintf("typed_%d", turn)
+		return &call, err
+	}
 	if !q.command.queues {
 		return nil, nil
 	}

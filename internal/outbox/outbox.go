@@ -79,6 +79,10 @@ type parcel struct {
 	IsCard bool `json:"is_card,omitempty"`
 	// Status has the turn's status message drawn when it is sent.
 	Status StatusUpdate `json:"status,omitempty"`
+	// HookPost is the stored post that it shows, and ThreadTitle that of a thread to open under it.
+	HookPost    int64            `json:"hook_post,omitempty"`
+	ThreadTitle string           `json:"thread_title,omitempty"`
+	thread      channels.Address // once it is open
 }
 
 // Say queues Markdown, as one message or several.
@@ -149,6 +153,6 @@ func add(tx *store.Tx, to Recipient, p parcel, request string, file store.File) 
 	return tx.AddDelivery(store.Delivery{
 		Channel: to.Channel, Chat: to.Chat, Direct: to.Direct, Person: to.Person, Turn: to.Turn, Request: request,
 		Body: string(body), File: file, Continues: p.continues,
-		Droppable: request == "" && p.Replaces == nil && (p.Text != nil || p.File != nil),
+		Droppable: request == "" && p.HookPost == 0 && p.Replaces == nil && (p.Text != nil || p.File != nil),
 	})
 }

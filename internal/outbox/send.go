@@ -85,6 +85,7 @@ func (s sender) deliver(ctx context.Context, d store.Delivery) error {
 	var at channels.Posted
 	if err == nil {
 		at, err = s.persist(ctx, d, p)
+		p.thread = s.openThread(d, p, at)
 	}
 	if err != nil && ctx.Err() != nil {
 		return err
@@ -106,6 +107,8 @@ func (s sender) settle(tx *store.Tx, d store.Delivery, p parcel, at channels.Pos
 	err := tx.RemoveDelivery(d.ID)
 	switch {
 	case err != nil:
+	case p.HookPost != 0:
+		err = tx.HookPostSent(p.HookPost, at, p.thread)
 	case failure != nil && d.Request != "":
 		err = errors.Join(tx.RemoveCardDeliveries(d.Channel, d.Chat, d.Request), s.broker.CardFailed(tx, d.Request, d.Chat))
 	case failure != nil && p.File != nil:

@@ -9,6 +9,7 @@ import (
 // tables is all that a copy holds, each with its generated column if it has one.
 var tables = []struct{ name, serial string }{
 	{"conversations", "id"}, {"inbox", "id"}, {"requests", "seq"}, {"outbox", "id"}, {"console_messages", "id"},
+	{"hook_posts", "id"}, {"hook_events", "id"}, {"usage", ""},
 	{"transcripts", ""}, {"file_parts", ""}, {"grants", ""}, {"pairings", ""}, {"audit", ""}, {"audit_ends", ""}, {"notes", ""},
 	{"tokens", ""}, {"audit_questions", ""},
 }

@@ -59,6 +59,7 @@ func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
 		AND id NOT IN (SELECT turn_id FROM requests WHERE state = 'pending' AND parent = '')`)
 	done.Grants, _ = tx.change(`DELETE FROM grants WHERE expires_at > $1`, time.Now().UnixMilli()) // they may have been revoked
 	_ = tx.exec(`UPDATE inbox SET task = '' WHERE state <> 'done'`)                                // and tasks stopped
+	_ = tx.exec(`UPDATE hook_events SET halt = 'restored' WHERE work <> ''`)
 	// Old notes would have schedules fire again, ended logins and used codes work again, and messages fetched again.
 	_ = tx.exec(`DELETE FROM notes WHERE scope IN ('schedule', 'login', 'claim') OR scope LIKE 'channel:%'`)
 	backlog, _ := tx.Backlog()

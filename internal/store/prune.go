@@ -30,6 +30,11 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duratio
 		{`DELETE FROM conversations WHERE active_at < $1 AND id IN (SELECT id FROM conversations c WHERE active_at < $1
 			AND NOT EXISTS (SELECT 1 FROM inbox WHERE conversation_id = c.id AND state <> 'done') LIMIT 500)`, old},
 		{`DELETE FROM audit_questions WHERE entry IN (SELECT entry FROM audit_questions ORDER BY entry LIMIT 500) AND kept_at < $1`, old},
+		{`DELETE FROM hook_events WHERE received_at < $1 AND work = ''`, now.Add(-time.Hour).UnixMilli()},
+		{`DELETE FROM hook_events WHERE received_at < $1`, now.Add(-max(retention, redeliveryWindow)).UnixMilli()},
+		{`DELETE FROM hook_posts WHERE heard_at < $1 AND due_at = 0 AND NOT sending
+			AND id NOT IN (SELECT post_id FROM hook_events WHERE work <> '')`, old},
+		{`DELETE FROM hook_posts WHERE heard_at < $1`, now.Add(-max(retention, redeliveryWindow)).UnixMilli()},
 		{`DELETE FROM console_messages WHERE created_at < $1`, old},
 		{`DELETE FROM outbox WHERE created_at < $1`, now.Add(-max(retention, redeliveryWindow)).UnixMilli()},
 	} {

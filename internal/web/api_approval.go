@@ -119,7 +119,7 @@ type clicked struct {
 func decodeClick(r *http.Request) (click, error) {
 	c, err := decode[click](r)
 	if err == nil && c.Decision.Label() == "" {
-		err = failure(http.StatusBadRequest, "decision must be approve, deny, hour, task or stop")
+		err = failure(http.StatusBadRequest, "decision must be approve, deny, hour, task, stop or again")
 	}
 	return c, err
 }

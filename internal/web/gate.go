@@ -66,6 +66,9 @@ func (g *gate) answersTo(r *http.Request) bool {
 	if g.publicURL(r) != nil {
 		return true
 	}
+	if g.site.Kind == Hooks || r.Method == http.MethodPost && strings.HasPrefix(r.URL.Path, hooksPath) {
+		return true // no login opens a hook, so a page gains nothing there
+	}
 	if g.site.Loopback {
 		return false
 	}

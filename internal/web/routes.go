@@ -26,7 +26,7 @@ func (s *Server) Handler(ctx context.Context, site Site) http.Handler {
 	})
 	return g.screen(func(w http.ResponseWriter, r *http.Request) {
 		serve := routes().ServeHTTP
-		if _, pattern := routes().Handler(r); pattern == "" {
+		if _, pattern := routes().Handler(r); pattern == "" && site.Kind != Hooks {
 			serve = g.guard(known, serve) // a stranger does not learn what is not served
 		}
 		serve(w, r)
@@ -35,6 +35,10 @@ func (s *Server) Handler(ctx context.Context, site Site) http.Handler {
 
 func (g *gate) routes(ctx context.Context) []route {
 	a, p := api{g.Server}, pages{g}
+	hooks := route{"POST /hooks/{path...}", anyone, g.respond(requestTimeout, a.hook)} // each checks its own token
+	if g.site.Kind == Hooks {
+		return []route{hooks}
+	}
 	everywhere := []route{
 		{"GET /static/{name}", anyone, serveAsset},
 		{"GET /login", anyone, g.respond(requestTimeout, p.loginPage)},
@@ -54,6 +58,7 @@ func (g *gate) routes(ctx context.Context) []route {
 		{"GET /health", anyone, g.json(a.health)},
 		{"GET /live", anyone, g.json(a.live)},
 		{"GET /ready", anyone, g.respond(requestTimeout, a.ready)},
+		hooks,
 
 		{"GET /chat", operator, p.show(p.chat)},
 		{"POST /chat", operator, g.json(p.post)},

@@ -57,6 +57,7 @@ type Server struct {
 	Store   *store.Store
 	Broker  *broker.Broker
 	Outbox  *outbox.Outbox
+	Events  Events
 	Mask    *secret.Masker
 	Log     *zap.Logger
 	Started time.Time
@@ -66,6 +67,8 @@ type Server struct {
 
 	guesses  guesses
 	scrapers sync.Map // the digests of the metrics tokens that were good at their last use
+
+	hookTraffic hookTraffics
 }
 
 // Site is one listener, as far as the handler must know it.
@@ -83,6 +86,7 @@ const (
 	Control       SiteKind = iota // everything, over TCP
 	Socket                        // everything, in the state folder
 	ApprovalPages                 // the login and approval pages alone
+	Hooks                         // hooks alone
 )
 
 // Serve answers on l until ctx ends, and closes it.

@@ -38,6 +38,7 @@ func (g *Generation) Identify(ctx context.Context, ch *config.Channel, who appro
 			g.Log.Warn("going on without the sender's groups", zap.String("channel", ch.Name), zap.Error(err))
 			err = nil
 		}
+	case who.Via == approval.ViaHook && g.hook(ch, who) == nil:
 	case who.Via != approval.ViaSchedule || g.Schedule(who) != nil:
 		who.Standing = approval.Admitted // the config itself, or its operator, speaks
 	}
@@ -54,7 +55,11 @@ func (g *Generation) Asker(ctx context.Context, s approval.Source) (approval.Pol
 	if err == nil && (person.Standing == approval.Stranger || person.Via == approval.ViaChat && !routing.ChatAllowed(ch, s)) {
 		err = ErrNotAdmitted
 	}
-	return policy, routing.Pick(policy, person, s), err
+	asker := routing.Pick(policy, person, s)
+	if h := g.hook(ch, person); h != nil && h.Agent != "" {
+		asker.Agent = h.Agent
+	}
+	return policy, asker, err
 }
 
 // Scheduler returns the person that a schedule asks as.

@@ -19,6 +19,7 @@ func (s *supervisor) chores() []func(context.Context) {
 	return []func(context.Context){
 		alone("webhooks", s.core.Broker.ServeWebhooks),
 		alone("notifications", s.core.Broker.ServeNotifications),
+		alone("hooks", s.core.Inbox.ServeEvents),
 		alone("pruning", s.prune),
 		alone("indexing", s.indexAudit),
 		s.followAuditHead,

@@ -28,13 +28,14 @@ type listeners struct {
 	serving sync.WaitGroup
 
 	mu     sync.Mutex
-	pages  map[endpoint]*listener // those of approval_mode http
+	pages  map[endpoint]*listener // those of approval_mode http, and the one for hooks
 	closed bool
 }
 
 type endpoint struct {
 	host string
 	port int
+	kind web.SiteKind
 }
 
 func (e endpoint) String() string { return net.JoinHostPort(e.host, strconv.Itoa(e.port)) }
@@ -57,14 +58,14 @@ func (l *listener) close() {
 // url returns where a browser on this machine reaches a TCP listener.
 func (l *listener) url() string {
 	bound := l.Addr().(*net.TCPAddr)
-	at := endpoint{bound.IP.String(), bound.Port}
+	at := endpoint{host: bound.IP.String(), port: bound.Port}
 	if bound.IP.IsUnspecified() {
 		at.host = "127.0.0.1"
 	}
 	return "http://" + at.String()
 }
 
-func bind(at endpoint, kind web.SiteKind, keys string) (*listener, error) {
+func bind(at endpoint, keys string) (*listener, error) {
 	network := "tcp"
 	if ip, err := netip.ParseAddr(at.host); err == nil && ip.Is4() {
 		network = "tcp4" // or 0.0.0.0 would open IPv6 too
@@ -73,7 +74,7 @@ func bind(at endpoint, kind web.SiteKind, keys string) (*listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w; free that address, or change %s", at, cmp.Or(errors.Unwrap(err), err), keys)
 	}
-	return &listener{Listener: l, site: web.Site{Kind: kind, Host: at.host, Loopback: l.Addr().(*net.TCPAddr).IP.IsLoopback()}}, nil
+	return &listener{Listener: l, site: web.Site{Kind: at.kind, Host: at.host, Loopback: l.Addr().(*net.TCPAddr).IP.IsLoopback()}}, nil
 }
 
 // listen binds the sockets. It runs before any config is in force, so s.Config is the one to use.
@@ -90,12 +91,12 @@ func listen(s *supervisor) (*listeners, error) {
 	}
 	l := &listeners{s: s, socket: &listener{Listener: socket, site: web.Site{Kind: web.Socket}}, pages: map[endpoint]*listener{}}
 	l.web = &web.Server{
-		Daemon: controls{s}, Store: s.core.Store, Broker: s.core.Broker, Outbox: s.core.Outbox,
+		Daemon: controls{s}, Store: s.core.Store, Broker: s.core.Broker, Outbox: s.core.Outbox, Events: s.core.Inbox,
 		Mask: s.Mask, Log: s.Log, Started: time.Now(), LocalToken: token,
 	}
 	s.core.Inbox.ConsoleURL = l.consoleURL
 	if g.ControlPlane {
-		l.control, err = bind(endpoint{g.BindHost, g.Port}, web.Control, "gateway.bind_host or gateway.port")
+		l.control, err = bind(endpoint{g.BindHost, g.Port, web.Control}, "gateway.bind_host or gateway.port")
 	}
 	if err == nil {
 		err = l.prepare(s.Config)
@@ -120,8 +121,17 @@ func pageEndpoints(cfg *config.Config) []endpoint {
 	var wanted []endpoint
 	for _, ch := range cfg.Channels {
 		if a := ch.Approval; a.Mode == config.ModeHTTP {
-			wanted = append(wanted, endpoint{a.HTTPHost, a.HTTPPort})
+			wanted = append(wanted, endpoint{a.HTTPHost, a.HTTPPort, web.ApprovalPages})
 		}
+	}
+	return wanted
+}
+
+// reloadableEndpoints returns all that a reload may add or take away.
+func reloadableEndpoints(cfg *config.Config) []endpoint {
+	wanted := pageEndpoints(cfg)
+	if at := cfg.Gateway.HookListener; at != nil {
+		wanted = append(wanted, endpoint{at.Host, at.Port, web.Hooks})
 	}
 	return wanted
 }
@@ -130,11 +140,15 @@ func pageEndpoints(cfg *config.Config) []endpoint {
 func (l *listeners) prepare(cfg *config.Config) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, at := range pageEndpoints(cfg) {
+	for _, at := range reloadableEndpoints(cfg) {
 		if l.pages[at] != nil || l.closed {
 			continue
 		}
-		bound, err := bind(at, web.ApprovalPages, "approval_http_host or approval_http_port")
+		keys := "approval_http_host or approval_http_port"
+		if at.kind == web.Hooks {
+			keys = "gateway.hook_address"
+		}
+		bound, err := bind(at, keys)
 		if err != nil {
 			l.closePages(func(_ endpoint, page *listener) bool { return page.stop == nil })
 			return err
@@ -151,7 +165,7 @@ func (l *listeners) follow(cfg *config.Config) {
 	if l.closed {
 		return
 	}
-	wanted := pageEndpoints(cfg)
+	wanted := reloadableEndpoints(cfg)
 	l.closePages(func(at endpoint, _ *listener) bool { return !slices.Contains(wanted, at) })
 	l.start(l.socket)
 	if l.start(l.control) {
@@ -159,8 +173,12 @@ func (l *listeners) follow(cfg *config.Config) {
 			zap.Stringer("address", l.control.Addr()), zap.String("url", l.control.url()))
 	}
 	for _, page := range l.pages {
+		what := "approval pages"
+		if page.site.Kind == web.Hooks {
+			what = "hooks"
+		}
 		if l.start(page) {
-			l.s.Log.Info("approval pages are listening", zap.Stringer("address", page.Addr()), zap.String("url", page.url()))
+			l.s.Log.Info(what+" are listening", zap.Stringer("address", page.Addr()), zap.String("url", page.url()))
 		}
 	}
 }

@@ -82,3 +82,41 @@ CREATE INDEX audit_at ON audit (at);
 
 -- The search index of the audit log. It is made from the log, so it is no part of a backup.
 {{audit_words}};
+
+-- A message of a hook's, which is kept so that it can be edited, and so that work can go in its thread.
+CREATE TABLE hook_posts (
+    id       {{id}},
+    hook     TEXT NOT NULL,
+    name     TEXT NOT NULL, -- by which later events find it; empty if none will
+    due_at   BIGINT NOT NULL, -- when to send its text; 0 if it has been queued
+    sending  BOOLEAN NOT NULL,
+    sent     BOOLEAN NOT NULL, -- at least once
+    heard_at BIGINT NOT NULL,
+    body     TEXT NOT NULL
+);
+CREATE INDEX hook_posts_name ON hook_posts (hook, name, id);
+CREATE INDEX hook_posts_due ON hook_posts (due_at) WHERE due_at > 0;
+
+-- The events that count towards a hook's max_per_hour. One has work until its post is out, and it becomes a turn.
+CREATE TABLE hook_events (
+    id          {{id}},
+    hook        TEXT NOT NULL,
+    post_id     BIGINT NOT NULL,
+    received_at BIGINT NOT NULL,
+    halt        TEXT NOT NULL,
+    work        TEXT NOT NULL
+);
+CREATE INDEX hook_events_recent ON hook_events (hook, received_at);
+CREATE INDEX hook_events_waiting ON hook_events (id) WHERE work <> '';
+
+-- The tokens that models have used, by UTC day. A call that is under way counts with its estimate.
+CREATE TABLE usage (
+    day           TEXT NOT NULL,
+    agent         TEXT NOT NULL,
+    channel       TEXT NOT NULL,
+    person        TEXT NOT NULL,
+    input_tokens  BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
+    cached_tokens BIGINT NOT NULL,
+    PRIMARY KEY (day, agent, channel, person)
+);

@@ -70,6 +70,7 @@ func (s *Server) routes() http.Handler {
 		"GET /channels/{chat}/messages/{id}":             s.locked(s.getMessage),
 		"POST /channels/{chat}/messages":                 s.create,
 		"PATCH /channels/{chat}/messages/{id}":           s.edit,
+		"POST /channels/{chat}/messages/{id}/threads":    s.startThread,
 		"POST /channels/{chat}/typing":                   func(r *http.Request) any { s.RecordTyping(r.PathValue("chat")); return nil },
 	} {
 		mux.Handle(strings.Replace(route, " ", " /api/v9", 1), s.limited(route, s.guarded(h)))
