@@ -8,6 +8,7 @@ import (
 const hookSite = "channels: {telegram: {token: t, home_channel: '-5'}}\ncommands: {deploy: {run: x, params: [{name: v}]}}\n"
 
 func TestPraisonAIsHooksLoad(t *testing.T) {
+	isolate(t)
 	cfg := loadText(t, hookSite+`gateway:
   hook_address: ":8766"
   hooks:
@@ -33,7 +34,7 @@ func TestFaultyHooksNeverListen(t *testing.T) {
 		sound + "command: deploy, message: Hello":     "remove one",
 	} {
 		t.Run(keys, func(t *testing.T) {
-			loadText(t, hookSite)
+			isolate(t)
 			write(t, "gateway.yaml", hookSite+"hooks: [{path: a, "+keys+"}]")
 			cfg, findings := load(Options{})
 			if got := report(findings); !strings.Contains(got, want) || cfg != nil && len(cfg.Hooks) > 0 {

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,9 +63,9 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 // source is where the turn's requests come from.
 func (t *turn) source() approval.Source {
 	s := t.question.Source
-	if !t.transcript.typed() && s.Question == "" {
-		s.Question = channels.Cut(t.generation.Mask.Mask(t.question.Text), 300)
-		s.ReadOthers = t.transcript[0].ReadOthers
+	if !t.transcript.typed() {
+		s.Question = cmp.Or(s.Question, channels.Cut(t.generation.Mask.Mask(t.question.Text), 300))
+		s.ReadOthers = t.transcript[0].ReadOthers || s.From.Via == approval.ViaHook
 	}
 	return s
 }

@@ -55,7 +55,7 @@ func TestNoRouteWorksWithoutTheToken(t *testing.T) {
 		d.Must(os.Symlink(filepath.Join(d.State, web.SocketName), link))
 		return (&net.Dialer{}).DialContext(ctx, "unix", link)
 	}}}
-	open := []string{"GET /health", "GET /live", "GET /ready", "GET /login", "POST /login", "GET /static/chat"}
+	open := []string{"GET /health", "GET /live", "GET /ready", "GET /login", "POST /login", "GET /static/chat", "POST /hooks/{path...}"}
 	for _, route := range append(routes(d, id), "GET /no/such/page", "GET /api/status?token="+token) {
 		if slices.Contains(open, route) {
 			continue
