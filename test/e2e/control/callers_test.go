@@ -28,9 +28,11 @@ allow_shell: true
 auto_approve_shell: false
 allowed_users: ["$U1", "$U3", "$U4"`
 
+const oneHook = `hooks: [{path: in, auth: hook-token-5e1f09ab, deliver_to: "chat:$G0"}]`
+
 var (
-	withLeaver    = rig.Config{Gateway: withToken, Channel: crew + `, "$U5"]`}
-	withoutLeaver = rig.Config{Gateway: withToken, Channel: crew + `]`}
+	withLeaver    = rig.Config{Gateway: withToken, Channel: crew + `, "$U5"]`, Top: oneHook}
+	withoutLeaver = rig.Config{Gateway: withToken, Channel: crew + `]`, Top: oneHook}
 )
 
 // access is the status that each route gives each kind of caller. Bodies are empty, so 400 means "let in".
@@ -43,6 +45,7 @@ POST   /login                            403    403     403  403     403       4
 GET    /health                           200    200     200  200     200       200       200      200   200
 GET    /live                             200    200     200  200     200       200       200      200   200
 GET    /ready                            200    200     200  200     200       200       200      200   200
+POST   /hooks/{path...}                  401    401     401  401     401       401       401      401   401
 GET    /{$}                              401    403     403  401     303       303       303      303   303
 GET    /events                           401    403     403  401     200       200       200      200   200
 GET    /approvals                        401    403     403  401     200       200       200      200   200
@@ -98,7 +101,7 @@ func TestEachRouteAgainstEachKindOfCaller(t *testing.T) {
 	if !slices.Equal(slices.Sorted(slices.Values(kinds)), slices.Sorted(maps.Keys(callers))) {
 		t.Fatalf("the table has the callers %q", kinds)
 	}
-	fill := strings.NewReplacer("{id}", id, "{name}", "icon.svg", "{action}", "pause", "{$}", "")
+	fill := strings.NewReplacer("{id}", id, "{name}", "icon.svg", "{action}", "pause", "{$}", "", "{path...}", "in")
 	for _, line := range lines[1:] {
 		cells := strings.Fields(line)
 		pattern := cells[0] + " " + cells[1]
