@@ -12,9 +12,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
-	"gateway/channels"
 	"gateway/channels/internal/catchup"
-	"gateway/channels/internal/retry"
 )
 
 // The bounds on catching up.
@@ -22,12 +20,8 @@ const (
 	pageSize = 100
 	maxPages = 5
 	// readEvery leaves most of Discord's 50 requests a second for replies.
-	readEvery   = 100 * time.Millisecond
-	burst       = 10
-	maxSearched = 100
-	// Discord may block a bot that opens many direct chats quickly.
-	openEvery = 10 * time.Second
-	openBurst = 5
+	readEvery = 100 * time.Millisecond
+	burst     = 10
 )
 
 // source reads what a session has skipped. A chat catches up in its lane, so that its messages stay in order.
@@ -59,55 +53,6 @@ func (l *listener) searchGuild(g guild) {
 			l.bookmark.Found(c.ID, ordinal(c.LastMessage), ordinalAt(g.Joined))
 		}
 	}
-}
-
-// searchDirectChats asks after each admitted person, since Discord lists no direct chats for a bot.
-func (l *listener) searchDirectChats(ctx context.Context, reads, opens *rate.Limiter) error {
-	roster, ok := l.receiver.(channels.Roster)
-	if !ok {
-		return nil
-	}
-	people, err := roster.Admitted(ctx)
-	people = slices.DeleteFunc(people, func(id string) bool { return ordinal(id) == 0 })
-	failed := func(err error) { l.log.Warn("direct chats not searched for missed messages yet", zap.Error(err)) }
-	for i := 0; i < min(len(people), maxSearched) && err == nil; i++ {
-		err = retry.Do(ctx, func() error {
-			dm, err := l.directChat(ctx, people[i], reads, opens)
-			if err == nil {
-				l.bookmark.Found(dm.ID, ordinal(dm.LastMessage), 0)
-			} else if channels.IsHopeless(err) {
-				l.log.Debug("no direct chat to search", zap.String("user", people[i]), zap.Error(err))
-				return nil
-			}
-			return err
-		}, failed)
-	}
-	return err
-}
-
-// directChat returns a person's direct chat as it is now. It opens one only the first time, and saves its id.
-func (l *listener) directChat(ctx context.Context, person string, reads, opens *rate.Limiter) (dm chat, err error) {
-	key := "dm " + l.self().ID + " " + person // another bot has other chats
-	saved, err := l.receiver.Recall(ctx, key)
-	if err != nil {
-		return dm, err
-	}
-	if heard, _ := l.dms.Get(person, forever); cmp.Or(heard, saved) != "" {
-		if err = reads.Wait(ctx); err == nil {
-			dm, err = get[chat](ctx, l.Adapter, discordgo.EndpointChannel(cmp.Or(heard, saved)))
-		}
-	} else if err = opens.Wait(ctx); err == nil {
-		dm, err = l.openDM(ctx, person)
-	}
-	if err != nil {
-		return dm, err
-	}
-	l.dms.Put(person, dm.ID, time.Now())
-	l.chats.Put(dm.ID, dm, time.Now())
-	if dm.ID == saved {
-		return dm, nil
-	}
-	return dm, l.receiver.Remember(ctx, key, dm.ID)
 }
 
 // readMissed stores what one chat missed, oldest first.

@@ -13,6 +13,7 @@ import (
 	"gateway/channels"
 	"gateway/channels/internal/catchup"
 	"gateway/channels/internal/lanes"
+	"gateway/channels/internal/memo"
 )
 
 const (
@@ -33,6 +34,7 @@ type listener struct {
 	bookmark *catchup.Bookmark
 	arrivals *lanes.Lanes[arrival] // by chat
 	answers  *lanes.Lanes[func()]  // by interaction, so that none waits for another
+	noted    memo.Cache[bool]      // by person; see noteDirectChat
 	begun    atomic.Bool
 }
 

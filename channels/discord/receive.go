@@ -92,7 +92,13 @@ func (l *listener) tryStore(ctx context.Context, batch []arrival) error {
 	if len(messages) == 0 {
 		return nil
 	}
-	return l.receiver.Receive(ctx, messages...)
+	if err := l.receiver.Receive(ctx, messages...); err != nil {
+		return err
+	}
+	if m := messages[0]; m.Kind == channels.DM { // a batch is from one chat
+		l.noteDirectChat(ctx, m.Sender.ID, m.Chat)
+	}
+	return nil
 }
 
 // place describes the chat of an event, making do with the event if Discord will not say.

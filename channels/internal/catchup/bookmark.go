@@ -123,12 +123,20 @@ func (b *Bookmark) Found(id string, newest, floor Moment) {
 		return
 	}
 	b.chat(id).floor = floor
-	for _, g := range b.gaps {
-		if newest > max(floor, g.after) {
-			g.unread[id] = true
-			signal(b.toRead)
-		}
+	if newest <= max(floor, start(b.gaps)) {
+		return
 	}
+	for _, g := range b.gaps { // even those after newest, which may have been learnt before they began
+		g.unread[id] = true
+	}
+	signal(b.toRead)
+}
+
+// Knows reports whether a chat is read after every gap, so that a search need not look for it.
+func (b *Bookmark) Knows(id string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.chats[id] != nil
 }
 
 // Heard notes a message from the socket, which counts as missed until it is [Bookmark.Stored].

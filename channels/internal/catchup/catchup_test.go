@@ -182,3 +182,25 @@ func TestOnlyTheNewestChatsAreRemembered(t *testing.T) {
 		}
 	})
 }
+
+func TestAChatFoundAcrossAReconnectionIsReadForBothGaps(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		mark, err := Load(t.Context(), w, zap.NewNop(), Source{At: at, Read: w.read})
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.say("a", true)
+		mark.Connected(at(time.Now()))
+		newest := w.history["a"][0] // a search learns this, and is slow to report it
+		w.say("a", true)
+		mark.Connected(at(time.Now()))
+		mark.Found("a", newest, 0)
+		mark.Fill(t.Context(), "a")
+		for i, m := range w.history["a"] {
+			if w.stores[m] != 1 {
+				t.Errorf("message %d was stored %d times", i, w.stores[m])
+			}
+		}
+	})
+}
