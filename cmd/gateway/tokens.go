@@ -20,7 +20,7 @@ func init() {
 		Long: `Make a token for the control API, and print it this once. It can change nothing.
 
   metrics   opens /metrics
-  read      also opens status, pending requests, the audit log and usage,
+  read      also opens status, pending requests and the audit log,
             and never backups, pairing codes or conversations`,
 		Example: "  gateway tokens create prometheus --scope metrics > /etc/prometheus/gateway.token",
 		Args:    cobra.ExactArgs(1),

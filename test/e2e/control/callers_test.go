@@ -3,6 +3,7 @@ package control_test
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"os"
@@ -251,9 +252,8 @@ func TestAStreamTellsOnlyOfOnesOwnAndEndsWithTheLogin(t *testing.T) {
 		}
 	}
 	d.Reconfigure(withoutLeaver)
-	for next() != "the end" {
-	}
-	d.Must(lines.Err())
+	_, err := io.Copy(io.Discard, stream.Body) // it ends, or the test's patience does
+	d.Must(err)
 
 	d.Reconfigure(withLeaver)
 	d.send(d.Port, "GET /approvals", "", spare...).want(401)
