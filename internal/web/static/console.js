@@ -177,6 +177,7 @@ function listen() {
   });
 }
 
+$("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" }); // on a phone, the tabs scroll sideways
 showTimes();
 scrollToEnd();
 if ($("main [data-live]")) {
