@@ -25,6 +25,9 @@ func (p Policy) Brief() string {
 		lines = append(lines, "Commands run in an environment: "+p.Machine.Describe(ch)+".")
 	}
 	lines = append(lines, fmt.Sprintf("Each runs in a new shell for at most %s, and all that it starts ends with it.", Duration(ch.Shell.Timeout)))
+	if ch.Platform.Name != config.Terminal {
+		lines = append(lines, "For longer work, or a server that must stay up, set `background`: it then runs as a job for up to "+Duration(ch.Shell.JobTimeout)+".")
+	}
 	if p.kernelConfines() {
 		lines = append(lines, p.briefFence()...)
 	}

@@ -79,6 +79,9 @@ func Card(r *Request) channels.Card {
 	if r.Kind == ToolCall && r.Action.Summary == "" {
 		add(&card.Fields, "Risk", r.Action.Risk)
 	}
+	if r.Limits.Background {
+		add(&card.Fields, "Background job", "it goes on after this task, for up to "+Duration(r.Limits.Timeout))
+	}
 	if r.Limits.Detach {
 		add(&card.Fields, "Detached", "what it starts may outlive it")
 	}

@@ -66,6 +66,17 @@ func (p Policy) mayApproveOwn(by Person) bool {
 	return a.Self && a.Quorum <= 1 && (a.Users.Set || by.Direct || by.ID == p.Owner() || by.Via == ViaConsole)
 }
 
+// MayWatch reports whether a person may see a request's output and stop it: it is theirs, or they could have approved it.
+func (p Policy) MayWatch(r *Request, by Person) bool {
+	if by.Standing == Stranger || r.Source.Channel != p.Channel.Name {
+		return false
+	}
+	approved := func(other Person) bool { return other.ID == by.ID }
+	by.Via = ViaConsole // wherever they speak now
+	return by.ID == r.Source.From.ID ||
+		by.Standing == Admitted && (p.With(r.Terms).counts(by, nil) || slices.ContainsFunc(r.Approvals, approved))
+}
+
 // Oversees reports whether person may stop, forget and revoke other people's work.
 func (p Policy) Oversees(person Person) bool {
 	return person.Standing == Admitted &&

@@ -37,6 +37,8 @@ func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
 		return true, "the operator has opted in to running this workflow", ""
 	case !p.Channel.Shell.AutoApprove:
 		return false, "auto_approve_shell is off", auto
+	case a.Woken:
+		return false, "a job's end started this task, and no message", auto
 	case a.Stale:
 		return false, tooOld, auto
 	case p.approvesEveryone():

@@ -16,6 +16,7 @@ type Asker struct {
 	Binding *config.Binding // the one that chose Agent, or nil
 	Within  string          // the chat that holds theirs, where a thread is a chat of its own
 	Task    string          // the request whose task approval stands for them, or ""
+	Woken   bool            // a job's end has started their turn, and they may not be there
 	Stale   bool            // their message is no longer [Fresh]
 }
 
@@ -32,6 +33,7 @@ type Call struct {
 	Dir        string // absolute, with links resolved, unless the channel has an environment
 	Unconfined bool
 	ReadOnly   bool
+	Background bool
 	Named      *config.Command
 }
 
@@ -260,7 +262,7 @@ func (j *judge) granted(g Grant) bool {
 }
 
 func (j *judge) mayGrant() bool {
-	return j.line != nil && j.Channel.Approval.Quorum <= 1 && !j.Channel.Permissions.DenyByDefault
+	return j.line != nil && !j.call.Background && j.Channel.Approval.Quorum <= 1 && !j.Channel.Permissions.DenyByDefault
 }
 
 func (j *judge) fallback() {
@@ -268,7 +270,7 @@ func (j *judge) fallback() {
 		j.settle(Deny, "default", j.at("permissions.default"), "no allow rule covers it, and permissions.default is deny")
 		return
 	}
-	coverable := j.call.Routine && !j.call.Unconfined && j.offersTasks()
+	coverable := j.call.Routine && !j.call.Unconfined && !j.call.Background && j.offersTasks()
 	if coverable && j.asker.Task != "" {
 		j.Under = j.asker.Task
 		j.settle(Run, "task", j.at("approval_task"), "its task was approved with "+j.Under)

@@ -13,7 +13,7 @@ import (
 // LogLine is a request as its requester sees it in the status message: what it is, who
 // approved it, and how it ended. It is Markdown. name says what to call a user's or a group's id.
 func (r *Request) LogLine(name func(id string) string) string {
-	mark, state := r.progress()
+	mark, state := r.Progress()
 	if r.State == Pending {
 		return mark + " " + r.waiting(name)
 	}
@@ -28,10 +28,13 @@ func (r *Request) LogLine(name func(id string) string) string {
 	return mark + " " + channels.Span(r.Headline()) + " " + channels.Escape(oneLine(state, maxField))
 }
 
-func (r *Request) progress() (mark, state string) {
+// Progress says where a request stands, as an emoji and in words.
+func (r *Request) Progress() (mark, state string) {
 	switch {
 	case r.Kind == Connection && r.State == Approved:
 		return "✅", "allowed"
+	case r.Job != 0 && r.Running():
+		return "▶️", "running as the job " + r.ID
 	case r.State == Pending, r.State == Approved:
 		return "⏳", "about to run"
 	case r.State == Started:

@@ -19,6 +19,8 @@ type Request struct {
 	// Turn is zero for work that belongs to none, such as a workflow's step.
 	Turn      int64 `json:"turn,omitempty"`
 	CallIndex int   `json:"call_index,omitempty"` // how many calls came before it in its turn
+	// Job is the turn that runs it in the background, once it has been handed over.
+	Job int64 `json:"job,omitempty"`
 	// Parent is the running request that raised this one, which ends with it.
 	Parent string `json:"parent,omitempty"`
 
@@ -52,6 +54,11 @@ type Request struct {
 	Reason    string    `json:"reason,omitempty"`    // for a denial or a cancellation
 	RaisedBy  *Person   `json:"raised_by,omitempty"` // who had it asked again, once it had timed out
 	Result    *Result   `json:"result,omitempty"`
+}
+
+// Running reports whether r is a command or a job that is under way.
+func (r *Request) Running() bool {
+	return (r.Kind == Command || r.Kind == NamedCommand) && (r.State == Started || r.State == Approved && r.Job != 0)
 }
 
 // Kind is what a request asks for.
@@ -125,8 +132,9 @@ type Target struct {
 
 // Limits bound a command's life.
 type Limits struct {
-	Timeout time.Duration `json:"timeout,omitempty"`
-	Detach  bool          `json:"detach,omitempty"` // what it starts may outlive it
+	Timeout    time.Duration `json:"timeout,omitempty"`
+	Detach     bool          `json:"detach,omitempty"`     // what it starts may outlive it
+	Background bool          `json:"background,omitempty"` // it is a job, which outlives its turn
 	// Lock, if set, is held while it runs, and keeps others that name it from starting.
 	Lock string `json:"lock,omitempty"`
 }

@@ -54,7 +54,9 @@ func (p Policy) Open(r *Request, v Verdict, now time.Time) {
 	r.Created, r.Why = now, v.Why
 	switch v.Outcome {
 	case Run:
-		r.State, r.Under = Started, v.Under
+		if r.State, r.Under = Started, v.Under; r.Limits.Background { // its job starts it
+			r.State, r.Decided = Approved, now
+		}
 	case Ask:
 		p, r.Terms = p.With(v.Terms), v.Terms
 		route, settings := p.Route(), p.Channel.Approval

@@ -139,6 +139,7 @@ type Shell struct {
 	AutoApprove         bool          `key:"auto_approve_shell" default:"true" doc:"Runs commands unasked, but only for the operator's direct messages on a channel that is not exposed."`
 	AcknowledgeExposed  bool          `key:"auto_approve_shell_acknowledge_exposed" default:"false" doc:"Keeps auto-approval for everyone admitted, however exposed."`
 	AutoApproveReadOnly bool          `key:"auto_approve_readonly" default:"false" doc:"Runs look-only calls unasked, where the kernel lets them change nothing."`
+	JobTimeout          time.Duration `key:"job_timeout" is:"positive" default:"2h" doc:"How long a background job may run."`
 	Timeout             time.Duration `key:"shell_timeout" is:"positive" default:"5m" doc:"The longest that a command may run."`
 }
 

@@ -75,7 +75,7 @@ func TestEverySettingIsResolved(t *testing.T) {
 	equal(t, team.GroupPolicy, RespondAll)
 	equal(t, team.Routes, map[string]string{"dm": "other"})
 	equal(t, team.Bindings, []Binding{{Agent: "ops", Role: "group:S1", Priority: -1, Untrusted: true, AllowTools: IDs{Set: true}, DenyTools: []string{"a", "b"}, Pos: team.Bindings[0].Pos}})
-	equal(t, team.Shell, Shell{AutoApprove: true, Timeout: 5 * time.Minute})
+	equal(t, team.Shell, Shell{AutoApprove: true, JobTimeout: 2 * time.Hour, Timeout: 5 * time.Minute})
 	equal(t, team.Approval, Approval{Mode: ModeChannel, Timeout: 5 * time.Minute, Task: 30 * time.Minute, Quorum: 1, Self: true, HTTPHost: "127.0.0.1", HTTPPort: 8899})
 	equal(t, ruleTexts(team.Permissions.Allow), []string{"df *", "uptime"})
 	equal(t, team.Permissions.Deny[1].Words, []string{"echo", "a b", "c d"})

@@ -56,6 +56,7 @@ type Command struct {
 	Hosts       []string                `key:"hosts" doc:"What it may reach besides 'sandbox.hosts' and any public address."`
 	Params      []Param                 `key:"params" doc:"Its arguments, in order. Without them it takes any."`
 	Env         map[string]secret.Value `key:"env" doc:"Secret variables for this command alone."`
+	Background  bool                    `key:"background" default:"false" doc:"Runs it as a job, while the conversation goes on."`
 	Detach      bool                    `key:"detach" default:"false" doc:"Lets what it starts outlive it."`
 }
 

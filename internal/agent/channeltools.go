@@ -14,6 +14,8 @@ const (
 	ExecuteCommand = "execute_command"
 	ExecuteCode    = "execute_code"
 	SendFile       = "send_file"
+	JobOutput      = "job_output"
+	StopJob        = "stop_job"
 )
 
 // NamedSource is the [tools.Tool.Source] of a named command.
@@ -36,7 +38,13 @@ type CommandArguments struct {
 	Timeout    float64  `json:"timeout,omitempty"` // seconds
 	Unconfined bool     `json:"unconfined,omitempty"`
 	ReadOnly   bool     `json:"read_only,omitempty"`
+	Background bool     `json:"background,omitempty"`
 	Hosts      []string `json:"hosts,omitempty"`
+}
+
+// JobArguments holds the arguments of [JobOutput] and [StopJob].
+type JobArguments struct {
+	ID string `json:"id"`
 }
 
 // FileArguments holds the arguments of [SendFile].
@@ -88,6 +96,22 @@ func ChannelTools(ch *config.Channel, listed []string, uploads bool) []tools.Too
 	return list
 }
 
+// JobTools returns the tools for a conversation's jobs, on a channel that can have any.
+// They go after all others, so that a configured tool keeps its name.
+func JobTools(ch *config.Channel) []tools.Tool {
+	inBackground := func(c config.Command) bool { return c.Background }
+	if ch.Platform.Name == config.Terminal || !ch.Shell.Allow && !slices.ContainsFunc(ch.Commands, inBackground) {
+		return nil
+	}
+	const schema = `"required":["id"],"properties":{"id":{"type":"string"}}`
+	list := []tools.Tool{
+		channelTool(JobOutput, "Show the state and the newest output of a job of this conversation.", schema, tools.Safe),
+		channelTool(StopJob, "Stop a job of this conversation.", schema, tools.Safe),
+	}
+	list[0].ReadOnly, list[1].ReadOnly = true, true // both are safe to repeat, and a stop has its own audit entry
+	return list
+}
+
 func commandSchema(ch *config.Channel) string {
 	properties := `"command":{"type":"string","minLength":1},` + tools.ReasonProperty + "," +
 		`"cwd":{"type":"string","description":"The folder to start in. The default is the workspace."},` +
@@ -95,6 +119,9 @@ func commandSchema(ch *config.Channel) string {
 		`"unconfined":{"type":"boolean","description":"Leave the sandbox, if it has refused what the task needs. A person must always approve this."},`
 	properties += `"hosts":{"type":"array","maxItems":16,"items":{"type":"string"},"description":` +
 		`"Hosts that it will connect to besides those in its URLs, as name or name:port, so that one approval covers them."},`
+	if ch.Platform.Name != config.Terminal {
+		properties += `"background":{"type":"boolean","description":"Run it as a job: the call returns at once, and you get the result when it ends."},`
+	}
 	switch {
 	case !ch.OnHost() || ch.Sandbox.Off:
 		properties += `"read_only":{"type":"boolean","description":"Not available here; leave it out."}`

@@ -21,6 +21,7 @@ type Record struct {
 	Command     string   `json:"command"`
 	Dir         string   `json:"dir,omitempty"`
 	Confinement string   `json:"confinement,omitempty"`
+	Background  bool     `json:"background,omitempty"`
 	Why         string   `json:"why"`
 	ApprovedBy  []string `json:"approved_by,omitempty"`
 	Task        string   `json:"task,omitempty"`     // the request, perhaps this one, whose approval covers its whole task
@@ -59,6 +60,7 @@ func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) e
 		Requester: r.Source.From.String(), Where: r.Source.Where(), Agent: r.Source.Agent,
 		Tool: r.Action.Tool, Command: subjectOnRecord(r), Dir: r.Target.Dir, Confinement: r.Target.Confinement,
 		Why: r.Why, Reason: r.Reason, Hosts: r.Target.Hosts, QuestionDigest: store.QuestionDigest(r.Source.Question),
+		Background: r.Limits.Background,
 	}
 	for _, by := range r.Approvals {
 		detail.ApprovedBy, detail.Override = append(detail.ApprovedBy, by.String()), by.Override

@@ -145,6 +145,11 @@ func (b *Broker) Start(tx *store.Tx, id string) (approval.Request, error) {
 	if err := checkLock(tx, &r); err != nil {
 		return r, err
 	}
+	if r.Limits.Background {
+		if err := cmp.Or(tx.LockJobs(r.Source.Channel, r.Source.From.ID), CheckJobs(tx.Reader, &r)); err != nil {
+			return r, err
+		}
+	}
 	return r, b.move(tx, &r, approval.Started, r.Source.From.ID)
 }
 
@@ -163,7 +168,7 @@ func (b *Broker) Finish(tx *store.Tx, id string, result *approval.Result) error 
 		return err
 	}
 	if r.Result = result; result == nil {
-		return b.move(tx, &r, approval.Unknown, r.Source.From.ID)
+		return cmp.Or(tx.SetTail(id, ""), b.move(tx, &r, approval.Unknown, r.Source.From.ID))
 	}
 	return b.move(tx, &r, approval.Finished, r.Source.From.ID)
 }
@@ -181,10 +186,15 @@ func (b *Broker) Cancel(tx *store.Tx, id, actor, reason string) error {
 // Abandon closes the request that a turn has left open, if any. One that had started becomes unknown.
 func (b *Broker) Abandon(tx *store.Tx, turn int64, reason string) error {
 	r, err := tx.LastRequest(turn)
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) || r.Job != 0 {
 		return nil
 	}
-	return cmp.Or(err, b.Cancel(tx, r.ID, "", reason), b.Finish(tx, r.ID, nil))
+	return cmp.Or(err, b.Withdraw(tx, r.ID, reason))
+}
+
+// Withdraw closes a request that nobody will take further, unless it is settled.
+func (b *Broker) Withdraw(tx *store.Tx, id, reason string) error {
+	return cmp.Or(b.Cancel(tx, id, "", reason), b.Finish(tx, id, nil))
 }
 
 // Expire times out requests at their deadlines, until ctx ends.

@@ -68,7 +68,7 @@ func (b *Broker) Stop(tx *store.Tx, turn store.OpenTurn, actor string) error {
 		return err
 	}
 	r, err := tx.LastRequest(turn.ID)
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) || r.Job != 0 {
 		return nil
 	}
 	return cmp.Or(err, b.Cancel(tx, r.ID, actor, ""))

@@ -102,7 +102,7 @@ func (a *attempt) describe(p *plan) error {
 
 func (a *attempt) describeCommand(p *plan, args agent.CommandArguments) (err error) {
 	cfg, ch := p.policy.Config, p.policy.Channel
-	c := shell.Command{Script: args.Command, Timeout: ch.Shell.Timeout}
+	c := shell.Command{Script: args.Command, Timeout: p.timeLimit(args.Background)}
 	switch {
 	case a.Tool.Source == agent.NamedSource:
 		if c, err = a.describeNamed(p); err != nil {
@@ -138,6 +138,16 @@ func (a *attempt) maskAll(texts []string) (masked []string) {
 		masked = append(masked, a.Mask.Mask(text))
 	}
 	return masked
+}
+
+// timeLimit notes whether the call is a job, and returns the channel's limit for it.
+// A terminal has nobody to hand a job to, so there it only gets the longer time.
+func (p *plan) timeLimit(background bool) time.Duration {
+	ch := p.policy.Channel
+	if p.call.Background = background && ch.Platform.Name != config.Terminal; background {
+		return ch.Shell.JobTimeout
+	}
+	return ch.Shell.Timeout
 }
 
 // StartingFolder resolves where a command starts, so that a card shows the

@@ -39,6 +39,8 @@ type Places interface {
 type Call struct {
 	Source  approval.Source
 	Stale   bool // see [approval.Asker]
+	Woken   bool // see [approval.Asker]
+	InJob   bool // the caller is the job that Request was handed to
 	ByModel bool // and not typed, or written by the operator
 	// Turn is zero for a call that belongs to none. Index counts the turn's calls before it.
 	Turn  int64
@@ -119,6 +121,9 @@ func (a *attempt) try(ctx context.Context) (Result, error) {
 	}
 	if p.request.Kind == approval.ToolCall {
 		return a.useTool(ctx, p)
+	}
+	if p.request.Limits.Background && !a.InJob {
+		return a.approveJob(ctx, p)
 	}
 
 	runner, err := a.prepare(ctx, p)

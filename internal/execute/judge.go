@@ -34,6 +34,9 @@ type plan struct {
 // clear returns a plan that may start. If there is none, it refuses the call or asks a person.
 func (a *attempt) clear(ctx context.Context) (*plan, error) {
 	p, err := a.judge(ctx)
+	if err == nil {
+		err = a.refuseFurtherJobs(ctx, p)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -60,7 +63,7 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.policy, asker.Agent, asker.Stale = policy, a.Source.Agent, a.Stale
+	p.policy, asker.Agent, asker.Stale, asker.Woken = policy, a.Source.Agent, a.Stale, a.Woken
 	if err := a.describe(p); err != nil {
 		return nil, a.reject(BadArguments + err.Error())
 	}
@@ -84,7 +87,7 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 		}
 		r.Target.Dir, r.Target.Mode, r.Target.Confinement = a.Mask.Mask(c.Dir), c.Mode, policy.Confinement(c.Mode)
 		r.Target.Host = policy.HostName()
-		r.Limits.Timeout, r.Limits.Detach = c.Timeout, c.Detach
+		r.Limits.Timeout, r.Limits.Detach, r.Limits.Background = c.Timeout, c.Detach, p.call.Background
 		a.planNetwork(p)
 	}
 	r.Digest = digest(a.Source.Channel, a.Source.Agent, a.Tool.Source, a.Tool.Name, a.Arguments,
@@ -176,6 +179,8 @@ func changed(was, now *approval.Request) string {
 		return "the agent that answers here" + what
 	case was.Target.Dir != now.Target.Dir && was.Kind != approval.ToolCall:
 		return "the folder that it would start in" + what
+	case was.Limits.Background != now.Limits.Background:
+		return "whether it runs in the background" + what
 	case was.Digest == now.Digest,
 		was.Digest == "" && was.Action.Script == now.Action.Script && slices.Equal(was.Action.Args, now.Action.Args):
 		return ""
@@ -201,20 +206,30 @@ func (a *attempt) open(tx *store.Tx, p *plan) error {
 	return a.Broker.Open(tx, p.policy, p.verdict, &p.request)
 }
 
-// start commits that the call has started, if p's config is still the newest.
+// start commits that the call has started.
 func (a *attempt) start(ctx context.Context, p *plan) error {
-	if err := ctx.Err(); err != nil || a.resent { // what was never sent stays started
-		return err
+	if a.resent { // what was never sent stays started
+		return ctx.Err()
 	}
-	err := a.caller.Commit(func(tx *store.Tx) (err error) {
-		switch {
-		case a.Current.Newest() != p.generation:
-			return errReloaded
-		case a.Request == nil:
+	return a.commit(ctx, p, func(tx *store.Tx) (err error) {
+		if a.Request == nil {
 			return a.open(tx, p)
 		}
 		p.request, err = a.Broker.Start(tx, a.Request.ID)
 		return err
+	})
+}
+
+// commit stores a step that leaves the call's request in p, if p's config is still the newest.
+func (a *attempt) commit(ctx context.Context, p *plan, step func(*store.Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := a.caller.Commit(func(tx *store.Tx) error {
+		if a.Current.Newest() != p.generation {
+			return errReloaded
+		}
+		return step(tx)
 	})
 	if err != nil {
 		return a.unlessBusy(err)

@@ -21,7 +21,7 @@ func (a *attempt) describeNamed(p *plan) (c shell.Command, err error) {
 	if named == nil {
 		return c, fmt.Errorf("/%s has been changed or removed", a.Tool.Name)
 	}
-	c = shell.Command{Script: named.Run, Dir: named.Dir, Detach: named.Detach, Timeout: cmp.Or(named.Timeout, ch.Shell.Timeout)}
+	c = shell.Command{Script: named.Run, Dir: named.Dir, Detach: named.Detach, Timeout: cmp.Or(named.Timeout, p.timeLimit(named.Background))}
 	if c.Args, err = namedArgs(named, a.Arguments); err != nil {
 		return c, err
 	}

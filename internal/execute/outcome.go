@@ -15,6 +15,9 @@ type Result struct {
 	approval.Result
 	Request string // its id; empty for a call that changes nothing, and so leaves no record
 
+	// Background is set, to its time limit, for a call that is approved and is to be handed to a job. It has not run yet.
+	Background time.Duration
+
 	// The rest is set for commands only.
 	Exit   shell.Exit
 	Whole  *shell.Capture // the bytes as written, of which Output is a readable summary; the caller closes it

@@ -49,7 +49,9 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 	a.unsent = false
 	began := time.Now()
 	gate := a.openGate(ctx, p, &c)
+	stopTail := a.shareTail(ctx, p.generation.Store, screen)
 	exit, err := runner.Run(ctx, c)
+	stopTail()
 	exit.Refused = gate.close(exit.Refused)
 	took := time.Since(began)
 	_ = masked.Close() // a capture takes every write

@@ -132,7 +132,7 @@ func TestWhereNoTaskIsOffered(t *testing.T) {
 
 func TestWhatEndsATaskApproval(t *testing.T) {
 	for name, end := range map[string]func(*fixture, *task){
-		"its time": func(f *fixture, k *task) {
+		"its time": func(_ *fixture, k *task) {
 			r := k.approval()
 			r.Task.Until = time.Now()
 			must(t, k.first.Commit(func(tx *store.Tx) error { return tx.SaveRequest(&r, r.State) }))

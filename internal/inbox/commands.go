@@ -17,7 +17,9 @@ import (
 
 var builtinMenu = []channels.MenuItem{
 	{Name: "run", Description: "Run a shell command", TakesText: true},
-	{Name: "stop", Description: "Stop what is running or waiting"},
+	{Name: "stop", Description: "Stop what is running or waiting here, or a job by its id", TakesText: true},
+	{Name: "jobs", Description: "List the commands and jobs that are running"},
+	{Name: "tail", Description: "Show the output of a command or a job by its id", TakesText: true},
 	{Name: "new", Description: "Start the conversation afresh"},
 	{Name: "approve", Description: "Approve a request by its id; add task to approve its whole task", TakesText: true},
 	{Name: "deny", Description: "Deny a request by its id, with a reason if you like", TakesText: true},
@@ -79,7 +81,14 @@ func (o order) obey() (string, error) {
 		t := o.conversation.Tokens
 		return fmt.Sprintf("This conversation has used %d tokens: %d in (%d of them cached) and %d out.", t.Input+t.Output, t.Input, t.Cached, t.Output), nil
 	case "stop":
+		if strings.HasPrefix(strings.ToLower(unfence(o.command.text)), "apr-") {
+			return o.aboutRequest(o.stopRunning)
+		}
 		return o.stop()
+	case "jobs":
+		return o.jobs()
+	case "tail":
+		return o.aboutRequest(o.tail)
 	case "new":
 		return o.startAfresh()
 	case "approve":

@@ -37,7 +37,7 @@ func (q Question) ForModel(paths []string) string {
 		writeQuote(&b, quote, text)
 	}
 	q.Thread.write(&b)
-	if s := q.Source; !s.Direct() && s.From.Via == approval.ViaChat {
+	if s := q.Source; !s.Direct() && s.From.Via == approval.ViaChat && !q.Woken {
 		b.WriteString(s.From.String() + ": ")
 	}
 	b.WriteString(cmp.Or(q.Text, "[No text.]"))

@@ -23,6 +23,9 @@ type Question struct {
 	Asked   time.Time        // when it was sent or received, whichever is earlier
 	Thread  Thread           // what was said before it, if that has been read
 
+	Job   *Job // set for the turn that runs one
+	Woken bool // Text is the report of a job that has ended
+
 	command chatCommand
 	given   func(*config.Channel) (llm.Call, error) // set if it is a call that nobody typed
 }
@@ -66,6 +69,10 @@ func Read(g *generation.Generation, row store.Turn) (q Question, err error) {
 		if q.command.queues {
 			q.Text = q.Message.Text
 		}
+		return q, err
+	}
+	if row.Via == viaJob || row.Via == viaJobEnd {
+		err = q.readJob(row)
 		return q, err
 	}
 	var f firing
@@ -126,7 +133,7 @@ func (q Question) Call(ch *config.Channel, turn int64) (*llm.Call, error) {
 		return nil, Mistyped("Part of that is formatted, so your app may have taken marks such as `__` or `||` out of it, " +
 			"and I have not run it. Send it again in a code block.")
 	}
-	text, _ := q.command.unwrapped()
+	text := q.command.unwrapped().Command
 	if r, plain, found := channels.Lookalike(text); found && q.Source.From.Via == approval.ViaChat {
 		return nil, Mistyped(fmt.Sprintf("That has %s (%U) where a shell expects %s, probably put there by your app, so I have not run it. "+
 			"Type it again, in a code block if need be.", channels.Span(channels.Visible(string(r))), r, plain))

@@ -56,21 +56,28 @@ func firstWord(text string) (word, rest string) {
 	return text, ""
 }
 
-// unwrapped returns what follows a command's name, without /run's flag and code fence.
-func (c chatCommand) unwrapped() (text string, unconfined bool) {
-	if c.name != "run" {
-		return c.text, false
+// unwrapped returns what follows a command's name, with /run's flags and code fence taken off its Command.
+func (c chatCommand) unwrapped() (args agent.CommandArguments) {
+	if args.Command = c.text; c.name != "run" {
+		return args
 	}
-	if flag, rest := firstWord(unfence(c.text)); flag == "--unconfined" {
-		return unfence(rest), true
+	for {
+		args.Command = unfence(args.Command)
+		switch flag, rest := firstWord(args.Command); flag {
+		case "--unconfined":
+			args.Unconfined, args.Command = true, rest
+		case "--background":
+			args.Background, args.Command = true, rest
+		default:
+			return args
+		}
 	}
-	return unfence(c.text), false
 }
 
 // call turns /run or a named command into the tool call that a model would have made.
 func (c chatCommand) call(ch *config.Channel, id string) (llm.Call, error) {
-	text, unconfined := c.unwrapped()
-	tool, arguments := agent.ExecuteCommand, any(agent.CommandArguments{Command: text, Unconfined: unconfined})
+	run := c.unwrapped()
+	tool, text, arguments := agent.ExecuteCommand, run.Command, any(run)
 	var err error
 	if named := ch.Command(c.name); named != nil {
 		tool = named.Name

@@ -34,14 +34,15 @@ func TestWhatCountsAsAChatCommand(t *testing.T) {
 
 func TestRunTakesTheCommandOutOfItsFence(t *testing.T) {
 	for text, want := range map[string]agent.CommandArguments{
-		"ls -l":                       {Command: "ls -l"},
-		"`ls -l`":                     {Command: "ls -l"},
-		"```ls -l```":                 {Command: "ls -l"},
-		"```bash\nls\npwd\n```":       {Command: "ls\npwd"},
-		"```ls\npwd```":               {Command: "ls\npwd"},
-		"`which ls` `pwd`":            {Command: "`which ls` `pwd`"},
-		"--unconfined ```\ngit up```": {Command: "git up", Unconfined: true},
-		"ls --unconfined":             {Command: "ls --unconfined"},
+		"ls -l":                            {Command: "ls -l"},
+		"`ls -l`":                          {Command: "ls -l"},
+		"```ls -l```":                      {Command: "ls -l"},
+		"```bash\nls\npwd\n```":            {Command: "ls\npwd"},
+		"```ls\npwd```":                    {Command: "ls\npwd"},
+		"`which ls` `pwd`":                 {Command: "`which ls` `pwd`"},
+		"--unconfined ```\ngit up```":      {Command: "git up", Unconfined: true},
+		"--background --unconfined `make`": {Command: "make", Unconfined: true, Background: true},
+		"ls --unconfined":                  {Command: "ls --unconfined"},
 	} {
 		call, err := parseCommand("/run "+text, withCommand).call(withCommand, "id")
 		if arguments, _ := json.Marshal(want); err != nil || call.Arguments != string(arguments) {

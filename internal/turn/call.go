@@ -3,6 +3,7 @@ package turn
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"gateway/internal/agent/llm"
 	"gateway/internal/execute"
 	"gateway/internal/store"
+	"gateway/internal/tools"
 	"gateway/shell"
 )
 
@@ -29,8 +31,8 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 		return t.notMade(&execute.Refusal{Text: fmt.Sprintf("there is no tool named %q here", c.Name)})
 	case c.Truncated:
 		return t.notMade(&execute.Refusal{Text: execute.BadArguments + "they were cut off, or are not JSON; nothing was run"})
-	case tool.Name == agent.SendFile:
-		tool.Run = t.sendFile
+	case tool.Source == tools.BuiltinSource && tool.Run == nil:
+		tool.Run = t.ownTool(tool.Name)
 	}
 	if t.typed != nil { // the transcript has it with secrets masked
 		c.Arguments = t.typed.Arguments
@@ -40,7 +42,7 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 	result, err := t.workers.Executor.Do(ctx, execute.Call{
 		Source: t.source(), Stale: t.stale, ByModel: !t.transcript.typed(), Turn: t.row.ID, Index: t.transcript.count(llm.Tool),
 		Held: t.generation, Tool: tool, Arguments: c.Arguments, Request: t.request,
-		Written: t.typed != nil && t.question.Source.From.Via == approval.ViaSchedule,
+		Written: t.written(), Woken: t.question.Woken,
 	}, &caller{turn: t})
 	if refusal, ok := errors.AsType[*execute.Refusal](err); ok && tool.Source == agent.NamedSource {
 		if c := t.policy.Channel.Command(tool.Name); c.Users.Set && !t.asker.In(c.Users) {
@@ -52,6 +54,9 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 		return t.notMade(err)
 	}
 	t.request = nil
+	if result.Background > 0 {
+		return t.startJob(result)
+	}
 	if result.Whole == nil {
 		t.transcript.answer(result.Output)
 		return nil
@@ -60,10 +65,28 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 	return t.commandEnded(result)
 }
 
+// ownTool returns the work of a tool that needs the turn, or nil for any other.
+func (t *turn) ownTool(name string) func(context.Context, json.RawMessage) (string, error) {
+	switch name {
+	case agent.SendFile:
+		return t.sendFile
+	case agent.JobOutput:
+		return t.jobOutput
+	case agent.StopJob:
+		return t.stopJob
+	}
+	return nil
+}
+
+// written reports whether the operator wrote the turn's call in the config.
+func (t *turn) written() bool {
+	return t.typed != nil && t.question.Source.From.Via == approval.ViaSchedule
+}
+
 // source is where the turn's requests come from.
 func (t *turn) source() approval.Source {
 	s := t.question.Source
-	if !t.transcript.typed() {
+	if !t.transcript.typed() && !t.question.Woken { // which keeps the question that led to its job
 		s.Question = cmp.Or(s.Question, channels.Cut(t.generation.Mask.Mask(t.question.Text), 300))
 		s.ReadOthers = t.transcript[0].ReadOthers || s.From.Via == approval.ViaHook
 	}
@@ -98,15 +121,19 @@ func (t *turn) notMade(err error) error {
 
 // commandEnded ends the turn with a command's result, unless a model waits for that.
 func (t *turn) commandEnded(r execute.Result) error {
-	r.Footer += t.uploadOutput(r)
+	r.Footer += t.uploadOutput(r, !t.transcript.typed())
 	t.transcript.answer(strings.TrimSpace(r.Footer + "\n" + r.Output))
+	if !t.transcript.typed() && !r.Exit.Stopped {
+		return nil
+	}
+	return resultEnding(r)
+}
 
+func resultEnding(r execute.Result) error {
 	outcome := Answered
 	switch {
 	case r.Exit.Stopped:
 		outcome = Stopped
-	case !t.transcript.typed():
-		return nil
 	case r.Exit.Code != 0 || r.Exit.TimedOut:
 		outcome = Failed
 	}

@@ -144,7 +144,8 @@ func (w *Workers) launch(c *crew, seats map[int64]seat, rows []store.Turn) {
 		t := &turn{workers: w, row: row, saving: c.saving, shares: c.shares, seat: seats[row.ID]}
 		delete(seats, row.ID)
 		c.work(row.ID, func(ctx context.Context) {
-			defer func() { c.shares.giveBack(t.seat) }()
+			t.unseat = sync.OnceFunc(func() { c.shares.giveBack(t.seat) })
+			defer t.unseat()
 			g, release := w.Current.Hold()
 			defer release()
 			t.generation = g

@@ -71,13 +71,13 @@ func (t *turn) sendFile(ctx context.Context, arguments json.RawMessage) (string,
 
 // uploadOutput sends a command's output as a file if it is too long for a
 // result, and returns the line that says so, or why not, to end the footer.
-func (t *turn) uploadOutput(r execute.Result) string {
+func (t *turn) uploadOutput(r execute.Result, forModel bool) string {
 	limit, name := t.reply.uploadLimit(), r.Request+".txt"
 	if r.Whole.Total() <= execute.MaxOutput || limit == 0 {
 		return ""
 	}
 	write := func(w io.Writer) error { return r.Whole.WriteKept(w, limit) }
-	if !t.transcript.typed() { // nobody has asked to see it
+	if forModel { // nobody has asked to see it
 		path, err := inbox.SaveFile(t.generation.Config.Gateway.Workspace, t.row.ID, name, write)
 		if err != nil {
 			return "\nThe longer output could not be kept: " + err.Error() + "."

@@ -28,6 +28,7 @@ type turn struct {
 	saving     context.Context // outlasts an interruption, so that its outcome can be stored
 	shares     *shares
 	seat       seat
+	unseat     func() // gives the worker back, once
 
 	question inbox.Question
 	typed    *llm.Call       // the call that the question stands for, if it is a command
@@ -37,6 +38,7 @@ type turn struct {
 	agent    *agent.Agent
 	past     *history
 	reply    reply
+	job      *jobRun // set in the turn that runs one
 
 	transcript transcript
 	saved      int               // how many of its entries are in the store
@@ -118,6 +120,9 @@ func (t *turn) drive(ctx context.Context) (err error) {
 func (t *turn) resume(ctx context.Context) (err error) {
 	t.question, err = inbox.Read(t.generation, t.row)
 	t.reply = reply{outbox: t.workers.Outbox, to: outbox.To(t.question.Source, t.row.ID), unsaved: &t.unsaved}
+	if err == nil && t.question.Job != nil {
+		return t.runJob(ctx, t.question.Job)
+	}
 	if err := cmp.Or(err, t.load(ctx)); err != nil {
 		return err
 	}
@@ -243,6 +248,9 @@ func (t *turn) finish(end *ending) {
 		t.reply.updateStatus(outbox.PostStatus)
 	case shown, t.resumed:
 		t.reply.updateStatus(outbox.EditStatus)
+	}
+	if t.job != nil {
+		end.reply = t.endJob(*t.question.Job, end.reply)
 	}
 	if from := t.question.Source.From; from.Via == approval.ViaSchedule && end.reply != "" {
 		end.reply = "**" + channels.Escape(from.Called()) + "**\n" + end.reply

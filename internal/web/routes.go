@@ -64,6 +64,8 @@ func (g *gate) routes(ctx context.Context) []route {
 		{"POST /chat", operator, g.json(p.post)},
 		{"POST /chat/press/{id}", operator, g.json(p.press)},
 		{"GET /chat/files/{id}", operator, g.respond(requestTimeout, p.file)},
+		{"GET /running", people, p.show(p.runningPage)},
+		{"POST /running/{id}/stop", people, g.json(a.stopJob)},
 		{"GET /channels", operator, p.show(p.channels)},
 		{"GET /audit", people, p.show(p.audit)},
 		{"GET /grants", people, p.show(p.grants)},
@@ -81,6 +83,10 @@ func (g *gate) routes(ctx context.Context) []route {
 		{"GET /api/approval/allow-list", operator, g.json(a.grants)},
 		{"POST /api/approval/allow-list", operator, g.json(a.refuseGrant)},
 		{"DELETE /api/approval/allow-list", operator, g.json(a.revokeGrants)},
+
+		{"GET /api/jobs", operator, g.json(a.jobs)},
+		{"GET /api/jobs/{id}", operator, g.json(a.tail)},
+		{"POST /api/jobs/{id}/stop", operator, g.json(a.stopJob)},
 
 		{"GET /api/pairing/pending", operator, g.json(a.pairings)},
 		{"POST /api/pairing/approve", operator, g.json(a.pair)},

@@ -67,7 +67,7 @@ func (g *Generation) Agent(ctx context.Context, ch *config.Channel, key string) 
 		if g.Tools.Discovers() {
 			offered = append(offered, g.Library().Tools()...)
 		}
-		a, invalid := agent.New(settings, offered, client.(llm.Client))
+		a, invalid := agent.New(settings, append(offered, agent.JobTools(ch)...), client.(llm.Client))
 		for _, err := range append(problems, invalid...) {
 			g.Log.Warn("a tool is left out", zap.String("channel", ch.Name), zap.String("agent", key), zap.Error(err))
 		}

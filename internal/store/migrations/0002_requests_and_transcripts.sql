@@ -120,3 +120,5 @@ CREATE TABLE usage (
     cached_tokens BIGINT NOT NULL,
     PRIMARY KEY (day, agent, channel, person)
 );
+
+CREATE INDEX requests_running ON requests (seq) WHERE state IN ('approved', 'started') AND parent = '';

@@ -1,0 +1,93 @@
+package inbox
+
+import (
+	"encoding/json"
+	"time"
+
+	"gateway/approval"
+	"gateway/internal/store"
+)
+
+// A job is a turn of its own, so it has what every turn has: a lease, a way to be stopped
+// from any replica, and a report after a crash. Its end starts one more turn, in the
+// conversation that it came from, which gives the model the result.
+const (
+	viaJob    approval.Via = "job"
+	viaJobEnd approval.Via = "job_end"
+)
+
+// Job is the stored form of the turn that runs an approved request in the background.
+type Job struct {
+	Request string          `json:"request"`
+	Source  approval.Source `json:"source"`
+	Wakes   bool            `json:"wakes,omitempty"`   // the model waits for its result
+	Written bool            `json:"written,omitempty"` // the operator wrote its arguments
+}
+
+// jobEnd is the stored form of the turn that follows a job.
+type jobEnd struct {
+	Source approval.Source `json:"source"`
+	Report string          `json:"report"`
+}
+
+// readJob is [Read] for a job's two kinds of turn.
+func (q *Question) readJob(row store.Turn) error {
+	if row.Via == viaJob {
+		q.Job = new(Job)
+		err := json.Unmarshal([]byte(row.Message), q.Job)
+		q.Source = q.Job.Source
+		return err
+	}
+	var end jobEnd
+	err := json.Unmarshal([]byte(row.Message), &end)
+	q.Source, q.Text, q.Woken = end.Source, end.Report, true
+	return err
+}
+
+// AddJob stores a job, in a conversation of its own so that it holds up no other. It returns its turn.
+func AddJob(tx *store.Tx, job Job) (int64, error) {
+	row, err := jobTurn(tx, store.Place{Channel: job.Source.Channel, Chat: "job:" + job.Request}, viaJob, job, job)
+	if err != nil {
+		return 0, err
+	}
+	row.State = store.Ready
+	err = tx.Accept(&row)
+	return row.ID, err
+}
+
+// EndJob brings a job's report, which is written for the model, to the conversation that it came from. If wake
+// is set the model answers it. Otherwise it is only remembered, and the caller writes the returned turn's transcript.
+func EndJob(tx *store.Tx, job Job, report string, wake bool) (row store.Turn, err error) {
+	s := job.Source
+	place := store.Place{Channel: s.Channel, Chat: s.Chat, Thread: s.Thread, Agent: s.Agent}
+	if row, err = jobTurn(tx, place, viaJobEnd, job, jobEnd{s, report}); err != nil {
+		return row, err
+	}
+	open, err := tx.OpenTurns(row.Conversation)
+	if err != nil {
+		return row, err
+	}
+	switch row.Remembered, row.NeedsModel = true, wake; {
+	case !wake:
+		row.State = store.Done
+	case len(open) > 0:
+		row.State = store.Queued
+	default:
+		row.State = store.Ready
+	}
+	err = tx.Accept(&row)
+	return row, err
+}
+
+func jobTurn(tx *store.Tx, place store.Place, via approval.Via, job Job, stored any) (store.Turn, error) {
+	now := time.Now()
+	conversation, err := tx.Enter(place, now)
+	if err != nil {
+		return store.Turn{}, err
+	}
+	message, err := json.Marshal(stored)
+	return store.Turn{
+		Channel: place.Channel, Key: string(via) + ":" + job.Request, Conversation: conversation.ID,
+		Sender: job.Source.From.ID, Received: now, Via: via, Message: string(message),
+	}, err
+}

@@ -1,0 +1,101 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"gateway/approval"
+	"gateway/internal/broker"
+	"gateway/internal/store"
+)
+
+// Job is a command or a background job.
+type Job struct {
+	RequestID  string  `json:"request_id"`
+	Background bool    `json:"background"`
+	State      string  `json:"state"` // in words
+	Command    string  `json:"command"`
+	Requester  string  `json:"requester"`
+	Where      string  `json:"where"`
+	CreatedAt  float64 `json:"created_at"` // Unix seconds
+	// Output is its last lines while it runs, and its result afterwards. A list leaves it out.
+	Output string `json:"output,omitempty"`
+}
+
+func jobOf(r *approval.Request) Job {
+	_, state := r.Progress()
+	return Job{
+		RequestID: r.ID, Background: r.Limits.Background, State: state, Command: r.Subject(),
+		Requester: r.Source.From.String(), Where: r.Source.Where(), CreatedAt: unixSeconds(r.Created),
+	}
+}
+
+// watches reports whether the caller may read a command's output while it runs, and stop it.
+func (c caller) watches(r *approval.Request) bool {
+	return c.is(operator) || c.is(person) && c.policy.MayWatch(r, c.who)
+}
+
+// running returns the commands and jobs that the caller may watch.
+func (s *Server) running(r *http.Request) ([]approval.Request, error) {
+	requests, err := s.Store.Read(r.Context()).Running()
+	return slices.DeleteFunc(requests, func(request approval.Request) bool { return !callerOf(r).watches(&request) }), err
+}
+
+var errNoJob = failure(http.StatusNotFound, "%v; `gateway jobs list` shows those that are", broker.ErrNotRunning)
+
+func (s *Server) watched(r *http.Request) (*approval.Request, error) {
+	request, err := s.Store.Read(r.Context()).Request(r.PathValue("id"))
+	if errors.Is(err, store.ErrNotFound) || err == nil && !callerOf(r).watches(&request) {
+		return nil, errNoJob
+	}
+	return &request, err
+}
+
+func (a api) jobs(r *http.Request) (any, error) {
+	requests, err := a.running(r)
+	jobs := make([]Job, len(requests))
+	for i := range requests {
+		jobs[i] = jobOf(&requests[i])
+	}
+	return jobs, err
+}
+
+func (a api) tail(r *http.Request) (any, error) {
+	request, err := a.watched(r)
+	if err != nil {
+		return nil, err
+	}
+	job := jobOf(request)
+	job.Output, err = broker.Output(a.Store.Read(r.Context()), request)
+	return job, err
+}
+
+func (a api) stopJob(r *http.Request) (any, error) {
+	request, err := a.watched(r)
+	if err != nil {
+		return nil, err
+	}
+	err = a.Store.Write(r.Context(), func(tx *store.Tx) error { return a.Broker.StopRunning(tx, request, callerOf(r).who) })
+	if errors.Is(err, broker.ErrNotRunning) {
+		err = errNoJob
+	}
+	return jobOf(request), err
+}
+
+// Jobs returns the commands and jobs that are running.
+func (c *Client) Jobs(ctx context.Context) ([]Job, error) {
+	return call[[]Job](ctx, c, requestTimeout, http.MethodGet, "/api/jobs", nil)
+}
+
+// Tail returns a command or a job with its output.
+func (c *Client) Tail(ctx context.Context, id string) (Job, error) {
+	return call[Job](ctx, c, requestTimeout, http.MethodGet, "/api/jobs/"+url.PathEscape(id), nil)
+}
+
+// StopJob ends a command or a job.
+func (c *Client) StopJob(ctx context.Context, id string) (Job, error) {
+	return call[Job](ctx, c, requestTimeout, http.MethodPost, "/api/jobs/"+url.PathEscape(id)+"/stop", struct{}{})
+}
