@@ -116,7 +116,7 @@ func TestNoConfigGivesAConsoleThatAsks(t *testing.T) {
 	equal(t, report(findings), "")
 	equal(t, []any{cfg.Path, len(cfg.Channels), cfg.Agents[0].Key}, []any{"", 1, DefaultAgent})
 	equal(t, cfg.Agents[0].Models, []Model{{Provider: OpenAI, Name: "gpt-6-luna"}})
-	equal(t, cfg.Channel("console").Shell, Shell{Allow: true, Timeout: 5 * time.Minute})
+	equal(t, cfg.Channel("console").Shell, Shell{Allow: true, Timeout: 5 * time.Minute, JobTimeout: 2 * time.Hour})
 	equal(t, []bool{slices.Contains(cfg.Watched, dir+"/gateway.yaml"), slices.Contains(cfg.Private, dir), exists(inHome(""))}, []bool{true, false, false})
 }
 

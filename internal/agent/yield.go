@@ -9,7 +9,7 @@ import (
 
 // yielding lists the built-in tools that are newer than some configs. A
 // configured tool or command keeps such a name, so that an upgrade does not change what it does.
-var yielding = []string{skills.ToolName}
+var yielding = []string{skills.ToolName, JobOutput, StopJob}
 
 // Yields reports whether name is that of a built-in tool which gives way to a configured one.
 func Yields(name string) bool { return slices.Contains(yielding, name) }

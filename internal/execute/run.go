@@ -115,10 +115,7 @@ func (a *attempt) footer(p *plan, r Result) string {
 	if p.cut {
 		footer += " Its timeout was cut to " + approval.Duration(p.command.Timeout) + ", the most that is allowed here."
 	}
-	for _, hint := range r.Exit.Hints {
-		footer += "\n" + a.Mask.Mask(hint)
-	}
-	return footer
+	return strings.TrimSpace(footer + "\n" + a.Mask.Mask(strings.Join(r.Exit.Hints, "\n")))
 }
 
 func describeExit(ctx context.Context, exit shell.Exit, limit time.Duration) string {

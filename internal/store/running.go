@@ -6,9 +6,6 @@ import (
 	"gateway/approval"
 )
 
-// TailGrew is the topic of running commands' output. Its keys are their requests.
-const TailGrew Topic = "tail"
-
 // Running returns the commands and jobs that are under way, oldest first.
 func (r Reader) Running() ([]approval.Request, error) {
 	requests, err := all(r, document[approval.Request], `SELECT body FROM requests
@@ -17,13 +14,12 @@ func (r Reader) Running() ([]approval.Request, error) {
 }
 
 // SetTail keeps the last lines of a running command. Empty ones remove them.
-func (tx *Tx) SetTail(request, lines string) error {
-	tx.signal(TailGrew, request)
-	return tx.SetNote("tail", request, lines)
-}
+func (tx *Tx) SetTail(request, lines string) error { return tx.SetNote("tail", request, lines) }
 
 // Tail returns what [Tx.SetTail] has kept.
 func (r Reader) Tail(request string) (string, error) { return r.Note("tail", request) }
 
 // LockJobs keeps a person's other jobs from starting until the commit.
-func (tx *Tx) LockJobs(channel, requester string) error { return tx.serialise("jobs " + channel + " " + requester) }
+func (tx *Tx) LockJobs(channel, requester string) error {
+	return tx.serialise("jobs " + channel + " " + requester)
+}

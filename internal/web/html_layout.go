@@ -46,6 +46,7 @@ func topBar(f frame) Node {
 			A(Class("brand"), Href("/"), icon("24"), Text("gateway")),
 			Nav(Aria("label", "Pages"),
 				tab("approvals", Text("Approvals"), Span(ID("badge"), live(), If(f.pending > 0, Span(ID("badge-count"), Class("badge"), Textf("%d", f.pending))))),
+				If(f.whole, tab("running", Text("Running"))),
 				If(f.whole && f.caller.is(operator), Group{tab("chat", Text("Chat")), tab("channels", Text("Channels"))}),
 				If(f.whole, Group{tab("grants", Text("Grants")), tab("schedules", Text("Schedules")), tab("audit", Text("Audit"))}),
 			),

@@ -9,7 +9,7 @@ import (
 	"gateway/approval"
 )
 
-// runningPerPage bounds the page, which is fetched again whenever output grows.
+// runningPerPage bounds the page, which is fetched again every few seconds.
 const runningPerPage = 50
 
 func (p pages) runningPage(r *http.Request) (view, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -83,9 +84,15 @@ func TestFloodOfOutputGivesHeadTailAndAFile(t *testing.T) {
 	if len(result) > 17<<10 || !strings.Contains(result, "HEAD") || !strings.HasSuffix(result, "TAIL") || !strings.Contains(result, "cut") {
 		t.Errorf("the model got %d bytes: %.200q", len(result), result)
 	}
-	file := r.AwaitPost(mark, "an upload", func(p sim.Post) bool { return p.File != nil }).File
-	if n := len(file.Data); n < 9<<20 || n > 10<<20 {
-		t.Errorf("the file has %d bytes, want about 10 MiB", n)
+	_, path, _ := strings.Cut(result, "in the workspace as ")
+	path, _, _ = strings.Cut(path, ". If it would help")
+	file, err := os.Stat(filepath.Join(r.Workdir, path))
+	r.Must(err)
+	if n := file.Size(); n < 9<<20 || n > 10<<20 {
+		t.Errorf("%s has %d bytes, want about 10 MiB", path, n)
+	}
+	if slices.ContainsFunc(r.Chat.Posts(), func(p sim.Post) bool { return p.File != nil }) {
+		t.Error("the model's output was uploaded unasked")
 	}
 	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Daemon.PID())); err == nil {
 		var peak int
@@ -128,7 +135,7 @@ func TestSecretsReachNeitherCommandNorModelNorChatNorStore(t *testing.T) {
 func TestSandboxRefusalNamesItsRemediesAndUnconfinedAlwaysAsks(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: solo, Top: `permissions: {allow: ["touch *"]}`})
 	outside := filepath.Join(r.Home, "outside")
-	r.Await(r.Tell(owner, "/run touch "+outside), "Exit code 1", "sandbox", "unconfined")
+	r.Await(r.Tell(owner, "/run touch "+outside), "Exit code 1", "does not let commands write to "+r.Home, "sandbox.write")
 
 	mark := r.Tell(owner, "/run --unconfined touch "+outside)
 	card := r.AwaitCard(mark, "UNCONFINED")

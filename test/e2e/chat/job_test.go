@@ -47,7 +47,9 @@ func TestAJobHoldsNeitherItsThreadNorAWorker(t *testing.T) {
 	awaitTail(t, r, id, "first-42")
 
 	r.Await(say(mate, "hello"), "echo:")
-	r.Await(say(mate, "!stop"), "Nothing of yours is running here")
+	r.AwaitPost(say(mate, "!stop"), "the answer to a plain stop", func(p sim.Post) bool {
+		return strings.HasPrefix(p.Text, "Nothing of yours") || strings.HasPrefix(p.Text, "Stopped.") // the echo may count as unsent
+	})
 	r.Await(say(mate, "!jobs"), id, "shows one's output")
 	r.Await(say(mate, "!tail "+id), "running as the job", "first-42")
 	elsewhere := sim.Message{From: r.Chat.User(owner), In: channels.Address{Chat: r.Chat.Group(1)}, Mention: true, Text: "!tail " + id}

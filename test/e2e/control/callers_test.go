@@ -56,6 +56,8 @@ GET    /chat                             401    403     403  401     403       4
 POST   /chat                             401    403     403  401     403       403       403      400   400
 POST   /chat/press/{id}                  401    403     403  401     403       403       403      400   400
 GET    /chat/files/{id}                  401    403     403  401     403       403       403      404   404
+GET    /running                          401    403     403  401     200       200       200      200   200
+POST   /running/{id}/stop                401    403     403  401     404       404       404      404   404
 GET    /channels                         401    403     403  401     403       403       403      200   200
 GET    /audit                            401    403     403  401     200       200       200      200   200
 GET    /grants                           401    403     403  401     200       200       200      200   200
@@ -71,6 +73,9 @@ POST   /api/approval/resolve             401    403     403  401     403       4
 GET    /api/approval/allow-list          401    403     403  401     403       403       403      200   200
 POST   /api/approval/allow-list          401    403     403  401     403       403       403      400   400
 DELETE /api/approval/allow-list          401    403     403  401     403       403       403      400   400
+GET    /api/jobs                         401    403     403  401     403       403       403      200   200
+GET    /api/jobs/{id}                    401    403     403  401     403       403       403      200   200
+POST   /api/jobs/{id}/stop               401    403     403  401     403       403       403      404   404
 GET    /api/pairing/pending              401    403     403  401     403       403       403      200   200
 POST   /api/pairing/approve              401    403     403  401     403       403       403      400   400
 POST   /api/pairing/revoke               401    403     403  401     403       403       403      400   400
