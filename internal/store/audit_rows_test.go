@@ -152,7 +152,10 @@ func TestAnExportIsCheckedByItself(t *testing.T) {
 	}
 	lines := f.export(Period{})
 	whole := strings.Join(lines, "")
-	unlinked := func(line string) string { return line[:strings.Index(line, `,"previous_hash"`)] + "}\n" }
+	unlinked := func(line string) string {
+		start, _, _ := strings.Cut(line, `,"previous_hash"`)
+		return start + "}\n"
+	}
 	for name, tt := range map[string]struct{ file, want string }{
 		"whole":          {whole, "1-4 unchecked 0"},
 		"a range":        {lines[1] + lines[2], "2-3 unchecked 0"},

@@ -69,7 +69,7 @@ func BenchmarkTurnWithCommand(b *testing.B) {
 		})
 		t.State = Done
 		f.do(func(tx *Tx) error {
-			return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.Append(t.ID, 0, text), tx.AddDelivery(Delivery{Channel: "c", Chat: chat, Body: text}))
+			return errors.Join(tx.SaveTurn(&t, Tokens{Input: 1}), tx.Append(t.ID, 2, text), tx.AddDelivery(Delivery{Channel: "c", Chat: chat, Body: text}))
 		})
 		d := got(f.NextDelivery("c", chat))
 		f.do(func(tx *Tx) error { return tx.RemoveDelivery(d.ID) })
