@@ -2,6 +2,7 @@ package local
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
@@ -68,9 +69,9 @@ func (c *gitCopy) filter(file string) string {
 		switch key, value := section+"."+strings.ToLower(m[1]), strings.TrimSpace(m[2]); {
 		case condition == "" && slices.Contains(strings.Fields(harmlessGitKeys), key):
 			fmt.Fprintf(&out, "%s\n%s = %s\n", header, m[1], value)
+		case c.files >= maxGitIncludes:
 		case key == "core.excludesfile":
 			out.WriteString(c.ignore(c.locate(value, file)))
-		case c.files >= maxGitIncludes:
 		case key == "include.path" || key == "includeif.path" && strings.HasPrefix(condition, "gitdir"):
 			name := c.nextName()
 			c.save(name, c.filter(c.locate(value, file)))
@@ -129,16 +130,18 @@ func (c *gitCopy) locate(value, from string) string {
 
 // save replaces a file in one step, since other commands may be reading it.
 func (c *gitCopy) save(name, text string) {
-	name = filepath.Join(c.dir, name)
-	if old, base := readSetting(name); base != "" && old == text {
+	if old, base := readSetting(filepath.Join(c.dir, name)); base != "" && old == text {
 		return
 	}
-	draft, err := os.CreateTemp(c.dir, "draft")
+	// From the folder above, so that a link in the place of ours leads nowhere else.
+	root, err := os.OpenRoot(filepath.Dir(c.dir))
 	if err != nil {
 		return
 	}
-	_, err = draft.WriteString(text)
-	if cmp.Or(err, draft.Close()) != nil || os.Rename(draft.Name(), name) != nil {
-		_ = os.Remove(draft.Name())
+	defer root.Close()
+	dir := filepath.Base(c.dir)
+	draft := filepath.Join(dir, "draft"+rand.Text())
+	if root.WriteFile(draft, []byte(text), 0o600) != nil || root.Rename(draft, filepath.Join(dir, name)) != nil {
+		_ = root.Remove(draft)
 	}
 }

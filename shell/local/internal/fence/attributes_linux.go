@@ -99,7 +99,7 @@ func (b broker) changeAttribute(n notice, a attributeCall) error {
 		return err
 	}
 	name := string(buffer[:size])
-	shared := b.policy.SharedMemory != "" && within(name, b.sharedMemory)
+	shared := b.sharedMemory != "" && within(name, b.sharedMemory)
 	if withinAny(name, b.writable) || shared || nameless(name) || a.setsTimes() && slices.Contains(strings.Fields(devices), name) {
 		return change(file)
 	}

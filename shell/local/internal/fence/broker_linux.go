@@ -24,7 +24,7 @@ type broker struct {
 	calls    []attributeCall
 
 	refused      *refused
-	sharedMemory string // resolved
+	sharedMemory string // resolved, or "" if there is none
 }
 
 // The kernel's struct seccomp_notif and seccomp_notif_resp.

@@ -3,7 +3,6 @@ package fence
 import (
 	"os"
 	"strconv"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -126,7 +125,5 @@ func descriptorFlags(c caller, fd int) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(info), "flags:\t")
-	octal, _, _ := strings.Cut(rest, "\n")
-	return strconv.ParseUint(octal, 8, 64)
+	return strconv.ParseUint(infoField(info, "flags"), 8, 64)
 }

@@ -53,8 +53,15 @@ func New(p Policy) (*Fence, error) {
 		return nil, err
 	}
 	if filter.brokered() {
-		go broker{listener: listener, policy: p, session: &f.session, writable: f.view.trusted(p.Write), calls: attributeCalls(),
-			refused: &f.refused, sharedMemory: f.view.all([]string{p.SharedMemory})[0]}.serve()
+		b := broker{
+			listener: listener, policy: p, session: &f.session, refused: &f.refused,
+			writable: f.view.trusted(p.Write), calls: attributeCalls(),
+		}
+		// Landlock does not bind the broker, so it must not follow a link that a command has left.
+		if dir, trusted := f.view.resolve(p.SharedMemory); trusted && p.SharedMemory != "" {
+			b.sharedMemory = dir
+		}
+		go b.serve()
 	}
 	return f, nil
 }

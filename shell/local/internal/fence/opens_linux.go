@@ -93,7 +93,7 @@ func (b broker) ownFile(n notice, fc fileCall) (int, error) {
 		return b.openTerminalByName(n, index, n.args[fc.name+1])
 	}
 	name, ok := sharedName(name)
-	if !ok || b.policy.SharedMemory == "" || withinAny(sharedMemory, b.writable) {
+	if !ok || b.sharedMemory == "" || withinAny(sharedMemory, b.writable) {
 		return 0, errProceed
 	}
 	dir, err := openResolved(b.sharedMemory)

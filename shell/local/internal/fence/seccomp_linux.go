@@ -147,8 +147,11 @@ func (f filter) ioctls() code {
 	} else if f.guarded() {
 		rest = append(is(unix.TIOCGPTPEER, askBroker()), rest...)
 	}
-	// The first two choose whom a file signals, and the third types into a terminal.
-	return call(unix.SYS_IOCTL, arg(1), among([]uint32{fioSetOwn, unix.SIOCSPGRP, unix.TIOCSTI}, refuse(unix.EPERM)), rest)
+	return call(unix.SYS_IOCTL, arg(1), among([]uint32{
+		fioSetOwn, unix.SIOCSPGRP, // these choose whom a file signals
+		unix.TIOCSTI,  // types into a terminal
+		unix.TIOCSETD, // puts a terminal under another driver, which the kernel loads on demand
+	}, refuse(unix.EPERM)), rest)
 }
 
 // priorities keeps a command from starving other processes. They are named one

@@ -18,7 +18,8 @@ func (f filter) sockets() code {
 	denied := refuse(unix.EACCES)
 	var local, ip, others code
 	if !f.LookOnly {
-		local = is(unix.AF_NETLINK, allow()) // for ip and ss
+		// For ip and ss. In the other protocols, only a capability lets a socket send to another program.
+		local = is(unix.AF_NETLINK, arg(2), is(unix.NETLINK_USERSOCK, denied), allow())
 	}
 	switch {
 	case f.intercepts:

@@ -58,10 +58,27 @@ func holdsMaster(pid int, index string) bool {
 	return slices.ContainsFunc(fds, func(fd os.DirEntry) bool { return masterIndex(pid, fd.Name()) == index })
 }
 
-// masterIndex returns the number of the terminal whose master a descriptor is, or "".
+// masterIndex returns the number of the terminal in /dev/pts whose master a descriptor is, or "".
 func masterIndex(pid int, fd string) string {
 	info, _ := os.ReadFile(proctree.Path(pid, "fdinfo/"+fd))
-	_, rest, _ := strings.Cut(string(info), "\ntty-index:\t")
-	index, _, _ := strings.Cut(rest, "\n")
-	return index
+	index := infoField(info, "tty-index")
+	if index == "" {
+		return ""
+	}
+	// Each mount of devpts, such as a chroot's, has numbers of its own, which here belong to other terminals.
+	for maker := range strings.FieldsSeq(terminalMakers) {
+		var st unix.Statx_t
+		if unix.Statx(unix.AT_FDCWD, maker, 0, unix.STATX_MNT_ID|unix.STATX_INO, &st) == nil &&
+			infoField(info, "mnt_id") == strconv.FormatUint(st.Mnt_id, 10) && infoField(info, "ino") == strconv.FormatUint(st.Ino, 10) {
+			return index
+		}
+	}
+	return ""
+}
+
+// infoField returns a value from a file in /proc/PID/fdinfo, other than its first, or "".
+func infoField(info []byte, name string) string {
+	_, rest, _ := strings.Cut(string(info), "\n"+name+":\t")
+	value, _, _ := strings.Cut(rest, "\n")
+	return value
 }

@@ -57,12 +57,18 @@ func (f Folder) Sweep(now time.Time) {
 // removeScratch leaves the folders themselves, to which running commands' rights are tied.
 // It does what it can: a file that stays is no reason to refuse a command.
 func (f Folder) removeScratch(chosen func(root *os.Root, name string) bool) {
-	for _, dir := range []string{f.Temp(), f.SharedMemory()} {
-		if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+	// From the folder above, so that a link put in the place of one meanwhile leads nowhere else.
+	above, err := os.OpenRoot(string(f))
+	if err != nil {
+		return
+	}
+	defer above.Close()
+	for _, dir := range []string{filepath.Base(f.Temp()), filepath.Base(f.SharedMemory())} {
+		if info, err := above.Lstat(dir); err != nil || !info.IsDir() {
 			continue
 		}
-		_ = os.Chmod(dir, 0o700)
-		root, err := os.OpenRoot(dir)
+		_ = above.Chmod(dir, 0o700)
+		root, err := above.OpenRoot(dir)
 		if err != nil {
 			continue
 		}
