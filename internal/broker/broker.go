@@ -153,8 +153,8 @@ func (b *Broker) Start(tx *store.Tx, id string) (approval.Request, error) {
 	return r, b.move(tx, &r, approval.Started, r.Source.From.ID)
 }
 
-// Finish records how a started request ended, and withdraws those that it had
-// raised. A nil result means that nobody knows.
+// Finish records how a started request ended, and closes those that it had raised. A pending
+// connection stays for its turn's next try, until [Broker.EndConnections]. A nil result means that nobody knows.
 func (b *Broker) Finish(tx *store.Tx, id string, result *approval.Result) error {
 	r, err := tx.LockRequest(id)
 	if err != nil || r.State != approval.Started && r.State != approval.Approved {
@@ -162,7 +162,10 @@ func (b *Broker) Finish(tx *store.Tx, id string, result *approval.Result) error 
 	}
 	children, err := tx.Children(id)
 	for _, child := range children {
-		err = cmp.Or(err, b.endChild(tx, child.ID))
+		stays := child.Kind == approval.Connection && child.State == approval.Pending && r.Turn != 0 && result != nil
+		if !stays {
+			err = cmp.Or(err, b.endChild(tx, child.ID))
+		}
 	}
 	if err != nil {
 		return err

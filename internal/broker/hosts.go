@@ -22,6 +22,17 @@ func (b *Broker) Raise(ctx context.Context, p approval.Policy, v approval.Verdic
 	})
 }
 
+// EndConnections closes the requests for connections that a turn has left open.
+func (b *Broker) EndConnections(tx *store.Tx, turn int64) error {
+	requests, err := tx.RequestsWithHosts(turn)
+	for _, r := range requests {
+		if err == nil && r.Kind == approval.Connection {
+			err = b.endChild(tx, r.ID)
+		}
+	}
+	return err
+}
+
 // endChild closes a request whose parent has ended.
 func (b *Broker) endChild(tx *store.Tx, id string) error {
 	r, err := tx.LockRequest(id)

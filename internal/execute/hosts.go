@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxHostCards is how many cards one command may raise. Further hosts are refused.
+	// maxHostCards is how many cards one command may raise, less those that its turn has waiting. Further hosts are refused.
 	maxHostCards = 5
 	// maxAnswers is how many answers that took no card are kept. The rest are worked out again.
 	maxAnswers = 64
@@ -110,7 +110,7 @@ func (g *hostGate) answerTo(q egress.Question) *hostAnswer {
 	g.asking.Go(func() {
 		v, err := g.decide(q)
 		if err != nil {
-			v.why = g.whyUnanswered(err)
+			v.why = g.whyUnanswered(err, v.carded)
 		}
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -123,12 +123,16 @@ func (g *hostGate) answerTo(q egress.Question) *hostAnswer {
 	return answer
 }
 
-func (g *hostGate) whyUnanswered(err error) string {
+func (g *hostGate) whyUnanswered(err error, carded bool) string {
 	if busy, ok := errors.AsType[broker.BusyError](err); ok {
 		return string(busy)
 	}
 	if g.life.Err() != nil {
-		return "the command ended before anyone had answered"
+		why := "the command ended before anyone had answered"
+		if carded && g.command.Turn != 0 {
+			why += "; the card stays open until this turn ends, and another try waits for its answer"
+		}
+		return why
 	}
 	g.Current.Newest().Log.Warn("cannot ask about a host", zap.String("request", g.command.ID), zap.Error(err))
 	return "nobody could be asked"
@@ -146,10 +150,19 @@ func (g *hostGate) decide(q egress.Question) (v hostVerdict, err error) {
 	if p.verdict = p.policy.JudgeHost(g.command, q); p.verdict.Outcome != approval.Ask {
 		return hostVerdict{why: p.verdict.Why}, nil
 	}
-	if v, err = g.recall(p, q); err != nil || v.allowed || v.denied {
+	if granted, err := g.granted(p, q); err != nil || granted {
+		return hostVerdict{allowed: granted}, err
+	}
+	var earlier []approval.Request // in the store, so they outlast a restart
+	if turn := g.command.Turn; turn != 0 {
+		if earlier, err = p.generation.Store.Read(g.life).RequestsWithHosts(turn); err != nil {
+			return v, err
+		}
+	}
+	if v, found, err := g.recall(p, q, earlier); found {
 		return v, err
 	}
-	if !g.takeCard() {
+	if !g.takeCard(earlier) {
 		return hostVerdict{why: tooManyHosts()}, nil
 	}
 	r := approval.HostRequest(g.command, q)
@@ -165,17 +178,24 @@ func (g *hostGate) decide(q egress.Question) (v hostVerdict, err error) {
 }
 
 func tooManyHosts() string {
-	return fmt.Sprintf("one command may ask about only %d hosts", maxHostCards)
+	return fmt.Sprintf("one command may ask about only %d hosts, counting the cards that still wait in its turn", maxHostCards)
 }
 
-func (g *hostGate) takeCard() bool {
+func (g *hostGate) takeCard(earlier []approval.Request) bool {
+	var waiting int
+	for _, r := range earlier {
+		if r.State == approval.Pending && r.Parent != g.command.ID {
+			waiting++
+		}
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.full = g.cards == maxHostCards
-	if !g.full {
-		g.cards++
+	if g.cards+waiting >= maxHostCards {
+		g.full = true
+		return false
 	}
-	return !g.full
+	g.cards++
+	return true
 }
 
 func verdictOf(r *approval.Request) hostVerdict {
@@ -192,33 +212,44 @@ func verdictOf(r *approval.Request) hostVerdict {
 	return hostVerdict{why: cmp.Or(r.Reason, "its request was cancelled")}
 }
 
-// recall looks for an answer to q in the requester's grants, and on the cards of the
-// turn, newest first. Both are in the store, so they outlast a restart.
-func (g *hostGate) recall(p *plan, q egress.Question) (hostVerdict, error) {
-	read, now := p.generation.Store.Read(g.life), time.Now()
-	grants, err := read.Grants(g.command.Source.Channel, g.command.Source.From.ID, now)
-	if err != nil {
-		return hostVerdict{}, err
-	}
+// granted reports whether one of the requester's grants answers q.
+func (g *hostGate) granted(p *plan, q egress.Question) (bool, error) {
+	now := time.Now()
+	grants, err := p.generation.Store.Read(g.life).Grants(g.command.Source.Channel, g.command.Source.From.ID, now)
 	for _, grant := range grants {
 		if p.policy.GrantsHost(grant, g.command, q, now) {
 			if approver, err := p.today(g.life, grant.Approver); err == nil && p.policy.StillGrants(approver) {
-				return hostVerdict{allowed: true}, nil
+				return true, nil
 			}
 		}
 	}
-	if g.command.Turn == 0 {
-		return hostVerdict{}, nil
-	}
-	earlier, err := read.RequestsWithHosts(g.command.Turn)
+	return false, err
+}
+
+// recall looks for an answer to q on the earlier cards of the turn, newest first. It waits for
+// one that is still pending, as when its command gave up and this is the next try.
+func (g *hostGate) recall(p *plan, q egress.Question, earlier []approval.Request) (v hostVerdict, found bool, err error) {
 	for _, r := range slices.Backward(earlier) {
-		switch {
-		case !r.Answers(q):
-		case r.WasApproved() && g.stillApproved(p, &r), r.Kind == approval.Connection && r.DeniedBy != nil:
-			return verdictOf(&r), nil
+		if !r.Answers(q) {
+			continue
+		}
+		waits := r.Kind == approval.Connection && r.State == approval.Pending
+		if waits {
+			if r, err = g.Broker.Await(g.life, r.ID); err != nil {
+				return hostVerdict{carded: true}, true, err
+			}
+		}
+		found = waits || r.Kind == approval.Connection && r.DeniedBy != nil
+		if r.WasApproved() {
+			found = g.stillApproved(p, &r)
+		}
+		if found {
+			v = verdictOf(&r)
+			v.carded = waits
+			return v, true, nil
 		}
 	}
-	return hostVerdict{}, err
+	return v, false, nil
 }
 
 // stillApproved reports whether the newest config stands behind an earlier card.

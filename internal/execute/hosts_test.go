@@ -243,25 +243,68 @@ func TestTenThousandHostsRaiseAHandfulOfCards(t *testing.T) {
 	}
 }
 
-func TestACardEndsWithItsCommand(t *testing.T) {
-	n := newNetwork(t, "", "")
-	client, giveUp := context.WithCancel(t.Context())
-	n.answer = func(*approval.Request) channels.Choice { giveUp(); return "" }
-	c := n.command(owner, "./fetch")
-	c.Prompt = func(_ context.Context, id string) { n.prompt(t.Context(), id) }
+// givesUp runs c, whose client stops waiting once its card is up, and returns that card's id.
+func (n *network) givesUp(c *call, q egress.Question) (Result, string) {
+	n.t.Helper()
+	client, giveUp := context.WithCancel(n.t.Context())
+	n.cards, n.answer = nil, func(*approval.Request) channels.Choice { giveUp(); return "" }
+	c.Prompt = func(_ context.Context, id string) { n.prompt(n.t.Context(), id) }
 	n.running = func(c shell.Command) error {
-		if c.Network.Ask(client, site) {
-			t.Error("it was allowed")
+		if c.Network.Ask(client, q) {
+			n.t.Error("it was allowed")
 		}
 		return nil
 	}
-	has(t, c.runs().Footer, "a.example:443: the command ended before anyone had answered", `sandbox: {hosts: ["a.example:443"]}`)
-	r, err := n.store.Read(t.Context()).Request(n.cards[0].ID)
-	must(t, err)
-	has(t, approval.Status(&r), "Cancelled — not connected")
+	return c.runs(), n.cards[0].ID
+}
+
+func TestACardEndsWithItsTurn(t *testing.T) {
+	n := newNetwork(t, "", "")
+	c := n.command(owner, "./fetch")
+	result, id := n.givesUp(c, site)
+	has(t, result.Footer, "a.example:443: the command ended before anyone had answered; the card stays open",
+		`sandbox: {hosts: ["a.example:443"]}`)
 	if n.ran[0].Network.Ask(t.Context(), siteSSH) || len(n.cards) != 1 {
 		t.Error("a command that has ended could still ask")
 	}
+	must(t, n.store.Write(t.Context(), func(tx *store.Tx) error { return n.Broker.EndConnections(tx, c.Turn) }))
+	r, err := n.store.Read(t.Context()).Request(id)
+	must(t, err)
+	has(t, approval.Status(&r), "Cancelled — not connected")
+}
+
+func TestAClientThatGaveUpCanTryAgain(t *testing.T) {
+	for choice, want := range map[channels.Choice]string{channels.Approve: "[true]", channels.Deny: "[false]"} {
+		n := newNetwork(t, "", "")
+		first := n.command(owner, "./fetch")
+		_, id := n.givesUp(first, site)
+		second := n.next(first, "./fetch")
+		n.running = func(c shell.Command) error {
+			impatient, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+			defer cancel()
+			if c.Network.Ask(impatient, site) {
+				t.Error("it was allowed before anyone had answered")
+			}
+			return nil
+		}
+		second.runs()
+		if pending, err := n.store.Read(t.Context()).PendingRequests(); err != nil || len(pending) != 1 {
+			t.Errorf("%d cards wait (%v), want the first alone", len(pending), err)
+		}
+		n.answer = always(choice)
+		n.prompt(t.Context(), id)
+		n.connects(n.next(second, "./fetch"), want, 0, site)
+	}
+}
+
+func TestCardsThatStillWaitCountAgainstTheNextCommand(t *testing.T) {
+	n := newNetwork(t, "", "")
+	c := n.command(owner, "./scan")
+	for port := range uint16(maxHostCards) {
+		n.givesUp(c, egress.Question{Host: "a.example", Port: port + 1})
+		c = n.next(c, "./scan")
+	}
+	n.connects(c, "[false]", 0, site)
 }
 
 func TestAnEarlierApprovalHoldsOnlyWhileTheConfigStandsBehindIt(t *testing.T) {

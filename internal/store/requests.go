@@ -45,7 +45,7 @@ func (tx *Tx) AddRequest(r *approval.Request) error {
 }
 
 // SaveRequest stores r if it is still in the state from. Once it is no longer
-// pending, its turn is woken.
+// pending, its turn is woken, unless another request raised it: no turn waits for such a one.
 func (tx *Tx) SaveRequest(r *approval.Request, from approval.State) error {
 	if from != r.State && !from.LeadsTo(r.State) {
 		return fmt.Errorf("request %s cannot go from %s to %s", r.ID, from, r.State)
@@ -62,7 +62,7 @@ func (tx *Tx) SaveRequest(r *approval.Request, from approval.State) error {
 		return ErrRequestMoved
 	}
 	tx.signal(RequestChanged, r.ID)
-	if from == approval.Pending && r.State != approval.Pending {
+	if from == approval.Pending && r.State != approval.Pending && r.Parent == "" {
 		return tx.wakeTurn(r.Turn)
 	}
 	return nil

@@ -240,6 +240,9 @@ func (t *turn) finish(end *ending) {
 	for _, open := t.transcript.nextCall(); open; _, open = t.transcript.nextCall() {
 		t.transcript.answer("Not run: the turn ended first.")
 	}
+	if t.transcript.count(llm.Tool) > 0 {
+		t.unsaved.add(func(tx *store.Tx) error { return t.workers.Executor.Broker.EndConnections(tx, t.row.ID) })
+	}
 	if t.resumed { // only a turn that has waited can have been approved as a task
 		t.unsaved.add(func(tx *store.Tx) error { return t.workers.Executor.Broker.EndTask(tx, t.row.ID) })
 	}

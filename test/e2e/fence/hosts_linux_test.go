@@ -92,6 +92,32 @@ func TestAHostOnACommandsCardLastsForTheTurnThroughARestart(t *testing.T) {
 	r.Await(mark, "result: Exit code 0", "visit 2")
 }
 
+func TestAHostCardOutlastsItsCommandAndEndsWithTheTurn(t *testing.T) {
+	r, s, other := newRig(t), newSite(t), newSite(t)
+	model := modelsim.Start(modelsim.Options{Handler: func(ctx context.Context, q modelsim.Request) modelsim.Reply {
+		if q.Last().Role != modelsim.Tool {
+			return modelsim.Run(s.get()+" & "+other.get()+" & until [ -e give-up ]; do sleep 0.01; done", s.get()+" # again")
+		}
+		return modelsim.Default(ctx, q)
+	}})
+	t.Cleanup(model.Close)
+	r.Env = append(r.Env, "OPENAI_BASE_URL="+model.URL())
+	r.Start()
+
+	mark := r.Tell(mate, "look twice")
+	r.Press(r.AwaitCard(mark, "give-up"), owner, "Approve")
+	card, unanswered := r.AwaitCard(mark, "connect to "+s.host), r.AwaitCard(mark, "connect to "+other.host)
+	r.Tell(owner, "/run touch give-up")
+	again := r.AwaitCard(mark, "# again")
+	r.Press(card, owner, "Approve") // while the turn waits for another card
+	r.Press(again, owner, "Approve")
+	r.Await(mark, "result: Exit code 0", "visit 1")
+	if told := r.Press(unanswered, owner, "Approve"); !strings.Contains(told, "not connected") {
+		t.Errorf("a late approval was answered with %q", told)
+	}
+	other.wantVisits(t, 0)
+}
+
 func TestAConnectionThatWaitsDiesWithTheDaemon(t *testing.T) {
 	r, s := newRig(t), newSite(t)
 	r.Start()
