@@ -88,7 +88,7 @@ func checkRoom(tx *store.Tx, r *approval.Request) error {
 	if n, err := tx.CountPending(r.Source.Channel, r.Source.From.ID); err != nil || n < MaxPending {
 		return err
 	}
-	return BusyError(fmt.Sprintf("you already have %d requests waiting for approval; have some decided, or /stop them", MaxPending))
+	return BusyError(fmt.Sprintf("you already have %d requests waiting for approval; have some decided, or stop them", MaxPending))
 }
 
 func checkLock(tx *store.Tx, r *approval.Request) error {

@@ -189,7 +189,7 @@ func (o order) stop() (string, error) {
 	reply := "Stopped."
 	switch {
 	case stopped > 1:
-		reply = fmt.Sprintf("Stopped, %d messages in all.", stopped)
+		reply = fmt.Sprintf("Stopped the work on %d messages.", stopped)
 	case stopped+dropped == 0:
 		reply = "Nothing of yours is running here."
 	}

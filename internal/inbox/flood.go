@@ -48,5 +48,5 @@ func enterLine(tx *store.Tx, row *store.Turn, agent string, open []store.OpenTur
 		waiting = fmt.Sprintf("%d of your messages are already waiting", maxReady)
 	}
 	return waiting + ", so I have dropped this one. Until there is room I will drop your next ones too, with no further notice. " +
-		"Send them again later, or /stop those that wait.", nil
+		"Send them again once I have caught up.", nil
 }

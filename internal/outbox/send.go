@@ -113,7 +113,7 @@ func (s sender) settle(tx *store.Tx, d store.Delivery, p parcel, at channels.Pos
 		err = errors.Join(tx.RemoveCardDeliveries(d.Channel, d.Chat, d.Request), s.broker.CardFailed(tx, d.Request, d.Chat))
 	case failure != nil && p.File != nil:
 		to := Recipient{d.Channel, p.To, p.Direct, p.ReplyTo, d.Turn, d.Person}
-		err = s.Say(tx, to, "I could not upload "+channels.Span(p.File.Name)+".")
+		err = s.Say(tx, to, "I could not upload "+channels.Span(p.File.Name)+". Ask for it again, or have the operator see why in the log.")
 	case p.Status != "" && at.ID != "":
 		err = tx.SetStatusMessage(d.Turn, at.Chat, at.ID)
 	case p.IsCard && at.ID != "":

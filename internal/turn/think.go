@@ -8,6 +8,7 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
+	"gateway/config"
 	"gateway/internal/agent"
 	"gateway/internal/agent/llm"
 	"gateway/internal/store"
@@ -35,7 +36,7 @@ func (t *turn) think(ctx context.Context) error {
 	}
 	reply, err := t.step(ctx)
 	if errors.Is(err, llm.ErrNoModel) {
-		return notice(noModel(err, t.policy.Channel.Shell.Allow))
+		return notice(noModel(err, t.policy.Channel))
 	} else if err != nil {
 		return err
 	}
@@ -130,12 +131,12 @@ func (t *turn) count(u llm.Usage) {
 	metrics.Tokens(t.asker.Agent, store.Tokens(u))
 }
 
-func noModel(err error, shell bool) string {
+func noModel(err error, ch *config.Channel) string {
 	cause := err.Error()
 	text := channels.Escape(strings.ToUpper(cause[:1])+cause[1:]+".") + "\n\n" +
 		"To add a model, start me again with its key set, or run `gateway auth login`. For a local one, set `model: ollama/NAME` under `agent` in the config."
-	if shell {
-		text += " `/run COMMAND` works without one."
+	if ch.Shell.Allow {
+		text += " `" + ch.Platform.Prefix + "run COMMAND` works without one."
 	}
 	return text
 }

@@ -67,7 +67,7 @@ func endingOf(err error) *ending {
 	case errors.Is(err, inbox.ErrShellOff):
 		return &ending{Denied, "The shell is off on this channel. The operator can turn it on with `allow_shell: true`."}
 	case errors.Is(err, generation.ErrNoChannel):
-		return &ending{Failed, "This channel is no longer in the config."}
+		return &ending{Failed, "This channel is no longer in the config, so I have not gone on with this."}
 	case errors.Is(err, generation.ErrNotAdmitted):
 		return &ending{Denied, "You are no longer admitted here, so I have not gone on with this."}
 	}
