@@ -41,7 +41,8 @@ func (r *Request) summary() string {
 	case Connection:
 		return connectTo(r.Target.Connection)
 	case NamedCommand:
-		return strings.TrimSpace("/" + a.Tool + " " + shell.Quote(a.Args...))
+		// On one line, or an argument could pose as the script below it.
+		return strings.TrimSpace("/" + a.Tool + " " + strings.ReplaceAll(shell.Quote(a.Args...), "\n", `\n`))
 	default:
 		return a.Script
 	}
@@ -68,7 +69,12 @@ func Card(r *Request) channels.Card {
 	if r.Source.ReadOthers {
 		add(&card.Fields, "Take care", "the model has also read what other people wrote")
 	}
-	add(&card.Fields, "Runs on", place(r))
+	if where := place(r); r.Target.Dir == "" || channels.Units(channels.Visible(where)) <= maxField {
+		add(&card.Fields, "Runs on", where)
+	} else { // together, they would lose the end of the path
+		add(&card.Fields, "Runs on", r.Target.Host)
+		add(&card.Fields, "Folder", r.Target.Dir)
+	}
 	if q := r.Target.Connection; q != nil {
 		add(&card.Fields, "To always allow", egress.ConfigLine(q.String()))
 	} else {

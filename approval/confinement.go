@@ -39,6 +39,12 @@ func (p Policy) ConfinedCanWrite(dir string) bool {
 
 // SharesWithConfined reports whether confined commands could plant files for a named command that starts in dir.
 func (p Policy) SharesWithConfined(c *config.Command, dir string) bool {
+	if p.Channel.OnHost() && p.Channel.Sandbox.Off && p.Channel.Environment == nil && len(c.Env) > 0 {
+		// It still shares its folders with the channels that confine.
+		confines := func(ch *config.Channel) bool { return ch.Shell.Allow && ch.OnHost() && !ch.Sandbox.Off }
+		i := slices.IndexFunc(p.Config.Channels, confines)
+		return i >= 0 && Policy{Config: p.Config, Channel: p.Config.Channels[i], Machine: p.Machine}.ConfinedCanWrite(dir)
+	}
 	return p.ConfinedCanWrite(dir) || p.Channel.Environment != nil && (!c.Unconfined || !p.Channel.OnHost())
 }
 

@@ -54,7 +54,8 @@ func (p Policy) counts(by Person, cards []Posting) bool {
 	}
 	route := p.Route()
 	if by.Via == ViaConsole { // which cannot tell who is in a group's chat
-		return by.ID == p.Owner() || route.Reaches(by.ID)
+		elsewhere := p.terms != nil && p.terms.Chat != "" // an entry has chosen who decides by their chat
+		return by.ID == p.Owner() && !elsewhere || route.Reaches(by.ID)
 	}
 	// A card can land under another id than it was sent to, as when a group is upgraded.
 	landedHere := func(c Posting) bool { return c.Chat == by.Chat && route.Reaches(c.To) }

@@ -114,9 +114,30 @@ func (j *judge) entries() {
 		return
 	}
 	j.Terms = j.Merge(matched...)
+	if own := j.Channel.Approval; (j.Terms.Quorum < own.Quorum || j.Terms.Self && !own.Self) && !j.wholly(matched) {
+		j.Terms.Quorum, j.Terms.Self = max(j.Terms.Quorum, own.Quorum), j.Terms.Self && own.Self
+		j.pass(check, matched[0].Pos, "the line holds more than the rule names, so the channel's approval_quorum and approval_self hold too")
+	}
 	if j.Policy = j.With(j.Terms); j.Terms.restricts() && j.TooFew(j.asker.ID) {
 		j.settle(Deny, check, matched[0].Pos, "too few people may approve it, under the entries of approvals that match it")
 	}
+}
+
+// wholly reports whether matching entries speak for all of the call. A rule also
+// catches one command among many, and must not make the others easier to approve.
+func (j *judge) wholly(matched []config.ApprovalEntry) bool {
+	var rules []config.Rule
+	for _, e := range matched {
+		if e.When.Rule == nil {
+			return true
+		}
+		rules = append(rules, *e.When.Rule)
+	}
+	if j.line == nil {
+		return false
+	}
+	_, all := j.line.AllowedBy(rules)
+	return all
 }
 
 func (j *judge) matches(w config.When) bool {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"gateway/channels"
 	"gateway/internal/agent"
 	"gateway/internal/tools"
@@ -18,9 +20,12 @@ func (a *attempt) splitReason() (reason, rest string) {
 		json.Unmarshal(arguments["reason"], &reason) != nil {
 		return "", a.Arguments
 	}
+	if !jsontext.Value(a.Arguments).IsValid() { // such as a repeated key, which the check must still see
+		return "", a.Arguments
+	}
 	delete(arguments, "reason")
 	text, _ := json.Marshal(arguments) // it was JSON a moment ago
-	return channels.Cut(reason, 500), string(text)
+	return channels.Cut(a.Mask.Mask(reason), 500), string(text)
 }
 
 // preview puts in a plan what its tool would do to a file.

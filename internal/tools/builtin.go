@@ -52,11 +52,11 @@ func builtins(cfg *config.Config) []Tool {
 		Schema: object(`"directory":{"type":"string","description":"The workspace itself by default."},
 			"pattern":{"type":"string","description":"Only names that match, such as *.log."}`),
 	}, {
-		Name: "copy_file", Risk: High, Run: decoded(workspace.Copy), Preview: previewed(workspace.PreviewTransfer("Copy")),
+		Name: "copy_file", Risk: High, Run: decoded(workspace.Copy), Preview: previewed(workspace.PreviewCopy),
 		Description: "Copy a file within the workspace.",
 		Schema:      object(transfer, "src", "dst"),
 	}, {
-		Name: "move_file", Risk: High, Run: decoded(workspace.Move), Preview: previewed(workspace.PreviewTransfer("Move")),
+		Name: "move_file", Risk: High, Run: decoded(workspace.Move), Preview: previewed(workspace.PreviewMove),
 		Description: "Move or rename a file or folder within the workspace.",
 		Schema:      object(transfer, "src", "dst"),
 	}, {

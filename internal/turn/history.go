@@ -28,6 +28,7 @@ type pastTurn struct {
 	id       int64
 	size     int
 	question entry
+	typed    bool // a command, and no question for the model
 	messages []llm.Message
 }
 
@@ -53,7 +54,7 @@ func (t *turn) history(ctx context.Context) (*history, error) {
 		h.rooted = h.rooted || stored[0].Rooted
 		// Encrypted reasoning is many times the size of a step's text, and would bring a summary every few turns.
 		size := row.Transcript.Size() - stored.reasoningSize()
-		h.turns = append(h.turns, pastTurn{row.ID, size, stored[0], stored.messages()})
+		h.turns = append(h.turns, pastTurn{row.ID, size, stored[0], stored.typed(), stored.messages()})
 	}
 	t.past = h
 	return h, nil

@@ -51,9 +51,10 @@ func (h *history) known() inbox.Known {
 }
 
 // holdsOthersWords reports whether the history has text that the requester did not write. Each question
-// for the model carries the answer on, so that it outlasts a summary. A summary with no turn after it may hold anything.
+// for the model carries the answer on, so that it outlasts a summary. A summary with no such question after it may hold anything.
 func (h *history) holdsOthersWords(s approval.Source) bool {
-	return h.summary != "" && len(h.turns) == 0 || slices.ContainsFunc(h.turns, func(turn pastTurn) bool {
+	carried := slices.ContainsFunc(h.turns, func(turn pastTurn) bool { return !turn.typed })
+	return h.summary != "" && !carried || slices.ContainsFunc(h.turns, func(turn pastTurn) bool {
 		return turn.question.ReadOthers || !s.Direct() && turn.question.Sender != s.From.ID
 	})
 }

@@ -122,7 +122,7 @@ func (s *setting) environment(mode shell.Mode, extra []string) []string {
 
 	var defaults []string // which `sandbox.env` can override
 	if mode != shell.Unconfined {
-		defaults = s.toolDefaults(mode)
+		defaults = s.toolDefaults(mode, extra)
 	}
 
 	var env []string

@@ -35,12 +35,18 @@ func findToolchains(realHome string, variables map[string]string) (env, paths []
 	return env, paths
 }
 
-// toolDefaults are the variables that let ordinary tools work inside the fence.
-func (s *setting) toolDefaults(mode shell.Mode) []string {
+// toolDefaults are the variables that let ordinary tools work inside the fence. own are the command's own.
+func (s *setting) toolDefaults(mode shell.Mode, own []string) []string {
 	env := append([]string{"GIT_CONFIG_SYSTEM=" + filepath.Join(s.settings, gitSettings)}, s.toolVariables...)
 	if mode == shell.Confined {
 		// Java and tmux ignore TMPDIR, and Java also HOME.
-		java := `-Duser.home="` + s.home + `" -Djava.io.tmpdir="` + s.temp + `"`
+		home := s.home
+		for _, pair := range own { // a command with secrets is kept from the shared one
+			if dir, ok := strings.CutPrefix(pair, "HOME="); ok {
+				home = dir
+			}
+		}
+		java := `-Duser.home="` + home + `" -Djava.io.tmpdir="` + s.temp + `"`
 		env = append(env, "JAVA_TOOL_OPTIONS="+java, "TMUX_TMPDIR="+s.temp)
 	}
 	return env

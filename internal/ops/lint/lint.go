@@ -110,11 +110,12 @@ func (c checker) runners() {
 func (c checker) unconfinedFolders(judged map[config.Pos]bool) {
 	for _, command := range c.Channel.Commands {
 		dir := cmp.Or(command.Dir, c.Config.Gateway.Workspace)
-		if len(command.Env) > 0 && !command.Unconfined && !judged[command.Pos] && c.SharesWithConfined(&command, dir) {
+		exposed := command.Unconfined && c.ConfinedCanWrite(dir)
+		if len(command.Env) > 0 && !exposed && !judged[command.Pos] && c.SharesWithConfined(&command, dir) {
 			c.findings.Errorf(command.Pos, "command %q has secrets in env, and would run where other commands can plant files for it; "+
 				"give it a cwd that they cannot write, on a channel with no environment", command.Name)
 		}
-		if command.Unconfined && !judged[command.Pos] && c.ConfinedCanWrite(dir) {
+		if exposed && !judged[command.Pos] {
 			c.findings.Errorf(command.Pos, "command %q is unconfined and would start in %s, where confined commands could plant files for it; give it a cwd that they cannot write", command.Name, dir)
 		}
 		judged[command.Pos] = judged[command.Pos] || c.SharesWithConfined(&command, dir)

@@ -17,29 +17,33 @@ const maxDiff = 16 << 10
 
 // Change is what a call would do to the workspace, for its approver to read.
 type Change struct {
-	Summary string // one line
+	Summary string // one line, which names files by where their paths lead
 	Diff    string // unified; empty where the summary says it all
 	Secret  bool   // it touches a file of secrets
-	// Before stands for what the files now hold. While it is the same, so is the change.
+	// Before stands for which files they are, and what they now hold. While it is the same, so is the change.
 	Before string
 }
 
 // PreviewWrite says what [Workspace.Write] would do.
 func (w *Workspace) PreviewWrite(a WriteArgs) (c Change, err error) {
 	_, err = w.with(func(t tree) (string, error) {
+		inside, err := t.target(a.Path)
+		if err != nil {
+			return "", err
+		}
 		old, err := t.readWhole(a.Path)
 		if errors.Is(err, fs.ErrNotExist) {
-			c = Change{Summary: "Create " + a.Path, Diff: unified(nil, a.Content), Secret: t.secret(a.Path)}
+			c = Change{Summary: "Create " + inside, Diff: unified(nil, a.Content), Before: inside, Secret: t.secret(a.Path)}
 			return "", nil
 		} else if err != nil {
 			return "", err
 		}
-		c = Change{Summary: "Replace " + a.Path, Before: fingerprint(old), Secret: t.secret(a.Path)}
+		c = Change{Summary: "Replace " + inside, Before: fingerprint(inside, old), Secret: t.secret(a.Path)}
 		if showable(a.Path, old) {
 			c.Diff = unified(old, a.Content)
 		}
 		if !showable(a.Path, old) || len(c.Diff) > maxDiff {
-			c.Summary, c.Diff = "Replace all that is in "+a.Path, unified(nil, a.Content)
+			c.Summary, c.Diff = "Replace all that is in "+inside, unified(nil, a.Content)
 		}
 		return "", nil
 	})
@@ -49,39 +53,62 @@ func (w *Workspace) PreviewWrite(a WriteArgs) (c Change, err error) {
 // PreviewEdit says what [Workspace.Edit] would do.
 func (w *Workspace) PreviewEdit(a EditArgs) (c Change, err error) {
 	_, err = w.with(func(t tree) (string, error) {
-		old, text, n, err := t.edited(a)
+		inside, err := t.target(a.Path)
 		if err != nil {
 			return "", err
 		}
-		c = Change{Summary: "Edit " + a.Path, Before: fingerprint(old), Secret: t.secret(a.Path)}
-		if showable(a.Path, old) {
-			c.Diff = unified(old, text)
+		old, text, n, err := t.edited(a)
+		c = Change{Summary: "Edit " + inside, Before: fingerprint(inside, old), Secret: t.secret(a.Path)}
+		switch {
+		case old != nil && LooksSecret(a.Path):
+			// To say whether the text is there, or how often, would let a model guess at a secret unasked.
+			if a.ReplaceAll {
+				c.Summary += ", wherever this text is"
+			}
+		case err != nil:
+			return "", err
+		default:
+			if showable(a.Path, old) {
+				if c.Diff = unified(old, text); len(c.Diff) <= maxDiff {
+					return "", nil
+				}
+			}
+			c.Summary += fmt.Sprintf(", in %d place(s)", n)
 		}
-		if !showable(a.Path, old) || len(c.Diff) > maxDiff {
-			c.Summary, c.Diff = fmt.Sprintf("Edit %s, in %d place(s)", a.Path, n), unified([]byte(a.Old+"\n"), a.New+"\n")
-		}
+		c.Diff = unified([]byte(a.Old+"\n"), a.New+"\n")
 		return "", nil
 	})
 	return c, err
 }
 
-// PreviewTransfer returns a function that says what a copy or a move would do.
-func (w *Workspace) PreviewTransfer(verb string) func(TransferArgs) (Change, error) {
-	return func(a TransferArgs) (c Change, err error) {
-		_, err = w.with(func(t tree) (string, error) {
-			to, err := t.destination(a)
-			if err != nil {
-				return "", err
-			}
-			c = Change{Summary: fmt.Sprintf("%s %s to %s", verb, a.Source, to), Before: to + t.stamp(to)}
-			c.Secret = t.secret(a.Source) || t.secret(to)
-			if _, err := t.Lstat(to); err == nil {
-				c.Summary += ", replacing that file"
-			}
-			return "", nil
-		})
-		return c, err
-	}
+// PreviewCopy says what [Workspace.Copy] would do.
+func (w *Workspace) PreviewCopy(a TransferArgs) (Change, error) {
+	return w.previewTransfer("Copy", tree.target, a)
+}
+
+// PreviewMove says what [Workspace.Move] would do.
+func (w *Workspace) PreviewMove(a TransferArgs) (Change, error) {
+	return w.previewTransfer("Move", tree.entry, a)
+}
+
+func (w *Workspace) previewTransfer(verb string, locate func(tree, string) (string, error), a TransferArgs) (c Change, err error) {
+	_, err = w.with(func(t tree) (string, error) {
+		from, err := locate(t, a.Source)
+		if err != nil {
+			return "", err
+		}
+		to, err := t.destination(a)
+		if err != nil {
+			return "", err
+		}
+		c = Change{Summary: fmt.Sprintf("%s %s to %s", verb, from, to), Before: fmt.Sprintf("%q %q", from, to) + t.stamp(to)}
+		c.Secret = t.secret(a.Source) || t.secret(from) || t.secret(to)
+		if _, err := t.Lstat(to); err == nil {
+			c.Summary += ", replacing that file"
+		}
+		return "", nil
+	})
+	return c, err
 }
 
 // PreviewDelete says what [Workspace.Delete] would do.
@@ -91,7 +118,7 @@ func (w *Workspace) PreviewDelete(a DeleteArgs) (c Change, err error) {
 		if err == nil {
 			_, err = t.Lstat(inside)
 		}
-		c = Change{Summary: "Delete " + a.Path, Before: inside, Secret: t.secret(a.Path)}
+		c = Change{Summary: "Delete " + inside, Before: inside, Secret: t.secret(a.Path)}
 		return "", err
 	})
 	return c, err
@@ -117,7 +144,9 @@ func showable(path string, content []byte) bool {
 	return !LooksSecret(path) && len(content) <= maxEdit && utf8.Valid(content) && bytes.IndexByte(content, 0) < 0
 }
 
-func fingerprint(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+func fingerprint(inside string, content []byte) string {
+	return fmt.Sprintf("%s\x00%x", inside, sha256.Sum256(content))
+}
 
 // unified returns the hunks alone, since the summary names the file.
 func unified(old []byte, text string) string {
