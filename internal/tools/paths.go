@@ -12,7 +12,7 @@ import (
 func Writable(cfg *config.Config, path string) bool {
 	dirs := slices.Concat([]string{cfg.Gateway.Workspace}, sandbox(cfg).Write)
 	for _, channel := range cfg.Channels {
-		dirs = append(dirs, channel.Sandbox.Write...)
+		dirs = slices.Concat(dirs, channel.Sandbox.Write, channel.WritableMounts())
 	}
 	return slices.ContainsFunc(dirs, func(dir string) bool { return inside(dir, path) || inside(dir, filepath.Dir(path)) })
 }
