@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -64,6 +65,7 @@ func TestKillsAtRandomMomentsLoseNothingAndRepeatNothing(t *testing.T) {
 			people = append(people, r.Chat.User(e.user))
 		}
 		r.Reconfigure(rig.Config{Channel: channel + fmt.Sprintf("allowed_users: %q", strings.Join(people, ",")), Top: `permissions: {allow: ["./note *"]}`})
+		introduce(r, errands)
 
 		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 		var wg sync.WaitGroup
@@ -98,6 +100,20 @@ func planErrands() []errand {
 		errands = append(errands, errand{kinds[i%len(kinds)], 10 + i})
 	}
 	return errands
+}
+
+// introduce has all but four of the senders write once before the kills. For those four, the errand is their
+// first message. More would make the test wait: a Discord bot opens five new chats at once, then one every 10 s.
+func introduce(r *rig.Rig, errands []errand) {
+	newcomers := []int{10, 28, 35, 42}
+	known := slices.DeleteFunc(slices.Clone(errands), func(e errand) bool { return slices.Contains(newcomers, e.user) })
+	mark := r.Chat.Mark()
+	for _, e := range known {
+		r.Tell(e.user, fmt.Sprint("hello from ", e.user))
+	}
+	for _, e := range known {
+		r.Await(mark, fmt.Sprint("echo: hello from ", e.user))
+	}
 }
 
 // decideCards answers each card as its command says, and presses again until a press is acknowledged.
