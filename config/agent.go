@@ -30,6 +30,13 @@ type Agent struct {
 	ToolSchemas map[string]json.RawMessage `key:"tool_schemas" doc:"By tool name, a JSON Schema that its arguments must also meet."`
 	MaxSteps    int                        `key:"max_steps" range:"1 10000" default:"25" doc:"Model calls in one turn."`
 	RedactPII   bool                       `key:"redact_pii" default:"false" doc:"Scrubs personal data from all that goes to the model."`
+	Budget      Budget                     `key:"budget" doc:"Caps the tokens of one UTC day. Default: no limit."`
+}
+
+// Budget caps an agent's tokens in one UTC day. Zero sets no limit.
+type Budget struct {
+	Daily     int `key:"daily_tokens" range:"1 1000000000000" doc:"For everyone together."`
+	PerPerson int `key:"daily_tokens_per_person" range:"1 1000000000000" doc:"For each person, schedule and hook."`
 }
 
 // fallback has the keys of a [Model] under fallback_models.

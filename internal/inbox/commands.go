@@ -26,7 +26,7 @@ var builtinMenu = []channels.MenuItem{
 	{Name: "grants", Description: "List what may run without asking"},
 	{Name: "revoke", Description: "End a grant by its id", TakesText: true},
 	{Name: "status", Description: "Show the agent, and the work in hand"},
-	{Name: "usage", Description: "Show the tokens used in this conversation"},
+	{Name: "usage", Description: "Show the tokens used in this conversation, and today"},
 	{Name: "skills", Description: "List the runbooks that I can follow"},
 	{Name: "whoami", Description: "Show your id and your rights"},
 	{Name: "console", Description: "Get a link that logs you in to the web console"},
@@ -78,8 +78,7 @@ func (o order) obey() (string, error) {
 	case "skills":
 		return o.listSkills(), nil
 	case "usage":
-		t := o.conversation.Tokens
-		return fmt.Sprintf("This conversation has used %d tokens: %d in (%d of them cached) and %d out.", t.Input+t.Output, t.Input, t.Cached, t.Output), nil
+		return o.usage()
 	case "stop":
 		if strings.HasPrefix(strings.ToLower(unfence(o.command.text)), "apr-") {
 			return o.aboutRequest(o.stopRunning)

@@ -42,7 +42,7 @@ func (b *Backup) Disarm(ctx context.Context, later *Store) (done Restoration, er
 }
 
 func (tx *Tx) disarm(later Reader) (done Restoration, err error) {
-	if err := errors.Join(tx.skipIDs(later), tx.adoptOpenTurns(later), tx.learnKeys(later)); err != nil {
+	if err := errors.Join(tx.skipIDs(later), tx.adoptOpenTurns(later), tx.learnKeys(later), tx.learnUsage(later)); err != nil {
 		return done, err
 	}
 	if done.Unchecked, err = tx.disarmRequests(later); err != nil {

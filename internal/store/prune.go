@@ -48,6 +48,9 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duratio
 			}
 		}
 	}
+	if err := s.Write(ctx, func(tx *Tx) error { return tx.pruneUsage(now.Add(-retention)) }); err != nil {
+		return err
+	}
 	return s.sweepFiles(ctx, now)
 }
 

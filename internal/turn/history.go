@@ -88,8 +88,12 @@ func (t *turn) condense(ctx context.Context, keep int) {
 	h := t.past
 	old := history{turns: h.turns[:len(h.turns)-keep]}
 	h.turns = h.turns[len(old.turns):]
-	summary, usage, err := t.agent.Summarise(ctx, h.summary, old.messages())
-	t.count(usage)
+	var summary string
+	messages := old.messages()
+	err := t.spend(ctx, messages, func() (usage llm.Usage, err error) {
+		summary, usage, err = t.agent.Summarise(ctx, h.summary, messages)
+		return usage, err
+	})
 	if err != nil {
 		t.workers.Log.Warn("earlier turns could not be summarised, and are left out", t.fields(zap.Error(err))...)
 		return

@@ -16,6 +16,7 @@ import (
 // unsaved is what goes to the store with a turn's next save.
 type unsaved struct {
 	tokens store.Tokens
+	usage  []store.Usage
 	steps  []func(*store.Tx) error
 }
 

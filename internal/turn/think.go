@@ -12,7 +12,6 @@ import (
 	"gateway/internal/agent"
 	"gateway/internal/agent/llm"
 	"gateway/internal/store"
-	"gateway/internal/telemetry/metrics"
 	"gateway/internal/tools"
 )
 
@@ -77,11 +76,15 @@ func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 	defer done()
 	now[0].Images = images
 	for {
-		reply, err := t.agent.Step(ctx, agent.Prompt{
-			Summary: past.summary, Messages: append(past.messages(), now...), Mask: t.generation.Mask.Mask, OnText: t.reply.openDraft(ctx).Stream,
-			Brief: t.policy.Brief, Project: t.generation.Library().Instructions, Offer: t.mayUse,
+		var reply llm.Reply
+		messages := append(past.messages(), now...)
+		err := t.spend(ctx, messages, func() (_ llm.Usage, err error) {
+			reply, err = t.agent.Step(ctx, agent.Prompt{
+				Summary: past.summary, Messages: messages, Mask: t.generation.Mask.Mask, OnText: t.reply.openDraft(ctx).Stream,
+				Brief: t.policy.Brief, Project: t.generation.Library().Instructions, Offer: t.mayUse,
+			})
+			return reply.Usage, err
 		})
-		t.count(reply.Usage)
 		switch {
 		case !errors.Is(err, llm.ErrContextFull):
 			return reply, err
@@ -122,13 +125,6 @@ func shortenResults(messages []llm.Message) (shortened bool) {
 		}
 	}
 	return shortened
-}
-
-func (t *turn) count(u llm.Usage) {
-	t.unsaved.tokens.Input += u.Input
-	t.unsaved.tokens.Output += u.Output
-	t.unsaved.tokens.Cached += u.Cached
-	metrics.Tokens(t.asker.Agent, store.Tokens(u))
 }
 
 func noModel(err error, ch *config.Channel) string {

@@ -215,6 +215,9 @@ func (t *turn) save(state store.TurnState, step func(*store.Tx) error) error {
 				return err
 			}
 		}
+		if err := tx.AddUsage(t.unsaved.usage...); err != nil {
+			return err
+		}
 		for _, earlier := range t.unsaved.steps {
 			if err := earlier(tx); err != nil {
 				return err
@@ -280,6 +283,8 @@ func (t *turn) release(cause error) {
 	t.reply.closeStatus()
 	if len(t.unsaved.steps) > 0 {
 		_ = t.save(store.Running, nil) // a result that is known should not become unknown
+	} else if usage := t.unsaved.usage; len(usage) > 0 {
+		_ = t.workers.Store.Write(t.saving, func(tx *store.Tx) error { return tx.AddUsage(usage...) })
 	}
 	t.workers.Log.Warn("a turn is interrupted, and will be resumed", t.fields(zap.Error(cause))...)
 	if errors.Is(cause, store.ErrUnavailable) || errors.Is(cause, store.ErrRefused) {

@@ -117,7 +117,7 @@ func actorOf(e store.AuditEntry) string {
 func auditOutcome(entries store.AuditRow, r broker.Record) Node {
 	kind := entries.Last().Kind
 	for _, e := range entries {
-		if e.Kind != "stopped" { // that is of the task which the request began
+		if e.Kind != "stopped" && e.Kind != "raised" { // those are of what followed the request
 			kind = e.Kind
 		}
 	}

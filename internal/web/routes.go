@@ -66,6 +66,7 @@ func (g *gate) routes(ctx context.Context) []route {
 		{"GET /chat/files/{id}", operator, g.respond(requestTimeout, p.file)},
 		{"GET /running", people, p.show(p.runningPage)},
 		{"POST /running/{id}/stop", people, g.json(a.stopJob)},
+		{"GET /usage", operator, p.show(p.usage)},
 		{"GET /channels", operator, p.show(p.channels)},
 		{"GET /audit", people, p.show(p.audit)},
 		{"GET /grants", people, p.show(p.grants)},
@@ -75,6 +76,7 @@ func (g *gate) routes(ctx context.Context) []route {
 		{"GET /api/status", readers, g.json(a.status)},
 		{"GET /info", readers, g.json(a.status)},
 		{"GET /metrics", readers | metricsToken, g.respond(requestTimeout, a.metrics)},
+		{"GET /api/usage", readers, g.json(a.usage)},
 		{"GET /api/channels", readers, g.json(a.channels)},
 		{"POST /api/channels/{name}/{action}", operator, g.json(a.steer)},
 
