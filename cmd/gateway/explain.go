@@ -35,7 +35,7 @@ No platform is asked, so name a person's roles and groups with --member-of.`,
 	var c lint.Case
 	flags := cmd.Flags()
 	flags.StringVar(&c.Channel, "channel", "", "the channel's `NAME` in the config")
-	flags.StringVar(&c.User, "user", "", "the `ID` of the person who asks")
+	flags.StringVar(&c.User, "user", "", "the `ID` of the person who asks, or hook:PATH")
 	flags.BoolVar(&c.InGroup, "group", false, "they ask in a group, not in a direct message")
 	flags.StringVar(&c.Chat, "chat", "", "the `ID` of the chat, for approvals, bindings and allowed_channels")
 	flags.StringSliceVar(&c.Groups, "member-of", nil, "their roles and groups, each a `NAME` like role:ID or group:ID")

@@ -39,6 +39,9 @@ func printStatus(w io.Writer, s web.Status) {
 	row("last reload", s.Reload.Outcome())
 	row("state", s.StateDir)
 	row("console", cmp.Or(s.Console, "not served"))
+	if len(s.Hooks) > 0 {
+		row("hooks", strings.Join(s.Hooks, ", "))
+	}
 	row("work", fmt.Sprintf("%d running, %d queued, %d awaiting approval, %d to send", s.Backlog.Running, s.Backlog.Queued, s.Backlog.Pending, s.Backlog.Outgoing))
 	fmt.Fprintln(w)
 	for _, ch := range s.Channels {

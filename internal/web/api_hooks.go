@@ -15,6 +15,7 @@ import (
 	"gateway/config"
 	"gateway/internal/hook"
 	"gateway/internal/store"
+	"gateway/internal/telemetry/metrics"
 )
 
 const (
@@ -61,9 +62,11 @@ func (a api) hook(w http.ResponseWriter, r *http.Request) error {
 	if h == nil {
 		return errNoHook
 	}
-	traffic := a.hookTraffic.of(h.Path)
+	traffic, outcome := a.hookTraffic.of(h.Path), "refused"
+	defer func() { metrics.HookEvent(h.Path, outcome) }()
 	e, err := a.readEvent(w, r, h, traffic)
 	if errors.Is(err, hook.ErrSkipped) {
+		outcome = "skipped"
 		return writeJSON(w, http.StatusOK, hookAnswer{OK: true, Skipped: "event"})
 	} else if err != nil {
 		traffic.refusals.Do(func() {
@@ -73,11 +76,14 @@ func (a api) hook(w http.ResponseWriter, r *http.Request) error {
 	}
 	switch err := a.Events.Event(r.Context(), h, e); {
 	case errors.Is(err, store.ErrDuplicate):
+		outcome = "repeat"
 		return writeJSON(w, http.StatusOK, hookAnswer{OK: true, Deduplicated: true})
 	case err != nil: // the database's own words are not for the sender
+		outcome = "failed"
 		traffic.refusals.Do(func() { a.Log.Error("an event could not be stored", zap.String("hook", h.Path), zap.Error(err)) })
 		return failure(http.StatusServiceUnavailable, "the event could not be stored; send it again")
 	}
+	outcome = "stored"
 	return writeJSON(w, http.StatusAccepted, hookAnswer{OK: true})
 }
 

@@ -31,7 +31,8 @@ type Status struct {
 	Stuck    []stuck.Item    `json:"stuck"`
 	Backlog  store.Backlog   `json:"backlog"`
 	Channels []ChannelStatus `json:"channels"`
-	Reload   *Reload         `json:"last_reload"` // nil before the first
+	Hooks    []string        `json:"hooks,omitempty"` // the paths of those that are on
+	Reload   *Reload         `json:"last_reload"`     // nil before the first
 }
 
 // ChannelStatus is what a channel's settings come to, and how its connection stands.

@@ -54,6 +54,9 @@ func (c controls) Status(ctx context.Context) web.Status {
 		Config: g.Config.Path, StateDir: g.Config.Gateway.StateDir, Console: c.ConsoleURL(),
 		Problems: []string{}, Backlog: backlog, Channels: []web.ChannelStatus{}, Reload: s.reloaded.Load(),
 	}
+	for _, h := range g.Config.Hooks {
+		status.Hooks = append(status.Hooks, h.Path)
+	}
 	links := s.links.states()
 	for _, ch := range g.Config.Channels {
 		gate, err := g.Gate(ctx, ch)

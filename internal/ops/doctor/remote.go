@@ -60,6 +60,11 @@ func addressees(p approval.Policy) []string {
 			ids = append(ids, s.Chat)
 		}
 	}
+	for _, h := range p.Config.Hooks {
+		if h.Channel == p.Channel.Name {
+			ids = append(ids, h.Chat)
+		}
+	}
 	slices.Sort(ids)
 	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return strings.TrimSpace(id) == "" })
 }

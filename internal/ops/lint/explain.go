@@ -10,6 +10,7 @@ import (
 	"gateway/channels"
 	"gateway/config"
 	"gateway/internal/agent"
+	"gateway/internal/app/generation"
 	"gateway/internal/execute"
 	"gateway/internal/inbox"
 	"gateway/routing"
@@ -53,6 +54,11 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 	}
 	gate := routing.NewGate(cfg, ch, host, c.Pairings)
 	source := approval.Source{From: approval.Person{Via: approval.ViaChat, ID: c.User}, Chat: c.Chat, ChatKind: channels.DM}
+	hook := cfg.Hook(strings.TrimPrefix(c.User, "hook:"))
+	isHook := hook != nil && hook.Channel == ch.Name && c.User == generation.HookPerson(hook.Path).ID
+	if isHook {
+		source.From, source.Chat, c.InGroup = generation.HookPerson(hook.Path), hook.Chat, true
+	}
 	if c.InGroup && ch.Platform.OnlyGroups {
 		source.ChatKind = channels.Group
 	} else if c.InGroup {
@@ -65,7 +71,9 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 	// Anyone named on Slack is taken for a full member of the workspace.
 	person := source.Speaker()
 	person.Groups = append(slices.Clone(c.Groups), channels.Workspace)
-	person.Standing = gate.Standing(person)
+	if person.Standing = gate.Standing(person); isHook {
+		person.Standing, person.Groups = approval.Admitted, nil
+	}
 
 	call, err := c.call(cfg, ch)
 	if err != nil {

@@ -49,6 +49,11 @@ func Tokens(agent string, t store.Tokens) {
 	vm.GetOrCreateCounter(series("gateway_tokens_total", "agent", agent, "kind", "cached")).Add(t.Cached)
 }
 
+// HookEvent counts an event that has come to a hook.
+func HookEvent(hook, outcome string) {
+	vm.GetOrCreateCounter(series("gateway_hook_events_total", "hook", hook, "outcome", outcome)).Inc()
+}
+
 // SendFailed counts a message that was given up on.
 func SendFailed(channel string) {
 	vm.GetOrCreateCounter(series("gateway_send_failures_total", "channel", channel)).Inc()

@@ -161,6 +161,9 @@ hooks:
 		t.Errorf("the log holds %q, and the model was asked %d times", got, r.Model.Count())
 	}
 
+	if out, _ := r.CLI("explain", "--channel", "chat", "--user", "hook:in", "--", "uptime"); !strings.Contains(out, "hooks are never auto-approved") {
+		t.Errorf("explain says %s", out)
+	}
 	file := filepath.Join(t.TempDir(), "payload.json")
 	for body, want := range map[string]string{good: "/deploy v1.2", bad: "version must match", other: "Skipped", "{": "not JSON"} {
 		r.Must(os.WriteFile(file, []byte(body), 0o600))
@@ -309,6 +312,9 @@ func TestHookAddressServesHooksAlone(t *testing.T) {
 		if r.Must(err); !strings.HasPrefix(got, "404") {
 			t.Errorf("%s answers %s", path, got)
 		}
+	}
+	if out, _ := r.CLI("status"); !strings.Contains(strings.Join(strings.Fields(out), " "), "hooks: in") {
+		t.Errorf("status says %s", out)
 	}
 	r.Port = port
 	post(r, `{"text": "it is done"}`, "202")

@@ -11,16 +11,17 @@ import (
 
 	"gateway/test/rig"
 	"gateway/test/sim/modelsim"
+	"gateway/test/sim/pgtest"
 	"gateway/test/sim/slacksim"
 )
 
 func TestReplicasShareAHooksLimitAndABudget(t *testing.T) {
 	t.Parallel()
 	const token = "tok-4be07a1c9d3f"
-	database := "database_url: " + newDatabase(t)
-	f := newFleet(t, slacksim.New(), 2, 1, database)
+	shared := database(t, pgtest.Start(t), "5s")
+	f := newFleet(t, slacksim.New(), 2, 1, shared)
 	for _, r := range f.replicas {
-		r.Reconfigure(rig.Config{Gateway: database, Channel: `owner_user_id: "$U0"`, Top: `
+		r.Reconfigure(rig.Config{Gateway: shared, Channel: `owner_user_id: "$U0"`, Top: `
 agent: {budget: {daily_tokens: 3000}}
 hooks: [{path: in, auth: ` + token + `, deliver_to: "chat:$G0", max_per_hour: 3}]`})
 	}
