@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gateway/config"
+	"gateway/shell"
 )
 
 // briefEntries is the most entries of one list that a model is told.
@@ -31,6 +32,9 @@ func (p Policy) Brief() string {
 	if p.kernelConfines() {
 		lines = append(lines, p.briefFence()...)
 	}
+	if p.AsksForHosts(shell.Confined) {
+		lines = append(lines, p.briefHosts()...)
+	}
 	return "- " + strings.Join(append(lines, p.briefApprovals()...), "\n- ")
 }
 
@@ -38,25 +42,33 @@ func (p Policy) briefFence() []string {
 	box := p.Channel.Sandbox
 	lines := []string{
 		"A sandbox lets them write only to " + listed(append([]string{"the workspace", "$HOME", "$TMPDIR"}, box.Write...)) +
-			". That $HOME is the sandbox's own.",
-		"They can read the rest of the system, but not the user's real home, its credentials, or the gateway's own files. There is no sudo.",
+			". That $HOME is the sandbox's own, and $TMPDIR is not /tmp.",
+		"They can read " + listed(append(slices.Clone(box.Read), "the rest of the system")) + ". Closed to them are " +
+			listed(append([]string{"the user's real home", "its credentials", "the gateway's own files"}, box.Hide...)) + ". There is no sudo.",
 	}
-	if len(box.Read) > 0 {
-		lines = append(lines, "They may also read "+listed(box.Read)+".")
-	}
-	switch hosts := box.Hosts; {
+	switch {
 	case p.Channel.Environment != nil:
 		lines = append(lines, "Their environment: "+p.Machine.Describe(p.Channel)+".")
 	case box.Network == config.NetworkOpen:
 		lines = append(lines, "The network is open.")
-	case box.Network != config.NetworkAsk:
+	case !p.AsksForHosts(shell.Confined):
 		lines = append(lines, "There is no network.")
-	default:
-		lines = append(lines, "They reach "+listed(append(slices.Clone(hosts), "servers that they start"))+
-			". Any other host takes a person's approval, so name in `hosts` those that a command will need.")
 	}
 	if box.Escalate {
-		return append(lines, "Use `unconfined` only if a result says that the sandbox refused something that the task needs.")
+		return append(lines, "Use `unconfined` only for a step that the sandbox rules out. It always waits for a person.")
+	}
+	return append(lines, "No command may be `unconfined`.")
+}
+
+func (p Policy) briefHosts() []string {
+	hosts := append(slices.Clone(p.Channel.Sandbox.Hosts), "servers that they start")
+	if i := slices.Index(hosts, "public"); i >= 0 {
+		hosts[i] = "any public address"
+	}
+	lines := []string{"Commands reach " + listed(hosts) + ". Any other host, even localhost, needs approval, " +
+		"so list all that the task needs in `hosts` of its first command that waits."}
+	if p.Channel.OnHost() { // a container goes through a proxy instead
+		lines = append(lines, "There is no UDP or ping. Names resolve to stand-in addresses, not real ones.")
 	}
 	return lines
 }
@@ -68,11 +80,15 @@ func (p Policy) briefApprovals() (lines []string) {
 			"reads only "+listed(append([]string{"programs", "/proc", "/sys", "the workspace"}, ch.Sandbox.Read...))+
 			"; elsewhere it sees names and sizes. Use it to look around.")
 	}
+	allow := ch.Permissions.Allow
+	if p.CannotConfine() { // then every command takes a person
+		allow = nil
+	}
 	for _, rules := range []struct {
 		says string
 		list []config.Rule
 	}{
-		{"These need no approval, if the line has no variable, glob or redirection: ", ch.Permissions.Allow},
+		{"These need no approval, if the line has no variable, glob or redirection: ", allow},
 		{"These always need their own approval: ", ch.Permissions.Ask},
 		{"These are refused: ", ch.Permissions.Deny},
 	} {
@@ -88,7 +104,7 @@ func (p Policy) briefApprovals() (lines []string) {
 	case ch.Permissions.DenyByDefault:
 		return append(lines, "Other commands are refused, unless the message says that they need no approval.")
 	case p.offersTasks():
-		return append(lines, "Other commands and file changes wait for a person, who may approve the rest of the task with one tap. "+
+		return append(lines, "Other commands and file changes wait for a person, who may approve the rest of the task, jobs aside, with one tap. "+
 			"So in the first `reason`, say what the whole task will do.")
 	}
 	return append(lines, "Each other command or file change waits for a person, so use few, and give each a `reason`.")

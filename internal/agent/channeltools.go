@@ -116,7 +116,7 @@ func commandSchema(ch *config.Channel) string {
 	properties := `"command":{"type":"string","minLength":1},` + tools.ReasonProperty + "," +
 		`"cwd":{"type":"string","description":"The folder to start in. The default is the workspace."},` +
 		`"timeout":{"type":"number","exclusiveMinimum":0,"description":"Seconds, to lower the time limit."},` +
-		`"unconfined":{"type":"boolean","description":"Leave the sandbox, if it has refused what the task needs. A person must always approve this."},`
+		`"unconfined":{"type":"boolean","description":"Leave the sandbox, for a step that it rules out. A person must always approve this."},`
 	properties += `"hosts":{"type":"array","maxItems":16,"items":{"type":"string"},"description":` +
 		`"Hosts that it will connect to besides those in its URLs, as name or name:port, so that one approval covers them."},`
 	if ch.Platform.Name != config.Terminal {
