@@ -164,8 +164,8 @@ func (f finding) hint() string {
 	case f.Private:
 		return "The sandbox keeps " + name + " private. If commands should read it, the operator can add that path to `sandbox.read`."
 	}
-	return "A look-only command sees names and sizes at " + name + ", but no contents. " +
-		"To read them, run it again without `read_only`, or have the operator add that path to `sandbox.read`."
+	return "A look-only command sees the true names and sizes at " + name + ", but no contents. " +
+		"If you need the contents, run it again without `read_only`, or have the operator add that path to `sandbox.read`."
 }
 
 func (f finding) readOnlyHint() string {

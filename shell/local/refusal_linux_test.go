@@ -57,6 +57,8 @@ func TestHintsNameTheCauseAndTheNarrowestRemedy(t *testing.T) {
 		{shell.Confined, "ls @/etc 2>/dev/null; cat @/public/notes @/missing 2>/dev/null", ""},
 		{shell.Confined, "echo 'sh: 1: cannot create /dev/stderr: Permission denied'", ""},
 		{shell.LookOnly, "grep -r public @/public 2>/dev/null | wc -l", "names and sizes at @/public,"},
+		{shell.LookOnly, "du -sh @/public 2>/dev/null | sort -h", ""},
+		{shell.Confined, "du -sh @/work 2>/dev/null >@/public/notes", "write to @/public/notes. "},
 		{shell.LookOnly, "cat @/public/notes", "without `read_only`"},
 		{shell.LookOnly, "touch new", "can change nothing"},
 		{shell.LookOnly, "cat " + key, "keeps " + key + " private"},

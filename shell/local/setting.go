@@ -62,7 +62,7 @@ func newSetting(o Options) (*setting, error) {
 }
 
 // fence returns the part of the policy that follows from the options alone, given the
-// commands' own folders and the real homes. [Describe] tells of the same.
+// commands' own folders and the real homes.
 func (o Options) fence(own, homes []string) fence.Policy {
 	workspace := absolute(o.Workspace)
 	return fence.Policy{

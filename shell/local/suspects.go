@@ -24,6 +24,9 @@ const (
 // changers are programs that change each path that they are given.
 const changers = "touch mkdir rmdir rm mv tee chmod chown truncate"
 
+// measurers are programs that need only names and sizes, which the sandbox never hides.
+const measurers = "du df"
+
 func says(lower, phrases string) bool {
 	for phrase := range strings.SplitSeq(phrases, "|") {
 		if strings.Contains(lower, phrase) {
@@ -95,7 +98,9 @@ func namedByScript(script string) (found []suspect) {
 				continue
 			}
 			writes := i > 0 && (all[i-1] == "\x7f" || slices.Contains(strings.Fields(changers), all[0]))
-			found = append(found, suspect{path: filepath.Clean(word), anchored: true, silenced: true, writes: writes})
+			if writes || !slices.Contains(strings.Fields(measurers), all[0]) {
+				found = append(found, suspect{path: filepath.Clean(word), anchored: true, silenced: true, writes: writes})
+			}
 		}
 	}
 	return found

@@ -134,29 +134,19 @@ func TestVersionManagersFindTheirToolchains(t *testing.T) {
 	h.refuses(shell.Confined, "cat $RUSTUP_HOME/other", "cat $ROOT/home/.cargo/credentials.toml")
 }
 
-func TestTheDescriptionMatchesTheFence(t *testing.T) {
+func TestTheSettingsMoveTheFence(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	for _, dir := range []string{"app", "etc/open", "keys", "work"} {
+	for _, dir := range []string{"app", "etc", "etc/open", "keys", "state", "work"} {
 		h.write(dir+"/file", "")
 	}
 	h.options.Sandbox.Write, h.options.Sandbox.Read = []string{h.path("app")}, []string{h.path("etc/open")}
 	h.options.Sandbox.Hide = []string{h.path("keys")}
-	h.write("etc/file", secret)
-	h.write("state/file", secret)
+	h.works(shell.Confined, "touch new $HOME/new $TMPDIR/new "+h.path("app/new"))
 	for _, mode := range []shell.Mode{shell.Confined, shell.LookOnly} {
-		r := Describe(h.options, mode)
-		for _, dir := range r.Write {
-			h.works(mode, "touch "+dir+"/new")
-		}
-		for _, dir := range r.Read {
-			h.works(mode, "cat "+dir+"/file")
-		}
+		h.works(mode, "cat file "+h.path("etc/open/file"))
 		for _, dir := range []string{"etc", "state", "keys"} {
 			h.refuses(mode, "cat "+h.path(dir)+"/file")
-			if strings.Contains(r.String(), h.path(dir)+",") == r.LookOnly {
-				t.Errorf("%s is misplaced in: %s", dir, r)
-			}
 		}
 	}
 }
