@@ -37,5 +37,6 @@ func (a *attempt) preview(p *plan) {
 	r := &p.request
 	r.Action.Summary, r.Action.Diff = strings.ReplaceAll(a.Mask.Mask(change.Summary), "\n", `\n`), a.Mask.Mask(change.Diff)
 	r.Target.Host, r.Target.Dir = p.policy.Machine.Name, p.policy.Config.Gateway.Workspace
-	p.before, p.call.Routine, p.impossible = change.Before, a.ByModel && !change.Secret, err
+	p.before, p.impossible = change.Before, err
+	p.call.Routine = a.ByModel && !change.Secret && !a.Tool.ShowsFile
 }

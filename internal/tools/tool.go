@@ -27,7 +27,7 @@ type Tool struct {
 	ShowsFile bool
 	// ReadOnly is set when a call changes nothing, so may be repeated after a crash.
 	ReadOnly bool
-	// Preview is set for the tools that change workspace files, and says what a call would do.
+	// Preview is set for the tools that change or send workspace files. It says what a call would do, or why it cannot.
 	Preview func(arguments json.RawMessage) (files.Change, error)
 	// Run is given arguments that have passed the schema. It is nil for
 	// commands, which a shell runs.

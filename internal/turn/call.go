@@ -32,7 +32,9 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 	case c.Truncated:
 		return t.notMade(&execute.Refusal{Text: execute.BadArguments + "they were cut off, or are not JSON; nothing was run"})
 	case tool.Source == tools.BuiltinSource && tool.Run == nil:
-		tool.Run = t.ownTool(tool.Name)
+		if tool.Run = t.ownTool(tool.Name); tool.Name == agent.SendFile {
+			tool.Preview = t.checkSend
+		}
 	}
 	if t.typed != nil { // the transcript has it with secrets masked
 		c.Arguments = t.typed.Arguments

@@ -15,6 +15,7 @@ import (
 	"gateway/internal/execute"
 	"gateway/internal/inbox"
 	"gateway/internal/tools"
+	toolfiles "gateway/internal/tools/files"
 )
 
 // maxImage is the most that every model API takes.
@@ -47,18 +48,31 @@ func (t *turn) images(files []file) (images []llm.Image, done func()) {
 	}
 }
 
+func (t *turn) openToSend(arguments json.RawMessage) (path string, file *os.File, size int64, err error) {
+	var args agent.FileArguments
+	if err = json.Unmarshal(arguments, &args); err == nil {
+		file, size, err = tools.Workspace(t.generation.Config).Open(args.Path, min(t.reply.uploadLimit(), inbox.MaxFile))
+	}
+	return args.Path, file, size, err
+}
+
+// checkSend fails if sendFile would, so that nobody is asked about a file that cannot be sent.
+func (t *turn) checkSend(arguments json.RawMessage) (toolfiles.Change, error) {
+	_, file, _, err := t.openToSend(arguments)
+	if err == nil {
+		file.Close()
+	}
+	return toolfiles.Change{}, err
+}
+
 // sendFile is the tool that uploads a file from the workspace.
 func (t *turn) sendFile(ctx context.Context, arguments json.RawMessage) (string, error) {
-	var args agent.FileArguments
-	if err := json.Unmarshal(arguments, &args); err != nil {
-		return "", err
-	}
-	file, size, err := tools.Workspace(t.generation.Config).Open(args.Path, min(t.reply.uploadLimit(), inbox.MaxFile))
+	path, file, size, err := t.openToSend(arguments)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	err = t.reply.upload(ctx, inbox.SafeName(args.Path), func(w io.Writer) error {
+	err = t.reply.upload(ctx, inbox.SafeName(path), func(w io.Writer) error {
 		masked := t.generation.Mask.Writer(w)
 		_, err := io.Copy(masked, io.LimitReader(file, size))
 		return cmp.Or(err, masked.Close())
