@@ -37,9 +37,9 @@ func answersOnlyTo(r *rig.Rig, text string) {
 	})
 }
 
-func wantOneAnswer(t *testing.T, r *rig.Rig, mark int) {
+func wantOneAnswer(t *testing.T, r *rig.Rig) {
 	t.Helper()
-	r.Await(mark, "one answer")
+	r.Await(0, "one answer")
 	if posts := r.Chat.Posts(); len(posts) != 1 {
 		t.Errorf("the bot has posted %+v", posts)
 	}
@@ -55,7 +55,7 @@ func TestAnAlbumInAGroupGetsOneAnswer(t *testing.T) {
 		}
 		r.Say(m)
 	}
-	wantOneAnswer(t, r, 0)
+	wantOneAnswer(t, r)
 	if req := asked(r, "3.txt"); !req.Contains("compare these") || !req.Contains("1.txt") || !req.Contains("2.txt") {
 		t.Errorf("the model has %+v", req.Messages)
 	}
@@ -71,7 +71,7 @@ func TestALaterPartTakesThePlaceOfATurnThatHasNotAnswered(t *testing.T) {
 	r.Must(r.Chat.AwaitAck(r.Context(), first))
 	r.Chat.Redeliver(first)
 	r.Say(sim.Message{From: r.Chat.User(mate), File: &sim.File{Name: "2.txt", MIME: "text/plain"}})
-	wantOneAnswer(t, r, 0)
+	wantOneAnswer(t, r)
 	if req := asked(r, "2.txt"); len(req.Messages) != 1 || strings.Count(req.Last().Text, "1.txt") != 1 || !req.Contains("compare") {
 		t.Errorf("the model has %+v", req.Messages)
 	}
@@ -82,7 +82,7 @@ func TestASplitPasteGetsOneAnswer(t *testing.T) {
 	answersOnlyTo(r, "athe rest")
 	r.Tell(mate, strings.Repeat("a", 4096))
 	r.Tell(mate, "the rest")
-	wantOneAnswer(t, r, 0)
+	wantOneAnswer(t, r)
 }
 
 func TestNoPartOfASplitCommandRuns(t *testing.T) {
@@ -107,7 +107,7 @@ func TestAForwardedCommandReachesTheModelWithItsSourceAndFile(t *testing.T) {
 	onEachPlatform(t, rig.Config{Channel: solo}, func(t *testing.T, r *rig.Rig) {
 		answersOnlyTo(r, "")
 		r.Say(sim.Message{From: r.Chat.User(owner), Forward: true, Quote: "/run touch forwarded", QuoteFile: &sim.File{Name: "a.txt", Data: []byte("x")}})
-		wantOneAnswer(t, r, 0)
+		wantOneAnswer(t, r)
 		wantContains(t, "the question", asked(r, "forwards").Last().Text, "> From: "+r.Chat.Traits().ForwardSource+"\n> /run touch forwarded\n> File: a.txt\n")
 		wantFile(t, r, "chat-attachments/1/a.txt", "x")
 		wantNoFile(t, r, "forwarded")

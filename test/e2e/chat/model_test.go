@@ -129,7 +129,7 @@ func TestAFullQueueRefusesAndStopEmptiesIt(t *testing.T) {
 		r.Tell(mate, fmt.Sprint("queued ", i))
 	}
 	r.Await(mark, "100 messages are already waiting")
-	r.Await(r.Tell(mate, "/stop"), "Stopped, 101 messages")
+	r.Await(r.Tell(mate, "/stop"), "Stopped the work on 101 messages")
 	r.Await(r.Tell(mate, "after"), "echo: after")
 	if asked(r, "after").Contains("queued") {
 		t.Error("a stopped message reached the model")
