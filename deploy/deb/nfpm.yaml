@@ -21,7 +21,8 @@ contents:
   - { src: deploy/allow-sudo.conf, dst: /usr/share/gateway/allow-sudo.conf }
   - { src: deploy/sudoers.example, dst: /usr/share/gateway/sudoers.example }
   - { src: gateway.example.yaml, dst: /usr/share/gateway/gateway.example.yaml }
-  - { src: docs/*.md, dst: /usr/share/doc/gateway/ }
+  - { src: docs/*, dst: /usr/share/doc/gateway/ }
+  - { src: CHANGELOG.md, dst: /usr/share/doc/gateway/CHANGELOG.md }
 scripts:
   postinstall: deploy/deb/postinst
   preremove: deploy/deb/prerm
