@@ -150,6 +150,7 @@ channels:
     app_token: xapp-of-the-manual-1
     owner_user_id: U012345
     approval_channel: C012345
+    approval_users: [U012345]
     allow_shell: true
     auto_approve_shell: false
 `
