@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 
 	"gateway/approval"
@@ -22,6 +23,8 @@ type Job struct {
 	Source  approval.Source `json:"source"`
 	Wakes   bool            `json:"wakes,omitempty"`   // the model waits for its result
 	Written bool            `json:"written,omitempty"` // the operator wrote its arguments
+	// Conversation is the one that it came from. A hook's cannot be told from Source.
+	Conversation int64 `json:"conversation,omitempty"`
 }
 
 // jobEnd is the stored form of the turn that follows a job.
@@ -59,7 +62,12 @@ func AddJob(tx *store.Tx, job Job) (int64, error) {
 // is set the model answers it. Otherwise it is only remembered, and the caller writes the returned turn's transcript.
 func EndJob(tx *store.Tx, job Job, report string, wake bool) (row store.Turn, err error) {
 	s := job.Source
-	place := store.Place{Channel: s.Channel, Chat: s.Chat, Thread: s.Thread, Agent: s.Agent}
+	place, err := tx.PlaceOf(job.Conversation)
+	if errors.Is(err, store.ErrNotFound) { // it has been pruned
+		place = store.Place{Channel: s.Channel, Chat: s.Chat, Thread: s.Thread, Agent: s.Agent}
+	} else if err != nil {
+		return row, err
+	}
 	if row, err = jobTurn(tx, place, viaJobEnd, job, jobEnd{s, report}); err != nil {
 		return row, err
 	}

@@ -44,6 +44,12 @@ func (r Reader) Conversation(id int64) (Conversation, error) {
 	return one(r, (*Conversation).columns, `SELECT `+conversationColumns+` FROM conversations WHERE id = $1`, id)
 }
 
+// PlaceOf returns where the conversation with the given id is.
+func (r Reader) PlaceOf(id int64) (Place, error) {
+	return one(r, func(p *Place) []any { return []any{&p.Channel, &p.Chat, &p.Thread, &p.Agent} },
+		`SELECT channel, chat, thread, agent FROM conversations WHERE id = $1`, id)
+}
+
 // HasSpoken reports whether sender has a remembered turn at p. What was only overheard never had an owner.
 func (r Reader) HasSpoken(p Place, sender string) (bool, error) {
 	return value[bool](r, `SELECT EXISTS (SELECT 1 FROM conversations c JOIN inbox i ON i.conversation_id = c.id

@@ -21,7 +21,10 @@ import (
 // startJob hands an approved background call to a turn of its own, and answers the call at once.
 func (t *turn) startJob(r execute.Result) error {
 	// A job that is started after another's end wakes nobody, so that no chain runs on unwatched.
-	job := inbox.Job{Request: r.Request, Source: t.source(), Wakes: !t.transcript.typed() && !t.question.Woken, Written: t.written()}
+	job := inbox.Job{
+		Request: r.Request, Source: t.source(), Conversation: t.row.Conversation,
+		Wakes: !t.transcript.typed() && !t.question.Woken, Written: t.written(),
+	}
 	t.unsaved.add(func(tx *store.Tx) error {
 		return t.workers.Executor.Broker.HandOver(tx, job.Request, func() (int64, error) { return inbox.AddJob(tx, job) })
 	})

@@ -286,6 +286,25 @@ func TestTimedOutCardIsRaisedAgainWithOneTap(t *testing.T) {
 	}
 }
 
+func TestInvestigationsJobWakesThatInvestigation(t *testing.T) {
+	t.Parallel()
+	r := start(t, "telegram", rig.Config{Top: hook("message: Rebuild the index.")})
+	answerWith(r, func(req modelsim.Request) modelsim.Reply {
+		switch {
+		case len(req.Messages) == 1 && req.Contains("Rebuild the index."):
+			return modelsim.Reply{Calls: []modelsim.Call{{Name: "execute_command", Arguments: `{"command": "echo rebuilt", "background": true}`}}}
+		case req.Last().Role == modelsim.Tool:
+			return modelsim.Reply{Text: "Started."}
+		}
+		return modelsim.Reply{Text: fmt.Sprint("I remember why: ", req.Contains("Rebuild the index."))}
+	})
+	post(r, `{}`, "202")
+	r.Press(r.AwaitCard(0, "echo rebuilt"), owner, "Approve")
+	if woken := r.Await(0, "I remember why"); !strings.Contains(woken.Text, "true") {
+		t.Error("the job woke another conversation")
+	}
+}
+
 func TestRemovedHookLosesItsCard(t *testing.T) {
 	t.Parallel()
 	const commands = "commands: {fix: {run: echo ran >> log}}\n"
