@@ -76,7 +76,7 @@ func readAlerts(p payload) (e Event, evidence string, err error) {
 
 	// Those that fire come first, since a long list is cut.
 	firing := slices.DeleteFunc(slices.Clone(n.Alerts), alert.resolved)
-	n.Alerts = append(firing, slices.DeleteFunc(n.Alerts, func(a alert) bool { return !a.resolved() })...)
+	n.Alerts = slices.Concat(firing, slices.DeleteFunc(n.Alerts, func(a alert) bool { return !a.resolved() }))
 	oldest := slices.MinFunc(n.Alerts, func(a, b alert) int { return a.StartsAt.Compare(b.StartsAt) })
 	group := Group{Since: oldest.StartsAt.UTC()}
 	if n.Status == "firing" {
