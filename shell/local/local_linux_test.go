@@ -79,10 +79,10 @@ func TestEnvironmentIsTheShortList(t *testing.T) {
 	h.options.Sandbox.Env = []string{"PASSED_ON"}
 	for mode, home := range map[shell.Mode]string{shell.Confined: h.path("state/commands/home"), shell.Unconfined: os.Getenv("HOME")} {
 		env := strings.Split(h.works(mode, "env"), "\n")
-		if !slices.Contains(env, "HOME="+home) || !slices.Contains(env, "PASSED_ON=yes") {
+		if !slices.Contains(env, "HOME="+home) || !slices.Contains(env, "PASSED_ON=yes") || !slices.Contains(env, "SHELL=/bin/bash") {
 			t.Errorf("%s: got %q", mode, env)
 		}
-		expected := "PATH HOME LANG TZ TMPDIR USER PWD SHLVL _ ROOT PASSED_ON"
+		expected := "PATH HOME LANG TZ TMPDIR USER SHELL PWD SHLVL _ ROOT PASSED_ON"
 		if mode == shell.Confined {
 			expected += " TAR_OPTIONS GIT_CONFIG_SYSTEM JAVA_TOOL_OPTIONS JAVA_HOME TMUX_TMPDIR RUSTUP_HOME PYENV_ROOT RBENV_ROOT"
 		}

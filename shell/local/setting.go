@@ -42,7 +42,8 @@ func newSetting(o Options) (*setting, error) {
 		account = &user.User{} // a container may run under a number with no name
 	}
 	realHome := cmp.Or(o.Variables["HOME"], account.HomeDir)
-	defaults := []string{"PATH=" + defaultPath, "HOME=" + realHome, "USER=" + account.Username}
+	// Without SHELL, bash looks its user up at each start, and tmux would open a service account's nologin.
+	defaults := []string{"PATH=" + defaultPath, "HOME=" + realHome, "USER=" + account.Username, "SHELL=" + shellPath()}
 	s := &setting{Options: o, inherited: append(defaults, Inherited(o.Variables, o.Sandbox)...)}
 
 	own := absolute(o.Workspace, o.Home)
