@@ -64,7 +64,7 @@ func TestBudgetStopsTheModelAndNothingElse(t *testing.T) {
 func TestParallelTurnsSeeEachOthersReservations(t *testing.T) {
 	r := start(t, "slack", rig.Config{Channel: team, Top: "agent: {budget: {daily_tokens: 250}}"})
 	proceed := make(chan struct{})
-	r.Model.Handle(costing(func(ctx context.Context, req modelsim.Request) modelsim.Reply {
+	r.Model.Handle(costing(func(ctx context.Context, _ modelsim.Request) modelsim.Reply {
 		select {
 		case <-proceed:
 		case <-ctx.Done():

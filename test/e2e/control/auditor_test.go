@@ -57,7 +57,7 @@ func TestAQuestionAndAReasonDoNotOutlastTheRetention(t *testing.T) {
 	config := rig.Config{Gateway: withToken, Channel: team, Top: "agents: {a: {tools: [write_file, delete_file]}}"}
 	d := start(t, config)
 	d.Must(os.WriteFile(filepath.Join(d.Workdir, "new.txt"), nil, 0o600))
-	d.Model.Handle(func(ctx context.Context, r modelsim.Request) modelsim.Reply {
+	d.Model.Handle(func(_ context.Context, r modelsim.Request) modelsim.Reply {
 		if r.Last().Role == modelsim.Tool {
 			return modelsim.Reply{Text: "all done"}
 		}
