@@ -56,7 +56,7 @@ const (
 )
 
 var (
-	errStopped   = errors.New("someone stopped the turn")
+	errStopped   = errors.New("someone stopped it")
 	errShutdown  = errors.New("the gateway is shutting down")
 	errLeaseLost = errors.New("the database was lost")
 )
