@@ -34,9 +34,9 @@ func (a *attempt) shareTail(ctx context.Context, s *store.Store, screen *shell.S
 	timer := time.AfterFunc(tailDelay, func() {
 		defer close(done)
 		for going := true; going; going = wait.Sleep(ctx, tailDelay) {
-			if lines := screen.LastLines(tailLines); lines != shared {
-				shared = lines
-				_ = s.Write(ctx, func(tx *store.Tx) error { return tx.SetTail(id, lines) }) // a tail that lags harms nothing
+			lines := screen.LastLines(tailLines)
+			if lines != shared && s.Write(ctx, func(tx *store.Tx) error { return tx.SetTail(id, lines) }) == nil {
+				shared = lines // or else the next round tries again
 			}
 		}
 	})

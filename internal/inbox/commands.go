@@ -185,17 +185,20 @@ func (o order) stop() (string, error) {
 		return "", err
 	}
 	dropped, err := o.tx.DropUnsent(o.policy.Channel.Name, o.Source.Chat, person, conversation)
+	jobs, jobsErr := o.jobsGoingOn()
 	reply := "Stopped."
 	switch {
 	case stopped > 1:
 		reply = fmt.Sprintf("Stopped the work on %d messages.", stopped)
+	case stopped+dropped == 0 && jobs != "":
+		reply = "I have stopped nothing."
 	case stopped+dropped == 0:
 		reply = "Nothing of yours is running here."
 	}
 	if dropped > 0 {
 		reply += fmt.Sprintf(" I have dropped what I had not yet sent (%d).", dropped)
 	}
-	return reply, err
+	return reply + jobs, cmp.Or(err, jobsErr)
 }
 
 func (o order) stopTurns(turns []store.OpenTurn) (stopped int, err error) {

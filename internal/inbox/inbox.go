@@ -65,6 +65,19 @@ func (a *arrival) place() store.Place {
 	return store.Place{Channel: a.Source.Channel, Chat: a.Source.Chat, Thread: a.Source.Thread, Agent: a.asker.Agent}
 }
 
+// overlapsLastRun reports whether a is a schedule's run whose last has not ended. That of a command lasts as long as its job.
+func (a *arrival) overlapsLastRun(tx *store.Tx, open []store.OpenTurn) (bool, error) {
+	from := a.Source.From
+	if from.Via != approval.ViaSchedule {
+		return false, nil
+	}
+	if busy := slices.ContainsFunc(open, func(t store.OpenTurn) bool { return t.Sender == from.ID }); busy || !a.command.queues {
+		return busy, nil
+	}
+	running, err := tx.Running()
+	return slices.ContainsFunc(running, func(r approval.Request) bool { return r.Source.From.ID == from.ID }), err
+}
+
 // accept commits arrivals together.
 func (in *Inbox) accept(ctx context.Context, arrivals ...*arrival) error {
 	if len(arrivals) == 0 {
@@ -95,6 +108,10 @@ func (in *Inbox) enqueue(tx *store.Tx, a *arrival, hire Hire) (row store.Turn, e
 	if err != nil {
 		return row, err
 	}
+	overlaps, err := a.overlapsLastRun(tx, open)
+	if err != nil {
+		return row, err
+	}
 	message, err := json.Marshal(a.stored)
 	if err != nil {
 		return row, err
@@ -112,7 +129,7 @@ func (in *Inbox) enqueue(tx *store.Tx, a *arrival, hire Hire) (row store.Turn, e
 		answer = order{in, a, tx, conversation, open}.obey
 	case from.Via == approval.ViaChat && unreadable(a.Message):
 		answer = func() (string, error) { return unreadNotice(a.Message), nil }
-	case from.Via == approval.ViaSchedule && slices.ContainsFunc(open, func(t store.OpenTurn) bool { return t.Sender == from.ID }):
+	case overlaps:
 		tx.After(func() {
 			in.Log.Warn("a schedule skips a run, since its last has not ended", zap.String("schedule", a.stored.(firing).Schedule))
 		})

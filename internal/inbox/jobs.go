@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"encoding/json"
-	"errors"
 	"time"
 
 	"gateway/approval"
@@ -21,10 +20,9 @@ const (
 type Job struct {
 	Request string          `json:"request"`
 	Source  approval.Source `json:"source"`
+	Place   store.Place     `json:"place"`             // of the conversation that gets its report
 	Wakes   bool            `json:"wakes,omitempty"`   // the model waits for its result
 	Written bool            `json:"written,omitempty"` // the operator wrote its arguments
-	// Conversation is the one that it came from. A hook's cannot be told from Source.
-	Conversation int64 `json:"conversation,omitempty"`
 }
 
 // jobEnd is the stored form of the turn that follows a job.
@@ -47,8 +45,11 @@ func (q *Question) readJob(row store.Turn) error {
 	return err
 }
 
-// AddJob stores a job, in a conversation of its own so that it holds up no other. It returns its turn.
-func AddJob(tx *store.Tx, job Job) (int64, error) {
+// AddJob stores a job that a turn has started, in a conversation of its own so that it holds up no other. It returns the job's turn.
+func AddJob(tx *store.Tx, startedBy int64, job Job) (_ int64, err error) {
+	if job.Place, err = tx.PlaceOf(startedBy); err != nil {
+		return 0, err
+	}
 	row, err := jobTurn(tx, store.Place{Channel: job.Source.Channel, Chat: "job:" + job.Request}, viaJob, job, job)
 	if err != nil {
 		return 0, err
@@ -61,14 +62,7 @@ func AddJob(tx *store.Tx, job Job) (int64, error) {
 // EndJob brings a job's report, which is written for the model, to the conversation that it came from. If wake
 // is set the model answers it. Otherwise it is only remembered, and the caller writes the returned turn's transcript.
 func EndJob(tx *store.Tx, job Job, report string, wake bool) (row store.Turn, err error) {
-	s := job.Source
-	place, err := tx.PlaceOf(job.Conversation)
-	if errors.Is(err, store.ErrNotFound) { // it has been pruned
-		place = store.Place{Channel: s.Channel, Chat: s.Chat, Thread: s.Thread, Agent: s.Agent}
-	} else if err != nil {
-		return row, err
-	}
-	if row, err = jobTurn(tx, place, viaJobEnd, job, jobEnd{s, report}); err != nil {
+	if row, err = jobTurn(tx, job.Place, viaJobEnd, job, jobEnd{job.Source, report}); err != nil {
 		return row, err
 	}
 	open, err := tx.OpenTurns(row.Conversation)

@@ -72,12 +72,14 @@ func Read(g *generation.Generation, row store.Turn) (q Question, err error) {
 		return q, err
 	}
 	if row.Via == viaJob || row.Via == viaJobEnd {
-		err = q.readJob(row)
-		return q, err
+		if err = q.readJob(row); q.Job == nil || !q.Job.Written {
+			return q, err
+		}
+	} else {
+		var f firing
+		err = json.Unmarshal([]byte(row.Message), &f)
+		q.Source = f.source(row.Channel)
 	}
-	var f firing
-	err = json.Unmarshal([]byte(row.Message), &f)
-	q.Source = f.source(row.Channel)
 	if s := g.Schedule(q.Source.From); s != nil && ch != nil {
 		q.Text, q.command = scheduled(s, ch)
 	}

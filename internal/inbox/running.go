@@ -47,6 +47,17 @@ func (o order) jobs() (string, error) {
 	return strings.TrimSpace(strings.Join(here, "\n") + "\n\n" + note), err
 }
 
+// jobsGoingOn returns the lines that tell the sender of a plain /stop which of their jobs in this chat it has left alone.
+func (o order) jobsGoingOn() (lines string, err error) {
+	running, err := o.tx.Running()
+	for _, r := range running {
+		if s := r.Source; r.Job != 0 && s.Channel == o.Source.Channel && s.Chat == o.Source.Chat && s.From.ID == o.asker.ID {
+			lines += fmt.Sprintf("\nYour job %s goes on. %s ends it.", channels.Span(r.Headline()), channels.Span(o.prefix()+"stop "+r.ID))
+		}
+	}
+	return lines, err
+}
+
 // mayShow reports whether this chat is r's own, or one that only the sender reads.
 func (o order) mayShow(r *approval.Request) bool {
 	return o.Source.Direct() || o.Source.Chat == r.Source.Chat

@@ -44,10 +44,12 @@ func (r Reader) Conversation(id int64) (Conversation, error) {
 	return one(r, (*Conversation).columns, `SELECT `+conversationColumns+` FROM conversations WHERE id = $1`, id)
 }
 
-// PlaceOf returns where the conversation with the given id is.
-func (r Reader) PlaceOf(id int64) (Place, error) {
-	return one(r, func(p *Place) []any { return []any{&p.Channel, &p.Chat, &p.Thread, &p.Agent} },
-		`SELECT channel, chat, thread, agent FROM conversations WHERE id = $1`, id)
+func (p *Place) columns() []any { return []any{&p.Channel, &p.Chat, &p.Thread, &p.Agent} }
+
+// PlaceOf returns the place of a turn's conversation. For a hook's turn, that cannot be told from its source.
+func (r Reader) PlaceOf(turn int64) (Place, error) {
+	return one(r, (*Place).columns, `SELECT c.channel, c.chat, c.thread, c.agent
+		FROM inbox i JOIN conversations c ON c.id = i.conversation_id WHERE i.id = $1`, turn)
 }
 
 // HasSpoken reports whether sender has a remembered turn at p. What was only overheard never had an owner.

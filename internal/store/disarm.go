@@ -78,7 +78,7 @@ type placedTurn struct {
 }
 
 func (p *placedTurn) columns() []any {
-	return append(p.turn.columns(), &p.place.Channel, &p.place.Chat, &p.place.Thread, &p.place.Agent)
+	return append(p.turn.columns(), p.place.columns()...)
 }
 
 // adoptOpenTurns takes in the messages that came after the backup and were

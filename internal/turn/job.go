@@ -22,11 +22,11 @@ import (
 func (t *turn) startJob(r execute.Result) error {
 	// A job that is started after another's end wakes nobody, so that no chain runs on unwatched.
 	job := inbox.Job{
-		Request: r.Request, Source: t.source(), Conversation: t.row.Conversation,
+		Request: r.Request, Source: t.source(),
 		Wakes: !t.transcript.typed() && !t.question.Woken, Written: t.written(),
 	}
 	t.unsaved.add(func(tx *store.Tx) error {
-		return t.workers.Executor.Broker.HandOver(tx, job.Request, func() (int64, error) { return inbox.AddJob(tx, job) })
+		return t.workers.Executor.Broker.HandOver(tx, job.Request, func() (int64, error) { return inbox.AddJob(tx, t.row.ID, job) })
 	})
 	limit, prefix := approval.Duration(r.Background), t.policy.Channel.Platform.Prefix
 	answer := fmt.Sprintf("Started as the job %s, which may run for %s. Its result will be posted here.", job.Request, limit)
@@ -44,8 +44,11 @@ func (t *turn) startJob(r execute.Result) error {
 // runJob is all that a job's turn does. It needs no model, so it gives its worker back.
 func (t *turn) runJob(ctx context.Context, job *inbox.Job) error {
 	t.unseat()
-	r, err := t.workers.Store.Read(ctx).Request(job.Request)
-	if err != nil {
+	r, err := t.workers.Store.Read(t.saving).Request(job.Request) // even if it is stopped, its request must be closed
+	if errors.Is(err, store.ErrNotFound) && t.row.Halt == store.Restored {
+		return notice("The gateway was restored from a backup that is older than the job " + channels.Span(job.Request) +
+			". It may have run, in whole or in part, and I will not run it again unless you ask.")
+	} else if err != nil {
 		return err
 	}
 	t.job = &jobRun{request: &r}
@@ -66,9 +69,14 @@ func (t *turn) runJob(ctx context.Context, job *inbox.Job) error {
 	if tool.Name == "" {
 		return notice(channels.Escape("Not run: " + r.Action.Tool + " is no longer available here."))
 	}
+	// The request has secrets masked. What the operator wrote is read from the config again, and must be what was approved.
+	arguments := r.Action.Arguments
+	if written, err := t.question.Call(policy.Channel, t.row.ID); err == nil && written != nil {
+		arguments = written.Arguments
+	}
 	result, err := t.workers.Executor.Do(ctx, execute.Call{
 		Source: r.Source, InJob: true, Written: job.Written, Turn: r.Turn, Index: r.CallIndex,
-		Held: t.generation, Tool: tool, Arguments: r.Action.Arguments, Request: &r,
+		Held: t.generation, Tool: tool, Arguments: arguments, Request: &r,
 	}, &caller{turn: t})
 	if refusal, ok := errors.AsType[*execute.Refusal](err); ok {
 		return notice(channels.Escape(refusal.Text))
@@ -76,8 +84,12 @@ func (t *turn) runJob(ctx context.Context, job *inbox.Job) error {
 		return t.notMade(err)
 	}
 	defer result.Whole.Close()
-	result.Footer += t.uploadOutput(result, job.Wakes)
-	t.job.report, t.job.ranOut = strings.TrimSpace(result.Footer+"\n"+result.Output), !result.Exit.Stopped
+	forModel := result.Footer
+	if job.Wakes {
+		forModel += t.uploadOutput(result, true)
+	}
+	t.job.report, t.job.ranOut = strings.TrimSpace(forModel+"\n"+result.Output), !result.Exit.Stopped
+	result.Footer += t.uploadOutput(result, false)
 	return resultEnding(result)
 }
 
@@ -112,10 +124,11 @@ func (t *turn) conversationsJob(ctx context.Context, arguments json.RawMessage) 
 	if err := json.Unmarshal(arguments, &args); err != nil {
 		return nil, err
 	}
-	r, err := t.workers.Store.Read(ctx).Request(args.ID)
-	here, there := t.question.Source, r.Source
-	if errors.Is(err, store.ErrNotFound) || err == nil && (r.Job == 0 ||
-		there.Channel != here.Channel || there.Chat != here.Chat || there.Thread != here.Thread || there.Agent != here.Agent) {
+	read := t.workers.Store.Read(ctx)
+	r, err := read.Request(args.ID)
+	here, hereErr := read.PlaceOf(t.row.ID)
+	there, thereErr := read.PlaceOf(r.Turn)
+	if err = cmp.Or(err, hereErr, thereErr); errors.Is(err, store.ErrNotFound) || err == nil && (r.Job == 0 || here != there) {
 		return nil, errors.New("this conversation has no job with that id")
 	}
 	return &r, err

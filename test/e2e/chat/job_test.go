@@ -47,9 +47,7 @@ func TestAJobHoldsNeitherItsThreadNorAWorker(t *testing.T) {
 	awaitTail(t, r, id, "first-42")
 
 	r.Await(say(mate, "hello"), "echo:")
-	r.AwaitPost(say(mate, "!stop"), "the answer to a plain stop", func(p sim.Post) bool {
-		return strings.HasPrefix(p.Text, "Nothing of yours") || strings.HasPrefix(p.Text, "Stopped.") // the echo may count as unsent
-	})
+	r.Await(say(mate, "!stop"), "goes on", "!stop "+id)
 	r.Await(say(mate, "!jobs"), id, "shows one's output")
 	r.Await(say(mate, "!tail "+id), "running as the job", "first-42")
 	elsewhere := sim.Message{From: r.Chat.User(owner), In: channels.Address{Chat: r.Chat.Group(1)}, Mention: true, Text: "!tail " + id}
@@ -159,5 +157,21 @@ func TestUnderKillsNoJobStartsTwiceAndEachEndIsReportedOnce(t *testing.T) {
 		if reports := strings.Count(string(history.Body), fmt.Sprintf("has ended. It ran: echo %d", i)); starts > 1 || reports != 1 {
 			t.Errorf("job %d started %d times, and its end was recorded %d times", i, starts, reports)
 		}
+	}
+}
+
+func TestASchedulesJobGetsItsSecretAndDoesNotPileUp(t *testing.T) {
+	r := start(t, "telegram", rig.Config{Channel: solo, Top: `
+commands: {sync: {run: 'printf %s "$1" > key; ` + untilGo + `', params: [{name: key}], background: true, ask: false}}
+schedules: [{name: nightly, cron: "@every 1s", channel: chat, chat: "$G0", command: "/sync ${OPENAI_API_KEY}"}]`})
+	awaitTail(t, r, rig.RequestID(r.Await(0, "Started in the background").Text), "first-42")
+	if got := r.File("key"); got != rig.ModelKey {
+		t.Errorf("the job was given %q", got)
+	}
+	r.AwaitLog("skips a run", "nightly")
+	letGo(r)
+	r.Await(0, "has ended", "Exit code 0")
+	if refusals := postsWith(r, "already running"); len(refusals) > 0 {
+		t.Errorf("the schedule fired while its job ran: %q", refusals[0].Text)
 	}
 }
