@@ -41,10 +41,10 @@ func runningCard(r *approval.Request, output string) Node {
 		kind = "job"
 	}
 	return Article(Class("card"), ID(r.ID), Aria("label", "Request "+r.ID),
-		Header(H3(Text(r.Source.From.Called())), pill("busy", kind)),
+		Header(H3(Text(r.Source.From.Called())), pill("busy", kind),
+			jsonForm(address("/running/%s/stop", r.ID), Button(Class("danger"), Text("Stop")))),
 		Pre(Class("command"), code(r.Subject())),
 		If(output != "", Pre(Class("output tail"), TabIndex("0"), Aria("label", "Output"), Code(visible(output)))),
 		hint(visible("Request "+r.ID+" · "+r.Source.Where()+" · time limit "+approval.Duration(r.Limits.Timeout)+" · asked "), moment(r.Created)),
-		Footer(jsonForm(address("/running/%s/stop", r.ID), Button(Class("danger"), Text("Stop")))),
 	)
 }

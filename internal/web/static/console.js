@@ -129,7 +129,8 @@ function update(list, fresh) {
 // A click aimed at one card must not land on another that has just taken its place.
 let shiftTimer, lately = [];
 function guardClicks(change) {
-  const places = () => all(".waiting, #running .card").map(card => ({ id: card.id, buttons: card.getBoundingClientRect().bottom, at: Date.now() }));
+  // Each of these has its buttons at its lower edge.
+  const places = () => all(".waiting, #running header").map(e => ({ id: e.closest("[id]").id, buttons: e.getBoundingClientRect().bottom, at: Date.now() }));
   lately = [...lately.filter(was => Date.now() - was.at < 1500), ...places()];
   change();
   if (!places().some(now => lately.some(was => was.id !== now.id && Math.abs(was.buttons - now.buttons) < 60))) return;
