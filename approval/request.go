@@ -61,6 +61,9 @@ func (r *Request) Running() bool {
 	return (r.Kind == Command || r.Kind == NamedCommand) && (r.State == Started || r.State == Approved && r.Job != 0)
 }
 
+// MayBeRetried reports whether r's turn is still there when r ends, and so may try it again. A job's is not.
+func (r *Request) MayBeRetried() bool { return r.Turn != 0 && r.Job == 0 }
+
 // Kind is what a request asks for.
 type Kind string
 

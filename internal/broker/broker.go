@@ -162,7 +162,7 @@ func (b *Broker) Finish(tx *store.Tx, id string, result *approval.Result) error 
 	}
 	children, err := tx.Children(id)
 	for _, child := range children {
-		stays := child.Kind == approval.Connection && child.State == approval.Pending && r.Turn != 0 && result != nil
+		stays := child.Kind == approval.Connection && child.State == approval.Pending && r.MayBeRetried() && result != nil
 		if !stays {
 			err = cmp.Or(err, b.endChild(tx, child.ID))
 		}

@@ -22,11 +22,15 @@ func (b *Broker) Raise(ctx context.Context, p approval.Policy, v approval.Verdic
 	})
 }
 
-// EndConnections closes the requests for connections that a turn has left open.
+// EndConnections closes the requests for connections that a turn has left open. Those of its jobs end with the jobs.
 func (b *Broker) EndConnections(tx *store.Tx, turn int64) error {
 	requests, err := tx.RequestsWithHosts(turn)
 	for _, r := range requests {
-		if err == nil && r.Kind == approval.Connection {
+		if err != nil || r.Kind != approval.Connection {
+			continue
+		}
+		var parent approval.Request
+		if parent, err = tx.Request(r.Parent); err == nil && parent.Job == 0 {
 			err = b.endChild(tx, r.ID)
 		}
 	}

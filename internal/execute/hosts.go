@@ -129,7 +129,7 @@ func (g *hostGate) whyUnanswered(err error, carded bool) string {
 	}
 	if g.life.Err() != nil {
 		why := "the command ended before anyone had answered"
-		if carded && g.command.Turn != 0 {
+		if carded && g.command.MayBeRetried() {
 			why += "; the card stays open until this turn ends, and another try waits for its answer"
 		}
 		return why
