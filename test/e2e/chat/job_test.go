@@ -23,11 +23,12 @@ const untilGo = "echo first-$((6*7)); until [ -e go ]; do sleep 0.05; done; echo
 
 func letGo(r *rig.Rig) { r.Must(os.WriteFile(filepath.Join(r.Workdir, "go"), nil, 0o644)) }
 
-func awaitTail(t *testing.T, r *rig.Rig, id, text string) {
+// awaitTail returns once the job shows the first line of [untilGo].
+func awaitTail(t *testing.T, r *rig.Rig, id string) {
 	t.Helper()
 	wait.Until(t, "the job's output", func() bool {
 		out, _ := r.CLI("jobs", "tail", id)
-		return strings.Contains(out, text)
+		return strings.Contains(out, "first-42")
 	})
 }
 
@@ -44,7 +45,7 @@ func TestAJobHoldsNeitherItsThreadNorAWorker(t *testing.T) {
 	}
 	r.Press(card, owner, "Approve")
 	id := rig.RequestID(r.Await(mark, "Started in the background").Text)
-	awaitTail(t, r, id, "first-42")
+	awaitTail(t, r, id)
 
 	r.Await(say(mate, "hello"), "echo:")
 	r.Await(say(mate, "!stop"), "goes on", "!stop "+id)
@@ -71,7 +72,7 @@ func TestOnlyItsRequesterAndApproversSeeOrStopAJob(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: "owner_user_id: \"$U0\"\nallowed_users: [\"$U1\", \"$U3\"]\nallow_shell: true", Top: `
 commands: {wait: {run: '` + untilGo + `', background: true, ask: false}}`})
 	id := rig.RequestID(r.Await(r.Tell(mate, "/wait"), "Started in the background").Text)
-	awaitTail(t, r, id, "first-42")
+	awaitTail(t, r, id)
 	r.Await(r.Tell(3, "/jobs"), "Nothing that you may see")
 	r.Await(r.Tell(3, "/tail "+id), "You have no command or job")
 	r.Await(r.Tell(3, "/stop "+id), "You have no command or job")
@@ -105,7 +106,7 @@ func TestAJobsEndWakesTheModelOnceAndWithNoApproval(t *testing.T) {
 		}
 	})
 	id := rig.RequestID(r.Await(r.Tell(owner, "build"), "result: Started as the job").Text)
-	awaitTail(t, r, id, "first-42")
+	awaitTail(t, r, id)
 	job.Store(&id)
 	r.Await(r.Tell(owner, "how is it going"), "result: The job: running", "first-42")
 	r.Await(r.Tell(mate, "how is it going"), "this conversation has no job")
@@ -164,7 +165,7 @@ func TestASchedulesJobGetsItsSecretAndDoesNotPileUp(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: solo, Top: `
 commands: {sync: {run: 'printf %s "$1" > key; ` + untilGo + `', params: [{name: key}], background: true, ask: false}}
 schedules: [{name: nightly, cron: "@every 1s", channel: chat, chat: "$G0", command: "/sync ${OPENAI_API_KEY}"}]`})
-	awaitTail(t, r, rig.RequestID(r.Await(0, "Started in the background").Text), "first-42")
+	awaitTail(t, r, rig.RequestID(r.Await(0, "Started in the background").Text))
 	if got := r.File("key"); got != rig.ModelKey {
 		t.Errorf("the job was given %q", got)
 	}

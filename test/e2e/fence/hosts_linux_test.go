@@ -36,10 +36,10 @@ func newSite(t *testing.T) *site {
 // get fetches the site's page with no URL in the command, so that no card can show the host beforehand.
 func (s *site) get() string { return "curl -sS " + s.host }
 
-func (s *site) wantVisits(t *testing.T, want int32) {
+func (s *site) wantNoVisit(t *testing.T) {
 	t.Helper()
-	if got := s.visits.Load(); got != want {
-		t.Errorf("the server had %d visits, want %d", got, want)
+	if got := s.visits.Load(); got != 0 {
+		t.Errorf("the server had %d visits, want none", got)
 	}
 }
 
@@ -55,7 +55,7 @@ func TestAnUnlistedHostWaitsForItsCard(t *testing.T) {
 	r.Await(mark, "PRIVATE", s.get(), `sandbox: {hosts: ["`+s.host+`"]}`)
 	r.Press(card, owner, "Deny")
 	r.Await(mark, "result: Exit code 7", "Not allowed to connect to "+s.host+": denied by")
-	s.wantVisits(t, 0)
+	s.wantNoVisit(t)
 
 	mark = r.Tell(owner, "/run "+s.get()+" && "+s.get())
 	r.Press(r.AwaitCard(mark, "connect to "+s.host), owner, "Approve for 1 h")
@@ -115,7 +115,7 @@ func TestAHostCardOutlastsItsCommandAndEndsWithTheTurn(t *testing.T) {
 	if told := r.Press(unanswered, owner, "Approve"); !strings.Contains(told, "not connected") {
 		t.Errorf("a late approval was answered with %q", told)
 	}
-	other.wantVisits(t, 0)
+	other.wantNoVisit(t)
 }
 
 func TestAConnectionThatWaitsDiesWithTheDaemon(t *testing.T) {
@@ -129,5 +129,5 @@ func TestAConnectionThatWaitsDiesWithTheDaemon(t *testing.T) {
 	if told := r.Press(card, owner, "Approve"); !strings.Contains(told, "not connected") {
 		t.Errorf("a late approval was answered with %q", told)
 	}
-	s.wantVisits(t, 0)
+	s.wantNoVisit(t)
 }

@@ -35,5 +35,5 @@ func TestAJobsHostCardsOutlastItsTurnAndEndWithIt(t *testing.T) {
 	if told := r.Press(unanswered, owner, "Approve"); !strings.Contains(told, "not connected") {
 		t.Errorf("an approval after the job's end was answered with %q", told)
 	}
-	other.wantVisits(t, 0)
+	other.wantNoVisit(t)
 }

@@ -23,8 +23,9 @@ import (
 // peakMiB is the most memory that the daemon has had.
 func peakMiB(r *rig.Rig) int { return procNumber(r, "status", "VmHWM:") >> 10 }
 
-func wantPeakBelow(r *rig.Rig, limit int) {
+func wantLowPeak(r *rig.Rig) {
 	r.T.Helper()
+	const limit = 80
 	if peak := peakMiB(r); peak > limit && !raced() {
 		r.T.Errorf("the daemon took %d MiB, over %d", peak, limit)
 	}
@@ -40,7 +41,7 @@ func TestFilesThatFailHoldUpNoTextTakeNoMemoryAndOutlastACrash(t *testing.T) {
 	}
 	wait.Until(t, "each result has arrived", func() bool { return countPosts(r, "goes to the chat as") == outputs })
 	r.AwaitCard(r.Tell(10, "/run --unconfined echo behind a file"), "behind a file")
-	wantPeakBelow(r, 80)
+	wantLowPeak(r)
 
 	r.Daemon.Kill()
 	var whole atomic.Int64
@@ -55,7 +56,7 @@ func TestFilesThatFailHoldUpNoTextTakeNoMemoryAndOutlastACrash(t *testing.T) {
 		left, err := os.ReadDir(filepath.Join(r.State, "files"))
 		return err == nil && len(left) == 0 && whole.Load() >= outputs
 	})
-	wantPeakBelow(r, 80)
+	wantLowPeak(r)
 }
 
 func TestImagesReachTheModelWholeWithoutBeingHeldInMemory(t *testing.T) {
@@ -84,7 +85,7 @@ func TestImagesReachTheModelWholeWithoutBeingHeldInMemory(t *testing.T) {
 	if n := countPosts(r, "whole: true"); n != people {
 		t.Errorf("%d of %d images arrived whole", n, people)
 	}
-	wantPeakBelow(r, 80)
+	wantLowPeak(r)
 }
 
 func TestALongTurnWritesNoMoreForEachCallThanAShortOne(t *testing.T) {

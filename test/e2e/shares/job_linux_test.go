@@ -60,7 +60,7 @@ func TestAJobThatPrintsAGreatDealTakesLittleMemoryAndDisk(t *testing.T) {
 	if len(file) > 10<<20 || !strings.HasSuffix(string(file), "printed-42\n") {
 		t.Errorf("the file has %d bytes, and should be at most 10 MiB that end as the output does", len(file))
 	}
-	if wantPeakBelow(r, 80); disk < 9 || disk > 20 {
+	if wantLowPeak(r); disk < 9 || disk > 20 {
 		t.Errorf("the job took %d MiB of disk, want the 10 that are kept and the store", disk)
 	}
 	t.Logf("%s bytes in %s: %d MiB of memory, %d MiB of disk", size, took, peakMiB(r), disk)
