@@ -30,7 +30,12 @@ No platform is asked, so name a person's roles and groups with --member-of.`,
 		Example: `  gateway explain --channel slack --user U012345 -- kubectl get pods
   gateway explain --channel discord --user 42 --group --member-of role:7 -- 'df -h | sort'
   gateway explain --channel slack --user U012345 -- /deploy v2`,
-		Args: cobra.MinimumNArgs(1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return fmt.Errorf("give the command to judge after --; usage: %s", cmd.UseLine())
+			}
+			return nil
+		},
 	}
 	var c lint.Case
 	flags := cmd.Flags()
