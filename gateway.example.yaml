@@ -14,7 +14,7 @@ agents:
     model: gpt-6-luna # key from OPENAI_API_KEY; or anthropic/NAME, ollama/NAME
     instructions: |
       You help a small team look after its servers. Be brief, and say what you ran.
-    tools: [] # such as read_file or web_crawl; see `gateway tools list`
+    tools: [] # such as read_file or web_crawl; see `gateway tools list --channel slack`
 
 channels:
   # The team asks anywhere; the owner approves in their direct messages.

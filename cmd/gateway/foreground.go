@@ -82,6 +82,9 @@ func (f *invocation) withConfig(run func(ctx context.Context, args []string) err
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 		defer stop()
 		if err := f.load(); err != nil {
+			if f.options.Interactive && cmd.Flags().Lookup("channel") != nil {
+				f.note("This read the config as `gateway run` does. To read it as the daemon does, pass --channel NAME.")
+			}
 			return f.exit(ctx, err)
 		}
 		return f.exit(ctx, run(ctx, args))

@@ -76,7 +76,7 @@ func (w *wizard) configFile() string {
 		line("    api_key: ${%s}", w.model.Provider.KeyVariable())
 	}
 	line("    instructions: You help look after this server. Be brief, and say what you ran.")
-	line("    tools: [edit_file, write_file] # besides the shell; see `gateway tools list`\n")
+	line("    tools: [edit_file, write_file] # besides the shell; see `gateway tools list --channel %s`\n", w.platform.Name)
 
 	line("permissions:\n  allow: %s # these only report, and run unasked\n", harmless)
 

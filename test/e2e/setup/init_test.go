@@ -32,6 +32,8 @@ func TestFlagsWriteAConfigThatDoesTheMainJob(t *testing.T) {
 			t.Error("init made a state folder")
 		}
 		run(r, 0, "lint", "--strict")
+		wantContains(t, run(r, 78, "skills", "list"), "pass --channel NAME")
+		wantContains(t, run(r, 0, "tools", "list", "--channel", r.Chat.Connection().Platform), "execute_command")
 		doMainJob(r)
 	})
 }
