@@ -26,9 +26,12 @@ var permissions = [...]struct {
 	{discordgo.PermissionReadMessageHistory, "Read Message History"},
 }
 
+// hookPermission gives each of a hook's events a thread. All else works without it, so its lack fails no check.
+const hookPermission = discordgo.PermissionCreatePublicThreads
+
 // inviteURL returns the link that adds an application's bot to a server, with the permissions that it needs.
 func inviteURL(applicationID string) string {
-	var bits int64
+	var bits int64 = hookPermission
 	for _, p := range permissions {
 		bits |= p.bit
 	}
@@ -100,6 +103,9 @@ func (a *Adapter) reach(ctx context.Context, bot, id string) (string, error) {
 	}
 	if len(missing) > 0 {
 		return "", fault.WithRemedy(fmt.Errorf("in #%s the bot lacks %s", c.Name, strings.Join(missing, ", ")), accessRemedy)
+	}
+	if !c.isThread() && granted&(hookPermission|discordgo.PermissionAdministrator) == 0 {
+		return "#" + c.Name + "; for a hook's events to get threads there, grant the bot Create Public Threads", nil
 	}
 	return "#" + c.Name, nil
 }

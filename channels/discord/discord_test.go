@@ -189,8 +189,17 @@ func TestCheckNamesMissingPermissionsAndTheInviteLink(t *testing.T) {
 	intent := got["message content intent"]
 	if !strings.HasSuffix(got["chat "+thread].Problem, "lacks Embed Links") || got["chat 42"].Remedy != idRemedy ||
 		intent.Problem != "" || !strings.HasPrefix(intent.Detail, "off") ||
-		!strings.HasSuffix(got["invite link"].Detail, discordsim.Application+"&scope=bot+applications.commands&permissions=274878024704") {
+		!strings.HasSuffix(got["invite link"].Detail, discordsim.Application+"&scope=bot+applications.commands&permissions=309237763072") {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestCheckMentionsThePermissionThatOnlyHooksNeed(t *testing.T) {
+	s, a, b := setUp(t)
+	s.Behave(discordsim.Behaviour{Denied: discordgo.PermissionCreatePublicThreads})
+	checks := a.Check(b.Ctx, []string{s.Group(0)})
+	if chat := checks[len(checks)-1]; chat.Problem != "" || !strings.Contains(chat.Detail, "Create Public Threads") {
+		t.Errorf("got %+v", chat)
 	}
 }
 

@@ -68,6 +68,9 @@ func Read(h *config.Hook, header http.Header, body []byte, mask func(string) str
 		return Event{}, err
 	}
 	name, action := cmp.Or(mask(header.Get(h.EventHeader)), p.text(h.EventHeader)), p.text("action")
+	if signed, _ := p.at(h.EventHeader).(string); signed != "" && !h.Secret.Empty() {
+		name = signed // no signature covers a header, so one must not get a body past `events`
+	}
 	if len(h.Events) > 0 && !slices.Contains(h.Events, name) && !slices.Contains(h.Events, name+"."+action) {
 		return Event{}, fmt.Errorf("%w: %q", ErrSkipped, fullName(name, action))
 	}
@@ -81,9 +84,10 @@ func Read(h *config.Hook, header http.Header, body []byte, mask func(string) str
 		message = cmp.Or(message, investigate)
 	} else {
 		e = p.event(h, fullName(name, action), message)
-		e.Key, e.Session = digest(name, string(body)), p.key(h.SessionKey)
-		if h.Secret.Empty() { // a signed body is always a repeat, or whoever saw one could replay it
-			e.KeyLife = retryWindow
+		// A signed body is always a repeat, whatever the headers say, or whoever saw one could replay it.
+		e.Key, e.Session = digest(string(body)), p.key(h.SessionKey)
+		if h.Secret.Empty() {
+			e.Key, e.KeyLife = digest(name, string(body)), retryWindow
 		}
 		if !placeholder.MatchString(message) { // else the operator has picked what the model needs
 			evidence = p.text("")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"gateway/approval"
 	"gateway/internal/store"
 )
 
@@ -35,7 +36,7 @@ func enterLine(tx *store.Tx, row *store.Turn, agent string, open []store.OpenTur
 			return "", err
 		}
 	}
-	if line.Length < limit {
+	if line.Length < limit || row.Via == approval.ViaHook { // an event was acknowledged, and max_per_hour bounds them
 		row.State, row.Remembered = state, true
 		return "", nil
 	}
