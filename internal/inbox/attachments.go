@@ -31,8 +31,9 @@ const (
 var errTooLarge = errors.New("it is over the limit of 20 MiB")
 
 // SaveAttachments puts a question's files, and those that it quotes, in the workspace, and returns their
-// paths within it. It tells say, in Markdown, of each that is refused or renamed.
-func (q Question) SaveAttachments(ctx context.Context, g *generation.Generation, turn int64, say func(string)) (saved []string) {
+// paths within it. It tells say, in Markdown, of each that is refused or renamed. It fails only when ctx ends,
+// since a turn that is taken up again must still fetch them.
+func (q Question) SaveAttachments(ctx context.Context, g *generation.Generation, turn int64, say func(string)) (saved []string, err error) {
 	files := slices.Clone(q.Message.Attachments)
 	for _, quote := range q.Message.Quotes {
 		files = append(files, quote.Attachments...)
@@ -48,7 +49,9 @@ func (q Question) SaveAttachments(ctx context.Context, g *generation.Generation,
 			file = path.Join(folder, fmt.Sprintf("%d-%s", i+1, name))
 		}
 		shown := channels.Span(channels.Cut(channels.Visible(a.Name), 100))
-		if err := download(ctx, g.Adapters[q.Source.Channel], a, g.Config.Gateway.Workspace, file); err != nil {
+		if err := download(ctx, g.Adapters[q.Source.Channel], a, g.Config.Gateway.Workspace, file); ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil {
 			g.Log.Warn("an attachment is refused", zap.Int64("turn", turn), zap.String("channel", q.Source.Channel), zap.Error(err))
 			say("I could not take " + shown + ": " + channels.Escape(g.Mask.Mask(err.Error())) + ".")
 			continue
@@ -58,7 +61,7 @@ func (q Question) SaveAttachments(ctx context.Context, g *generation.Generation,
 		}
 		saved = append(saved, file)
 	}
-	return saved
+	return saved, nil
 }
 
 // SafeName keeps a name from being a path, a hidden file, an option or shell syntax.

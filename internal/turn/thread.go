@@ -34,7 +34,11 @@ func (t *turn) pose(ctx context.Context, q inbox.Question) (entry, error) {
 			t.workers.Log.Warn("the thread's earlier messages could not be read", t.fields(zap.Error(err))...)
 		}
 	}
-	e := userEntry(q, q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say))
+	files, err := q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say)
+	if err != nil {
+		return entry{}, err
+	}
+	e := userEntry(q, files)
 	e.Text += t.stamp()
 	e.Rooted, e.CaughtUp, e.ReadOthers = rooted, caughtUp, e.ReadOthers || past.holdsOthersWords(q.Source)
 	return e, nil

@@ -191,7 +191,10 @@ func (t *turn) begin(ctx context.Context) (err error) {
 		}
 		return err
 	}
-	files := q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say)
+	files, err := q.SaveAttachments(ctx, t.generation, t.row.ID, t.reply.say)
+	if err != nil {
+		return err
+	}
 	shown := *t.typed
 	shown.Arguments = mask(shown.Arguments)
 	t.transcript = transcript{userEntry(q, files), {Role: llm.Assistant, Calls: []llm.Call{shown}, Typed: true}}

@@ -25,7 +25,7 @@ func TestValidate(t *testing.T) {
 	}{
 		{env{Backend: "local", Pip: []string{"x"}, Network: "off", WorkingDir: "app"}, "", ""},
 		{env{Backend: "local", Image: "x", Apt: []string{"x"}, CPU: 1, Mounts: mounts}, "", "image|apt|resources|mount"},
-		{env{Backend: "local", Network: "allowlist"}, "example.com", "allowlist"},
+		{env{Backend: "local", Network: "allowlist"}, "example.com", ""},
 		{env{Backend: "docker", GPU: "all", Mounts: mounts, Network: "allowlist"}, "*.example.com example.org:22 192.0.2.0/24 [2001:db8::1]:443", ""},
 		{env{Backend: "docker", GPU: "A100", WorkingDir: "app"}, "", "relative|A100"},
 		{env{Backend: "docker", Network: "allowlist"}, "", "warning: the allowlist is empty"},

@@ -141,7 +141,7 @@ func (s *subject) ask(text, reply string) time.Duration {
 // converse times turns one after another, slowly enough to meet no rate limit. It also returns the CPU per turn.
 func (s *subject) converse(text, reply string) (timings, time.Duration) {
 	turn := func(int) time.Duration {
-		time.Sleep(40 * time.Millisecond)
+		time.Sleep(80 * time.Millisecond) // a status message and an answer each time must stay under Telegram's 30 sends a second
 		return s.ask(text, reply)
 	}
 	repeat(10, turn)
