@@ -22,6 +22,7 @@ type When struct {
 	Command    string `key:"command" is:"filled" doc:"A named command."`
 	Rule       *Rule  `key:"rule" is:"filled" doc:"A command that this catches, as an 'ask' rule would."`
 	Chat       string `key:"chat" is:"chat filled" doc:"The chat in which it is asked for."`
+	Server     string `key:"server" is:"filled" doc:"A server's name or tag. Any one of the call's servers counts."`
 	Unconfined *bool  `key:"unconfined" doc:"Whether it would run outside the sandbox."`
 }
 
@@ -30,8 +31,9 @@ func (l *loader) approvals(list *Value) (entries []ApprovalEntry) {
 		entry := ApprovalEntry{Pos: v.Pos}
 		l.decode(v, &entry, Platform{})
 		if when := v.Get("when"); when.Present() && entry.When == (When{}) {
-			when.Errorf("when names no condition; give it a command, rule, chat or unconfined, or use the channel's approval_users for all calls")
+			when.Errorf("when names no condition; give it a command, rule, chat, server or unconfined, or use the channel's approval_users for all calls")
 		}
+		l.checkServer(v.Get("when").Get("server"))
 		entries = append(entries, entry)
 	}
 	return entries

@@ -16,6 +16,8 @@ var describedBlocks = []*block{
 	{name: "environment", fields: reflect.TypeFor[Environment](), mayBeBlank: "backend image working_dir cpu memory_mb"},
 	{name: "mcp.NAME", whole: true, fields: reflect.TypeFor[MCPServer](), ignored: "type timeout",
 		instead: map[string]string{"oauth": "pass a token under headers"}},
+	{name: "servers.NAME", whole: true, fields: reflect.TypeFor[Server](),
+		hints: map[string]string{"host": "ssh", "address": "ssh", "user": "ssh", "port": "ssh", "jump": "via", "proxy_jump": "via"}},
 	{name: "commands.NAME", whole: true, fields: reflect.TypeFor[Command](),
 		hints: map[string]string{"command": "run", "script": "run", "dir": "cwd"}},
 }

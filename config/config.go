@@ -36,6 +36,7 @@ type Config struct {
 	_ []Command       `key:"commands" is:"named trusted" doc:"Named commands."`
 	_ *Environment    `key:"environment" is:"trusted" doc:"Overrides the environment file, key by key."`
 
+	Servers   []*Server   `key:"servers" is:"named trusted" doc:"Other machines that run commands, by name."`
 	MCP       []MCPServer `key:"mcp" is:"named trusted" doc:"MCP servers by name."`
 	Schedules []Schedule  `key:"schedules" is:"manual" doc:"Prompts and commands that are sent at set times."`
 	Hooks     []Hook      `key:"hooks" is:"manual trusted" doc:"Lets alerts and other systems' events start work."`
@@ -75,6 +76,7 @@ type Gateway struct {
 	StateDir          string        `key:"state_dir" is:"path trusted" doc:"Default: '$STATE_DIRECTORY', else 'gateway' in the XDG state folder."`
 	Workspace         string        `key:"workspace" is:"path trusted" doc:"Where commands start. Default: 'GATEWAY_PROJECT_ROOT', else 'gateway/workspace' in the XDG data folder; for 'run' and 'chat', the current folder."`
 	DatabaseURL       secret.Value  `key:"database_url" is:"trusted manual" doc:"A PostgreSQL URL, for replicas. Default: SQLite in the state folder."`
+	SSHKey            string        `key:"ssh_key" is:"path trusted" doc:"The private key with which servers are reached. Default: one generated into the state folder."`
 	MaxConcurrentRuns int           `key:"max_concurrent_runs" range:"1 100000" default:"256" doc:"Turns that may work at once. Each person, agent, provider and channel has a share of them."`
 	DrainTimeout      time.Duration `key:"drain_timeout" default:"30s" doc:"How long a shutdown waits for running turns; 0 does not wait."`
 	Retention         time.Duration `key:"retention" is:"positive" default:"90d" doc:"How long conversations are kept."`

@@ -76,6 +76,8 @@ type loader struct {
 	homes    []string // ~/.gateway and ~/.praisonai
 	optedIn  bool     // to files that were merely found
 	offline  bool
+	isNode   bool      // the file is a node's
+	known    []*Server // what `on` may name
 
 	main         *source // the highest layer; nil with no config at all
 	dotEnv       string  // the path of PraisonAI's variables, if they are the ones in vars
@@ -144,6 +146,8 @@ func (l *loader) build(root *Value) *Config {
 	cfg.Roots = l.projectRoots(cfg)
 	cfg.Gateway = l.gateway(root)
 	cfg.Agents = l.agents(root)
+	cfg.Servers = l.servers(root.Get("servers"))
+	l.known = cfg.Servers
 	l.channels(cfg, root)
 	cfg.MCP = l.mcpServers(root.Get("mcp"))
 	cfg.Schedules = l.schedules(cfg, root.Get("schedules"))

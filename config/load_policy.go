@@ -136,6 +136,16 @@ func (l *loader) command(v *Value) Command {
 	c := Command{Name: v.Key, Pos: v.keyPos}
 	l.decode(v, &c, Platform{})
 	checkParams(c.Params, v.Get("params"))
+	l.checkOn(v.Get("on"))
+	switch cwd := v.Get("cwd"); {
+	case len(c.On) == 0 && !v.Get("run").Present():
+		v.Errorf("%s needs the key run", v.name())
+	case len(c.On) == 0:
+	case strings.HasPrefix(cwd.text, "~"):
+		cwd.Errorf("cwd cannot start with ~ on a server; write the full path, or one from the server's workspace")
+	default:
+		c.Dir = cwd.text // it is the server's, and not relative to this file
+	}
 	for _, entry := range v.Get("env").Entries() {
 		if !IsVariableName(entry.Key) {
 			l.findings.Errorf(entry.keyPos, "%q cannot be a variable's name; use letters, digits and underscores", entry.name())

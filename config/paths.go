@@ -129,7 +129,7 @@ type writablePath struct {
 // commands could change what it runs or believes.
 func (l *loader) guardPaths(cfg *Config) {
 	files := slices.Sorted(maps.Keys(l.files))
-	private := slices.Concat(l.private, files, []string{cfg.Gateway.StateDir, l.vars.get("CREDENTIALS_DIRECTORY"), "/run/secrets"})
+	private := slices.Concat(l.private, files, []string{cfg.Gateway.StateDir, cfg.Gateway.SSHKey, l.vars.get("CREDENTIALS_DIRECTORY"), "/run/secrets"})
 	private = slices.Concat(private, l.homes, inEach(l.homes, credentialsFile), inEach(l.homes, dotEnvFile))
 	// In the terminal the config's folder is often the project itself.
 	project := l.opts.Interactive && Within(cfg.Dir, cfg.Gateway.Workspace)
@@ -170,6 +170,7 @@ func (l *loader) guarded(cfg *Config, files []string) []guardedPath {
 	add("the config", cfg.Path)
 	add("a part of the config", files...)
 	add("the state", cfg.Gateway.StateDir)
+	add("the key to the servers", cfg.Gateway.SSHKey)
 	dots := slices.Concat(l.homes, l.projectDirs(cfg))
 	add("the tools", slices.Concat(inEach(dots, "tools"), inEach(dots, "plugins"))...)
 	if binary, err := os.Executable(); err == nil {

@@ -46,7 +46,9 @@ type Command struct {
 	Shown string // Run, which may hold secrets, with them masked: for cards, records and comparing
 	Pos   Pos
 
-	Run         string                  `key:"run" is:"script required" doc:"The script; arguments arrive as '\"$@\"'."`
+	Run         string                  `key:"run" is:"script filled" doc:"The script; arguments arrive as '\"$@\"'. With 'on' it may be left out, for the command of this name in each server's own file."`
+	On          []string                `key:"on" doc:"The servers, by name or tag, that it runs on. Default: this host."`
+	Rolling     bool                    `key:"rolling" default:"false" doc:"Takes its servers one at a time, and stops at the first failure."`
 	Description string                  `key:"description" doc:"Shown in '/help' and to the model."`
 	Dir         string                  `key:"cwd" is:"path" doc:"Default: where other commands start."`
 	Timeout     time.Duration           `key:"timeout" is:"positive" doc:"Default: the channel's 'shell_timeout'."`

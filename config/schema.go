@@ -17,6 +17,7 @@ func Schema(platforms []Platform) []byte {
 	root := defs.block(rootWith(platforms))
 	root.Schema, root.Title, root.Defs = "https://json-schema.org/draft/2020-12/schema", "gateway configuration", defs
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "A place for YAML anchors."}}
+	defs["commands"].AnyOf = []*jsonschema.Schema{{Required: []string{"run"}}, {Required: []string{"on"}}}
 	root.DependentRequired = map[string][]string{}
 	root.Properties["$schema"] = typed("string")
 	root.Properties["platforms"] = mappingOf(&jsonschema.Schema{Ref: "#/$defs/channels"})
