@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"time"
 )
 
@@ -42,6 +43,25 @@ type Command struct {
 	Detach  bool // what it starts may outlive it
 	Network Network
 	Output  io.Writer // both streams, in the order written
+	Origin  Origin
+}
+
+// Origin says who stands behind a command. A server logs it, and may have a named command of its own.
+type Origin struct {
+	Request   string   `json:"request"`
+	Requester string   `json:"requester"`
+	Approvers []string `json:"approvers,omitempty"`
+	Named     string   `json:"named,omitempty"` // the named command that it is, if any
+}
+
+// Variables returns what a named command's script is told of its origin, as NAME=value pairs.
+func (o Origin) Variables() []string {
+	if o.Named == "" {
+		return nil
+	}
+	return []string{
+		"GATEWAY_REQUEST_ID=" + o.Request, "GATEWAY_REQUESTER=" + o.Requester, "GATEWAY_APPROVERS=" + strings.Join(o.Approvers, ","),
+	}
 }
 
 // Exit is how a command ended.
@@ -58,6 +78,8 @@ type Exit struct {
 var (
 	// ErrOutcomeUnknown reports that contact was lost with a command that may have run.
 	ErrOutcomeUnknown = errors.New("outcome unknown")
+	// ErrRefused reports that a server's own rules do not let a command run. Its reason follows.
+	ErrRefused = errors.New("refused")
 	// ErrNotSent reports that a runner's place has died or expired, and that the
 	// command was certainly not sent. A new runner may be given the same command.
 	ErrNotSent = errors.New("the environment no longer exists")

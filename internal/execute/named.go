@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"gateway/approval"
 	"gateway/config"
@@ -58,13 +57,14 @@ func lockOf(cfg *config.Config, ch *config.Channel, c *config.Command) string {
 	return ch.Name + "/" + c.Name
 }
 
-// requestVariables tell a named command's script who stands behind this run.
-func requestVariables(r *approval.Request) []string {
-	var approvers []string
+// originOf says who stands behind a request's run.
+func originOf(r *approval.Request) shell.Origin {
+	o := shell.Origin{Request: r.ID, Requester: r.Source.From.ID}
 	for _, by := range r.Approvals {
-		approvers = append(approvers, by.Actor())
+		o.Approvers = append(o.Approvers, by.Actor())
 	}
-	return []string{
-		"GATEWAY_REQUEST_ID=" + r.ID, "GATEWAY_REQUESTER=" + r.Source.From.ID, "GATEWAY_APPROVERS=" + strings.Join(approvers, ","),
+	if r.Kind == approval.NamedCommand {
+		o.Named = r.Action.Tool
 	}
+	return o
 }

@@ -36,10 +36,8 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 	r, c, output := a.Request, p.command, shell.NewCaptureIn(a.Spool)
 	screen := shell.NewScreen(a.Mask)
 	masked := a.Mask.Writer(io.MultiWriter(output, screen))
-	c.Timeout, c.Detach = r.Limits.Timeout, r.Limits.Detach
-	if r.Kind == approval.NamedCommand {
-		c.Env = append(c.Env, requestVariables(r)...)
-	}
+	c.Timeout, c.Detach, c.Origin = r.Limits.Timeout, r.Limits.Detach, originOf(r)
+	c.Env = append(c.Env, c.Origin.Variables()...)
 	if c.Output == nil {
 		c.Output = masked
 	} else {
