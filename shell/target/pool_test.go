@@ -134,20 +134,24 @@ func TestSweepContactsNobodyWithoutARecord(t *testing.T) {
 type doomedGateway struct {
 	Dir, Instance, Workspace string
 	Channel                  config.Environment
-	Sandbox                  config.Sandbox
+	Hosts                    []string
 }
 
 func TestMain(m *testing.M) {
 	reexec.Dispatch()
-	var g doomedGateway
-	if json.Unmarshal([]byte(os.Getenv("DOOMED_GATEWAY")), &g) != nil {
+	plan, doomed := os.LookupEnv("DOOMED_GATEWAY")
+	if !doomed {
 		// These tests mostly wait, so more may run at once than there are cores.
 		_ = flag.Set("test.parallel", "32")
 		os.Exit(m.Run())
 	}
+	var g doomedGateway
+	if err := json.Unmarshal([]byte(plan), &g); err != nil {
+		panic(err) // if this copy ran the tests, each would start further copies without end
+	}
 	on := target.Target{
 		Config:  &config.Config{Gateway: config.Gateway{Workspace: g.Workspace}},
-		Channel: &config.Channel{Environment: &g.Channel, Sandbox: g.Sandbox},
+		Channel: &config.Channel{Environment: &g.Channel, Sandbox: config.Sandbox{Network: config.NetworkAsk, Hosts: g.Hosts}},
 	}
 	pool := target.NewPool(target.Options{Dir: g.Dir, Instance: g.Instance})
 	fmt.Println(run(context.Background(), pool, on, shell.Command{Script: "echo running; sleep 300", Output: os.Stdout}, nil))
@@ -158,7 +162,7 @@ func TestSweepRemovesWhatACrashLeft(t *testing.T) {
 		if r.env.Backend == "docker" {
 			r.env.Network, r.target.Channel.Sandbox.Hosts = "allowlist", []string{"example.com"}
 		}
-		plan, _ := json.Marshal(doomedGateway{r.opts.Dir, r.opts.Instance, r.workspace(""), *r.env, r.target.Channel.Sandbox})
+		plan, _ := json.Marshal(doomedGateway{r.opts.Dir, r.opts.Instance, r.workspace(""), *r.env, r.target.Channel.Sandbox.Hosts})
 		gateway := exec.CommandContext(t.Context(), os.Args[0])
 		gateway.Env = append(os.Environ(), "DOOMED_GATEWAY="+string(plan))
 		out, _ := gateway.StdoutPipe()
