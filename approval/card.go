@@ -8,7 +8,6 @@ import (
 
 	"gateway/channels"
 	"gateway/shell"
-	"gateway/shell/egress"
 )
 
 const (
@@ -31,7 +30,11 @@ func (r *Request) Subject() string {
 
 // Headline names a request in a short line.
 func (r *Request) Headline() string {
-	return channels.Cut(strings.ReplaceAll(channels.Visible(r.summary()), "\n", " ↵ "), maxHeadline)
+	line := channels.Cut(strings.ReplaceAll(channels.Visible(r.summary()), "\n", " ↵ "), maxHeadline)
+	if servers := r.Target.Servers; len(servers) > 0 {
+		return "[" + DescribeServers(servers) + "] " + line
+	}
+	return line
 }
 
 func (r *Request) summary() string {
@@ -69,6 +72,8 @@ func Card(r *Request) channels.Card {
 	if r.Source.ReadOthers {
 		add(&card.Fields, "Take care", "the model has also read what other people wrote")
 	}
+	confinements, above := serversOnCard(r)
+	card.Command = above + card.Command
 	if where := place(r); r.Target.Dir == "" || channels.Units(channels.Visible(where)) <= maxField {
 		add(&card.Fields, "Runs on", where)
 	} else { // together, they would lose the end of the path
@@ -76,9 +81,14 @@ func Card(r *Request) channels.Card {
 		add(&card.Fields, "Folder", r.Target.Dir)
 	}
 	if q := r.Target.Connection; q != nil {
-		add(&card.Fields, "To always allow", egress.ConfigLine(q.String()))
+		add(&card.Fields, "To always allow", r.HowToAllow(q.String()))
 	} else {
-		add(&card.Fields, "Confinement", r.Target.Confinement)
+		for _, line := range confinements {
+			add(&card.Fields, "Confinement", line)
+		}
+	}
+	if r.Limits.Rolling {
+		add(&card.Fields, "Rolling", "one server at a time, until one fails")
 	}
 	add(&card.Fields, "Hosts", describeHosts(r.Target.Hosts))
 	add(&card.Fields, "May reach", strings.Join(r.Target.Reach, ", "))
@@ -92,7 +102,8 @@ func Card(r *Request) channels.Card {
 		add(&card.Fields, "Detached", "what it starts may outlive it")
 	}
 	if r.State == Pending && r.Task != nil {
-		add(&card.Fields, channels.ApproveTask.Label(), "also lets this task's further sandboxed commands and file changes run, for up to "+Duration(r.Task.For))
+		add(&card.Fields, channels.ApproveTask.Label(),
+			"also lets this task's further sandboxed commands and file changes run, for up to "+Duration(r.Task.For)+taskServers(r))
 	}
 	card.Buttons, card.Log = buttons(r), taskLog(r.Task)
 	return card

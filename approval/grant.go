@@ -23,7 +23,8 @@ type Grant struct {
 	Created  time.Time `json:"created"`
 	Expires  time.Time `json:"expires"`
 
-	Hosts []string `json:"hosts,omitempty"` // those on the command's card
+	Hosts   []string `json:"hosts,omitempty"`   // those on the command's card
+	Servers []string `json:"servers,omitempty"` // it holds on these alone, or with none on this host
 	// Connection is set in the grant of one. Command then only describes it.
 	Connection *egress.Question `json:"connection,omitempty"`
 }
@@ -34,7 +35,7 @@ func GrantFor(r *Request, by Person, now time.Time) Grant {
 		Channel: r.Source.Channel, Agent: r.Source.Agent, User: r.Source.From.ID, UserName: r.Source.From.Name,
 		Tool: r.Action.Tool, Command: r.Action.Script, Dir: r.Target.Dir, Fence: r.Target.Fence,
 		Approver: by, Created: now, Expires: now.Add(grantLife),
-		Hosts: r.Target.Hosts, Connection: r.Target.Connection,
+		Hosts: r.Target.Hosts, Servers: r.Target.Servers, Connection: r.Target.Connection,
 	}
 	if g.Connection != nil {
 		g.Command, g.Dir = connectTo(g.Connection), ""

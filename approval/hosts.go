@@ -57,7 +57,7 @@ func HostRequest(command *Request, q egress.Question) Request {
 		Action: Action{Tool: connectTool, Arguments: string(arguments), Risk: command.Action.Risk, Script: command.Subject(), Reason: command.Action.Reason},
 		Target: Target{
 			Host: command.Target.Host, Dir: command.Target.Dir, Mode: command.Target.Mode, Confinement: command.Target.Confinement,
-			Fence: command.Target.Fence, Connection: &q,
+			Fence: command.Target.Fence, Servers: command.Target.Servers, Connection: &q,
 		},
 	}
 }
@@ -65,7 +65,7 @@ func HostRequest(command *Request, q egress.Question) Request {
 // JudgeHost says whether a person can be asked about a connection of a running command.
 func (p Policy) JudgeHost(command *Request, q egress.Question) Verdict {
 	switch p = p.With(command.Terms); {
-	case !p.AsksForHosts(shell.Confined):
+	case !p.On(command.Target.Servers).AsksForHosts(shell.Confined):
 		return Verdict{Outcome: Deny, Why: "the network settings have changed"}
 	case p.Route().Backend == Nobody:
 		return Verdict{Outcome: Deny, Why: "there is nobody to ask", Unasked: true}
@@ -78,9 +78,9 @@ func (p Policy) JudgeHost(command *Request, q egress.Question) Verdict {
 	return v
 }
 
-// Answers reports whether the card of r, a command or a connection, put q to its approvers.
-func (r *Request) Answers(q egress.Question) bool {
-	return answers(r.Target.Hosts, r.Target.Connection, q)
+// Answers reports whether the card of r, a command or a connection, put q to its approvers for the given servers.
+func (r *Request) Answers(q egress.Question, servers []string) bool {
+	return samePlaces(r.Target.Servers, servers) && answers(r.Target.Hosts, r.Target.Connection, q)
 }
 
 func answers(hosts []string, asked *egress.Question, q egress.Question) bool {
@@ -102,7 +102,7 @@ func (p Policy) GrantsHost(g Grant, command *Request, q egress.Question, now tim
 		g.Command == command.Action.Script && g.Dir == command.Target.Dir
 	return g.Channel == command.Source.Channel && g.User == command.Source.From.ID && now.Before(g.Expires) &&
 		p.Channel.Approval.Quorum <= 1 && command.Terms == nil && p.WithinFence(g.Fence, shell.Confined) &&
-		(g.Connection != nil || sameCommand) && answers(g.Hosts, g.Connection, q)
+		(g.Connection != nil || sameCommand) && samePlaces(g.Servers, command.Target.Servers) && answers(g.Hosts, g.Connection, q)
 }
 
 func connectTo(q *egress.Question) string {
@@ -118,4 +118,12 @@ func (r *Request) missed() string {
 		return "not connected"
 	}
 	return "not run"
+}
+
+// HowToAllow returns what a config needs to let r's command reach a host for good.
+func (r *Request) HowToAllow(hostPort string) string {
+	if len(r.Target.Servers) > 0 {
+		return egress.ConfigLine(hostPort) + " in the server's own file"
+	}
+	return egress.ConfigLine(hostPort)
 }

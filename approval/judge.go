@@ -15,7 +15,7 @@ type Asker struct {
 	Agent   string
 	Binding *config.Binding // the one that chose Agent, or nil
 	Within  string          // the chat that holds theirs, where a thread is a chat of its own
-	Task    string          // the request whose task approval stands for them, or ""
+	Task    *Request        // the one whose task approval stands for them, or nil
 	Woken   bool            // a job's end has started their turn, and they may not be there
 	Stale   bool            // their message is no longer [Fresh]
 }
@@ -35,6 +35,7 @@ type Call struct {
 	ReadOnly   bool
 	Background bool
 	Named      *config.Command
+	Servers    []*config.Server // none for a command on this host, or in the channel's environment
 }
 
 // Outcome is what policy makes of a call.
@@ -52,13 +53,14 @@ type Verdict struct {
 	Outcome   Outcome
 	Why       string
 	Mode      shell.Mode
-	Grantable bool   // a grant would spare the next such question
-	Coverable bool   // so would a task approval
-	Under     string // the request whose task approval lets it run
-	Unasked   bool   // denied only because there is nobody to ask
-	Advice    string // for the requester, when they may have expected no question
-	Terms     *Terms // nil unless an entry of approvals matches
-	Steps     []Step // how it was reached
+	Grantable bool     // a grant would spare the next such question
+	Coverable bool     // so would a task approval
+	Covered   []string // the servers that it would cover
+	Under     string   // the request whose task approval lets it run
+	Unasked   bool     // denied only because there is nobody to ask
+	Advice    string   // for the requester, when they may have expected no question
+	Terms     *Terms   // nil unless an entry of approvals matches
+	Steps     []Step   // how it was reached
 }
 
 // Step is one question that policy asked, and the setting that answered it.
@@ -71,12 +73,14 @@ type Step struct {
 // Judge decides whether a call runs, is asked about or is refused. Grants are
 // those of the asker on this channel.
 func (p Policy) Judge(a Asker, c Call, grants []Grant, now time.Time) Verdict {
-	j := &judge{Policy: p, asker: a, call: c, grants: grants, now: now}
-	if j.Mode = shell.Confined; c.ReadOnly && p.kernelConfines() {
+	j := &judge{Policy: p, asker: a, call: c, grants: grants, now: now, on: config.ServerNames(c.Servers)}
+	j.place = p.On(j.on)
+	if j.Mode = shell.Confined; c.ReadOnly && j.place.kernelConfines() {
 		j.Mode = shell.LookOnly // whatever lets it run
 	}
 	for _, check := range []func(){
-		j.admission, j.binding, j.safety, j.named, j.shellSwitch, j.prohibitions, j.autoApproval, j.exemptions, j.fallback,
+		j.admission, j.binding, j.safety, j.servers, j.named, j.shellSwitch, j.prohibitions,
+		j.autoApproval, j.exemptions, j.fallback,
 	} {
 		if check(); j.Outcome != "" {
 			break
@@ -106,6 +110,10 @@ type judge struct {
 	grants []Grant
 	now    time.Time
 	line   *shell.Line // nil for a tool that is not a command
+
+	on      []string // the names of the call's servers
+	place   Policy   // see [Policy.On]
+	vouched bool     // the operator's rules would let it run unasked on this host
 }
 
 func (j *judge) pass(check string, pos config.Pos, result string) {
@@ -167,21 +175,22 @@ func (j *judge) safety() {
 
 func (j *judge) named() {
 	const check = "named command"
+	here := len(j.on) == 0 // a node checks its own folders
 	switch c := j.call.Named; {
 	case c == nil:
 	case c.Users.Set && !j.asker.In(c.Users):
 		j.settle(Deny, check, c.Pos, j.NameUsers(c, ByID))
-	case c.Unconfined && j.ConfinedCanWrite(j.call.Dir):
+	case here && c.Unconfined && j.ConfinedCanWrite(j.call.Dir):
 		j.settle(Deny, check, c.Pos, fmt.Sprintf("/%s is unconfined and would start in %s, which confined commands can write; give it a cwd elsewhere", c.Name, j.call.Dir))
-	case len(c.Env) > 0 && j.SharesWithConfined(c, j.call.Dir):
+	case here && len(c.Env) > 0 && j.SharesWithConfined(c, j.call.Dir):
 		j.settle(Deny, check, c.Pos, fmt.Sprintf("/%s has secrets in env, and would run where other commands can plant files; "+
 			"give it a cwd that they cannot write, on a channel with no environment", c.Name))
 	case c.Ask:
 		j.settle(Ask, check, c.Pos, "/"+c.Name+" always asks")
 	case j.asker.Stale && j.asker.Via == ViaChat:
 		j.settle(Ask, check, c.Pos, tooOld)
-	default:
-		j.settle(Run, check, c.Pos, "/"+c.Name+" has ask: false")
+	case !j.exempt(check, c.Pos, "/"+c.Name+" has ask: false"):
+		j.settle(Ask, check, c.Pos, "it needs approval")
 	}
 }
 
@@ -219,6 +228,9 @@ func (j *judge) prohibitions() {
 
 func (j *judge) autoApproval() {
 	yes, why, key := j.Policy.autoApproval(j.asker)
+	if len(j.on) > 0 {
+		yes, why = false, "a command for a server is never auto-approved"
+	}
 	if yes {
 		j.settle(Run, "auto-approval", j.at(key), why)
 		return
@@ -234,18 +246,21 @@ func (j *judge) exemptions() {
 	if j.line == nil {
 		return
 	}
-	if rules, ok := j.line.AllowedBy(j.Channel.Permissions.Allow); ok {
-		for _, rule := range rules {
-			j.settle(Run, "allow rule", rule.Pos, fmt.Sprintf("it matches the allow rule %q", rule.Text))
-		}
+	rules, _ := j.line.AllowedBy(j.Channel.Permissions.Allow)
+	for _, rule := range rules {
+		j.exempt("allow rule", rule.Pos, fmt.Sprintf("it matches the allow rule %q", rule.Text))
+	}
+	if j.Outcome == Run {
 		return
 	}
 	if i := slices.IndexFunc(j.grants, j.granted); i >= 0 {
 		j.settle(Run, "grant", config.Pos{}, fmt.Sprintf("granted by %s as %s", j.grants[i].Approver, j.grants[i].ID))
 		return
 	}
-	if j.Mode == shell.LookOnly && j.Channel.Shell.AutoApproveReadOnly && j.Channel.Environment == nil {
-		j.settle(Run, "look-only", j.at("auto_approve_readonly"), "it runs look-only, where it can change nothing")
+	if j.Mode == shell.LookOnly && j.Channel.Shell.AutoApproveReadOnly && j.place.Channel.Environment == nil {
+		j.exempt("look-only", j.at("auto_approve_readonly"), "it runs look-only, where it can change nothing")
+	}
+	if j.vouched {
 		return
 	}
 	why := "no allow rule, grant or look-only mode covers it"
@@ -257,7 +272,7 @@ func (j *judge) exemptions() {
 
 func (j *judge) granted(g Grant) bool {
 	return j.mayGrant() && g.Connection == nil && g.Channel == j.Channel.Name && g.Agent == j.asker.Agent && g.User == j.asker.ID &&
-		g.Command == j.call.Script && g.Dir == j.call.Dir && j.now.Before(g.Expires) &&
+		g.Command == j.call.Script && g.Dir == j.call.Dir && samePlaces(g.Servers, j.on) && j.now.Before(g.Expires) &&
 		(j.WithinFence(g.Fence, j.Mode) || j.WithinFence(g.Fence, shell.Confined))
 }
 
@@ -266,15 +281,20 @@ func (j *judge) mayGrant() bool {
 }
 
 func (j *judge) fallback() {
-	if j.line != nil && j.Channel.Permissions.DenyByDefault {
+	if j.line != nil && j.Channel.Permissions.DenyByDefault && !j.vouched {
 		j.settle(Deny, "default", j.at("permissions.default"), "no allow rule covers it, and permissions.default is deny")
 		return
 	}
 	coverable := j.call.Routine && !j.call.Unconfined && !j.call.Background && j.offersTasks()
-	if coverable && j.asker.Task != "" {
-		j.Under = j.asker.Task
-		j.settle(Run, "task", j.at("approval_task"), "its task was approved with "+j.Under)
-		return
+	j.Covered = j.on
+	if standing := j.asker.Task; coverable && standing != nil {
+		if among(standing.Task.Servers, j.on) {
+			j.Under = standing.ID
+			j.settle(Run, "task", j.at("approval_task"), "its task was approved with "+j.Under)
+			return
+		}
+		// A new approval takes the place of the one that stands, so it has that one's servers too.
+		j.Covered = slices.Compact(slices.Sorted(slices.Values(slices.Concat(standing.Task.Servers, j.on))))
 	}
 	j.Grantable, j.Coverable = j.mayGrant(), coverable
 	j.settle(Ask, "default", j.at("permissions.default"), "it needs approval")
@@ -285,14 +305,14 @@ func (j *judge) confinement() {
 	const check = "confinement"
 	why := "it would run unconfined, which always takes a person"
 	mode := shell.Unconfined
-	if !j.Channel.OnHost() { // an environment holds its commands whatever they ask for
+	if !j.place.Channel.OnHost() { // an environment holds its commands whatever they ask for
 		mode = shell.Confined
 	}
 	switch {
 	case j.call.Named != nil && j.call.Named.Unconfined:
 		j.Mode = mode
 		return
-	case j.CannotConfine():
+	case j.place.CannotConfine():
 		why = fmt.Sprintf("this host cannot confine commands (%v), so each takes a person until the config says `sandbox: off` or names a Docker or cloud environment", j.Machine.Unconfinable)
 	case !j.call.Unconfined:
 		return

@@ -39,6 +39,8 @@ func (r *Request) Progress() (mark, state string) {
 		return "⏳", "about to run"
 	case r.State == Started:
 		return "▶️", "running"
+	case r.State == Unknown && r.Result != nil: // on some of its servers
+		return "❓", r.Result.Ending
 	case r.State == Unknown:
 		return "❓", "outcome unknown"
 	case r.State == TimedOut:

@@ -125,6 +125,8 @@ type Target struct {
 	Confinement string     `json:"confinement,omitempty"` // for people to read
 	Fence       string     `json:"fence,omitempty"`       // see [Policy.Fence]
 
+	// Servers are where a command runs, if not on this host. The list is fixed when the request is made.
+	Servers []string `json:"servers,omitempty"`
 	// Hosts are shown on a command's card, and approved with it.
 	Hosts []string `json:"hosts,omitempty"`
 	// Reach is what a command may reach because the operator wrote it, for people to read.
@@ -138,6 +140,7 @@ type Limits struct {
 	Timeout    time.Duration `json:"timeout,omitempty"`
 	Detach     bool          `json:"detach,omitempty"`     // what it starts may outlive it
 	Background bool          `json:"background,omitempty"` // it is a job, which outlives its turn
+	Rolling    bool          `json:"rolling,omitempty"`    // one server at a time, until one fails
 	// Lock, if set, is held while it runs, and keeps others that name it from starting.
 	Lock string `json:"lock,omitempty"`
 }
@@ -161,4 +164,6 @@ type Result struct {
 	// Reached and Refused are hosts, as in [shell.Exit].
 	Reached []string `json:"reached,omitempty"`
 	Refused []string `json:"refused,omitempty"`
+
+	Servers []ServerResult `json:"servers,omitempty"`
 }

@@ -142,10 +142,11 @@ func (j *judge) wholly(matched []config.ApprovalEntry) bool {
 
 func (j *judge) matches(w config.When) bool {
 	c := j.call
-	unconfined := c.Script != "" && j.Channel.OnHost() && (j.Mode == shell.Unconfined || j.Channel.Sandbox.Off)
+	unconfined := c.Script != "" && j.place.Channel.OnHost() && (j.Mode == shell.Unconfined || j.place.Channel.Sandbox.Off)
 	switch {
 	case w.Command != "" && (c.Named == nil || c.Named.Name != w.Command),
 		w.Chat != "" && w.Chat != j.asker.Chat && w.Chat != j.asker.Within,
+		w.Server != "" && !slices.ContainsFunc(c.Servers, func(s *config.Server) bool { return s.Answers(w.Server) }),
 		w.Unconfined != nil && *w.Unconfined != unconfined:
 		return false
 	case w.Rule == nil:

@@ -17,6 +17,7 @@ type Channel struct {
 	Name     string
 	Disabled string            // why the channel cannot connect, such as an empty token
 	Routes   map[string]string // dm, group, channel or default, to an agent's key
+	Servers  []*Server         // the config's
 	Origin   Origin
 
 	Platform   Platform   `key:"platform" is:"word filled manual"` // [rootWith] adds its doc, and its own keys

@@ -88,7 +88,7 @@ func (c channelLoader) channel(v *Value, platform Platform) *Channel {
 	disabled := c.complete(v, platform)
 	c.fallBack(v, "approval_users", platform.ApproversVariable)
 	ch := &Channel{
-		Name: v.Key, Platform: platform, Connection: connection(v, platform), Disabled: disabled,
+		Name: v.Key, Platform: platform, Connection: connection(v, platform), Disabled: disabled, Servers: c.known,
 		Routes: map[string]string{}, Origin: Origin{Block: v.keyPos, Keys: maps.Clone(c.inherited.origin.Keys)},
 	}
 	c.decode(v, ch, platform)

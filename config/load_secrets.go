@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -107,7 +108,7 @@ func (l *loader) listSecrets(cfg *Config) {
 	masker := sync.OnceValue(func() *secret.Masker { return secret.NewMasker(slices.Concat(cfg.Secrets, l.unshown)...) })
 	for _, ch := range append(slices.Clone(cfg.Channels), cfg.Terminal) {
 		for i := range ch.Commands {
-			ch.Commands[i].Shown = masker().Mask(ch.Commands[i].Run)
+			ch.Commands[i].Shown = cmp.Or(masker().Mask(ch.Commands[i].Run), "# the command of this name in each server's own file")
 		}
 	}
 }

@@ -81,6 +81,9 @@ func NamedGroups(ch *config.Channel) []string {
 	for _, c := range ch.Commands {
 		entries = append(entries, c.Users.List...)
 	}
+	for _, s := range ch.Servers {
+		entries = append(entries, s.UsersOn(ch.Platform).List...)
+	}
 	for _, b := range ch.Bindings {
 		entries = append(entries, b.Role)
 	}

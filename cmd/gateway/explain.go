@@ -48,6 +48,7 @@ No platform is asked, so name a person's roles and groups with --member-of.`,
 	flags.BoolVar(&c.Unconfined, "unconfined", false, "the call asks to leave the sandbox")
 	flags.BoolVar(&c.ReadOnly, "read-only", false, "the call says that it only looks")
 	flags.StringSliceVar(&c.Hosts, "host", nil, "it connects to this `HOST` or HOST:PORT, besides those in its URLs")
+	flags.StringSliceVar(&c.On, "on", nil, "it is for the servers with this `NAME` or tag")
 	output := withOutput(cmd, printExplanation)
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("channel"), cmd.MarkFlagRequired("user")))
 
@@ -91,7 +92,7 @@ func addStoredRights(cmd *cobra.Command, c *lint.Case) error {
 	for _, g := range grants {
 		c.Grants = append(c.Grants, approval.Grant{
 			ID: g.ID, Channel: g.Channel, Agent: g.Agent, User: g.User, Command: g.Command, Dir: g.Folder, Fence: g.Fence,
-			Hosts: g.Hosts, Connection: g.Connection,
+			Hosts: g.Hosts, Servers: g.Servers, Connection: g.Connection,
 			Approver: approval.Person{Via: approval.ViaChat, ID: g.Approver}, Expires: time.Unix(int64(g.ExpiresAt), 0),
 		})
 	}
@@ -106,6 +107,9 @@ func printExplanation(out io.Writer, e lint.Explanation) {
 	fmt.Fprintf(w, "\n%s: %s\n", strings.ToUpper(string(e.Verdict)), channels.Visible(e.Why))
 	if e.Verdict == approval.Ask {
 		fmt.Fprintf(w, "Approvers: %s\n", e.Approvers)
+	}
+	if len(e.Servers) > 0 {
+		fmt.Fprintf(w, "Servers: %s (each may still refuse it)\n", strings.Join(e.Servers, ", "))
 	}
 	if e.Verdict != approval.Deny {
 		fmt.Fprintf(w, "Confinement: %s\n", e.Confinement)

@@ -40,6 +40,8 @@ type CommandArguments struct {
 	ReadOnly   bool     `json:"read_only,omitempty"`
 	Background bool     `json:"background,omitempty"`
 	Hosts      []string `json:"hosts,omitempty"`
+	On         []string `json:"on,omitempty"`
+	Rolling    bool     `json:"rolling,omitempty"`
 }
 
 // JobArguments holds the arguments of [JobOutput] and [StopJob].
@@ -122,7 +124,13 @@ func commandSchema(ch *config.Channel) string {
 	if ch.Platform.Name != config.Terminal {
 		properties += `"background":{"type":"boolean","description":"Run it as a job: the call returns at once, and you get the result when it ends."},`
 	}
+	if len(ch.Servers) > 0 {
+		properties += `"on":{"type":"array","items":{"type":"string"},"description":"Servers' names or tags, to run it on each of them and not here."},` +
+			`"rolling":{"type":"boolean","description":"With on: one server at a time, stopping at the first failure."},`
+	}
 	switch {
+	case (!ch.OnHost() || ch.Sandbox.Off) && len(ch.Servers) > 0:
+		properties += `"read_only":{"type":"boolean","description":"Only with on: run unable to write anything or use the network."}`
 	case !ch.OnHost() || ch.Sandbox.Off:
 		properties += `"read_only":{"type":"boolean","description":"Not available here; leave it out."}`
 	case ch.Shell.AutoApproveReadOnly && ch.Environment == nil:

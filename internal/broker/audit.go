@@ -33,6 +33,10 @@ type Record struct {
 	Hosts       []string `json:"hosts,omitempty"` // on its card
 	Reached     []string `json:"reached,omitempty"`
 	Refused     []string `json:"refused,omitempty"`
+	Servers     []string `json:"servers,omitempty"`
+	Rolling     bool     `json:"rolling,omitempty"`
+	// Results has one record for each server, once the request has ended.
+	Results []approval.ServerResult `json:"results,omitempty"`
 	// The chain is kept for good, so it holds no question's text, nor the reason that the model gave.
 	QuestionDigest string `json:"question_sha256,omitempty"`
 }
@@ -60,7 +64,7 @@ func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) e
 		Requester: r.Source.From.String(), Where: r.Source.Where(), Agent: r.Source.Agent,
 		Tool: r.Action.Tool, Command: subjectOnRecord(r), Dir: r.Target.Dir, Confinement: r.Target.Confinement,
 		Why: r.Why, Reason: r.Reason, Hosts: r.Target.Hosts, QuestionDigest: store.QuestionDigest(r.Source.Question),
-		Background: r.Limits.Background,
+		Background: r.Limits.Background, Servers: r.Target.Servers, Rolling: r.Limits.Rolling,
 	}
 	for _, by := range r.Approvals {
 		detail.ApprovedBy, detail.Override = append(detail.ApprovedBy, by.String()), by.Override
@@ -73,7 +77,7 @@ func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) e
 	}
 	if r.Result != nil {
 		detail.Ending, detail.Took = r.Result.Ending, r.Result.Took.Round(time.Millisecond).String()
-		detail.Reached, detail.Refused = r.Result.Reached, r.Result.Refused
+		detail.Reached, detail.Refused, detail.Results = r.Result.Reached, r.Result.Refused, r.Result.Servers
 	}
 	fields := []zap.Field{zap.Int64("turn", r.Turn), zap.String("request", r.ID), zap.String("channel", r.Source.Channel),
 		zap.String("tool", r.Action.Tool), zap.String("by", actor)}

@@ -170,7 +170,12 @@ func (b *Broker) Finish(tx *store.Tx, id string, result *approval.Result) error 
 	if err != nil {
 		return err
 	}
-	if r.Result = result; result == nil {
+	if len(r.Target.Servers) > 0 {
+		if err := cmp.Or(tx.DropServerProgress(id), tx.SetTail(id, "")); err != nil {
+			return err
+		}
+	}
+	if r.Result = result; result.Unsure() {
 		return cmp.Or(tx.SetTail(id, ""), b.move(tx, &r, approval.Unknown, r.Source.From.ID))
 	}
 	return b.move(tx, &r, approval.Finished, r.Source.From.ID)

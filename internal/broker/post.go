@@ -40,6 +40,7 @@ type Circumstances struct {
 	Reason      string    `json:"reason,omitempty"` // the model's words
 	Command     string    `json:"command"`
 	Host        string    `json:"host,omitempty"`
+	Servers     []string  `json:"servers,omitempty"`
 	Folder      string    `json:"folder,omitempty"`
 	Confinement string    `json:"confinement,omitempty"`
 	Hosts       []string  `json:"hosts,omitempty"` // approved with the command
@@ -54,7 +55,7 @@ func Announce(r *approval.Request) Announcement {
 		AgentName: o.Agent, RiskLevel: r.Action.Risk, SessionID: o.Channel + ":" + o.Chat + ":" + o.Thread,
 		Context: Circumstances{
 			Channel: o.Channel, Requester: o.From.String(), Where: o.Where(), Command: r.Subject(),
-			Question: o.Question, Reason: r.Action.Reason, Host: r.Target.Host,
+			Question: o.Question, Reason: r.Action.Reason, Host: r.Target.Host, Servers: r.Target.Servers,
 			Folder: r.Target.Dir, Confinement: r.Target.Confinement, Hosts: r.Target.Hosts, Deadline: r.Deadline,
 		},
 	}

@@ -105,12 +105,18 @@ func (a *attempt) describeCommand(p *plan, args agent.CommandArguments) (err err
 	c := shell.Command{Script: args.Command, Timeout: p.timeLimit(args.Background)}
 	switch {
 	case a.Tool.Source == agent.NamedSource:
-		if c, err = a.describeNamed(p); err != nil {
-			return err
-		}
+		c, err = a.describeNamed(p)
 		args.Cwd = c.Dir
 	case a.Tool.Name == agent.ExecuteCode:
 		c.Script = shell.Quote("python3", "-c", args.Code)
+	default:
+		err = a.chooseServers(p, args.On, args.Rolling)
+	}
+	if err != nil {
+		return err
+	}
+	if p.call.Script = c.Script; c.Script == "" && p.call.Named != nil { // the servers have the script
+		p.call.Script = p.call.Named.Shown
 	}
 	if args.Timeout > 0 {
 		p.cut = args.Timeout > c.Timeout.Seconds()
@@ -119,14 +125,14 @@ func (a *attempt) describeCommand(p *plan, args agent.CommandArguments) (err err
 	switch text := c.Script + strings.Join(c.Args, " "); {
 	case len(text) > maxCommand:
 		return errors.New("the command is over the limit of 16 KiB; put it in a file, and run that")
-	case strings.TrimSpace(c.Script) == "":
+	case strings.TrimSpace(p.call.Script) == "":
 		return errors.New("the command is empty")
 	case strings.ContainsRune(text+args.Cwd, 0):
 		return errors.New("a command cannot hold a NUL character")
 	}
 	_ = os.MkdirAll(cfg.Gateway.Workspace, 0o700) // it may have been deleted; a failure shows next
-	c.Dir, err = StartingFolder(cfg, ch, args.Cwd)
-	p.command, p.call.Script, p.call.Dir = c, c.Script, c.Dir
+	c.Dir, err = StartingFolder(cfg, ch, p.call, args.Cwd)
+	p.command, p.call.Dir = c, c.Dir
 	if args.Code != "" { // the same, but not in an argument list, which every user can read
 		p.command.Script, p.command.Env = runCodeVariable, []string{"GATEWAY_CODE=" + args.Code}
 	}
@@ -151,10 +157,10 @@ func (p *plan) timeLimit(background bool) time.Duration {
 }
 
 // StartingFolder resolves where a command starts, so that a card shows the
-// real place. In an environment, that is for the environment to do.
-func StartingFolder(cfg *config.Config, ch *config.Channel, cwd string) (string, error) {
+// real place. An environment or a server does that for itself.
+func StartingFolder(cfg *config.Config, ch *config.Channel, call approval.Call, cwd string) (string, error) {
 	const longest = 200 // a card shows no more
-	if ch.Environment == nil {
+	if ch.Environment == nil && len(call.Servers) == 0 {
 		if !filepath.IsAbs(cwd) {
 			cwd = filepath.Join(cfg.Gateway.Workspace, cwd)
 		}

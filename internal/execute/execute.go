@@ -18,6 +18,7 @@ import (
 	"gateway/internal/broker"
 	"gateway/internal/store"
 	"gateway/shell"
+	"gateway/shell/ssh"
 	"gateway/shell/target"
 )
 
@@ -33,6 +34,7 @@ type Executor struct {
 // Places gives out runners, as [target.Pool] does.
 type Places interface {
 	Prepare(ctx context.Context, t target.Target, preparing func(step string)) (shell.Runner, error)
+	Describe(ctx context.Context, t target.Target) (ssh.Facts, error)
 }
 
 // Call is something that a model, a person, a schedule or a workflow wants done.
@@ -72,7 +74,13 @@ type Caller interface {
 	// Preparing is told each step of a place that is not ready yet.
 	Preparing(step string)
 	// Running is given a command's output, masked, as it starts.
-	Running(output *shell.Screen)
+	Running(output Live)
+}
+
+// Live is the output of a command that is running.
+type Live interface {
+	// LastLines returns up to n of the newest lines.
+	LastLines(n int) string
 }
 
 // errReloaded reports that the config changed between judging a call and starting it.
@@ -83,7 +91,7 @@ var errReloaded = errors.New("the config was reloaded")
 // not be made, and an [*Unknown] if it may have been. After any other, nothing has started.
 func (x *Executor) Do(ctx context.Context, c Call, caller Caller) (Result, error) {
 	a := &attempt{Executor: x, Call: c, caller: caller}
-	if err := a.resume(time.Now()); err != nil {
+	if err := a.resume(ctx, time.Now()); err != nil {
 		return Result{}, err
 	}
 	// Someone may have removed the workspace. If it cannot be made again, the call says that it is missing.
@@ -124,6 +132,12 @@ func (a *attempt) try(ctx context.Context) (Result, error) {
 	}
 	if p.request.Limits.Background && !a.InJob {
 		return a.approveJob(ctx, p)
+	}
+	if len(p.call.Servers) > 0 { // each is prepared by itself, so that one that is down holds up no other
+		if err := a.start(ctx, p); err != nil {
+			return Result{}, err
+		}
+		return a.runOnServers(ctx, p), nil
 	}
 
 	runner, err := a.prepare(ctx, p)

@@ -7,7 +7,6 @@ import (
 	"gateway/internal/broker"
 	"gateway/internal/store"
 	"gateway/internal/wait"
-	"gateway/shell"
 )
 
 // A running command's last lines are copied to the store, where any replica can read them. A quick one never pays for that.
@@ -28,7 +27,7 @@ func (a *attempt) approveJob(ctx context.Context, p *plan) (Result, error) {
 }
 
 // shareTail keeps the store's copy of a command's last lines current, until stop is called.
-func (a *attempt) shareTail(ctx context.Context, s *store.Store, screen *shell.Screen) (stop func()) {
+func (a *attempt) shareTail(ctx context.Context, s *store.Store, screen Live) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	id, done, shared := a.Request.ID, make(chan struct{}), ""
 	timer := time.AfterFunc(tailDelay, func() {

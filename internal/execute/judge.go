@@ -19,12 +19,14 @@ import (
 type plan struct {
 	generation *generation.Generation
 	policy     approval.Policy
+	place      approval.Policy // see [approval.Policy.On]
 	call       approval.Call
 	verdict    approval.Verdict
 	request    approval.Request // what is shown and stored, with secrets masked
 	command    shell.Command    // the real bytes
 	wanted     []string         // the hosts that the command names
 	cut        bool             // it asked for more time than it gets
+	malformed  error            // why its arguments cannot be used; there is then no verdict
 
 	// For a change to a file: what stands for the file as it is, or why the change cannot be made.
 	before     string
@@ -40,12 +42,18 @@ func (a *attempt) clear(ctx context.Context) (*plan, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case p.malformed != nil:
+		return nil, a.reject(BadArguments + p.malformed.Error())
 	case p.impossible != nil && p.verdict.Outcome != approval.Deny: // which spares a person the question
 		return nil, a.reject("Error: " + a.Mask.Mask(p.impossible.Error()))
 	case a.Request != nil:
-		return p, a.recheck(ctx, p)
+		why, err := a.objection(ctx, p)
+		if why != "" {
+			return nil, a.outdated(why)
+		}
+		return p, err
 	case p.verdict.Outcome == approval.Ask:
-		return nil, a.ask(p)
+		return nil, a.ask(ctx, p)
 	case p.verdict.Outcome == approval.Run:
 		return p, nil
 	}
@@ -63,9 +71,10 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.policy, asker.Agent, asker.Stale, asker.Woken = policy, a.Source.Agent, a.Stale, a.Woken
-	if err := a.describe(p); err != nil {
-		return nil, a.reject(BadArguments + err.Error())
+	p.policy, p.place = policy, policy
+	asker.Agent, asker.Stale, asker.Woken = a.Source.Agent, a.Stale, a.Woken
+	if p.malformed = a.describe(p); p.malformed != nil {
+		return p, nil
 	}
 	now := time.Now()
 	grants, err := p.grants(ctx, asker, now)
@@ -85,13 +94,15 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 		if named := p.call.Named; named != nil { // which also hides all that it takes from gateway.env
 			r.Action.Script = a.Mask.Mask(named.Shown)
 		}
-		r.Target.Dir, r.Target.Mode, r.Target.Confinement = a.Mask.Mask(c.Dir), c.Mode, policy.Confinement(c.Mode)
-		r.Target.Host = policy.HostName()
+		r.Target.Dir, r.Target.Mode, r.Target.Confinement = a.Mask.Mask(c.Dir), c.Mode, Confinement(policy, p.call, c.Mode)
+		if r.Target.Host = policy.HostName(); len(r.Target.Servers) > 0 {
+			r.Target.Host = approval.ServersHost(r.Target.Servers)
+		}
 		r.Limits.Timeout, r.Limits.Detach, r.Limits.Background = c.Timeout, c.Detach, p.call.Background
 		a.planNetwork(p)
 	}
 	r.Digest = digest(a.Source.Channel, a.Source.Agent, a.Tool.Source, a.Tool.Name, a.Arguments,
-		c.Script, c.Args, c.Env, c.Dir, p.passedVariables(), p.wanted, c.Network.Listed, p.before)
+		c.Script, c.Args, c.Env, c.Dir, p.passedVariables(), p.wanted, c.Network.Listed, p.before, p.routes())
 	return p, nil
 }
 
@@ -100,7 +111,7 @@ func (p *plan) passedVariables() (values []string) {
 	if p.request.Kind == approval.ToolCall {
 		return nil
 	}
-	for _, name := range p.policy.Channel.Sandbox.Env {
+	for _, name := range p.place.Channel.Sandbox.Env {
 		value, _ := p.policy.Config.LookupEnv(name)
 		values = append(values, value)
 	}
@@ -127,24 +138,24 @@ func (p *plan) grants(ctx context.Context, asker approval.Asker, now time.Time) 
 	}), err
 }
 
-// task returns the request whose task approval stands for the call's turn, or "".
-func (a *attempt) task(ctx context.Context, p *plan, now time.Time) (string, error) {
+// task returns the request whose task approval stands for the call's turn, or nil.
+func (a *attempt) task(ctx context.Context, p *plan, now time.Time) (*approval.Request, error) {
 	if !p.call.Routine {
-		return "", nil
+		return nil, nil
 	}
 	read := p.generation.Store.Read(ctx)
 	id, err := read.Task(a.Turn)
 	if err != nil || id == "" {
-		return "", err
+		return nil, err
 	}
 	r, err := read.Request(id)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if approver, err := p.today(ctx, r.Approvals[0]); err == nil && p.policy.TaskStands(&r, approver, a.Source.Agent, now) {
-		return id, nil
+		return &r, nil
 	}
-	return "", nil // an approver who cannot be looked up is asked again
+	return nil, nil // an approver who cannot be looked up is asked again
 }
 
 // today says who someone that once decided is now.
@@ -153,22 +164,25 @@ func (p *plan) today(ctx context.Context, by approval.Person) (approval.Person, 
 	return person, err
 }
 
-// recheck refuses a call that is not the one that was approved, or that the newest config does not stand behind.
-func (a *attempt) recheck(ctx context.Context, p *plan) (err error) {
+// objection says why a call is not the one that was approved, or why the newest config does not stand behind it.
+func (a *attempt) objection(ctx context.Context, p *plan) (why string, err error) {
 	r := a.Request
+	if p.malformed != nil {
+		return p.malformed.Error(), nil
+	}
 	if why := changed(r, &p.request); why != "" {
-		return a.outdated(why)
+		return why, nil
 	}
 	approvers := make([]approval.Person, len(r.Approvals))
 	for i, by := range r.Approvals {
 		if approvers[i], err = p.today(ctx, by); err != nil {
-			return err
+			return "", err
 		}
 	}
 	if objection := p.policy.StillApproved(r, p.verdict, approvers); objection != nil {
-		return a.outdated(objection.Error())
+		why = objection.Error()
 	}
-	return nil
+	return why, nil
 }
 
 // changed says how a call now differs from its stored request, or returns "".
@@ -186,15 +200,20 @@ func changed(was, now *approval.Request) string {
 		return ""
 	case was.Action.Summary != "":
 		return "the file" + what
+	case len(was.Target.Servers) > 0:
+		return "what it would run, or one of its servers," + what
 	case was.Kind == approval.NamedCommand:
 		return "/" + was.Action.Tool + " has been changed or removed"
 	}
 	return "what it would run, or a variable in sandbox.env," + what
 }
 
-func (a *attempt) ask(p *plan) error {
+func (a *attempt) ask(ctx context.Context, p *plan) error {
 	if p.request.Kind == approval.ToolCall && len(a.Arguments) > maxCommand {
 		return a.reject(BadArguments + "they are over 16 KiB, too long to show for approval; do the work in smaller pieces")
+	}
+	if len(p.call.Servers) > 0 {
+		a.askHowServersConfine(ctx, p)
 	}
 	if err := a.caller.Suspend(func(tx *store.Tx) error { return a.open(tx, p) }); err != nil {
 		return a.unlessBusy(err)

@@ -24,7 +24,10 @@ func (a *attempt) describeNamed(p *plan) (c shell.Command, err error) {
 	if c.Args, err = namedArgs(named, a.Arguments); err != nil {
 		return c, err
 	}
-	if len(named.Env) > 0 && !named.Unconfined && !ch.Sandbox.Off {
+	if err := a.chooseServers(p, named.On, named.Rolling); err != nil {
+		return c, err
+	}
+	if len(named.Env) > 0 && !named.Unconfined && !p.place.Channel.Sandbox.Off {
 		c.Env = []string{"HOME=/nonexistent"} // other commands could plant settings in the shared one
 	}
 	for _, name := range slices.Sorted(maps.Keys(named.Env)) {

@@ -40,7 +40,7 @@ func (a *attempt) planNetwork(p *plan) {
 	if s := a.Source; s.Chat != "" {
 		n.Conversation = fmt.Sprintf("%q", []string{s.Channel, s.Chat, s.Thread, s.Agent})
 	}
-	if !p.policy.AsksForHosts(p.verdict.Mode) {
+	if !p.place.AsksForHosts(p.verdict.Mode) {
 		return
 	}
 	p.request.Target.Reach = n.Listed
@@ -49,7 +49,7 @@ func (a *attempt) planNetwork(p *plan) {
 	}
 	if p.verdict.Outcome == approval.Ask { // a call that needs no card asks when it connects
 		showable := slices.DeleteFunc(slices.Clone(p.wanted), func(host string) bool { return a.Mask.Mask(host) != host })
-		p.request.Target.Hosts = p.policy.HostsToApprove(*n, showable)
+		p.request.Target.Hosts = p.place.HostsToApprove(*n, showable)
 	}
 }
 
@@ -77,10 +77,10 @@ func (a *attempt) describeRefusals(p *plan, gate *hostGate, refused []string) (l
 		lines = append(lines, "Not allowed to connect to "+strings.Join(hosts[why], ", ")+": "+why+".")
 	}
 	if len(listable) > 0 {
-		line := egress.ConfigLine(listable[0])
+		line := a.Request.HowToAllow(listable[0])
 		p.generation.Log.Warn("a command was refused a host; add it to the config to allow it",
 			zap.String("request", a.Request.ID), zap.Strings("hosts", listable), zap.String("add", line))
-		if !p.command.Network.Public && p.policy.AsksForHosts(p.command.Mode) {
+		if !p.command.Network.Public && p.place.AsksForHosts(p.command.Mode) {
 			lines = append(lines, "A host that is named in a command's hosts argument is approved on its card.")
 		}
 		lines = append(lines, "The operator can allow one for good, as in "+line+".")
@@ -96,6 +96,9 @@ func whyRefused(p *plan, gate *hostGate, host string) (why string, final bool) {
 	}
 	if v, ok := gate.refusal(host); ok {
 		return v.why, v.denied
+	}
+	if len(p.call.Servers) > 0 {
+		return "the server refused it without asking", true
 	}
 	if target.Network(p.policy.Channel) == box.NetworkAllowlist {
 		return "it is not listed", false

@@ -1,8 +1,10 @@
 package execute
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"gateway/approval"
@@ -21,6 +23,7 @@ type Result struct {
 	// The rest is set for commands only.
 	Exit   shell.Exit
 	Whole  *shell.Capture // the bytes as written, of which Output is a readable summary; the caller closes it
+	Longer bool           // Output leaves out a part of Whole
 	Footer string         // says how it ended, and what to do about a refusal by the sandbox
 }
 
@@ -51,6 +54,7 @@ const (
 type Unknown struct {
 	Why     string
 	Subject string // what it was
+	Servers string // how each of its servers stood, if it had any
 }
 
 func (u *Unknown) Error() string {
@@ -67,7 +71,7 @@ func denied(text, reason string) error {
 }
 
 // resume returns nil if the call is new, or its approval stands.
-func (a *attempt) resume(now time.Time) error {
+func (a *attempt) resume(ctx context.Context, now time.Time) error {
 	r := a.Request
 	if r == nil {
 		return nil
@@ -80,7 +84,7 @@ func (a *attempt) resume(now time.Time) error {
 		why := fmt.Sprintf("its approval is over %s old, and has lapsed", approval.Duration(approval.Fresh))
 		return a.withdraw(why, &Refusal{"That command was approved, but not run: " + why + ". Ask again if you still need it.", Denied})
 	case approval.Started:
-		return a.Lost(r, a.caller)
+		return a.Lost(ctx, r, false, a.caller)
 	case approval.Denied: // by a person, since one that policy denies is never waited for
 		return denied(fmt.Sprintf("%s Denied by %s: %s.", deniedText, r.DeniedBy.Called(), r.Headline()), r.Reason)
 	case approval.TimedOut:
@@ -92,8 +96,15 @@ func (a *attempt) resume(now time.Time) error {
 }
 
 // Lost records that the gateway stopped while r may have been running, and returns the [*Unknown].
-func (x *Executor) Lost(r *approval.Request, caller Caller) error {
-	return x.unknown(r, caller, "the gateway stopped before it could record how this ended")
+// restored says that the store has come from a backup since.
+func (x *Executor) Lost(ctx context.Context, r *approval.Request, restored bool, caller Caller) error {
+	const why = "the gateway stopped before it could record how this ended"
+	if len(r.Target.Servers) == 0 {
+		return x.unknown(r, caller, why)
+	}
+	stood := x.asTheyStood(ctx, r, restored)
+	caller.Later(func(tx *store.Tx) error { return x.Broker.Finish(tx, r.ID, &stood.Result) })
+	return &Unknown{Why: why, Subject: r.Subject(), Servers: joinLines(strings.TrimRight(stood.Output, "\n"), stood.footer)}
 }
 
 func (x *Executor) unknown(r *approval.Request, caller Caller, why string) error {

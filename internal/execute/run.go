@@ -15,15 +15,13 @@ import (
 	"gateway/internal/tools"
 	"gateway/internal/tools/fetch"
 	"gateway/shell"
-	"gateway/shell/target"
 )
 
 // MaxOutput is how much of a command's output a [Result] holds as text.
 const MaxOutput = shell.SummaryLimit
 
 func (a *attempt) prepare(ctx context.Context, p *plan) (shell.Runner, error) {
-	on := target.Target{Config: p.policy.Config, Channel: p.policy.Channel, Agent: a.Source.Agent}
-	runner, err := a.Places.Prepare(ctx, on, a.caller.Preparing)
+	runner, err := a.Places.Prepare(ctx, p.target(a.Source.Agent, nil), a.caller.Preparing)
 	if err != nil && ctx.Err() == nil {
 		metrics.Command(string(p.command.Mode), "not_run", 0)
 		return nil, a.failed(err)
@@ -31,30 +29,47 @@ func (a *attempt) prepare(ctx context.Context, p *plan) (shell.Runner, error) {
 	return runner, err
 }
 
-// run runs a command that has started, within the limits that its request shows.
+// commandOf returns a plan's command within the limits that its request shows.
+func (a *attempt) commandOf(p *plan) shell.Command {
+	c := p.command
+	c.Timeout, c.Detach, c.Origin = a.Request.Limits.Timeout, a.Request.Limits.Detach, originOf(a.Request)
+	return c
+}
+
+// output is where what a command writes goes, with secrets masked.
+type output struct {
+	masked io.WriteCloser
+	whole  *shell.Capture
+	screen *shell.Screen
+}
+
+func (x *Executor) newOutput() output {
+	out := output{whole: shell.NewCaptureIn(x.Spool), screen: shell.NewScreen(x.Mask)}
+	out.masked = x.Mask.Writer(io.MultiWriter(out.whole, out.screen))
+	return out
+}
+
+// run runs a command that has started.
 func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result, error) {
-	r, c, output := a.Request, p.command, shell.NewCaptureIn(a.Spool)
-	screen := shell.NewScreen(a.Mask)
-	masked := a.Mask.Writer(io.MultiWriter(output, screen))
-	c.Timeout, c.Detach, c.Origin = r.Limits.Timeout, r.Limits.Detach, originOf(r)
+	r, c, out := a.Request, a.commandOf(p), a.newOutput()
 	c.Env = append(c.Env, c.Origin.Variables()...)
 	if c.Output == nil {
-		c.Output = masked
+		c.Output = out.masked
 	} else {
-		c.Output = io.MultiWriter(c.Output, masked)
+		c.Output = io.MultiWriter(c.Output, out.masked)
 	}
-	a.caller.Running(screen)
+	a.caller.Running(out.screen)
 	a.unsent = false
 	began := time.Now()
 	gate := a.openGate(ctx, p, &c)
-	stopTail := a.shareTail(ctx, p.generation.Store, screen)
+	stopTail := a.shareTail(ctx, p.generation.Store, out.screen)
 	exit, err := runner.Run(ctx, c)
 	stopTail()
 	exit.Refused = gate.close(exit.Refused)
 	took := time.Since(began)
-	_ = masked.Close() // a capture takes every write
+	_ = out.masked.Close() // a capture takes every write
 	if err != nil {
-		output.Close()
+		out.whole.Close()
 	}
 
 	if errors.Is(err, shell.ErrNotSent) && !a.resent {
@@ -69,11 +84,11 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 		return Result{}, a.failed(err)
 	}
 	result := a.record(ctx, approval.Result{
-		ExitCode: exit.Code, Ending: describeExit(ctx, exit, c.Timeout), Took: took, Output: screen.Summary(),
+		ExitCode: exit.Code, Ending: describeExit(ctx, exit, c.Timeout), Took: took, Output: out.screen.Summary(),
 		Reached: a.maskAll(exit.Reached), Refused: a.maskAll(exit.Refused),
 	})
-	result.Exit, result.Whole = exit, output
-	result.Footer = strings.TrimSpace(a.footer(p, result) + "\n" + a.reportHosts(p, gate, exit))
+	result.Exit, result.Whole, result.Longer = exit, out.whole, out.whole.Total() > MaxOutput
+	result.Footer = joinLines(a.footer(p, result), a.reportHosts(p, gate, exit))
 	return result, nil
 }
 
@@ -106,14 +121,22 @@ func (a *attempt) record(ctx context.Context, ended approval.Result) Result {
 }
 
 func (a *attempt) footer(p *plan, r Result) string {
-	footer := strings.ToUpper(r.Ending[:1]) + r.Ending[1:] + "."
-	if len(r.Exit.Killed) > 0 {
-		footer += " Stopped what it had left running: " + a.Mask.Mask(strings.Join(r.Exit.Killed, ", ")) + "."
+	sentences := joinLines(strings.ToUpper(r.Ending[:1])+r.Ending[1:]+".", a.Mask.Mask(leftRunning(r.Exit)), p.timeoutNote())
+	return joinLines(strings.ReplaceAll(sentences, "\n", " "), a.Mask.Mask(joinLines(r.Exit.Hints...)))
+}
+
+func leftRunning(exit shell.Exit) string {
+	if len(exit.Killed) == 0 {
+		return ""
 	}
-	if p.cut {
-		footer += " Its timeout was cut to " + approval.Duration(p.command.Timeout) + ", the most that is allowed here."
+	return "Stopped what it had left running: " + strings.Join(exit.Killed, ", ") + "."
+}
+
+func (p *plan) timeoutNote() string {
+	if !p.cut {
+		return ""
 	}
-	return strings.TrimSpace(footer + "\n" + a.Mask.Mask(strings.Join(r.Exit.Hints, "\n")))
+	return "Its timeout was cut to " + approval.Duration(p.command.Timeout) + ", the most that is allowed here."
 }
 
 func describeExit(ctx context.Context, exit shell.Exit, limit time.Duration) string {

@@ -20,6 +20,7 @@ var builtinMenu = []channels.MenuItem{
 	{Name: "stop", Description: "Stop what is running or waiting here, or a job by its id", TakesText: true},
 	{Name: "jobs", Description: "List the commands and jobs that are running"},
 	{Name: "tail", Description: "Show the output of a command or a job by its id", TakesText: true},
+	{Name: "servers", Description: "List the servers that you can run commands on"},
 	{Name: "new", Description: "Start the conversation afresh"},
 	{Name: "approve", Description: "Approve a request by its id; add task to approve its whole task", TakesText: true},
 	{Name: "deny", Description: "Deny a request by its id, with a reason if you like", TakesText: true},
@@ -44,7 +45,8 @@ func Menu(ch *config.Channel) []channels.MenuItem {
 		menu = append(menu, item)
 	}
 	for _, item := range builtinMenu {
-		off := item.Name == "run" && !ch.Shell.Allow || item.Name == "console" && !offersLogin(ch)
+		off := item.Name == "run" && !ch.Shell.Allow || item.Name == "console" && !offersLogin(ch) ||
+			item.Name == "servers" && len(ch.Servers) == 0
 		if ch.Command(item.Name) == nil && !off {
 			menu = append(menu, item)
 		}
@@ -77,6 +79,8 @@ func (o order) obey() (string, error) {
 		return o.whoami(), nil
 	case "skills":
 		return o.listSkills(), nil
+	case "servers":
+		return o.listServers(), nil
 	case "usage":
 		return o.usage()
 	case "stop":
@@ -256,12 +260,12 @@ func (o order) grants() (string, error) {
 	var b strings.Builder
 	for _, g := range grants {
 		if g.Connection != nil {
-			fmt.Fprintf(&b, "%s lets the commands of %s connect to %s for another %s.\n", channels.Span(g.ID), channels.Escape(o.nameOf(g.User)),
-				channels.Span(g.Connection.String()), approval.Duration(g.Expires.Sub(now).Round(time.Minute)))
+			fmt.Fprintf(&b, "%s lets the commands of %s connect to %s%s for another %s.\n", channels.Span(g.ID), channels.Escape(o.nameOf(g.User)),
+				channels.Span(g.Connection.String()), onServers(g.Servers), approval.Duration(g.Expires.Sub(now).Round(time.Minute)))
 			continue
 		}
-		fmt.Fprintf(&b, "%s lets %s run this in %s for another %s:\n%s\n", channels.Span(g.ID), channels.Escape(o.nameOf(g.User)),
-			channels.Span(cmp.Or(g.Dir, ".")), approval.Duration(g.Expires.Sub(now).Round(time.Minute)), channels.Code(channels.Visible(g.Command)))
+		fmt.Fprintf(&b, "%s lets %s run this in %s%s for another %s:\n%s\n", channels.Span(g.ID), channels.Escape(o.nameOf(g.User)),
+			channels.Span(cmp.Or(g.Dir, ".")), onServers(g.Servers), approval.Duration(g.Expires.Sub(now).Round(time.Minute)), channels.Code(channels.Visible(g.Command)))
 	}
 	return b.String(), nil
 }

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -68,8 +69,19 @@ func (c chatCommand) unwrapped() (args agent.CommandArguments) {
 			args.Unconfined, args.Command = true, rest
 		case "--background":
 			args.Background, args.Command = true, rest
+		case "--rolling":
+			args.Rolling, args.Command = true, rest
 		default:
-			return args
+			names, given := strings.CutPrefix(flag, "--on=")
+			if flag == "--on" {
+				names, rest = firstWord(rest)
+			} else if !given {
+				return args
+			}
+			for more := ""; strings.HasSuffix(names, ",") && rest != ""; names += more { // as in `--on web, db`
+				more, rest = firstWord(rest)
+			}
+			args.On, args.Command = append(args.On, strings.Split(names, ",")...), rest
 		}
 	}
 }
@@ -82,6 +94,10 @@ func (c chatCommand) call(ch *config.Channel, id string) (llm.Call, error) {
 	if named := ch.Command(c.name); named != nil {
 		tool = named.Name
 		arguments, err = typedArguments(named, ch.Platform.Prefix, text)
+	} else if len(run.On) > 0 && len(ch.Servers) == 0 {
+		err = Mistyped(noServers)
+	} else if len(run.On) == 0 && run.Rolling || len(run.On) > 0 && text == "" {
+		err = Mistyped(fmt.Sprintf("Name the servers and then the command, as in `%[1]srun --on web uptime`. `%[1]sservers` lists them.", ch.Platform.Prefix))
 	} else if text == "" {
 		err = Mistyped("Give a command to run, such as " + channels.Span(ch.Platform.Prefix+"run uname -a") + ".")
 	}

@@ -16,7 +16,6 @@ import (
 	"gateway/internal/execute"
 	"gateway/internal/store"
 	"gateway/internal/tools"
-	"gateway/shell"
 )
 
 // call has the transcript's next call made, and writes down what came of it.
@@ -95,6 +94,9 @@ func (t *turn) source() approval.Source {
 	return s
 }
 
+// notAgain is for the model, after a command whose outcome is unknown.
+const notAgain = "Do not run it again unless asked."
+
 // notMade handles a call that has no result. It returns nil if the model may try something else.
 func (t *turn) notMade(err error) error {
 	if _, waits := errors.AsType[*execute.Waiting](err); waits {
@@ -103,9 +105,13 @@ func (t *turn) notMade(err error) error {
 	// A model that went on might run it again.
 	if unknown, ok := errors.AsType[*execute.Unknown](err); ok {
 		t.request = nil
-		t.transcript.answer(unknown.Error() + " Do not run it again unless asked.")
-		return notice(channels.Escape(strings.TrimSuffix(unknown.Error(), ".")) + ", and I will not run it again unless you ask.\n" +
-			channels.Code(channels.Cut(unknown.Subject, 500)))
+		t.transcript.answer(strings.TrimSpace(unknown.Error() + " " + notAgain + "\n" + unknown.Servers))
+		text := channels.Escape(strings.TrimSuffix(unknown.Error(), ".")) + ", and I will not run it again unless you ask.\n" +
+			channels.Code(channels.Cut(unknown.Subject, 500))
+		if unknown.Servers != "" {
+			text += "\nEach server as it stood:\n" + channels.Code(unknown.Servers)
+		}
+		return notice(text)
 	}
 	refusal, ok := errors.AsType[*execute.Refusal](err)
 	if !ok {
@@ -124,8 +130,13 @@ func (t *turn) notMade(err error) error {
 // commandEnded ends the turn with a command's result, unless a model waits for that.
 func (t *turn) commandEnded(r execute.Result) error {
 	r.Footer += t.uploadOutput(r, !t.transcript.typed())
-	t.transcript.answer(strings.TrimSpace(r.Footer + "\n" + r.Output))
-	if !t.transcript.typed() && !r.Exit.Stopped {
+	forModel := r.Footer
+	if r.Unsure() { // on one of its servers, so the turn ends as it does for any unknown outcome
+		forModel += " " + notAgain
+		r.Footer += "\nWhere its outcome is unknown it may have run, and I will not run it again unless you ask."
+	}
+	t.transcript.answer(strings.TrimSpace(forModel + "\n" + r.Output))
+	if !t.transcript.typed() && !r.Exit.Stopped && !r.Unsure() {
 		return nil
 	}
 	return resultEnding(r)
@@ -168,6 +179,6 @@ func (c *caller) Preparing(string) {
 	}
 }
 
-func (c *caller) Running(output *shell.Screen) {
+func (c *caller) Running(output execute.Live) {
 	c.turn.reply.running.Store(&command{time.Now(), output})
 }

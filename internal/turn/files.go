@@ -87,7 +87,7 @@ func (t *turn) sendFile(ctx context.Context, arguments json.RawMessage) (string,
 // result, and returns the line that says so, or why not, to end the footer.
 func (t *turn) uploadOutput(r execute.Result, forModel bool) string {
 	limit, name := t.reply.uploadLimit(), r.Request+".txt"
-	if r.Whole.Total() <= execute.MaxOutput || limit == 0 {
+	if !r.Longer || limit == 0 {
 		return ""
 	}
 	write := func(w io.Writer) error { return r.Whole.WriteKept(w, limit) }

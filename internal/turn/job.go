@@ -54,7 +54,7 @@ func (t *turn) runJob(ctx context.Context, job *inbox.Job) error {
 	t.job = &jobRun{request: &r}
 	switch {
 	case r.State == approval.Started, r.State == approval.Approved && t.row.Halt == store.Restored:
-		return t.notMade(t.workers.Executor.Lost(&r, &caller{turn: t}))
+		return t.notMade(t.workers.Executor.Lost(t.saving, &r, t.row.Halt == store.Restored, &caller{turn: t}))
 	case t.row.Halt != "":
 		return errStopped
 	}
@@ -88,7 +88,7 @@ func (t *turn) runJob(ctx context.Context, job *inbox.Job) error {
 	if job.Wakes {
 		forModel += t.uploadOutput(result, true)
 	}
-	t.job.report, t.job.ranOut = strings.TrimSpace(forModel+"\n"+result.Output), !result.Exit.Stopped
+	t.job.report, t.job.ranOut = strings.TrimSpace(forModel+"\n"+result.Output), !result.Exit.Stopped && !result.Unsure()
 	result.Footer += t.uploadOutput(result, false)
 	return resultEnding(result)
 }

@@ -8,9 +8,9 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
+	"gateway/internal/execute"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
-	"gateway/shell"
 )
 
 // unsaved is what goes to the store with a turn's next save.
@@ -77,7 +77,7 @@ func (r *reply) settleDraft(markdown string) {
 // command is one that is running.
 type command struct {
 	began  time.Time
-	output *shell.Screen
+	output execute.Live
 }
 
 // openStatus has the status message follow the turn's calls. For a typed

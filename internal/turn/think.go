@@ -81,7 +81,7 @@ func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 		err := t.spend(ctx, messages, func() (_ llm.Usage, err error) {
 			reply, err = t.agent.Step(ctx, agent.Prompt{
 				Summary: past.summary, Messages: messages, Mask: t.generation.Mask.Mask, OnText: t.reply.openDraft(ctx).Stream,
-				Brief: t.policy.Brief, Project: t.generation.Library().Instructions, Offer: t.mayUse,
+				Brief: t.brief, Project: t.generation.Library().Instructions, Offer: t.mayUse,
 			})
 			return reply.Usage, err
 		})
@@ -98,6 +98,8 @@ func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 		}
 	}
 }
+
+func (t *turn) brief() string { return t.policy.Brief() + t.policy.BriefServers(t.asker.Person) }
 
 // mayUse reports whether the requester could have a tool used at all. The model is told of no other.
 func (t *turn) mayUse(tool agent.Tool) bool {

@@ -128,7 +128,7 @@ func (t *turn) resume(ctx context.Context) (err error) {
 	}
 	switch r := t.request; {
 	case r != nil && (r.State == approval.Started || r.State == approval.Approved && t.row.Halt == store.Restored):
-		return t.notMade(t.workers.Executor.Lost(r, &caller{turn: t}))
+		return t.notMade(t.workers.Executor.Lost(t.saving, r, t.row.Halt == store.Restored, &caller{turn: t}))
 	case t.row.Halt == store.Restored:
 		return notice("The gateway was restored from a backup. This message may have been dealt with since, " +
 			"so I have not acted on it. Send it again if you still need it.")

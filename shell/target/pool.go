@@ -4,6 +4,7 @@
 // host. Any other gets one environment per agent, made on first use and
 // removed when its definition changes, at shutdown or after a crash. A command
 // is sent once, and never to the host in place of an environment that failed.
+// A call that names a server runs there, whatever its channel's environment.
 package target
 
 import (
@@ -23,6 +24,7 @@ import (
 	"gateway/shell"
 	"gateway/shell/box"
 	"gateway/shell/local"
+	"gateway/shell/ssh"
 )
 
 // ErrClosed reports a command that came after [Pool.Close].
@@ -40,10 +42,13 @@ type Target struct {
 	Config  *config.Config
 	Channel *config.Channel
 	Agent   string
+	Server  *config.Server // nil for this host, or the channel's environment
 }
 
 // Pool holds every place in use. It is safe for concurrent use.
 type Pool struct {
+	Servers *ssh.Pool
+
 	opts   Options
 	owners sync.WaitGroup
 
@@ -83,7 +88,7 @@ func NewPool(o Options) *Pool {
 	if o.Log == nil {
 		o.Log = zap.NewNop()
 	}
-	return &Pool{opts: o, places: map[key]*place{}}
+	return &Pool{Servers: ssh.NewPool(o.Log), opts: o, places: map[key]*place{}}
 }
 
 // Prepare returns a runner for t once its place is ready, or ctx's error. If the
@@ -91,12 +96,20 @@ func NewPool(o Options) *Pool {
 // the caller's goroutine. The runner holds the place until it is closed, and
 // never prepares another: after [shell.ErrNotSent], call Prepare again.
 func (p *Pool) Prepare(ctx context.Context, t Target, preparing func(step string)) (shell.Runner, error) {
+	if t.Server != nil {
+		return p.Servers.Connect(ctx, t.Config, t.Server, t.Channel.Sandbox)
+	}
 	r, err := p.prepare(ctx, t, preparing)
 	if errors.Is(err, shell.ErrNotSent) {
 		p.logFor(t).Info("environment is gone; making it again")
 		return p.prepare(ctx, t, preparing)
 	}
 	return r, err
+}
+
+// Describe asks t's server how it would confine a command.
+func (p *Pool) Describe(ctx context.Context, t Target) (ssh.Facts, error) {
+	return p.Servers.Describe(ctx, t.Config, t.Server, t.Channel.Sandbox)
 }
 
 func (p *Pool) prepare(ctx context.Context, t Target, preparing func(string)) (shell.Runner, error) {
@@ -229,6 +242,7 @@ func (p *Pool) own(ctx context.Context, pl *place, t Target) {
 // Retire removes the places that cfg no longer asks for, each once its
 // commands have ended. It does not wait.
 func (p *Pool) Retire(cfg *config.Config) {
+	p.Servers.Retire(cfg)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.newest = cfg
@@ -242,7 +256,9 @@ func wanted(cfg *config.Config, k key) bool {
 	if k.agent != "" && cfg.Agent(k.agent) == nil {
 		return false
 	}
-	asks := func(ch *config.Channel) bool { return ch != nil && Target{cfg, ch, k.agent}.key() == k }
+	asks := func(ch *config.Channel) bool {
+		return ch != nil && Target{Config: cfg, Channel: ch, Agent: k.agent}.key() == k
+	}
 	return asks(cfg.Terminal) || slices.ContainsFunc(cfg.Channels, asks)
 }
 
@@ -257,7 +273,7 @@ func (p *Pool) Close(ctx context.Context) error {
 	p.mu.Unlock()
 
 	done := make(chan struct{})
-	go func() { p.owners.Wait(); close(done) }()
+	go func() { p.Servers.Close(); p.owners.Wait(); close(done) }()
 	select {
 	case <-done:
 		return errors.Join(p.failures...)

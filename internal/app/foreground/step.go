@@ -73,7 +73,7 @@ func (s *step) Commit(fn func(*store.Tx) error) error  { return s.core.Store.Wri
 func (s *step) Suspend(fn func(*store.Tx) error) error { return s.Commit(fn) }
 func (s *step) Later(fn func(*store.Tx) error)         { s.err = cmp.Or(s.err, s.Commit(fn)) }
 func (s *step) Preparing(text string)                  { s.Note(text) }
-func (s *step) Running(*shell.Screen)                  {}
+func (s *step) Running(execute.Live)                   {}
 
 // decide puts a request's card to the person at the terminal, and returns the request once it is approved.
 func (s *step) decide(ctx context.Context, id string) (*approval.Request, error) {

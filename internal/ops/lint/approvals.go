@@ -48,14 +48,21 @@ func neverMatches(p approval.Policy, w config.When) string {
 		return fmt.Sprintf("there is no named command %q; %s", w.Command, config.Suggest(w.Command, names))
 	case named != nil && w.Rule != nil:
 		return "rules do not apply to named commands; give command and rule an entry each"
-	case named != nil && w.Unconfined != nil && unconfined != (named.Unconfined || ch.Sandbox.Off) && !p.CannotConfine():
+	case named != nil && w.Server != "" && !runsOn(p.Config, named, w.Server):
+		return fmt.Sprintf("%s does not run on %s; remove that condition", named.Name, w.Server)
+	case named != nil && w.Unconfined != nil && unconfined != (named.Unconfined || p.On(named.On).Channel.Sandbox.Off) && !p.CannotConfine():
 		return fmt.Sprintf("%s always has unconfined: %t; remove that condition", named.Name, !unconfined)
 	case w.Rule != nil && !ch.Shell.Allow:
 		return "it has a rule, and the shell is off; set allow_shell"
-	case unconfined && !ch.OnHost():
+	case unconfined && !ch.OnHost() && len(ch.Servers) == 0:
 		return "commands run in an environment, and never unconfined; remove the entry"
 	}
 	return ""
+}
+
+func runsOn(cfg *config.Config, c *config.Command, server string) bool {
+	servers, _ := cfg.FindServers(c.On) // the loader has checked them
+	return slices.ContainsFunc(servers, func(s *config.Server) bool { return s.Answers(server) })
 }
 
 // neverMet also counts the other entries that match whenever e does.
@@ -80,6 +87,7 @@ func neverMet(p approval.Policy, e config.ApprovalEntry) string {
 // implies reports whether every call that matches w also matches other.
 func implies(w, other config.When) bool {
 	return (other.Command == "" || other.Command == w.Command) && (other.Chat == "" || other.Chat == w.Chat) &&
+		(other.Server == "" || other.Server == w.Server) &&
 		(other.Rule == nil || w.Rule != nil && other.Rule.Text == w.Rule.Text) &&
 		(other.Unconfined == nil || w.Unconfined != nil && *other.Unconfined == *w.Unconfined)
 }
@@ -114,6 +122,9 @@ func describeWhen(ch *config.Channel, w config.When) string {
 	}
 	if w.Unconfined != nil {
 		words = append(words, map[bool]string{true: "when unconfined", false: "when confined"}[*w.Unconfined])
+	}
+	if w.Server != "" {
+		words = append(words, "on "+w.Server)
 	}
 	if w.Chat != "" {
 		words = append(words, "in "+w.Chat)

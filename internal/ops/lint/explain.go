@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ type Case struct {
 	Command, Dir         string // a command line, or a named command with its slash
 	Unconfined, ReadOnly bool
 	Hosts                []string // besides those in its URLs
+	On                   []string // servers' names and tags
 
 	Pairings []routing.Pairing
 	Grants   []approval.Grant
@@ -35,6 +37,7 @@ type Explanation struct {
 	Why         string           `json:"why"`
 	Approvers   string           `json:"approvers"`
 	Confinement string           `json:"confinement"`
+	Servers     []string         `json:"servers,omitempty"`
 	Steps       []Step           `json:"steps"`
 	Hosts       []HostVerdict    `json:"hosts,omitempty"`
 }
@@ -81,7 +84,8 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 	}
 	asker := routing.Pick(gate.Policy, person, source)
 	v := gate.Judge(asker, call, c.Grants, now)
-	e := Explanation{Verdict: v.Outcome, Why: v.Why, Approvers: gate.With(v.Terms).DescribeApprovers(), Confinement: gate.Confinement(v.Mode)}
+	e := Explanation{Verdict: v.Outcome, Why: v.Why, Approvers: gate.With(v.Terms).DescribeApprovers(), Confinement: execute.Confinement(gate.Policy, call, v.Mode)}
+	e.Servers = config.ServerNames(call.Servers)
 	for _, step := range v.Steps {
 		e.Steps = append(e.Steps, Step{step.Check, step.Pos.String(), step.Result})
 	}
@@ -90,7 +94,8 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 	}
 	source.Channel, source.Agent = ch.Name, asker.Agent
 	command := approval.Request{
-		Kind: approval.Command, Source: source, Action: approval.Action{Script: call.Script}, Target: approval.Target{Dir: call.Dir}, Terms: v.Terms,
+		Kind: approval.Command, Source: source, Action: approval.Action{Script: call.Script}, Target: approval.Target{Dir: call.Dir, Servers: e.Servers},
+		Terms: v.Terms,
 	}
 	e.Hosts, err = explainHosts(gate.Policy, c, call, &command, v, now)
 	return e, err
@@ -102,13 +107,17 @@ func (c Case) call(cfg *config.Config, ch *config.Channel) (call approval.Call, 
 		Script: c.Command, Unconfined: c.Unconfined, ReadOnly: c.ReadOnly,
 	}
 	if named := inbox.NamedCommand(c.Command, ch); named != nil {
-		call, c.Dir = approval.Call{Names: []string{named.Name}, Dangerous: true, Script: named.Run, Named: named}, named.Dir
+		call = approval.Call{Names: []string{named.Name}, Dangerous: true, Script: cmp.Or(named.Run, named.Shown), Named: named}
+		c.Dir, c.On = named.Dir, named.On
+	}
+	if call.Servers, err = cfg.FindServers(c.On); err != nil {
+		return call, err
 	}
 	if strings.TrimSpace(call.Script) == "" {
 		return call, errors.New("the command is empty")
 	}
 	// The daemon creates the workspace, which may not have happened yet.
-	if call.Dir, err = execute.StartingFolder(cfg, ch, c.Dir); c.Dir == "" {
+	if call.Dir, err = execute.StartingFolder(cfg, ch, call, c.Dir); c.Dir == "" {
 		err = nil
 	}
 	return call, err

@@ -60,16 +60,19 @@ func explainHosts(p approval.Policy, c Case, call approval.Call, command *approv
 	if err != nil || v.Outcome == approval.Deny {
 		return nil, err
 	}
-	n := execute.NetworkOf(call, false)
+	n, place := execute.NetworkOf(call, false), p.On(command.Target.Servers)
 	var onCard []string
-	if v.Outcome == approval.Ask && p.AsksForHosts(v.Mode) {
-		onCard = p.HostsToApprove(n, wanted)
+	if v.Outcome == approval.Ask && place.AsksForHosts(v.Mode) {
+		onCard = place.HostsToApprove(n, wanted)
 	}
 	var verdicts []HostVerdict
 	for _, host := range wanted {
 		d, _ := egress.ParseDestination(host)
 		q := egress.Question{Host: d.Host(), Port: d.Port, Private: d.IsPrivate()}
-		decision := decideHost(p, v.Mode, n, d)
+		decision := decideHost(place, v.Mode, n, d)
+		if len(call.Servers) > 0 && decision.Outcome == egress.Ask {
+			decision.Why = "unless the server's own file settles it, it needs approval"
+		}
 		granted := slices.IndexFunc(c.Grants, func(g approval.Grant) bool { return p.GrantsHost(g, command, q, now) })
 		switch asked := p.JudgeHost(command, q); {
 		case decision.Outcome != egress.Ask:

@@ -34,6 +34,11 @@ func Command(mode, outcome string, took time.Duration) {
 	observe("gateway_command_seconds", took)
 }
 
+// ServerRun counts how a command has ended on one server.
+func ServerRun(outcome string) {
+	vm.GetOrCreateCounter(series("gateway_server_runs_total", "outcome", strings.ReplaceAll(outcome, " ", "_"))).Inc()
+}
+
 // Hosts counts the hosts that one command reached, and those that it was refused.
 func Hosts(reached, refused int) {
 	if reached+refused > 0 {

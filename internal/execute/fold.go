@@ -1,0 +1,154 @@
+package execute
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gateway/approval"
+	"gateway/internal/store"
+)
+
+// answer is all that came of a command on one server.
+type answer struct {
+	store.ServerProgress
+	notes  string            // what it left running, and what its sandbox refused
+	digest [sha256.Size]byte // of the whole output, if Output has only its ends
+}
+
+// report is the answers of many servers as one.
+type report struct {
+	approval.Result
+	footer string
+	cut    bool // Output leaves out something that a server wrote
+}
+
+// block is the servers that gave one answer.
+type block struct {
+	answer
+	servers []string
+}
+
+const (
+	// namesShown is how many servers of the largest block are named. It is made of the rest.
+	namesShown = 10
+	// leastShown is how much of a block's output is shown, however large the smaller blocks' are.
+	leastShown = 400
+)
+
+// fold puts servers with the same answer in one block. The smallest blocks come first, and
+// are shown in full, since the odd server is what people look for.
+func fold(answers []answer) (r report) {
+	counts := map[approval.ServerState]int{}
+	for _, a := range answers {
+		r.Servers, r.cut = append(r.Servers, a.ServerResult), r.cut || a.digest != [sha256.Size]byte{}
+		if counts[a.State]++; a.State != approval.ServerDone && r.ExitCode == 0 {
+			r.ExitCode = cmp.Or(a.ExitCode, 1)
+		}
+	}
+	var tally []string
+	for _, state := range slices.Backward(approval.ServerStates) {
+		if counts[state] > 0 {
+			tally = append(tally, fmt.Sprint(counts[state], " ", state))
+		}
+	}
+
+	blocks := group(answers)
+	if only := blocks[0]; len(blocks) == 1 {
+		r.Ending, r.Output = only.Ending, only.Output
+		r.footer = joinLines("On "+only.names(namesShown)+": "+strings.TrimSuffix(only.Ending, ".")+".", only.notes)
+		return r
+	}
+	r.Ending = strings.Join(tally, ", ")
+	r.footer = fmt.Sprintf("On %d servers: %s.", len(answers), r.Ending)
+	output, cut := show(blocks)
+	r.Output, r.cut = output, r.cut || cut
+	return r
+}
+
+// group returns the blocks from the smallest up, and among equals from the most alarming down.
+func group(answers []answer) (blocks []*block) {
+	type key struct {
+		ending, output, notes string
+		digest                [sha256.Size]byte
+	}
+	found := map[key]*block{}
+	for _, a := range answers {
+		k := key{a.Ending, a.Output, a.notes, a.digest}
+		if found[k] == nil {
+			found[k] = &block{answer: a}
+			blocks = append(blocks, found[k])
+		}
+		found[k].servers = append(found[k].servers, a.Server)
+	}
+	alarm := func(b *block) int { return slices.Index(approval.ServerStates, b.State) }
+	slices.SortStableFunc(blocks, func(a, b *block) int { return cmp.Or(len(a.servers)-len(b.servers), alarm(a)-alarm(b)) })
+	return blocks
+}
+
+// show writes blocks in at most [MaxOutput] bytes, and reports whether it had to leave anything out.
+// What a server wrote is indented, so that it cannot pose as another server's heading.
+func show(blocks []*block) (text string, cut bool) {
+	const lastLine = 100
+	headings, bodies := make([]string, len(blocks)), make([]string, len(blocks))
+	room, shown := MaxOutput-lastLine, 0
+	for i, b := range blocks {
+		names := len(b.servers)
+		if i == len(blocks)-1 && b.State == approval.ServerDone {
+			names = namesShown
+		}
+		headings[i] = shorten(b.names(names), MaxOutput/8) + ": " + strings.Join(strings.Fields(b.Ending), " ") + "\n"
+		bodies[i] = indent(joinLines(strings.TrimRight(b.Output, "\n"), b.notes))
+	}
+	least := func(i int) int { return len(headings[i]) + min(len(bodies[i]), leastShown) }
+	for ; shown < len(blocks) && (shown == 0 || least(shown) <= room); shown++ {
+		room -= least(shown)
+	}
+
+	var out strings.Builder
+	for i := range shown {
+		room += least(i) - len(headings[i])
+		body := shorten(bodies[i], room)
+		room, cut = room-len(body), cut || body != bodies[i]
+		out.WriteString(headings[i] + body)
+	}
+	var others int
+	for _, b := range blocks[shown:] {
+		others += len(b.servers)
+	}
+	if others > 0 {
+		fmt.Fprintf(&out, "[… and %d more servers, with %d different answers …]\n", others, len(blocks)-shown)
+	}
+	return out.String(), cut || others > 0
+}
+
+func (b *block) names(most int) string {
+	if more := len(b.servers) - most; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(b.servers[:most], ", "), more)
+	}
+	return strings.Join(b.servers, ", ")
+}
+
+func indent(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "  " + strings.ReplaceAll(text, "\n", "\n  ") + "\n"
+}
+
+// shorten keeps the start and the end of a text that is longer than limit bytes.
+func shorten(text string, limit int) string {
+	const mark = " [… cut …] "
+	if len(text) <= limit {
+		return text
+	}
+	half := max(limit-len(mark), 0) / 2
+	return strings.ToValidUTF8(text[:half], "") + mark + keepEnd(text, half)
+}
+
+// joinLines puts each text that is not empty on lines of its own.
+func joinLines(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" }), "\n")
+}

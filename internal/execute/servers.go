@@ -1,0 +1,127 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"gateway/approval"
+	"gateway/config"
+	"gateway/shell"
+	"gateway/shell/ssh"
+	"gateway/shell/target"
+)
+
+// describeLimit is how long a card waits for servers to say how they confine.
+const describeLimit = 2 * time.Second
+
+// chooseServers works out the servers that a call is for. Once it has a request, they
+// are those on its card, whatever its tags have come to stand for since.
+func (a *attempt) chooseServers(p *plan, on []string, rolling bool) (err error) {
+	if a.Request != nil && (len(on) > 0) != (len(a.Request.Target.Servers) > 0) {
+		return errors.New("where it runs has changed")
+	}
+	if len(on) == 0 {
+		if rolling {
+			return errors.New("rolling needs servers; name them with on")
+		}
+		return nil
+	}
+	if a.Request != nil {
+		on = a.Request.Target.Servers
+	}
+	if p.call.Servers, err = p.policy.Config.FindServers(on); err != nil {
+		return err
+	}
+	names := config.ServerNames(p.call.Servers)
+	p.place, p.request.Target.Servers, p.request.Limits.Rolling = p.policy.On(names), names, rolling
+	return nil
+}
+
+// routes says which machines a plan's servers are, and in which order it takes them.
+func (p *plan) routes() (routes []string) {
+	for _, s := range p.call.Servers {
+		routes = append(routes, s.Name+" "+s.Route())
+	}
+	if p.request.Limits.Rolling {
+		routes = append(routes, "rolling")
+	}
+	return routes
+}
+
+func (p *plan) target(agent string, s *config.Server) target.Target {
+	return target.Target{Config: p.policy.Config, Channel: p.policy.Channel, Agent: agent, Server: s}
+}
+
+// askHowServersConfine puts on a card what each server says of itself, with a line for those that say the same.
+func (a *attempt) askHowServersConfine(ctx context.Context, p *plan) {
+	ctx, cancel := context.WithTimeout(ctx, describeLimit)
+	defer cancel()
+	answers := make([]string, len(p.call.Servers))
+	var asking sync.WaitGroup
+	for i, s := range p.call.Servers {
+		asking.Go(func() {
+			facts, err := a.Places.Describe(ctx, p.target(a.Source.Agent, s))
+			answers[i] = a.Mask.Mask(p.confinementOn(facts, err))
+		})
+	}
+	asking.Wait()
+
+	var order, lines []string
+	saidBy := map[string][]string{}
+	for i, answer := range answers {
+		if saidBy[answer] == nil {
+			order = append(order, answer)
+		}
+		saidBy[answer] = append(saidBy[answer], p.call.Servers[i].Name)
+	}
+	for _, answer := range order {
+		lines = append(lines, strings.Join(saidBy[answer], ", ")+": "+answer)
+	}
+	if len(order) == 1 {
+		lines = order
+	}
+	p.request.Target.Confinement = strings.Join(lines, "\n")
+}
+
+// confinementOn says what will bound a plan's command on a server, given that server's answer.
+func (p *plan) confinementOn(facts ssh.Facts, err error) string {
+	mode, named := p.verdict.Mode, p.call.Named
+	itsOwn := named != nil && slices.Contains(facts.Commands, named.Name)
+	switch {
+	case err != nil:
+		return "does not answer now; if it does later: " + confinementOnServers(mode)
+	case named != nil && named.Run == "" && !itsOwn:
+		return fmt.Sprintf("will refuse it, having no command %s of its own", named.Name)
+	case mode == shell.Unconfined && !facts.Escalate && !itsOwn:
+		return "will refuse it, since its own file does not have sandbox.escalate: true"
+	case mode != shell.Unconfined && facts.Problem != "":
+		return "will refuse it: " + facts.Problem
+	case mode == shell.Confined:
+		return facts.Confinement
+	}
+	return confinementOnServers(mode)
+}
+
+// confinementOnServers is what holds on any server, whatever its own file says.
+func confinementOnServers(mode shell.Mode) string {
+	switch mode {
+	case shell.Unconfined:
+		return "UNCONFINED: it can do all that the server's login can"
+	case shell.LookOnly:
+		return "look-only: changes nothing, no network"
+	}
+	return "sandboxed, as the server's own file says"
+}
+
+// Confinement says what will bound a call in the given mode, with no server asked.
+func Confinement(p approval.Policy, c approval.Call, mode shell.Mode) string {
+	if len(c.Servers) > 0 {
+		return confinementOnServers(mode)
+	}
+	return p.Confinement(mode)
+}

@@ -1,0 +1,48 @@
+package inbox
+
+import (
+	"fmt"
+	"strings"
+
+	"gateway/approval"
+	"gateway/channels"
+)
+
+// listServers answers /servers. Servers with the same tags share a line.
+func (o order) listServers() string {
+	servers := o.policy.UsableServers(o.asker.Person)
+	switch {
+	case len(o.policy.Channel.Servers) == 0:
+		return noServers
+	case len(servers) == 0:
+		return "You are not among the users of any server."
+	}
+	var order []string
+	byTags := map[string][]string{}
+	for _, s := range servers {
+		tags := strings.Join(s.Tags, ", ")
+		if byTags[tags] == nil {
+			order = append(order, tags)
+		}
+		byTags[tags] = append(byTags[tags], s.Name)
+	}
+	lines := []string{fmt.Sprintf("Name servers or tags, as in %s:", channels.Span(o.prefix()+"run --on "+servers[0].Name+" uptime")), ""}
+	for _, tags := range order {
+		line := "- " + channels.Span(strings.Join(byTags[tags], ", "))
+		if tags != "" {
+			line += " tagged " + channels.Span(tags)
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+const noServers = "There are no servers here. The operator can add one with `gateway servers add`."
+
+// onServers is a phrase in Markdown, or "" for this host.
+func onServers(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return " on " + channels.Span(approval.DescribeServers(names))
+}
