@@ -19,13 +19,13 @@ const (
 func (r *Request) Subject() string {
 	switch a := r.Action; {
 	case r.Kind == NamedCommand:
-		return channels.Visible(r.summary() + "\n# runs:\n" + a.Script)
+		return channels.Visible(r.summary() + "\n# runs:\n" + a.Script + r.onServers())
 	case r.Kind == Connection:
 		return channels.Visible(r.summary() + "\n# for:\n" + a.Script)
 	case a.Diff != "":
 		return channels.Visible(r.summary() + "\n" + a.Diff)
 	}
-	return channels.Visible(r.summary())
+	return channels.Visible(r.summary() + r.onServers())
 }
 
 // Headline names a request in a short line.
@@ -72,8 +72,6 @@ func Card(r *Request) channels.Card {
 	if r.Source.ReadOthers {
 		add(&card.Fields, "Take care", "the model has also read what other people wrote")
 	}
-	confinements, above := serversOnCard(r)
-	card.Command = above + card.Command
 	if where := place(r); r.Target.Dir == "" || channels.Units(channels.Visible(where)) <= maxField {
 		add(&card.Fields, "Runs on", where)
 	} else { // together, they would lose the end of the path
@@ -83,7 +81,9 @@ func Card(r *Request) channels.Card {
 	if q := r.Target.Connection; q != nil {
 		add(&card.Fields, "To always allow", r.HowToAllow(q.String()))
 	} else {
-		for _, line := range confinements {
+		fields, below := confinements(r)
+		card.Command += below
+		for _, line := range fields {
 			add(&card.Fields, "Confinement", line)
 		}
 	}

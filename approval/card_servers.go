@@ -11,38 +11,33 @@ import (
 // maxConfinements is how many fields of a card may say how its servers confine.
 const maxConfinements = 3
 
-// ServersHost is [Target.Host] for a command on servers. A list that is too long for it goes above the command.
+// ServersHost is [Target.Host] for a command on servers.
 func ServersHost(names []string) string {
-	switch {
-	case len(names) == 1:
+	if len(names) == 1 {
 		return "the server " + names[0]
-	case !fitsField(names):
-		return fmt.Sprint(len(names), " servers")
 	}
-	return fmt.Sprintf("%d servers: %s", len(names), strings.Join(names, ", "))
+	return channels.Cut(fmt.Sprintf("%d servers: %s", len(names), strings.Join(names, ", ")), maxField/2)
 }
 
-func fitsField(names []string) bool { return len(strings.Join(names, ", ")) <= maxField-40 }
+// onServers ends a request's subject, so that wherever a command is shown, all its servers are.
+func (r *Request) onServers() string {
+	if len(r.Target.Servers) == 0 {
+		return ""
+	}
+	return "\n# on: " + strings.Join(r.Target.Servers, ", ")
+}
 
-// serversOnCard returns the confinements that a card has fields for, and what goes above its command
-// because no field could hold it. So every server is on the card, with how it confines.
-func serversOnCard(r *Request) (confinements []string, above string) {
+// confinements returns how a request is confined: as the fields of a card or, if they could not hold it, as lines below its command.
+func confinements(r *Request) (fields []string, below string) {
 	if len(r.Target.Servers) == 0 {
 		return []string{r.Target.Confinement}, ""
 	}
-	confinements = strings.Split(r.Target.Confinement, "\n")
-	tooLong := func(line string) bool { return channels.Units(channels.Visible(line)) > maxField }
-	var lines []string
-	switch {
-	case len(confinements) > maxConfinements, len(confinements) > 1 && slices.ContainsFunc(confinements, tooLong):
-		lines, confinements = confinements, []string{"as the lines above the command say"}
-	case !fitsField(r.Target.Servers):
-		lines = []string{strings.Join(r.Target.Servers, ", ")}
+	fields = strings.Split(channels.Visible(r.Target.Confinement), "\n")
+	tooLong := func(line string) bool { return channels.Units(line) > maxField }
+	if len(fields) <= maxConfinements && !slices.ContainsFunc(fields, tooLong) {
+		return fields, ""
 	}
-	for _, line := range lines {
-		above += "# on " + channels.Visible(line) + "\n"
-	}
-	return confinements, above
+	return []string{"as the lines below the command say"}, "\n# " + strings.Join(fields, "\n# ")
 }
 
 // taskServers ends the line that says what `Approve task` would cover.

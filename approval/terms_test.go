@@ -52,7 +52,7 @@ func TestNothingDodgesAnEntry(t *testing.T) {
 			}
 		}
 		call, asker := command(scripts[random.IntN(len(scripts))]), direct([]string{"owner", "mate"}[random.IntN(2)])
-		call.Routine, call.ReadOnly, asker.Task = true, random.IntN(2) == 0, "apr-1"
+		call.Routine, call.ReadOnly, asker.Task = true, random.IntN(2) == 0, &Request{ID: "apr-1", Task: &Task{}}
 		v := p.Judge(asker, call, []Grant{grantOf(p, call.Script)}, now)
 		var r Request
 		p.Open(&r, v, now)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,6 +43,9 @@ func printGrants(w io.Writer, grants []web.Grant) {
 	var rows [][]string
 	for _, g := range grants {
 		left := time.Until(time.Unix(int64(g.ExpiresAt), 0))
+		if len(g.Servers) > 0 {
+			g.Folder = strings.Join(g.Servers, ",") + ":" + g.Folder // as scp writes it
+		}
 		rows = append(rows, []string{g.ID, roughly(left), g.Channel, g.User, g.Agent, g.Approver, g.Folder, g.Command})
 	}
 	printRows(w, "ID\tLEFT\tCHANNEL\tUSER\tAGENT\tAPPROVER\tFOLDER\tCOMMAND", rows)

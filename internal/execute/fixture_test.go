@@ -39,6 +39,8 @@ type fixture struct {
 	preparing func() error
 	running   func(shell.Command) error
 
+	servers fakeServers
+
 	mu    sync.Mutex
 	ran   []shell.Command
 	turns int64
@@ -107,7 +109,10 @@ func (*fixture) Tell(*store.Tx, *approval.Request, string) error               {
 func (*fixture) ShowWaiting(*store.Tx, *approval.Request) error                { return nil }
 func (*fixture) ShowCard(*store.Tx, *approval.Request, approval.Posting) error { return nil }
 
-func (f *fixture) Prepare(context.Context, target.Target, func(string)) (shell.Runner, error) {
+func (f *fixture) Prepare(ctx context.Context, t target.Target, _ func(string)) (shell.Runner, error) {
+	if t.Server != nil {
+		return f.servers.connect(ctx, t.Server.Name)
+	}
 	if f.preparing != nil {
 		return f, f.preparing()
 	}
@@ -170,7 +175,7 @@ func (c *call) Commit(step func(*store.Tx) error) error {
 func (c *call) Suspend(step func(*store.Tx) error) error { return c.Commit(step) }
 func (c *call) Later(step func(*store.Tx) error)         { c.later = append(c.later, step) }
 func (*call) Preparing(string)                           {}
-func (*call) Running(*shell.Screen)                      {}
+func (*call) Running(Live)                               {}
 
 // stored returns the call's request as the store has it, or nil.
 func (c *call) stored() *approval.Request {

@@ -91,37 +91,34 @@ func group(answers []answer) (blocks []*block) {
 // show writes blocks in at most [MaxOutput] bytes, and reports whether it had to leave anything out.
 // What a server wrote is indented, so that it cannot pose as another server's heading.
 func show(blocks []*block) (text string, cut bool) {
-	const lastLine = 100
 	headings, bodies := make([]string, len(blocks)), make([]string, len(blocks))
-	room, shown := MaxOutput-lastLine, 0
+	least := func(i int) int { return len(headings[i]) + min(len(bodies[i]), leastShown) }
+	var wantedByRest, serversLeft int
 	for i, b := range blocks {
 		names := len(b.servers)
 		if i == len(blocks)-1 && b.State == approval.ServerDone {
 			names = namesShown
 		}
-		headings[i] = shorten(b.names(names), MaxOutput/8) + ": " + strings.Join(strings.Fields(b.Ending), " ") + "\n"
+		headings[i] = shorten(b.names(names)+": "+strings.Join(strings.Fields(b.Ending), " "), MaxOutput/4) + "\n"
 		bodies[i] = indent(joinLines(strings.TrimRight(b.Output, "\n"), b.notes))
-	}
-	least := func(i int) int { return len(headings[i]) + min(len(bodies[i]), leastShown) }
-	for ; shown < len(blocks) && (shown == 0 || least(shown) <= room); shown++ {
-		room -= least(shown)
+		wantedByRest, serversLeft = wantedByRest+least(i), serversLeft+len(b.servers)
 	}
 
+	const lastLine = 100
 	var out strings.Builder
-	for i := range shown {
-		room += least(i) - len(headings[i])
-		body := shorten(bodies[i], room)
-		room, cut = room-len(body), cut || body != bodies[i]
+	for i, b := range blocks {
+		room := MaxOutput - lastLine - out.Len()
+		if least(i) > room {
+			fmt.Fprintf(&out, "[… and %d more servers, with %d different answers …]\n", serversLeft, len(blocks)-i)
+			return out.String(), true
+		}
+		wantedByRest, serversLeft = wantedByRest-least(i), serversLeft-len(b.servers)
+		share := max(room-min(wantedByRest, room/2), least(i))
+		body := shorten(bodies[i], share-len(headings[i]))
 		out.WriteString(headings[i] + body)
+		cut = cut || body != bodies[i]
 	}
-	var others int
-	for _, b := range blocks[shown:] {
-		others += len(b.servers)
-	}
-	if others > 0 {
-		fmt.Fprintf(&out, "[… and %d more servers, with %d different answers …]\n", others, len(blocks)-shown)
-	}
-	return out.String(), cut || others > 0
+	return out.String(), cut
 }
 
 func (b *block) names(most int) string {

@@ -169,6 +169,7 @@ type Grant struct {
 	ExpiresAt float64 `json:"expires_at"`
 
 	Hosts      []string         `json:"hosts,omitempty"`      // that the command may reach
+	Servers    []string         `json:"servers,omitempty"`    // that it holds on, in place of this host
 	Connection *egress.Question `json:"connection,omitempty"` // set if the grant is of a connection, for any command
 }
 
@@ -183,7 +184,7 @@ func (a api) grants(r *http.Request) (any, error) {
 	for i, g := range grants {
 		list.Grants[i] = Grant{
 			g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, g.Fence, g.Approver.String(),
-			unixSeconds(g.Created), unixSeconds(g.Expires), g.Hosts, g.Connection,
+			unixSeconds(g.Created), unixSeconds(g.Expires), g.Hosts, g.Servers, g.Connection,
 		}
 	}
 	return list, err

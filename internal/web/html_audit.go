@@ -127,8 +127,8 @@ func auditOutcome(entries store.AuditRow, r broker.Record) Node {
 		return pill("good", "exit 0")
 	case kind == "finished" && exited:
 		return pill("warn", "exit "+code)
-	case kind == "finished" && r.Ending == "done":
-		return pill("good", "done")
+	case kind == "finished" && (r.Ending == "done" || r.Ending == fmt.Sprint(len(r.Servers), " done")):
+		return pill("good", r.Ending)
 	case kind == "finished":
 		return pill("warn", channels.Visible(channels.Cut(cmp.Or(r.Ending, kind), 24)))
 	case kind == "requested", kind == "voted":
@@ -155,6 +155,10 @@ func detailFields(detail json.RawMessage) (fields []channels.Field) {
 			err = decoder.Decode(&value)
 		}
 		text := plain(value)
+		var results []approval.ServerResult
+		if name == "results" && json.Unmarshal(value, &results) == nil {
+			text = describeResults(results)
+		}
 		var changes []config.Change
 		if name == "changes" && json.Unmarshal(value, &changes) == nil {
 			text = describeChanges(changes, "\n")
@@ -182,4 +186,12 @@ func plain(value json.RawMessage) string {
 		return who.String()
 	}
 	return string(value)
+}
+
+func describeResults(results []approval.ServerResult) string {
+	lines := make([]string, len(results))
+	for i, r := range results {
+		lines[i] = r.Server + ": " + r.Ending
+	}
+	return strings.Join(lines, "\n")
 }

@@ -34,6 +34,7 @@ func grantCard(g approval.Grant) Node {
 			fact("Given by", visible(g.Approver.String())),
 			fact("Until", moment(g.Expires)),
 			fact("Agent", visible(g.Agent)),
+			If(len(g.Servers) > 0, fact("Servers", visible(strings.Join(g.Servers, ", ")))),
 			If(g.Dir != "", fact("Folder", visible(g.Dir))),
 			If(len(g.Hosts) > 0, fact("Hosts", visible(strings.Join(g.Hosts, ", ")))),
 			fact("Id", Text(g.ID)),

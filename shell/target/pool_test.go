@@ -151,7 +151,7 @@ func TestMain(m *testing.M) {
 	}
 	on := target.Target{
 		Config:  &config.Config{Gateway: config.Gateway{Workspace: g.Workspace}},
-		Channel: &config.Channel{Environment: &g.Channel, Sandbox: config.Sandbox{Network: config.NetworkAsk, Hosts: g.Hosts}},
+		Channel: &config.Channel{Environment: &g.Channel, Sandbox: config.Sandbox{Network: config.NetworkOpen, Hosts: g.Hosts}},
 	}
 	pool := target.NewPool(target.Options{Dir: g.Dir, Instance: g.Instance})
 	fmt.Println(run(context.Background(), pool, on, shell.Command{Script: "echo running; sleep 300", Output: os.Stdout}, nil))

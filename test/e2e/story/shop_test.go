@@ -111,7 +111,7 @@ func TestFixingTheShopTakesOneCardIfTheFirstCommandShowsTheHost(t *testing.T) {
 
 	s.wantPushed(t)
 	wantInOrder(t, record(r, thread),
-		"git clone", "exit code 0, task approved by", "ls shop", "sh test.sh exit code 1", "cat shop/total.sh",
+		"git clone", ", task approved by", "ls shop", "sh test.sh exit code 1", "cat shop/total.sh",
 		"Edit shop/total.sh done", "sh test.sh exit code 0", "git -c", "git push exit code 0, under the task approval")
 	wantCards(r, 1)
 }
