@@ -40,20 +40,24 @@ type Options struct {
 func Load(opts Options) (*Config, Findings) {
 	l := newLoader(opts)
 	cfg := l.build(l.readLayers())
+	findings := l.maskedFindings(cfg.Secrets)
+	if findings.Err() != nil {
+		return nil, findings
+	}
+	return cfg, findings
+}
 
+// maskedFindings returns all that was found, in order.
+func (l *loader) maskedFindings(secrets []secret.Value) Findings {
 	findings := *l.findings
 	if len(findings) > 0 {
-		masker := secret.NewMasker(cfg.Secrets...)
+		masker := secret.NewMasker(secrets...)
 		for i, f := range findings {
 			findings[i].Message = masker.Mask(f.Message)
 		}
 	}
 	// These quote no value, and a mask over one of their words would give the secret away.
-	findings = append(findings, l.ordinary...).Sorted()
-	if findings.Err() != nil {
-		return nil, findings
-	}
-	return cfg, findings
+	return append(findings, l.ordinary...).Sorted()
 }
 
 // Reload loads again with the same options. It refuses to fall back to another
@@ -76,7 +80,6 @@ type loader struct {
 	homes    []string // ~/.gateway and ~/.praisonai
 	optedIn  bool     // to files that were merely found
 	offline  bool
-	isNode   bool      // the file is a node's
 	known    []*Server // what `on` may name
 
 	main         *source // the highest layer; nil with no config at all

@@ -148,25 +148,39 @@ func (l *loader) guardPaths(cfg *Config) {
 			continue
 		}
 		seen[w.by] = true
-		target := Resolve(w.path)
-		if i := slices.IndexFunc(guarded, func(g guardedPath) bool { return Within(w.path, g.path) || Within(target, g.path) }); i >= 0 {
-			w.by.Errorf("%s lets commands write %s, which holds %s (%s); choose a folder apart from it", w.by.name(), w.path, guarded[i].what, guarded[i].path)
+		if g, ok := guarded.find(w.path, Within); ok {
+			w.by.Errorf("%s lets commands write %s, which holds %s (%s); choose a folder apart from it", w.by.name(), w.path, g.what, g.path)
 		}
 	}
 }
 
 type guardedPath struct{ path, what string }
 
-// guarded returns the paths that commands must not write, each with what it is.
-func (l *loader) guarded(cfg *Config, files []string) []guardedPath {
-	var guarded []guardedPath
-	add := func(what string, paths ...string) {
-		for _, path := range paths {
-			if path != "" {
-				guarded = append(guarded, guardedPath{path, what}, guardedPath{Resolve(path), what})
-			}
+type guardedPaths []guardedPath
+
+func (all *guardedPaths) add(what string, paths ...string) {
+	for _, path := range paths {
+		if path != "" {
+			*all = append(*all, guardedPath{path, what}, guardedPath{Resolve(path), what})
 		}
 	}
+}
+
+// find returns the first that path touches, as it is written or with its links followed.
+func (all guardedPaths) find(path string, touches func(path, guarded string) bool) (guardedPath, bool) {
+	target := Resolve(path)
+	for _, g := range all {
+		if touches(path, g.path) || touches(target, g.path) {
+			return g, true
+		}
+	}
+	return guardedPath{}, false
+}
+
+// guarded returns the paths that commands must not write, each with what it is.
+func (l *loader) guarded(cfg *Config, files []string) guardedPaths {
+	var guarded guardedPaths
+	add := guarded.add
 	add("the config", cfg.Path)
 	add("a part of the config", files...)
 	add("the state", cfg.Gateway.StateDir)

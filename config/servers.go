@@ -183,12 +183,6 @@ func linkJumpHost(s *Server, via *Value, byName map[string]*Server) {
 
 // checkOn refuses a list of servers that names none, or one that the config lacks.
 func (l *loader) checkOn(v *Value) {
-	if l.isNode {
-		if v.Present() {
-			v.Errorf("a node's own command runs on that node; remove `on`")
-		}
-		return
-	}
 	if v.Present() && len(v.Items()) == 0 {
 		v.Errorf("on is empty, and the command must not run on this host instead; name a server or a tag, or remove the key")
 	}
