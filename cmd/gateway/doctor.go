@@ -19,7 +19,7 @@ func init() {
 It exits with 1 if any check fails.
 
 It sends no message and changes nothing, so it is safe while the daemon runs.
-Each model gets one short request.`,
+Each model gets one short request, and each server runs "true".`,
 		Example: "  gateway doctor\n  sudo gateway doctor --json",
 		Args:    argsAsInUse,
 	}

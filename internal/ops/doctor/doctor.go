@@ -75,11 +75,12 @@ func (d *doctor) outsideChannels() []*config.Channel {
 	return slices.DeleteFunc(slices.Clone(d.cfg.Channels), func(ch *config.Channel) bool { return ch.Connection.Platform == config.Console })
 }
 
-// checkRemotes asks all platforms and models at once, since each may take its whole time-out.
+// checkRemotes asks all platforms, models and servers at once, since each may take its whole time-out.
 func (d *doctor) checkRemotes(ctx context.Context) Checks {
 	bots, models := d.outsideChannels(), models(d.cfg)
-	results := make([]Checks, len(bots)+len(models))
+	results := make([]Checks, len(bots)+len(models)+1)
 	var wg sync.WaitGroup
+	wg.Go(func() { results[len(results)-1] = d.checkServers(ctx) })
 	for i, ch := range bots {
 		wg.Go(func() { results[i] = d.checkChannel(ctx, ch) })
 	}
