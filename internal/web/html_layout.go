@@ -48,6 +48,7 @@ func topBar(f frame) Node {
 				tab("approvals", Text("Approvals"), Span(ID("badge"), live(), If(f.pending > 0, Span(ID("badge-count"), Class("badge"), Textf("%d", f.pending))))),
 				If(f.whole, tab("running", Text("Running"))),
 				If(f.whole && f.caller.is(operator), Group{tab("chat", Text("Chat")), tab("channels", Text("Channels")), tab("usage", Text("Usage"))}),
+				If(f.whole && f.caller.is(operator) && f.servers, tab("servers", Text("Servers"))),
 				If(f.whole, Group{tab("grants", Text("Grants")), tab("schedules", Text("Schedules")), tab("audit", Text("Audit"))}),
 			),
 			jsonForm("/logout", ID("logout"), If(f.caller.is(person), Span(ID("who"), Text(f.caller.who.Called()))),

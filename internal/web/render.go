@@ -38,6 +38,7 @@ type frame struct {
 	view
 	caller  caller // zero on the login pages
 	whole   bool   // the site has more than the approval pages
+	servers bool   // the config has some
 	pending int
 	reload  *Reload // the last, if there has been one
 }
@@ -53,7 +54,10 @@ func (p pages) show(build func(*http.Request) (view, error)) http.HandlerFunc {
 		}
 		c := callerOf(r)
 		pending, _ := c.countPending(p.Store.Read(r.Context())) // the count is an ornament
-		return render(w, status, frame{view: v, caller: c, whole: p.site.Kind != ApprovalPages, pending: pending, reload: p.Daemon.LastReload()})
+		return render(w, status, frame{
+			view: v, caller: c, whole: p.site.Kind != ApprovalPages, servers: len(p.Daemon.Config().Servers) > 0,
+			pending: pending, reload: p.Daemon.LastReload(),
+		})
 	})
 }
 

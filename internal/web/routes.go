@@ -68,6 +68,7 @@ func (g *gate) routes(ctx context.Context) []route {
 		{"POST /running/{id}/stop", people, g.json(a.stopJob)},
 		{"GET /usage", operator, p.show(p.usage)},
 		{"GET /channels", operator, p.show(p.channels)},
+		{"GET /servers", operator, p.show(p.servers(ctx))},
 		{"GET /audit", people, p.show(p.audit)},
 		{"GET /grants", people, p.show(p.grants)},
 		{"POST /grants/{id}/revoke", people, g.json(p.revokeGrant)},
@@ -79,6 +80,7 @@ func (g *gate) routes(ctx context.Context) []route {
 		{"GET /api/usage", readers, g.json(a.usage)},
 		{"GET /api/channels", readers, g.json(a.channels)},
 		{"POST /api/channels/{name}/{action}", operator, g.json(a.steer)},
+		{"GET /api/servers", operator, g.json(a.servers(ctx))},
 
 		{"GET /api/approval/pending", readers, g.respond(requestTimeout, a.pending)},
 		{"POST /api/approval/resolve", operator, g.json(a.resolve)},

@@ -21,6 +21,7 @@ import (
 	"gateway/config"
 	"gateway/config/secret"
 	"gateway/internal/broker"
+	"gateway/internal/ops/servers"
 	"gateway/internal/outbox"
 	"gateway/internal/store"
 )
@@ -58,6 +59,7 @@ type Server struct {
 	Broker  *broker.Broker
 	Outbox  *outbox.Outbox
 	Events  Events
+	Servers *servers.Watch
 	Mask    *secret.Masker
 	Log     *zap.Logger
 	Started time.Time

@@ -16,6 +16,7 @@ import (
 
 	"gateway/config"
 	"gateway/internal/app/generation"
+	"gateway/internal/ops/servers"
 	"gateway/internal/web"
 )
 
@@ -92,7 +93,7 @@ func listen(s *supervisor) (*listeners, error) {
 	l := &listeners{s: s, socket: &listener{Listener: socket, site: web.Site{Kind: web.Socket}}, pages: map[endpoint]*listener{}}
 	l.web = &web.Server{
 		Daemon: controls{s}, Store: s.core.Store, Broker: s.core.Broker, Outbox: s.core.Outbox, Events: s.core.Inbox,
-		Mask: s.Mask, Log: s.Log, Started: time.Now(), LocalToken: token,
+		Servers: servers.NewWatch(s.core.Places.Servers), Mask: s.Mask, Log: s.Log, Started: time.Now(), LocalToken: token,
 	}
 	s.core.Inbox.ConsoleURL = l.consoleURL
 	if g.ControlPlane {

@@ -171,7 +171,7 @@ function listen() {
   if (document.hidden) return;
   events = new EventSource("/events");
   events.addEventListener("change", refresh);
-  events.addEventListener("tick", () => (["running", "channels", "grants", "schedules", "usage"].includes(page) || $("#stop") || !$("#offline").hidden) && refresh());
+  events.addEventListener("tick", () => (["running", "channels", "servers", "grants", "schedules", "usage"].includes(page) || $("#stop") || !$("#offline").hidden) && refresh());
   events.addEventListener("error", () => {
     refresh();
     if (events.readyState === EventSource.CLOSED) setTimeout(listen, 3000);
