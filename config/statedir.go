@@ -51,11 +51,19 @@ func (l *loader) systemConfig() bool {
 	return l.main == nil && exists(systemDir) || l.main != nil && l.main.dir == systemDir
 }
 
-// runsAsService reports whether the unit has run, and no daemon that was started
-// by hand has its socket in the caller's default state folder.
+// ServiceInstalled reports whether this machine has the systemd unit.
+func ServiceInstalled() bool {
+	return exists("/usr/lib/systemd/system/gateway.service") || exists("/etc/systemd/system/gateway.service")
+}
+
+// runsAsService reports whether the daemon is the unit's, and not one that was started by hand.
 func (l *loader) runsAsService(stateDir *Value) bool {
-	byHand := stateDir.Present() && stateDir.src.layer == layerDefault && hasSocket(l.path(stateDir))
-	return !byHand && exists(ServiceStateDir)
+	byDefault := stateDir.Present() && stateDir.src.layer == layerDefault
+	if !exists(ServiceStateDir) {
+		// Neither has run yet. At its first start, systemd gives the service all that root has put in its folder.
+		return byDefault && ServiceInstalled() && !exists(l.path(stateDir))
+	}
+	return !byDefault || !hasSocket(l.path(stateDir))
 }
 
 // salvageStateDir finds state_dir in a file that does not parse as a whole, by

@@ -25,8 +25,7 @@ type place struct {
 }
 
 func findPlace(file string) (place, error) {
-	installed := exists("/usr/lib/systemd/system/gateway.service") || exists("/etc/systemd/system/gateway.service")
-	if installed && os.Geteuid() == 0 && (file == "" || file == serviceConfig) {
+	if config.ServiceInstalled() && os.Geteuid() == 0 && (file == "" || file == serviceConfig) {
 		group, err := user.LookupGroup("gateway")
 		if err != nil {
 			return place{}, fmt.Errorf("the service has no user yet (%w); run: useradd --system --user-group --home-dir %s gateway", err, config.ServiceStateDir)

@@ -44,6 +44,21 @@ func TestRestoreFindsTheServicesStateWithAConfigThatNamesNone(t *testing.T) {
 	}
 }
 
+func TestTheKeyForServersIsTheServicesBeforeItsFirstStart(t *testing.T) {
+	const neverRun = "rmdir /var/lib/gateway*; mkdir -p /etc/systemd/system; touch /etc/systemd/system/gateway.service\n"
+	for name, tt := range map[string]struct{ before, want string }{
+		"service": {"", "/var/lib/gateway"},
+		"by hand": {`mkdir -p "$HOME/.local/state/gateway"`, "$HOME/.local/state/gateway"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			script := neverRun + tt.before + "\n" + `"$0" servers key; test "$(find /var/lib "$HOME" -name ssh_key)" = "` + tt.want + `/ssh_key"`
+			if out, err := underSudo(t, newRig(t), script); err != nil {
+				t.Errorf("the key is not in %s alone (%v):\n%s", tt.want, err, out)
+			}
+		})
+	}
+}
+
 func TestDoctorChecksTheServicesWorkspace(t *testing.T) {
 	r := newRig(t)
 	for script, want := range map[string]string{
