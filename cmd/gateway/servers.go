@@ -28,8 +28,10 @@ func withServers(run func(*cobra.Command, *config.Config, []string) error) func(
 		o := configOptions()
 		o.Inspect = true
 		cfg, findings := config.Load(o)
-		if cfg == nil {
+		if cfg == nil || cfg.Path == "" { // a warning may say why no file was read
 			printFindings(os.Stderr, findings)
+		}
+		if cfg == nil {
 			return exitError{exitConfig, errors.New("the config is invalid; mend it first")}
 		}
 		if cfg.Gateway.StateDir, err = config.StateDir(o); err != nil { // under sudo, the service's and not root's

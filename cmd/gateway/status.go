@@ -42,6 +42,9 @@ func printStatus(w io.Writer, s web.Status) {
 	if len(s.Hooks) > 0 {
 		row("hooks", strings.Join(s.Hooks, ", "))
 	}
+	if s.Servers > 0 {
+		row("servers", fmt.Sprintf("%d in the config; `gateway servers check` tries them", s.Servers))
+	}
 	row("work", fmt.Sprintf("%d running, %d queued, %d awaiting approval, %d to send", s.Backlog.Running, s.Backlog.Queued, s.Backlog.Pending, s.Backlog.Outgoing))
 	fmt.Fprintln(w)
 	for _, ch := range s.Channels {

@@ -32,6 +32,7 @@ type Status struct {
 	Backlog  store.Backlog   `json:"backlog"`
 	Channels []ChannelStatus `json:"channels"`
 	Hooks    []string        `json:"hooks,omitempty"` // the paths of those that are on
+	Servers  int             `json:"servers"`         // how many the config has
 	Reload   *Reload         `json:"last_reload"`     // nil before the first
 }
 

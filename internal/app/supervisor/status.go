@@ -51,7 +51,7 @@ func (c controls) Status(ctx context.Context) web.Status {
 	backlog, failure := s.core.Store.Read(ctx).Backlog()
 	status := web.Status{
 		Version: s.Version, PID: os.Getpid(), Started: s.listeners.web.Started,
-		Config: g.Config.Path, StateDir: g.Config.Gateway.StateDir, Console: c.ConsoleURL(),
+		Config: g.Config.Path, StateDir: g.Config.Gateway.StateDir, Console: c.ConsoleURL(), Servers: len(g.Config.Servers),
 		Problems: []string{}, Backlog: backlog, Channels: []web.ChannelStatus{}, Reload: s.reloaded.Load(),
 	}
 	for _, h := range g.Config.Hooks {

@@ -84,6 +84,8 @@ func TestDoctorAndConsoleShowEachServer(t *testing.T) {
 	d.holds(out, "ok    server well: gateway ", "FAIL  server broken: ")
 
 	d.Start()
+	out, _ = d.CLI("status")
+	d.holds(out, "servers:       2 in the config")
 	get := func(path string) string {
 		request, _ := http.NewRequestWithContext(d.Context(), http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d%s", d.Port, path), nil)
 		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(d.read(filepath.Join(d.State, "token"))))
