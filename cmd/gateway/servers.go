@@ -84,9 +84,9 @@ func printServers(w io.Writer, entries []servers.Entry) {
 	}
 	var rows [][]string
 	for _, e := range entries {
-		rows = append(rows, []string{e.Name, e.SSH, orDash(e.Via), orDash(strings.Join(e.Tags, ",")), orDash(strings.Join(e.Users, ","))})
+		rows = append(rows, []string{e.Name, e.SSH, orDash(e.Via), orDash(strings.Join(e.Tags, ",")), e.WhoMayAsk()})
 	}
-	printRows(w, "NAME\tSSH\tVIA\tTAGS\tUSERS", rows)
+	printRows(w, "NAME\tSSH\tVIA\tTAGS\tWHO MAY ASK", rows)
 }
 
 func orDash(cell string) string {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -39,7 +38,7 @@ func serverCard(r servers.Report) Node {
 			given("Own commands", strings.Join(r.Commands, ", ")),
 			given("Via", r.Via),
 			given("Tags", strings.Join(r.Tags, ", ")),
-			given("Who may ask", cmp.Or(strings.Join(r.Users, ", "), "anyone admitted, with a card")),
+			given("Who may ask", r.WhoMayAsk()),
 			If(!r.Checked.IsZero(), fact("Checked", Group{moment(r.Checked), Textf(", in %d ms", r.Millis)})),
 		),
 	)

@@ -6,7 +6,9 @@
 package servers
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -23,14 +25,22 @@ type Entry struct {
 	Fingerprint string   `json:"fingerprint"` // of the host key
 	Via         string   `json:"via,omitempty"`
 	Tags        []string `json:"tags"`
-	Users       []string `json:"users"`
+	Users       []string `json:"users"` // nil if anyone admitted may ask
+}
+
+// WhoMayAsk puts Users in words.
+func (e Entry) WhoMayAsk() string {
+	if e.Users == nil {
+		return "anyone admitted, with a card"
+	}
+	return cmp.Or(strings.Join(e.Users, ", "), "nobody")
 }
 
 // EntryOf describes s without reaching it.
 func EntryOf(s *config.Server) Entry {
-	e := Entry{
-		Name: s.Name, SSH: loginOf(s), Fingerprint: xssh.FingerprintSHA256(s.HostKey),
-		Tags: append([]string{}, s.Tags...), Users: append([]string{}, s.Users...),
+	e := Entry{Name: s.Name, SSH: loginOf(s), Fingerprint: xssh.FingerprintSHA256(s.HostKey), Tags: append([]string{}, s.Tags...)}
+	if s.Users.Set {
+		e.Users = append([]string{}, s.Users.List...)
 	}
 	if s.Via != nil {
 		e.Via = s.Via.Name

@@ -72,6 +72,14 @@ func TestAddThatIsRefusedChangesNothing(t *testing.T) {
 	}
 }
 
+func TestListTellsAServerForNobodyFromOneForAnyone(t *testing.T) {
+	d := newDesk(t)
+	for users, want := range map[string]string{"": "anyone admitted", ", users: []": "nobody", ", users: [U1, U2]": "U1, U2"} {
+		d.Configure(rig.Config{Top: fmt.Sprintf("servers: {db: {ssh: deploy@db.example.com, host_key: %q%s}}", d.key, users)})
+		d.expect("", []string{"list"}, 0, want)
+	}
+}
+
 func TestDoctorAndConsoleShowEachServer(t *testing.T) {
 	d := newDesk(t)
 	s := d.machine(sshdtest.Options{})

@@ -51,14 +51,27 @@ func TestThroughAJumpHostTheKeyGetsTheNodeAndItsListAlone(t *testing.T) {
 		if _, err := client.Dial("unix", socket.Addr().String()); err == nil {
 			t.Error("the key reached a Unix socket")
 		}
-		if _, err := client.Listen("tcp", "127.0.0.1:0"); err == nil {
-			t.Error("the key got a remote forward")
+		for _, host := range []string{"127.0.0.1", "localhost", "NONE"} {
+			for _, port := range []uint32{0, 1} {
+				if granted, _, _ := client.SendRequest("tcpip-forward", true, ssh.Marshal(tcpForward{host, port})); granted {
+					t.Errorf("the key got a remote forward at %s:%d", host, port)
+				}
+			}
 		}
 		// No key option closes this on a jump host, which is why `add` and the manual name sshd's setting.
-		if _, err := client.ListenUnix(filepath.Join(s.Home(), "new")); err == nil && s != jump {
-			t.Error("the key made a Unix socket")
+		if _, err := client.ListenUnix(filepath.Join(s.Home(), "new")); (err == nil) != (s == jump) {
+			t.Errorf("making a Unix socket on %s: %v", s.Address(), err)
+		}
+		if _, err := client.ListenUnix(s.AuthorizedKeys()); err == nil {
+			t.Error("the key put a socket in place of a file")
 		}
 	}
+}
+
+// tcpForward is the request for a remote forward, with the host as it is written. The library's Listen may resolve it.
+type tcpForward struct {
+	Host string
+	Port uint32
 }
 
 func (d *desk) expectOnlyTheNode(client *ssh.Client, s *sshdtest.Server) {
