@@ -18,6 +18,9 @@ func (s *Server) Authorize(line string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	if len(lines) > 0 && lines[len(lines)-1] != '\n' {
+		lines = append(lines, '\n')
+	}
 	return s.WriteFile(".ssh/authorized_keys", string(lines)+line+"\n")
 }
 
