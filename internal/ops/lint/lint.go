@@ -109,6 +109,9 @@ func (c checker) runners() {
 // unconfinedFolders skips the commands in judged, since every channel inherits the top-level ones.
 func (c checker) unconfinedFolders(judged map[config.Pos]bool) {
 	for _, command := range c.Channel.Commands {
+		if len(command.On) > 0 { // a node checks its own folders
+			continue
+		}
 		dir := cmp.Or(command.Dir, c.Config.Gateway.Workspace)
 		exposed := command.Unconfined && c.ConfinedCanWrite(dir)
 		if len(command.Env) > 0 && !exposed && !judged[command.Pos] && c.SharesWithConfined(&command, dir) {
