@@ -87,7 +87,7 @@ func TestDoctorAndConsoleShowEachServer(t *testing.T) {
 	broken := d.machine(sshdtest.Options{})
 	d.Must(broken.InstallNode(sshdtest.Node{Binary: d.Binary, PublicKey: d.expect("", []string{"key"}, 0), File: "<b>: 1\n"}))
 	d.servers += fmt.Sprintf("  broken: {ssh: %q, host_key: %q}\n", broken.Login(), broken.HostKey())
-	d.Configure(rig.Config{Top: "servers:" + d.servers})
+	d.Configure(d.config())
 	out, _ := d.CLI("doctor")
 	d.holds(out, "ok    server well: gateway ", "FAIL  server broken: ")
 
@@ -107,7 +107,8 @@ func TestDoctorAndConsoleShowEachServer(t *testing.T) {
 
 	relay := s.Relay(t)
 	relay.Freeze()
-	d.Reconfigure(rig.Config{Top: "servers:" + d.servers + fmt.Sprintf("  hangs: {ssh: %q, host_key: %q}\n", relay.Login(), s.HostKey())})
+	d.servers += fmt.Sprintf("  hangs: {ssh: %q, host_key: %q}\n", relay.Login(), s.HostKey())
+	d.Reconfigure(d.config())
 	d.holds(get("/servers"), `href="/servers"`, ">ok<", "sandboxed", ">failed<", "&lt;b&gt;", ">checking<")
 	d.Reconfigure(rig.Config{})
 	if page := get("/approvals"); strings.Contains(page, `href="/servers"`) {

@@ -10,6 +10,7 @@ import (
 
 	"gateway/test/rig"
 	"gateway/test/sim/sshdtest"
+	"gateway/test/sim/telegramsim"
 )
 
 // desk is a gateway's machine, with an operator whose own ssh reads a scratch config.
@@ -26,7 +27,7 @@ func newDesk(t *testing.T) *desk {
 	if err != nil && os.Getenv("CI") != "true" {
 		t.Skip("this test needs openssh-client")
 	}
-	d := &desk{Rig: rig.New(t, nil), sshDir: t.TempDir()}
+	d := &desk{Rig: rig.New(t, telegramsim.New()), sshDir: t.TempDir()}
 	d.Must(err)
 	d.key, err = sshdtest.NewKey(filepath.Join(d.sshDir, "id"))
 	d.Must(err)
@@ -39,8 +40,17 @@ BatchMode yes`, "DIR", d.sshDir))
 	wrapper := fmt.Sprintf("#!/bin/sh\nexec %s -F %s/config \"$@\"\n", program, d.sshDir)
 	d.Must(exec.Command("sh", "-c", `printf %s "$1" >"$2" && chmod +x "$2"`, "sh", wrapper, filepath.Join(d.sshDir, "ssh")).Run())
 	d.Env = append(d.Env, "PATH="+d.sshDir+":"+os.Getenv("PATH"))
-	d.Configure(rig.Config{})
+	d.Configure(d.config())
 	return d
+}
+
+// config has a bot with a shell, and the servers that have been added.
+func (d *desk) config() rig.Config {
+	c := rig.Config{Channel: "owner_user_id: \"$U0\"\nallow_shell: true"}
+	if d.servers != "" {
+		c.Top = "servers:" + d.servers
+	}
+	return c
 }
 
 func (d *desk) appendTo(name, lines string) {
@@ -84,7 +94,11 @@ func (d *desk) add(name, login string, flags ...string) string {
 	d.T.Helper()
 	out := d.expect("y\n", append([]string{"add", name, login}, flags...), 0, "A confined command ran on "+name, "\n  "+name+":\n")
 	d.servers += out[strings.LastIndex(out, "\n  "+name+":\n"):]
-	d.Configure(rig.Config{Top: "servers:" + d.servers})
+	if d.Daemon == nil {
+		d.Configure(d.config())
+	} else {
+		d.Reconfigure(d.config())
+	}
 	return out
 }
 
