@@ -143,6 +143,13 @@ type MenuOption struct {
 	Default           *string // nil if it is required
 }
 
+// A Prober is an adapter that its platform calls, by a webhook. Its Run goes on
+// even if the platform is out of reach, so only a probe can tell.
+type Prober interface {
+	// Probe makes one cheap call to the platform.
+	Probe(ctx context.Context) error
+}
+
 // A Checker can test its credentials without receiving or sending anything.
 type Checker interface {
 	// Check also tests that each of chats, which may be user ids, can be written to.

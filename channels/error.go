@@ -26,7 +26,7 @@ func IsFinal(err error) bool {
 	return ok && failure.Final
 }
 
-// IsHopeless reports whether the call that gave err would fail again even with a new token.
+// IsHopeless is [IsFinal], except for bad credentials: a message that waits on those can be sent once they are mended.
 func IsHopeless(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && failure.Final && !failure.Unauthorized

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"gateway/config"
@@ -21,21 +20,23 @@ const (
 	TransferTimeout = 5 * time.Minute // uploads, downloads and long polls
 )
 
-// NewHTTPClient returns a client that gives up on a request after timeout, and
-// keeps enough connections open for a burst of parallel sends.
+// NewHTTPClient returns a client that gives up on a request after timeout.
 func NewHTTPClient(timeout time.Duration) *http.Client {
-	return &http.Client{
-		Timeout: timeout,
-		Transport: &http.Transport{
-			Proxy:               config.Proxy,
-			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 10 * time.Second,
-			MaxIdleConnsPerHost: 64,
-			IdleConnTimeout:     90 * time.Second,
-			ForceAttemptHTTP2:   true,
-			// Without pings, every new request would join a connection that has silently died.
-			HTTP2: &http.HTTP2Config{SendPingTimeout: 20 * time.Second, PingTimeout: 10 * time.Second},
-		},
+	return &http.Client{Timeout: timeout, Transport: NewTransport()}
+}
+
+// NewTransport returns a transport that uses the operator's proxy, and keeps
+// enough connections open for a burst of parallel sends.
+func NewTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               config.Proxy,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     90 * time.Second,
+		ForceAttemptHTTP2:   true,
+		// Without pings, every new request would join a connection that has silently died.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 20 * time.Second, PingTimeout: 10 * time.Second},
 	}
 }
 
@@ -51,12 +52,11 @@ func WithoutURL(err error) error {
 // StatusError classifies err by the HTTP status and Retry-After header that
 // came with it: the client's own mistakes are final. The header may be nil.
 func StatusError(err error, status int, header http.Header) *Error {
-	seconds, _ := strconv.ParseFloat(header.Get("Retry-After"), 64) // absent means no advice
 	return &Error{
 		Err:          err,
 		Final:        status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests,
 		Unauthorized: status == http.StatusUnauthorized,
-		RetryAfter:   time.Duration(max(seconds, 0) * float64(time.Second)),
+		RetryAfter:   PauseIn(header),
 	}
 }
 

@@ -58,6 +58,12 @@ type Press struct {
 	Kind      ChatKind
 }
 
+// What an adapter tells the presser when no [Receiver] has judged the press.
+const (
+	NotOurButton     = "That button is not one of mine."
+	PressNotRecorded = "That press was not recorded. Please press again."
+)
+
 // PressResult is the answer to a [Press].
 type PressResult struct {
 	Text string // plain

@@ -1,82 +1,41 @@
 package channels
 
 import (
-	"bytes"
-
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
 )
 
-// nameParser keeps the marks that belong to a name, a pattern or a sum, which CommonMark would read as emphasis or as
-// escapes: pkg/__init__.py, /var/*/log/*, 2*3*4, C:\Users\ada\.ssh. To lose emphasis is better than to alter a name.
-type nameParser struct{}
+// A name is never worth holding up a message for long.
+const (
+	namesWithin = time.Second
+	maxNames    = 20
+)
 
-func (nameParser) Trigger() []byte { return []byte{'_', '*', ':'} }
-
-func (nameParser) Parse(_ ast.Node, block text.Reader, _ parser.Context) ast.Node {
-	line, _ := block.PeekLine()
-	n := literalStart(block.PrecendingCharacter(), line)
-	if n == 0 {
-		return nil
-	}
-	block.Advance(n)
-	return ast.NewString(line[:n])
-}
-
-// literalStart returns how many bytes at the start of line are part of a name.
-func literalStart(before rune, line []byte) int {
-	inWord := before < 0x80 && util.IsAlphaNumeric(byte(before))
-	if line[0] == ':' {
-		if !inWord || !bytes.HasPrefix(line, []byte(`:\`)) || !startsWord(line[2:]) {
-			return 0
+// Names asks an adapter, all at once, what people call the first 20 of ids. The
+// function that it returns gives a name on one line, or the id if none is known.
+func Names(ctx context.Context, adapter Adapter, ids ...string) func(id string) string {
+	var asked []string
+	namer, ok := adapter.(Namer)
+	for _, id := range ids {
+		if ok && id != "" && len(asked) < maxNames && !slices.Contains(asked, id) {
+			asked = append(asked, id)
 		}
-		if end := bytes.IndexAny(line, " \t\r\n`[]<*"); end >= 0 {
-			return end
+	}
+	ctx, cancel := context.WithTimeout(ctx, namesWithin)
+	defer cancel()
+	names := make([]string, len(asked))
+	var wg sync.WaitGroup
+	for i, id := range asked {
+		wg.Go(func() { names[i] = OneLine(namer.NameOf(ctx, id), 60) })
+	}
+	wg.Wait()
+	return func(id string) string {
+		if i := slices.Index(asked, id); i >= 0 {
+			return cmp.Or(names[i], id)
 		}
-		return len(line)
+		return id
 	}
-	if before == rune(line[0]) {
-		return 0
-	}
-	rest := bytes.TrimLeft(line, string(line[:1]))
-	marks := len(line) - len(rest)
-	extension, slash := startsExtension(rest), bytes.HasPrefix(rest, []byte("/"))
-	var literal bool
-	switch {
-	case line[0] == '_':
-		if !inWord {
-			if n := underscoredName(line); n > 0 {
-				return n
-			}
-		}
-		literal = extension || slash || (before == '/' || before == '.') && startsWord(rest)
-	case marks == 1:
-		literal = extension || before == '/' && slash || (inWord || before == '/') && startsWord(rest)
-	case marks == 2:
-		literal = before == '/' && slash || inWord && len(rest) > 0 && util.IsNumeric(rest[0])
-	}
-	if !literal {
-		return 0
-	}
-	return marks
-}
-
-func startsWord(b []byte) bool { return len(b) > 0 && util.IsAlphaNumeric(b[0]) }
-
-func startsExtension(b []byte) bool { return bytes.HasPrefix(b, []byte(".")) && startsWord(b[1:]) }
-
-// underscoredName returns the length of the first word of line if it is like __init__, _site_/ or _config_.yml, or zero.
-func underscoredName(line []byte) int {
-	n := 0
-	for n < len(line) && (line[n] == '_' || util.IsAlphaNumeric(line[n])) {
-		n++
-	}
-	word, rest := line[:n], line[n:]
-	dunder := n > 4 && bytes.HasPrefix(word, []byte("__")) && bytes.HasSuffix(word, []byte("__"))
-	if dunder || word[n-1] == '_' && (startsExtension(rest) || bytes.HasPrefix(rest, []byte("/"))) {
-		return n
-	}
-	return 0
 }

@@ -25,7 +25,7 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 		)...),
 		parser.WithInlineParsers(inOrder(
 			rationed{parser.NewCodeSpanParser()}, rationed{parser.NewLinkParser()}, parser.NewAutoLinkParser(),
-			nameParser{}, rationed{parser.NewEmphasisParser()}, rationed{strikeParser{}}, addressParser{},
+			literalParser{}, rationed{parser.NewEmphasisParser()}, rationed{strikeParser{}}, addressParser{},
 		)...),
 	)
 })

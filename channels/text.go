@@ -82,3 +82,8 @@ func invisible(r rune) bool {
 	return !unicode.IsPrint(r) ||
 		r >= utf8.RuneSelf && unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
+
+// OneLine joins the words of text by single spaces, and cuts it to units. What could not be seen is made [Visible].
+func OneLine(text string, units int) string {
+	return Cut(Visible(strings.Join(strings.Fields(text), " ")), units)
+}

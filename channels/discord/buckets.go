@@ -56,13 +56,10 @@ func (b *buckets) wait(ctx context.Context, r *http.Request) error {
 		return nil
 	case pause > longestHold:
 		return &channels.Error{Err: errors.New("the rate limit is used up"), RetryAfter: pause}
-	}
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
+	case !channels.Sleep(ctx, pause):
 		return context.Cause(ctx)
 	}
+	return nil
 }
 
 // note reads the limits from the answer to r.
@@ -73,7 +70,7 @@ func (b *buckets) note(r *http.Request, answer http.Header) {
 	now := time.Now()
 	after := func(name string) time.Time {
 		seconds, _ := strconv.ParseFloat(answer.Get(name), 64) // absent means at once
-		return now.Add(time.Duration(seconds * float64(time.Second)))
+		return now.Add(channels.PauseOf(seconds))
 	}
 	if name := answer.Get("X-RateLimit-Bucket"); name != "" {
 		b.names.Put(routeOf(r), name, now)

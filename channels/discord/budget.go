@@ -10,7 +10,7 @@ import (
 	"gateway/channels"
 )
 
-// Discord resets the token of a bot that identifies 1,000 times in a day.
+// To identify is to start a new session. Discord resets the token of a bot that does so 1,000 times in a day.
 // These allow 300 at once and 480 more over the day.
 const (
 	identifyBurst = 300

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"gateway/channels"
-	"gateway/channels/internal/retry"
 )
 
 const (
@@ -61,17 +60,17 @@ func (l *listener) searchedPeople(ctx context.Context) ([]string, error) {
 
 // searchInTurn returns once each person's chat is found or proves hopeless, or when ctx ends.
 func (l *listener) searchInTurn(ctx context.Context, people []string, reads, opens *rate.Limiter) {
-	failed := func(err error) { l.log.Warn("direct chats not searched for missed messages yet", zap.Error(err)) }
 	for _, person := range people {
-		err := retry.Do(ctx, func() error {
-			err := l.findDirectChat(ctx, person, reads, opens)
+		find := func() error { return l.findDirectChat(ctx, person, reads, opens) }
+		_ = channels.NewBackoff().Retry(ctx, find, func(err error, _ time.Duration) bool { // each failure is logged here
 			if channels.IsHopeless(err) {
 				l.log.Debug("no direct chat to search", zap.String("user", person), zap.Error(err))
-				return nil
+				return false
 			}
-			return err
-		}, failed)
-		if err != nil {
+			l.log.Warn("direct chats not searched for missed messages yet", zap.Error(err))
+			return true
+		})
+		if ctx.Err() != nil {
 			return
 		}
 	}

@@ -52,6 +52,7 @@ var _ interface {
 	channels.Linker
 	channels.Downloader
 	channels.ThreadReader
+	channels.Threader
 	channels.MenuSetter
 	channels.Checker
 } = (*Adapter)(nil)

@@ -41,6 +41,7 @@ func (l *listener) source() catchup.Source {
 // cursorsKey is where 0.1.0 saved how far each chat was read, and under restKey all the others.
 const cursorsKey, restKey = "cursors", "rest"
 
+// formerBookmark rewrites those cursors, {"12":34,"rest":56}, as a bookmark: 12=34 56.
 func (l *listener) formerBookmark(ctx context.Context) (string, error) {
 	saved, err := l.receiver.Recall(ctx, cursorsKey)
 	return strings.NewReplacer(`"`+restKey+`":`, "", `":`, "=", `"`, "", ",", " ", "{", "", "}", "").Replace(saved), err

@@ -59,7 +59,7 @@ func (l *listener) interact(ctx context.Context, i *interaction) {
 func (l *listener) press(ctx context.Context, i *interaction) string {
 	choice, request, ok := channels.ParsePayload(i.Data.Payload)
 	if !ok {
-		return "That button is not one of mine."
+		return channels.NotOurButton
 	}
 	var result channels.PressResult
 	where, err := l.place(ctx, i.ChatID, i.Guild)
@@ -71,7 +71,7 @@ func (l *listener) press(ctx context.Context, i *interaction) string {
 	switch {
 	case err != nil:
 		l.log.Warn("press not recorded", zap.Error(err))
-		return "That press was not recorded. Please press again."
+		return channels.PressNotRecorded
 	case result.Refused:
 		return result.Text
 	}

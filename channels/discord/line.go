@@ -36,7 +36,7 @@ func newLine(ctx context.Context, budget *budget) *line {
 	return l
 }
 
-// dial pays for an identify even to resume, since the library answers a refusal with one.
+// dial counts as an identify even when resuming, since the library identifies by itself if the resume is refused.
 func (l *line) dial(_ context.Context, network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(l.ctx, network, address)
 	if err != nil {

@@ -61,21 +61,3 @@ func (a *Adapter) LinkTo(ctx context.Context, in channels.Address, message strin
 	}
 	return ""
 }
-
-// notify lets the post ping these people and nobody else, and returns the line that does so.
-func (p *post) notify(people []channels.Mention) string {
-	var tags []string
-	for _, m := range people {
-		switch id, isRole := strings.CutPrefix(m.ID, "role:"); {
-		case ordinal(id) == 0: // it would void the whole card
-		case isRole:
-			tags, p.AllowedMentions.Roles = append(tags, "<@&"+id+">"), append(p.AllowedMentions.Roles, id)
-		default:
-			tags, p.AllowedMentions.Users = append(tags, "<@"+id+">"), append(p.AllowedMentions.Users, id)
-		}
-	}
-	if len(tags) == 0 {
-		return ""
-	}
-	return "**" + channels.NotifyLabel + ":** " + strings.Join(tags, " ")
-}

@@ -11,10 +11,9 @@ import (
 
 	"gateway/channels"
 	"gateway/channels/internal/catchup"
-	"gateway/channels/internal/retry"
 )
 
-// arrival waits in a chat's lane. The zero value only has the chat catch up.
+// arrival waits in a chat's lane. One with no message only makes the chat read what it has missed.
 type arrival struct {
 	message *message
 	// stored is set for a slash command, and closed once that is stored.
@@ -60,8 +59,11 @@ func (l *listener) store(ctx context.Context, batch []arrival) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	failed := func(err error) { l.log.Warn("message not stored yet", zap.Error(err)) }
-	return retry.Do(ctx, func() error { return l.tryStore(ctx, batch) }, failed)
+	attempt := func() error { return l.tryStore(ctx, batch) }
+	return channels.NewBackoff().Retry(ctx, attempt, func(err error, _ time.Duration) bool {
+		l.log.Warn("message not stored yet", zap.Error(err))
+		return true
+	})
 }
 
 func (l *listener) tryStore(ctx context.Context, batch []arrival) error {

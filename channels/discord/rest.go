@@ -113,7 +113,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	failure := channels.StatusError(fault.WithRemedy(r, r.remedy()), r.status, response.Header)
 	if r.RetryAfter > 0 {
-		failure.RetryAfter = time.Duration(r.RetryAfter * float64(time.Second))
+		failure.RetryAfter = channels.PauseOf(r.RetryAfter)
 	}
 	if r.Code == codeOpeningTooFast { // it comes with a status that is otherwise final
 		failure.Final, failure.RetryAfter = false, cmp.Or(failure.RetryAfter, time.Minute)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"net/http"
 
 	"github.com/bwmarrin/discordgo"
 
 	"gateway/channels"
+	"gateway/channels/internal/fault"
 )
 
 const threadPage = 100
@@ -78,4 +80,18 @@ func (a *Adapter) account(ctx context.Context) (discordgo.User, error) {
 		return *bot, nil
 	}
 	return get[discordgo.User](ctx, a, discordgo.EndpointUser("@me"))
+}
+
+const maxThreadName = 100
+
+// OpenThread implements [channels.Threader]. A thread is a chat of its own, with the id of the message that it hangs under.
+func (a *Adapter) OpenThread(ctx context.Context, under channels.Posted, title string) (channels.Address, error) {
+	thread := struct {
+		Name string `json:"name"`
+	}{channels.Cut(title, maxThreadName)}
+	err := a.call(ctx, http.MethodPost, discordgo.EndpointChannelMessageThread(under.Chat, under.ID), thread, nil)
+	if err != nil && !refused(err, discordgo.ErrCodeThreadAlreadyCreatedForThisMessage) {
+		return channels.Address{}, fault.WithRemedy(err, "post to a text channel, and give the bot Create Public Threads there")
+	}
+	return channels.Address{Chat: under.ID}, nil
 }

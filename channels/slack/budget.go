@@ -31,7 +31,7 @@ func membership[V any](ctx context.Context, answers *memo.Cache[V], budget *rate
 		return older, nil
 	}
 	answer, err := answers.Load(ctx, id, membershipAge, func(ctx context.Context, id string) (V, error) {
-		budget.Reserve() // a call that cannot be put off is owed, and puts off later ones
+		budget.Reserve() // this call goes ahead even over budget, and later ones wait the longer
 		return fetch(ctx, id)
 	})
 	if older, ok := answers.Get(id, oldestMembership); ok && channels.RetryAfter(err) > 0 {

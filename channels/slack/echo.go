@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"gateway/channels"
 )
 
 const echoWithin = time.Minute
@@ -38,10 +40,8 @@ func (w *echoWatch) run(ctx context.Context, log *zap.Logger) {
 			return
 		case before = <-w.posts:
 		}
-		select {
-		case <-ctx.Done():
+		if !channels.Sleep(ctx, echoWithin) {
 			return
-		case <-time.After(echoWithin):
 		}
 		silent := w.events.Load() == before
 		if silent && !warned {

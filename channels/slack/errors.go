@@ -22,7 +22,7 @@ func classify(method string, err error) error {
 	}
 	named := fmt.Errorf("slack %s: %w", method, channels.WithoutURL(err))
 	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
-		return &channels.Error{Err: named, RetryAfter: limited.RetryAfter}
+		return &channels.Error{Err: named, RetryAfter: channels.PauseOf(limited.RetryAfter.Seconds())}
 	}
 	if status, ok := errors.AsType[slack.StatusCodeError](err); ok {
 		if method == fetchFile {

@@ -14,7 +14,6 @@ import (
 
 	"gateway/channels"
 	"gateway/channels/internal/catchup"
-	"gateway/channels/internal/retry"
 )
 
 // The bounds on catching up.
@@ -51,12 +50,14 @@ func (l *listener) ask(ctx context.Context, method string, call func(context.Con
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	_ = retry.Do(ctx, func() error { // err says more than a time-out would
-		if err = classify(method, call(ctx)); channels.IsFinal(err) {
-			return nil
-		}
+	attempt := func() error {
+		err = classify(method, call(ctx))
 		return err
-	}, func(err error) { l.log.Debug("missed messages not fetched yet", zap.Error(err)) })
+	}
+	_ = channels.NewBackoff().Retry(ctx, attempt, func(err error, _ time.Duration) bool { // err says more than a time-out
+		l.log.Debug("missed messages not fetched yet", zap.Error(err))
+		return !channels.IsFinal(err)
+	})
 	return err
 }
 

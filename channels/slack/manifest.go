@@ -1,12 +1,8 @@
 package slack
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"strings"
-
-	"gateway/channels"
 )
 
 func scopes() []string {
@@ -17,24 +13,21 @@ func scopes() []string {
 	}
 }
 
-// Manifest returns the JSON to paste into Slack's "Create New App, From a
-// manifest", for a bot called name.
-func Manifest(name string) string {
-	name = channels.Cut(cmp.Or(strings.TrimSpace(name), "gateway"), 35)
-	quotedName, _ := json.Marshal(name) // strings always encode
-	quotedScopes, _ := json.MarshalIndent(scopes(), "      ", "  ")
-	return fmt.Sprintf(manifest, quotedName, quotedScopes)
+// manifest returns the JSON to paste into Slack's "Create New App, From a manifest".
+func manifest() string {
+	quotedScopes, _ := json.MarshalIndent(scopes(), "      ", "  ") // strings always encode
+	return fmt.Sprintf(manifestForm, quotedScopes)
 }
 
-const manifest = `{
-  "display_information": {"name": %[1]s},
+const manifestForm = `{
+  "display_information": {"name": "gateway"},
   "features": {
     "app_home": {"messages_tab_enabled": true, "messages_tab_read_only_enabled": false},
-    "bot_user": {"display_name": %[1]s, "always_online": true}
+    "bot_user": {"display_name": "gateway", "always_online": true}
   },
   "oauth_config": {
     "scopes": {
-      "bot": %[2]s
+      "bot": %s
     }
   },
   "settings": {

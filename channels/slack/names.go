@@ -48,20 +48,3 @@ func (a *Adapter) LinkTo(ctx context.Context, in channels.Address, message strin
 	}
 	return link
 }
-
-// mentions returns the line of a card that pings people, or nil. One id of another form would void the whole card.
-func mentions(people []channels.Mention) *slack.RichTextSection {
-	line := slack.NewRichTextSection(slack.NewRichTextSectionTextElement(channels.NotifyLabel+":", &slack.RichTextSectionTextStyle{Bold: true}))
-	space := slack.NewRichTextSectionTextElement(" ", nil)
-	for _, m := range people {
-		if group, ok := strings.CutPrefix(m.ID, "group:"); ok && strings.HasPrefix(group, "S") {
-			line.Elements = append(line.Elements, space, slack.NewRichTextSectionUserGroupElement(group))
-		} else if isUser(m.ID) {
-			line.Elements = append(line.Elements, space, slack.NewRichTextSectionUserElement(m.ID, nil))
-		}
-	}
-	if len(line.Elements) == 1 {
-		return nil
-	}
-	return line
-}

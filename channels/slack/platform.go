@@ -24,7 +24,7 @@ var Platform = channels.Platform{
 	},
 	New: func(c config.Connection, log *zap.Logger) channels.Adapter { return New(c, log) },
 	Guide: func() string {
-		return "At https://api.slack.com/apps choose Create New App, From a manifest, and paste:\n\n" + Manifest("") +
+		return "At https://api.slack.com/apps choose Create New App, From a manifest, and paste:\n\n" + manifest() +
 			"\nInstall the app, and copy the bot token (xoxb-…) from OAuth & Permissions.\n" +
 			"Under Basic Information, generate an app-level token (xapp-…) with connections:write."
 	},

@@ -44,7 +44,7 @@ func (l *listener) press(ctx context.Context, envelope string, pressed action) {
 func (l *listener) apply(ctx context.Context, pressed action) channels.PressResult {
 	choice, request, ok := channels.ParsePayload(pressed.Actions[0].Value)
 	if !ok {
-		return channels.PressResult{Text: "That button is not one of mine.", Refused: true}
+		return channels.PressResult{Text: channels.NotOurButton, Refused: true}
 	}
 	lookups, cancel := context.WithTimeout(ctx, lookupWithin)
 	defer cancel()
@@ -58,7 +58,7 @@ func (l *listener) apply(ctx context.Context, pressed action) channels.PressResu
 	})
 	if err != nil {
 		l.log.Warn("press not recorded", zap.Error(err))
-		return channels.PressResult{Text: "That press was not recorded. Please press again.", Refused: true}
+		return channels.PressResult{Text: channels.PressNotRecorded, Refused: true}
 	}
 	return result
 }

@@ -38,7 +38,7 @@ func (a *Adapter) listMessages(ctx context.Context, method string, form url.Valu
 	switch status := response.StatusCode; status {
 	case http.StatusOK:
 	case http.StatusTooManyRequests:
-		return p, &slack.RateLimitedError{RetryAfter: channels.StatusError(nil, status, response.Header).RetryAfter}
+		return p, &slack.RateLimitedError{RetryAfter: channels.PauseIn(response.Header)}
 	default:
 		return p, slack.StatusCodeError{Code: status, Status: response.Status}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"gateway/channels"
 	"gateway/channels/internal/catchup"
-	"gateway/channels/internal/retry"
 )
 
 // lookupWithin bounds what is asked of Slack before an event is acknowledged.
@@ -79,23 +78,29 @@ func (l *listener) receive(ctx context.Context, batch []delivery) {
 
 // store tries until it succeeds or ctx ends, because Slack gives up after five minutes.
 func (l *listener) store(ctx context.Context, events []event) error {
-	return retry.Do(ctx, func() error {
-		lookups, cancel := context.WithTimeout(ctx, lookupWithin)
-		defer cancel()
-		var messages []channels.Message
-		for _, e := range events {
-			within := lookups
-			if e.ChannelType == "" { // the kind of chat decides who is answered, so it is worth a wait
-				within = ctx
-			}
-			where, err := l.chatOf(within, e.Channel, e.ChannelType)
-			if err != nil {
-				return err
-			}
-			messages = append(messages, l.translate(lookups, e, where))
+	attempt := func() error { return l.tryStore(ctx, events) }
+	return channels.NewBackoff().Retry(ctx, attempt, func(err error, _ time.Duration) bool {
+		l.log.Warn("message not stored yet", zap.Error(err))
+		return true
+	})
+}
+
+func (l *listener) tryStore(ctx context.Context, events []event) error {
+	lookups, cancel := context.WithTimeout(ctx, lookupWithin)
+	defer cancel()
+	var messages []channels.Message
+	for _, e := range events {
+		within := lookups
+		if e.ChannelType == "" { // the kind of chat decides who is answered, so it is worth a wait
+			within = ctx
 		}
-		return l.receiver.Receive(ctx, messages...)
-	}, func(err error) { l.log.Warn("message not stored yet", zap.Error(err)) })
+		where, err := l.chatOf(within, e.Channel, e.ChannelType)
+		if err != nil {
+			return err
+		}
+		messages = append(messages, l.translate(lookups, e, where))
+	}
+	return l.receiver.Receive(ctx, messages...)
 }
 
 func (l *listener) translate(ctx context.Context, e event, where chat) channels.Message {

@@ -2,7 +2,7 @@
 //
 // Start at [Adapter.Run]. An event is acknowledged only once it is stored, so
 // Slack sends again what a crash interrupts; what it has given up on is read from
-// history. [Manifest] describes the app that this package expects.
+// history. manifest.go describes the app that this package expects.
 package slack
 
 import (
@@ -56,6 +56,7 @@ var _ interface {
 	channels.Linker
 	channels.Downloader
 	channels.ThreadReader
+	channels.Threader
 	channels.Checker
 } = (*Adapter)(nil)
 

@@ -248,20 +248,18 @@ func TestCheckNamesEachProblemAndItsRemedy(t *testing.T) {
 	}
 }
 
-func TestManifestIsJSONForAnyName(t *testing.T) {
+func TestTheManifestIsJSONWithEveryScope(t *testing.T) {
 	var got struct {
-		Display struct{ Name string }                   `json:"display_information"`
-		OAuth   struct{ Scopes struct{ Bot []string } } `json:"oauth_config"`
+		OAuth struct{ Scopes struct{ Bot []string } } `json:"oauth_config"`
 	}
-	const name = `ops "bot" %s`
-	if err := json.Unmarshal([]byte(Manifest(name)), &got); err != nil || got.Display.Name != name || !slices.Equal(got.OAuth.Scopes.Bot, scopes()) {
+	if err := json.Unmarshal([]byte(manifest()), &got); err != nil || !slices.Equal(got.OAuth.Scopes.Bot, scopes()) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
 func TestTheManualShowsTheManifest(t *testing.T) {
-	if page, err := os.ReadFile("../../docs/slack.md"); !strings.Contains(string(page), Manifest("gateway")) {
-		t.Errorf("docs/slack.md (%v) should hold\n%s", err, Manifest("gateway"))
+	if page, err := os.ReadFile("../../docs/slack.md"); !strings.Contains(string(page), manifest()) {
+		t.Errorf("docs/slack.md (%v) should hold\n%s", err, manifest())
 	}
 }
 

@@ -73,3 +73,8 @@ func (a *Adapter) repliesBetween(ctx context.Context, in channels.Address, after
 	}
 	return nil, errors.New("the thread is too long to read to its end")
 }
+
+// OpenThread implements [channels.Threader]. On Slack, a thread begins with its first reply.
+func (*Adapter) OpenThread(_ context.Context, under channels.Posted, _ string) (channels.Address, error) {
+	return channels.Address{Chat: under.Chat, Thread: under.ID}, nil
+}

@@ -109,7 +109,7 @@ func (a *Adapter) classify(method string, e *exchange, resp *tgbotapi.APIRespons
 	if apiErr, ok := errors.AsType[*tgbotapi.Error](err); ok && resp.ErrorCode != 0 {
 		cause := &refusal{resp.ErrorCode, a.redact(apiErr.Message), apiErr.MigrateToChatID}
 		failure := channels.StatusError(fmt.Errorf("%s: %w", method, fault.WithRemedy(cause, cause.remedy())), cause.code, e.header)
-		failure.RetryAfter = max(failure.RetryAfter, time.Duration(apiErr.RetryAfter)*time.Second)
+		failure.RetryAfter = max(failure.RetryAfter, channels.PauseOf(float64(apiErr.RetryAfter)))
 		if cause.code == http.StatusConflict {
 			// The other poller may be our own predecessor, on its way out.
 			failure.Final, failure.RetryAfter = false, 5*time.Second

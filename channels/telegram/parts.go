@@ -17,10 +17,15 @@ const (
 	// A text of nearlyFull units is far more often a first part than a whole.
 	nearlyFull = 4000
 
-	// Parts are held until none has come for partGap, and for gatherWithin at most.
+	// A person's parts are held until they have sent none for partGap, and for gatherWithin at most.
 	partGap      = 700 * time.Millisecond
 	gatherWithin = 5 * time.Second
 	gatherEvery  = 100 * time.Millisecond
+
+	// Telegram's bounds on the files of an album, and on the updates that one poll returns.
+	fullAlbum = 10
+	fullBatch = 100
+
 	// restWithin is how late the rest of a split text may be, on a slow connection.
 	restWithin = 10 * time.Second
 )
@@ -36,11 +41,10 @@ func breakAfter(text string) channels.Break {
 	return ""
 }
 
-// promisesMore reports whether u is a part of an album, or a text that has probably been split.
-// A command counts as soon as it may have been, since half of one must never run.
-func (u update) promisesMore() bool {
-	in := u.Message
-	if in == nil || in.From == nil {
+// probablySplit reports whether the next message is likely to go on with this one's text.
+// A command counts as soon as it may have been split, since half of one must never run.
+func (in *message) probablySplit() bool {
+	if in.Forwarded != nil || in.ViaBot != nil { // these are sent whole
 		return false
 	}
 	words := in.Text
@@ -48,17 +52,23 @@ func (u update) promisesMore() bool {
 		words = strings.TrimLeft(mention[nameLength(mention):], ",: \n")
 	}
 	mayBeCommand := strings.IndexAny(words, "/!") == 0
-	return in.Album != "" || channels.Units(in.Text) >= nearlyFull || mayBeCommand && breakAfter(in.Text) != ""
+	return channels.Units(in.Text) >= nearlyFull || mayBeCommand && breakAfter(in.Text) != ""
 }
 
 // deliverWhole delivers updates, but holds back those of anyone whose next part is on its way. It returns all
 // that it has delivered. It confirms nothing, so each of its polls returns at once with all that is waiting.
 func (p *poller) deliverWhole(ctx context.Context, updates []update) ([]update, error) {
-	began, delivered := time.Now(), map[int64]bool{}
-	for lastPart := began; ; {
+	began, delivered, seenAt := time.Now(), map[int64]bool{}, map[int64]time.Time{}
+	for {
+		now := time.Now()
+		for _, u := range updates {
+			if _, known := seenAt[u.ID]; !known {
+				seenAt[u.ID] = now
+			}
+		}
 		var held map[author]bool
-		if time.Since(lastPart) < partGap && time.Since(began) < gatherWithin {
-			held = unfinished(updates)
+		if now.Sub(began) < gatherWithin && len(updates) < fullBatch { // no poll shows what is behind a full batch
+			held = unfinished(updates, func(u update) bool { return now.Sub(seenAt[u.ID]) < partGap })
 		}
 		ready := slices.DeleteFunc(slices.Clone(updates), func(u update) bool { return delivered[u.ID] || held[u.author()] })
 		if err := p.deliver(ctx, ready); err != nil || len(held) == 0 {
@@ -67,19 +77,14 @@ func (p *poller) deliverWhole(ctx context.Context, updates []update) ([]update, 
 		for _, u := range ready {
 			delivered[u.ID] = true
 		}
-		select {
-		case <-ctx.Done():
+		if !channels.Sleep(ctx, gatherEvery) {
 			return nil, ctx.Err()
-		case <-time.After(gatherEvery):
 		}
 		all, err := p.poll(ctx, 0, 0)
 		if err != nil {
 			return nil, err
 		}
 		if len(all) > len(updates) {
-			if slices.ContainsFunc(all[len(updates):], update.promisesMore) {
-				lastPart = time.Now()
-			}
 			updates = all
 		}
 	}
@@ -111,14 +116,19 @@ func (u update) author() author {
 	return author{}
 }
 
-// unfinished returns those whose last message promises more.
-func unfinished(updates []update) map[author]bool {
-	authors := map[author]bool{}
+// unfinished returns those whose last message is recent, and is a split text or a part of an album with room for more.
+func unfinished(updates []update, recent func(update) bool) map[author]bool {
+	authors, files := map[author]bool{}, map[string]int{}
 	for _, u := range updates {
-		if u.promisesMore() {
-			authors[u.author()] = true
+		by, in := u.author(), u.Message
+		if by == (author{}) {
+			continue
+		}
+		files[in.Album]++
+		if recent(u) && (in.Album != "" && files[in.Album] < fullAlbum || in.probablySplit()) {
+			authors[by] = true
 		} else {
-			delete(authors, u.author())
+			delete(authors, by)
 		}
 	}
 	return authors

@@ -147,8 +147,9 @@ func (p payload) prompt(path, message, evidence string) string {
 		"If something must be changed, say what you found, and make that one call in the same step.]"
 }
 
+// oneLine cuts first, since a value may be as long as the payload.
 func oneLine(text string, units int) string {
-	return channels.Cut(channels.Visible(strings.Join(strings.Fields(channels.Cut(text, 4*units)), " ")), units)
+	return channels.OneLine(channels.Cut(text, 4*units), units)
 }
 
 func digest(parts ...string) string {

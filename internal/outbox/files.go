@@ -52,7 +52,7 @@ func (o *Outbox) Keep(ctx context.Context, to Recipient, name string, write func
 	ctx, cancel := context.WithTimeoutCause(ctx, keepTimeout, errSlowStore)
 	defer cancel()
 	waiting, err := o.store.Read(ctx).WaitingBytes(to.Channel, to.Person)
-	if waiting > 0 && waiting > o.store.FileRoom() { // so one person gets half of the room
+	if waiting > 0 && waiting > o.store.FileRoom() { // holding more than is left, so at most half of the room
 		err = errTooMany
 	}
 	f := File{name: name}

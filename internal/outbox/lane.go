@@ -11,8 +11,9 @@ import (
 
 const (
 	maxInFlight = 32
-	maxUploads  = 8 // beside those
-	// What is not stored goes only while this part of a limit, at most, is in use.
+	maxUploads  = 8 // on top of maxInFlight
+	// Drafts and typing signs are sent only while less than a fifth of the channel's rate limit is in use,
+	// and half of the chat's, so that replies always have room.
 	channelShare, chatShare = 5, 2
 )
 
@@ -73,7 +74,7 @@ func (l *lane) paced(ctx context.Context, d store.Delivery, send func() error) e
 	})
 }
 
-// spare takes room for a call that is not stored, if the channel has plenty.
+// spare takes room in the channel's rate limit for a draft or a typing sign, if there is plenty.
 func (l *lane) spare(now time.Time) bool { return l.overall.spare(now, channelShare) }
 
 // hasSpare saves a draft the work of preparing a call that spare would refuse.

@@ -16,7 +16,6 @@ import (
 	"gateway/internal/broker"
 	"gateway/internal/store"
 	"gateway/internal/telemetry/metrics"
-	"gateway/internal/wait"
 )
 
 const (
@@ -36,7 +35,7 @@ func (o *Outbox) Serve(ctx context.Context, channel string, requests *broker.Bro
 	}
 	l.serving.Store(true)
 	defer l.serving.Store(false)
-	// To cut a send short, or its record, would mean sending it twice.
+	// A send that is under way gets time to finish and be recorded, or the next start would send it again.
 	finishing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(linger, cancel) })()
@@ -47,7 +46,7 @@ func (o *Outbox) Serve(ctx context.Context, channel string, requests *broker.Bro
 		s.trouble = &trouble{queue: q, list: o.stuck, log: o.log, since: map[int64]time.Time{}}
 		wg.Go(func() {
 			o.store.Drain(ctx, q, func() store.Step {
-				c := &courier{sender: s, people: map[string]*standing{}}
+				c := &chatSender{sender: s, people: map[string]*person{}}
 				return func(oldest store.Delivery, grown <-chan struct{}) error { return c.step(ctx, q, oldest, grown) }
 			})
 		})
@@ -71,12 +70,13 @@ func (o *Outbox) Flush(ctx context.Context) {
 	}
 }
 
+// sender works off one queue of a channel: its messages, or its files.
 type sender struct {
 	*Outbox
 	lane      *lane
 	broker    *broker.Broker
 	trouble   *trouble
-	finishing context.Context
+	finishing context.Context // for a send under way; it ends [linger] after Serve is told to
 }
 
 func (s sender) deliver(ctx context.Context, d store.Delivery) error {
@@ -102,7 +102,7 @@ func (s sender) deliver(ctx context.Context, d store.Delivery) error {
 	})
 }
 
-// settle removes a delivery, and records what its fate means for a request.
+// settle removes a delivery, and records its outcome for the hook, request or turn that it belongs to.
 func (s sender) settle(tx *store.Tx, d store.Delivery, p parcel, at channels.Posted, failure error) error {
 	err := tx.RemoveDelivery(d.ID)
 	switch {
@@ -153,7 +153,7 @@ func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (at cha
 			return err
 		})
 	}
-	err = wait.NewBackoff().Retry(ctx, send, func(err error, pause time.Duration) bool {
+	err = channels.NewBackoff().Retry(ctx, send, func(err error, pause time.Duration) bool {
 		waited := time.Since(began)
 		if channels.IsHopeless(err) || waited > patience || p.File != nil && refusals.enough(waited) {
 			return false
@@ -189,8 +189,8 @@ func (s sender) attempt(d store.Delivery, p parcel) (channels.Posted, error) {
 	return s.lane.adapter.Send(s.finishing, p.Outgoing)
 }
 
-// fillCard draws the card as its request now stands. Nothing is wanted of a
-// request that was settled before its card was posted.
+// fillCard draws the card as its request now stands. It reports false if there is nothing
+// to send, as when the request was settled before its card was posted.
 func (s sender) fillCard(d store.Delivery, p *parcel) (wanted bool, err error) {
 	r, err := s.store.Read(s.finishing).Request(d.Request)
 	i := slices.IndexFunc(r.Cards, func(c approval.Posting) bool { return c.To == d.Chat })

@@ -16,7 +16,8 @@ const (
 	uploadsEach = maxUploads / 2
 )
 
-// smallPace is the count below which a chat's limit is too tight to keep part of it free at all times.
+// A chat that allows fewer than smallPace sends in its window would be slow with a quarter of them kept free.
+// There, a person is held to their share only once they have used up their burst.
 const smallPace = 10
 
 // share is one person's part of a channel.

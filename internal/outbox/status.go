@@ -87,8 +87,8 @@ func (o *Outbox) drawStatus(ctx context.Context, l *lane, turn int64, progress s
 	}
 }
 
-// withoutEdits picks what is worth a message of its own: a request that waits,
-// and the whole record once it has been waited for. A terminal has shown all that already.
+// withoutEdits picks what to list where each update is a new message: the request that is pending, or else all of
+// them if any had to wait for approval. A terminal has shown the latter already.
 func withoutEdits(l *lane, requests []approval.Request, total int) ([]approval.Request, int) {
 	if i := slices.IndexFunc(requests, func(r approval.Request) bool { return r.State == approval.Pending }); i >= 0 {
 		return requests[i : i+1], 1

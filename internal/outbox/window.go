@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"gateway/channels"
-	"gateway/internal/wait"
 )
 
 // window holds sends to a [channels.Pace]. Platforms count over a sliding
@@ -22,7 +21,7 @@ type window struct {
 // wait returns when one more send fits. Callers go in the order that they came.
 func (w *window) wait(ctx context.Context) error {
 	if pause := w.reserve(time.Now()); pause > 0 {
-		wait.Sleep(ctx, pause)
+		channels.Sleep(ctx, pause)
 	}
 	return ctx.Err()
 }
@@ -38,7 +37,7 @@ func (w *window) reserve(now time.Time) time.Duration {
 	return at.Sub(now)
 }
 
-// spare takes room for one send now, if no more than one part in share of the window is in use.
+// spare takes room for one send now, unless that would put more than 1/share of the limit in use.
 func (w *window) spare(now time.Time, share int) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -18,8 +18,8 @@ const (
 	allowTemplate = "GATEWAY_ALLOW_TEMPLATE_TOOLS=true"
 )
 
-// findings are the Python files that may be loaded, and a notice for those that
-// may not. No file behind a shut gate is opened.
+// findings are the Python files that may be loaded, and a notice for those that may not. Each kind of
+// file has a gate: a switch such as GATEWAY_ALLOW_LOCAL_TOOLS. No file is opened while its gate is shut.
 type findings struct {
 	cfg     *config.Config
 	options Options

@@ -3,9 +3,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"gateway/config"
@@ -49,42 +47,6 @@ func serverOffer(ctx context.Context, server *mcp.Server, settings config.MCPSer
 		got.tools = append(got.tools, t)
 	}
 	return got, err
-}
-
-// checkable takes out of a server's schema the rules that cannot be checked here,
-// and would cost the whole tool. The server still applies them.
-func checkable(raw json.RawMessage) json.RawMessage {
-	var schema any
-	if json.Unmarshal(raw, &schema) != nil {
-		return raw
-	}
-	for queue := []any{schema}; len(queue) > 0; queue = queue[1:] {
-		node, _ := queue[0].(map[string]any)
-		pattern, _ := node["pattern"].(string)
-		if _, err := regexp.Compile(pattern); err != nil { // JavaScript's look-ahead, say
-			delete(node, "pattern")
-		}
-		for _, bound := range []string{"exclusiveMinimum", "exclusiveMaximum"} {
-			if _, draft4 := node[bound].(bool); draft4 {
-				delete(node, bound)
-			}
-		}
-		for keyword, value := range node {
-			list, _ := value.([]any)
-			byName, _ := value.(map[string]any)
-			switch keyword {
-			case "const", "enum", "default", "examples": // values, not schemas
-			case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
-				queue = slices.AppendSeq(queue, maps.Values(byName))
-			default:
-				if queue = append(append(queue, value), list...); value == nil { // as in "required": null
-					delete(node, keyword)
-				}
-			}
-		}
-	}
-	raw, _ = json.Marshal(schema) // it came from JSON
-	return raw
 }
 
 // serverDir is where a server starts, and so where `python -m` or `npx` finds

@@ -11,7 +11,7 @@ const (
 	loadTimeout   = 30 * time.Second
 	firstRetry    = time.Second
 	longestRetry  = 5 * time.Minute
-	retryPatience = 10 // a source is waited for at most a tenth of the time
+	retryPatience = 10 // after a failure, pause at least ten times as long as the attempt took
 )
 
 // source is a Python file or an MCP server: something that must be started to

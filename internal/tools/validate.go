@@ -44,59 +44,6 @@ func NewValidator(schemas ...json.RawMessage) (*Validator, error) {
 	return v, nil
 }
 
-// compile reads a schema as draft 2020-12, or as draft 7 if it names an older draft or is valid only so.
-func compile(raw json.RawMessage) (*jsonschema.Schema, error) {
-	var document any
-	if err := json.Unmarshal(raw, &document); err != nil {
-		return nil, err
-	}
-	keywords, _ := document.(map[string]any)
-	named, _ := keywords["$schema"].(string)
-	delete(keywords, "$schema")
-	s, err := compileAs(jsonschema.Draft2020, document)
-	if err != nil || strings.Contains(named, "/draft-0") {
-		s, err = compileAs(jsonschema.Draft7, document)
-	}
-	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
-		return nil, errors.New(describe(invalid.Err, "keyword"))
-	} else if outside, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
-		return nil, fmt.Errorf("$ref %q does not point into this schema; use #/$defs/NAME", outside.URL)
-	} else if err != nil {
-		return nil, err
-	}
-	return s, checkReferences(s, map[*jsonschema.Schema]bool{})
-}
-
-// checkReferences refuses a circle before a model is offered the tool. The library finds one only in a call.
-func checkReferences(root *jsonschema.Schema, seen map[*jsonschema.Schema]bool) error {
-	schemas, err := applicable(root)
-	for _, s := range schemas {
-		if seen[s] {
-			continue
-		}
-		seen[s] = true
-		items, _ := s.Items.(*jsonschema.Schema)
-		others, _ := s.AdditionalProperties.(*jsonschema.Schema)
-		for _, inner := range slices.AppendSeq([]*jsonschema.Schema{items, s.Items2020, others}, maps.Values(s.Properties)) {
-			if err := checkReferences(inner, seen); err != nil {
-				return err
-			}
-		}
-	}
-	return err
-}
-
-func compileAs(draft *jsonschema.Draft, document any) (*jsonschema.Schema, error) {
-	const name = "schema:///"
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(draft)
-	compiler.UseLoader(nil) // the default one reads files
-	if err := compiler.AddResource(name, document); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(name)
-}
-
 // Check returns nil if arguments, a JSON object or nothing at all, may be
 // used, and otherwise what the model should change. It refuses whatever two
 // JSON parsers could read differently, so what passes is what a tool gets.
@@ -190,25 +137,6 @@ func checkCase(value any, schemas ...*jsonschema.Schema) error {
 		}
 	}
 	return nil
-}
-
-// applicable returns the given schemas and all that they apply to the same value. It skips nil ones.
-func applicable(schemas ...*jsonschema.Schema) (found []*jsonschema.Schema, err error) {
-	for queue := slices.Clone(schemas); len(queue) > 0; queue = queue[1:] {
-		s := queue[0]
-		if s == nil {
-			continue
-		}
-		if found = append(found, s); len(found) > maxAlternatives {
-			return nil, errors.New("its references go round in a circle, or there are too many")
-		}
-		if s.DynamicRef != nil {
-			return nil, errors.New("$dynamicRef is not supported; use $ref with #/$defs/NAME")
-		}
-		queue = append(queue, slices.Concat(s.AllOf, s.AnyOf, s.OneOf, slices.Collect(maps.Values(s.DependentSchemas)))...)
-		queue = append(queue, s.Ref, s.Not, s.If, s.Then, s.Else)
-	}
-	return found, nil
 }
 
 // explain tells the model which arguments to change.

@@ -114,8 +114,8 @@ func (b *Bookmark) Connected(until Moment) {
 	signal(b.toRead)
 }
 
-// Found names a chat and its newest message, or [Open] if that is not known.
-// What came up to floor was not written to the bot.
+// Found is how a search reports a chat, with the moment of its newest message, or [Open] if that is not known.
+// Messages up to floor are not read: they are from before the bot was let in.
 func (b *Bookmark) Found(id string, newest, floor Moment) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -229,8 +229,8 @@ func (b *Bookmark) newestFirst() []string {
 	})
 }
 
-// position drops what is too old to keep, and returns the newest moment, each chat as
-// ID=FLOOR and then each gap as AFTER-UNTIL. A message that is not stored yet is a gap.
+// position drops what is too old to keep, and returns the bookmark as it is saved: the newest moment, each chat as
+// ID=FLOOR, and each gap as AFTER-UNTIL. A message that is heard but not stored yet is saved as a gap.
 func (b *Bookmark) position() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()

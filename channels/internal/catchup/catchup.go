@@ -28,7 +28,8 @@ const (
 // Source is what differs between platforms.
 type Source struct {
 	At func(time.Time) Moment
-	// Disorder is how much later than a newer message an older one may arrive, where nothing is sent twice.
+	// Disorder is how far out of order the socket may deliver. A gap begins that much before the newest stored
+	// message. It is zero for a platform that sends again what was not acknowledged.
 	Disorder Moment
 	// Search passes to [Bookmark.Found] the chats that may have been written in.
 	Search func(ctx context.Context) error

@@ -204,3 +204,22 @@ func TestAChatFoundAcrossAReconnectionIsReadForBothGaps(t *testing.T) {
 		}
 	})
 }
+
+// A saved bookmark may be damaged. Whatever is made of it, a restart must not change that again.
+func FuzzBookmark(f *testing.F) {
+	f.Add("50 C1=40 D2=0 10-20 30-9223372036854775807")
+	f.Add("1.5 =7 a=b=c - 9-3 x")
+	f.Fuzz(func(t *testing.T, saved string) {
+		reload := func(saved string) string {
+			source := Source{At: func(time.Time) Moment { return 5 }}
+			b, err := Load(t.Context(), &world{saved: saved}, zap.NewNop(), source)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return b.position()
+		}
+		if first := reload(saved); reload(first) != first {
+			t.Errorf("%q became %q", first, reload(first))
+		}
+	})
+}

@@ -31,9 +31,9 @@ const (
 	shortDescriptions
 	plainSchemas
 
-	// passing hold for one call only. An image, a stream or a stored thought may be the only bad one.
-	passing = noImages | noStreaming | noState
-	// guesses may bring an error of their own, which would hide the real one.
+	// oneCallOnly are not remembered for the model, since the fault may lie in this one image, stream or thought.
+	oneCallOnly = noImages | noStreaming | noState
+	// guesses may be the wrong cure. If the request still fails, the error from before the guess is reported.
 	guesses = noState | noReasoning
 )
 

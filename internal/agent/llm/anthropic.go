@@ -84,7 +84,7 @@ func (anthropic) readStream(stream io.Reader, out *draft) error {
 		case json.Unmarshal([]byte(event.Data), &e) != nil:
 			return errUnfinished()
 		case e.Type == "error":
-			return complaint([]byte(event.Data)).failure(0)
+			return readError([]byte(event.Data)).failure(0)
 		case e.Type == "message_start":
 			usage, out.usage = e.Message.Usage, e.Message.Usage.total()
 		case e.Type == "message_delta":

@@ -112,13 +112,13 @@ type chatReader struct {
 func (chat) readWhole(answer []byte, out *draft) error {
 	var whole chatChunk
 	if err := json.Unmarshal(answer, &whole); err != nil {
-		if said := complaint(answer); said.message != "" {
+		if said := readError(answer); said.message != "" {
 			return said.failure(0)
 		}
 		return err
 	}
 	if len(whole.Choices) == 0 {
-		said := complaint(answer)
+		said := readError(answer)
 		said.message = cmp.Or(said.message, "the answer holds no message")
 		return said.failure(0)
 	}
@@ -161,7 +161,7 @@ func (chat) readStream(stream io.Reader, out *draft) error {
 			return err
 		}
 	}
-	switch said := complaint(stray); {
+	switch said := readError(stray); {
 	case said.message != "":
 		return said.failure(0)
 	case r.finish == "" && !done:
@@ -180,14 +180,14 @@ func (r *chatReader) read(c *chatChunk) error {
 	}
 	// OpenRouter reports the output cap as an error too, after the finish reason.
 	if c.Error != nil && r.finish != openai.FinishReasonLength {
-		return complaint(*c.Error).failure(0)
+		return readError(*c.Error).failure(0)
 	}
 	if len(c.Choices) == 0 {
 		return nil
 	}
 	choice := &c.Choices[0]
 	if choice.Error != nil {
-		return complaint(*choice.Error).failure(0)
+		return readError(*choice.Error).failure(0)
 	}
 	r.finish = cmp.Or(r.finish, choice.FinishReason)
 	delta := cmp.Or(choice.Delta, choice.Message)

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"unicode"
+	"unicode/utf8"
 )
 
 func FuzzAnswer(f *testing.F) {
@@ -76,6 +79,21 @@ func FuzzSchemaAndArguments(f *testing.F) {
 		}
 		if repaired := s.repair(arguments); repaired != arguments && !json.Valid([]byte(repaired)) {
 			t.Errorf("repaired to %s", repaired)
+		}
+	})
+}
+
+func FuzzServerError(f *testing.F) {
+	f.Add(400, `[{"error":{"code":400,"message":"tools[0].function_declarations[1]: invalid schema"}}]`)
+	f.Add(502, `{"error":{"message":"a","metadata":{"raw":"{\"error\":{\"type\":\"rate_limit_error\",\"message\":\"b\\n\"}}"}}}`)
+	f.Fuzz(func(t *testing.T, status int, answer string) {
+		failed := httpFailure(&http.Response{StatusCode: status}, []byte(answer))
+		if tool := failed.refusedTool([]ToolSpec{{Name: "a"}}); tool != "" && tool != "a" {
+			t.Errorf("it blames the tool %q", tool)
+		}
+		text := new(model).explain(failed).Error()
+		if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) || len(text) > 2000 {
+			t.Errorf("the error is %q", text)
 		}
 	})
 }

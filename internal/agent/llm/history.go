@@ -21,8 +21,8 @@ const (
 
 // normalise returns a copy of messages in the one form that the strictest server takes, whoever wrote them:
 //
-//   - It starts with the user, and does not end with the assistant. The assistant has every second word, where
-//     the results of its calls count as one.
+//   - It starts with the user, and does not end with the assistant. The assistant writes every second message,
+//     where the results of its calls count as one.
 //   - No message is empty. Each call is well formed, and is followed at once by one result.
 //   - Call ids are unique. Those of messages that are not the model's own are 9 letters and digits, for Mistral.
 //   - Only the model's own messages have their reasoning.
@@ -49,7 +49,7 @@ func normalise(messages []Message, own func(madeBy string) bool) []Message {
 	return passTo(Assistant, clean)
 }
 
-// passTo appends what is missing for role to speak next.
+// passTo appends a stand-in message from the other side, if role would otherwise speak out of turn.
 func passTo(role Role, clean []Message) []Message {
 	usersTurn := len(clean) == 0 || clean[len(clean)-1].Role == Assistant
 	switch {

@@ -14,6 +14,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
 
+	"gateway/channels"
 	"gateway/config"
 )
 
@@ -105,9 +106,7 @@ func (m *model) persist(ctx context.Context, r Request, p patience) (Reply, *fai
 			return Reply{}, f
 		}
 		m.log.Warn("model call failed; retrying", zap.Duration("in", pause), zap.Error(m.explain(f)))
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !channels.Sleep(ctx, pause) {
 			return Reply{}, f
 		}
 	}
@@ -156,7 +155,7 @@ func (n *negotiation) ask(ctx context.Context, r Request) (Reply, *failure) {
 }
 
 func (n *negotiation) remember() {
-	n.adjustments.Or(uint32(n.adjust &^ passing))
+	n.adjustments.Or(uint32(n.adjust &^ oneCallOnly))
 	for _, name := range n.leftOut {
 		n.refusedTools.Store(name, true)
 	}
@@ -185,7 +184,7 @@ func (m *model) explain(f *failure) error {
 	if !key.Empty() {
 		cause = strings.ReplaceAll(cause, key.Reveal(), key.String())
 	}
-	cause = strings.TrimSuffix(oneLine(cause), ".")
+	cause = strings.TrimSuffix(channels.OneLine(cause, 300), ".")
 	if f.status != 0 {
 		cause = strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", f.status, cause), ": ")
 	}
@@ -197,14 +196,4 @@ func (m *model) explain(f *failure) error {
 		remedy += " (" + m.hint + ")"
 	}
 	return fmt.Errorf("model %s at %s: %s; %s", m.settings.Name, m.host, cause, remedy)
-}
-
-// oneLine makes a server's words fit for a log line or a chat message.
-func oneLine(s string) string {
-	const limit = 300
-	s = strings.Join(strings.Fields(s), " ")
-	if len(s) > limit {
-		s = s[:limit] + "…"
-	}
-	return strings.ToValidUTF8(s, "")
 }

@@ -70,7 +70,7 @@ func (responses) readStream(stream io.Reader, out *draft) error {
 		case json.Unmarshal([]byte(event.Data), &e) != nil:
 			return errUnfinished()
 		case e.Type == openai.ResponseStreamEventError, e.Error != nil:
-			return complaint([]byte(event.Data)).failure(0)
+			return readError([]byte(event.Data)).failure(0)
 		case e.Type == openai.ResponseStreamEventOutputTextDelta, e.Type == openai.ResponseStreamEventRefusalDelta:
 			err = out.addText(e.Delta)
 		case e.Type == openai.ResponseStreamEventOutputItemAdded && e.Item.Type == "message":
@@ -93,7 +93,7 @@ func (responses) readStream(stream io.Reader, out *draft) error {
 
 func (r *response) writeTo(out *draft) error {
 	if r.Error != nil {
-		return complaint(*r.Error).failure(0)
+		return readError(*r.Error).failure(0)
 	}
 	switch r.Status {
 	case openai.ResponseStatusCompleted, openai.ResponseStatusIncomplete:

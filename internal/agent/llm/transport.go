@@ -7,13 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
-	"gateway/config"
+	"gateway/channels"
 )
 
 const (
@@ -25,21 +24,12 @@ const (
 
 // sharedClient outlives reloads, so that their first turns find warm connections.
 var sharedClient = sync.OnceValue(func() *http.Client {
+	transport := channels.NewTransport()
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 256
+	// Over HTTP/1 each waiting turn holds both buffers. Events fit in 1 KiB, and large bodies bypass them.
+	transport.ReadBufferSize, transport.WriteBufferSize = 1<<10, 1<<10
 	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:               config.Proxy,
-			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 10 * time.Second,
-			ForceAttemptHTTP2:   true,
-			// Without pings, every turn would share a connection that a NAT has forgotten.
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-			MaxIdleConns:        1024,
-			MaxIdleConnsPerHost: 256,
-			IdleConnTimeout:     90 * time.Second,
-			// Over HTTP/1 each waiting turn holds a pair. Events are smaller, and bodies pass them by.
-			ReadBufferSize:  1 << 10,
-			WriteBufferSize: 1 << 10,
-		},
+		Transport: transport,
 		// A redirect would carry the key and the conversation elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
@@ -77,7 +67,7 @@ func (e *endpoint) attempt(ctx context.Context, r Request, a adjustment, out *dr
 
 // read tells a stream by its first byte, since servers mislabel theirs, and some ignore the wish for one.
 func (e *endpoint) read(answer *body, wantStream bool, out *draft) error {
-	in := bufio.NewReaderSize(answer, 1) // longer reads pass it by
+	in := bufio.NewReaderSize(answer, 1) // only to peek; longer reads bypass the buffer
 	if first, _ := in.Peek(1); wantStream && string(first) != "{" {
 		answer.left = maxStreamBody
 		return e.readStream(io.MultiReader(in, strings.NewReader("\n\n")), out) // the last event may lack its end

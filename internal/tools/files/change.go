@@ -28,7 +28,7 @@ type WriteArgs struct {
 func (w *Workspace) Write(_ context.Context, a WriteArgs) (string, error) {
 	w.editing.Lock()
 	defer w.editing.Unlock()
-	return w.with(func(t tree) (string, error) {
+	return inTree(w, func(t tree) (string, error) {
 		return fmt.Sprintf("Wrote %d bytes to %s.", len(a.Content), a.Path),
 			t.replace(a.Path, strings.NewReader(a.Content), 0o666)
 	})
@@ -84,7 +84,7 @@ type EditArgs struct {
 func (w *Workspace) Edit(_ context.Context, a EditArgs) (string, error) {
 	w.editing.Lock()
 	defer w.editing.Unlock()
-	return w.with(func(t tree) (string, error) {
+	return inTree(w, func(t tree) (string, error) {
 		_, text, n, err := t.edited(a)
 		if err != nil {
 			return "", err
@@ -153,7 +153,7 @@ func (t tree) destination(a TransferArgs) (string, error) {
 
 // Copy copies one file.
 func (w *Workspace) Copy(ctx context.Context, a TransferArgs) (string, error) {
-	return w.with(func(t tree) (string, error) {
+	return inTree(w, func(t tree) (string, error) {
 		file, info, err := t.openRegular(a.Source)
 		if err != nil {
 			return "", err
@@ -173,7 +173,7 @@ func (w *Workspace) Copy(ctx context.Context, a TransferArgs) (string, error) {
 
 // Move renames a file, a link or a folder.
 func (w *Workspace) Move(_ context.Context, a TransferArgs) (string, error) {
-	return w.with(func(t tree) (string, error) {
+	return inTree(w, func(t tree) (string, error) {
 		from, err := t.entry(a.Source)
 		if err != nil {
 			return "", err
@@ -204,7 +204,7 @@ type DeleteArgs struct {
 
 // Delete removes a file, a link or an empty folder.
 func (w *Workspace) Delete(_ context.Context, a DeleteArgs) (string, error) {
-	return w.with(func(t tree) (string, error) {
+	return inTree(w, func(t tree) (string, error) {
 		inside, err := t.entry(a.Path)
 		if err != nil {
 			return "", err

@@ -20,45 +20,44 @@ type Change struct {
 	Summary string // one line, which names files by where their paths lead
 	Diff    string // unified; empty where the summary says it all
 	Secret  bool   // it touches a file of secrets
-	// Before stands for which files they are, and what they now hold. While it is the same, so is the change.
+	// Before identifies the files and their present content. If it differs when the call is about to run, the
+	// approver has seen another change than the one that would be made.
 	Before string
 }
 
 // PreviewWrite says what [Workspace.Write] would do.
-func (w *Workspace) PreviewWrite(a WriteArgs) (c Change, err error) {
-	_, err = w.with(func(t tree) (string, error) {
+func (w *Workspace) PreviewWrite(a WriteArgs) (Change, error) {
+	return inTree(w, func(t tree) (Change, error) {
 		inside, err := t.target(a.Path)
 		if err != nil {
-			return "", err
+			return Change{}, err
 		}
 		old, err := t.readWhole(a.Path)
 		if errors.Is(err, fs.ErrNotExist) {
-			c = Change{Summary: "Create " + inside, Diff: unified(nil, a.Content), Before: inside, Secret: t.secret(a.Path)}
-			return "", nil
+			return Change{Summary: "Create " + inside, Diff: unified(nil, a.Content), Before: inside, Secret: t.secret(a.Path)}, nil
 		} else if err != nil {
-			return "", err
+			return Change{}, err
 		}
-		c = Change{Summary: "Replace " + inside, Before: fingerprint(inside, old), Secret: t.secret(a.Path)}
+		c := Change{Summary: "Replace " + inside, Before: fingerprint(inside, old), Secret: t.secret(a.Path)}
 		if showable(a.Path, old) {
 			c.Diff = unified(old, a.Content)
 		}
 		if !showable(a.Path, old) || len(c.Diff) > maxDiff {
 			c.Summary, c.Diff = "Replace all that is in "+inside, unified(nil, a.Content)
 		}
-		return "", nil
+		return c, nil
 	})
-	return c, err
 }
 
 // PreviewEdit says what [Workspace.Edit] would do.
-func (w *Workspace) PreviewEdit(a EditArgs) (c Change, err error) {
-	_, err = w.with(func(t tree) (string, error) {
+func (w *Workspace) PreviewEdit(a EditArgs) (Change, error) {
+	return inTree(w, func(t tree) (Change, error) {
 		inside, err := t.target(a.Path)
 		if err != nil {
-			return "", err
+			return Change{}, err
 		}
 		old, text, n, err := t.edited(a)
-		c = Change{Summary: "Edit " + inside, Before: fingerprint(inside, old), Secret: t.secret(a.Path)}
+		c := Change{Summary: "Edit " + inside, Before: fingerprint(inside, old), Secret: t.secret(a.Path)}
 		switch {
 		case old != nil && LooksSecret(a.Path):
 			// To say whether the text is there, or how often, would let a model guess at a secret unasked.
@@ -66,19 +65,18 @@ func (w *Workspace) PreviewEdit(a EditArgs) (c Change, err error) {
 				c.Summary += ", wherever this text is"
 			}
 		case err != nil:
-			return "", err
+			return Change{}, err
 		default:
 			if showable(a.Path, old) {
 				if c.Diff = unified(old, text); len(c.Diff) <= maxDiff {
-					return "", nil
+					return c, nil
 				}
 			}
 			c.Summary += fmt.Sprintf(", in %d place(s)", n)
 		}
 		c.Diff = unified([]byte(a.Old+"\n"), a.New+"\n")
-		return "", nil
+		return c, nil
 	})
-	return c, err
 }
 
 // PreviewCopy says what [Workspace.Copy] would do.
@@ -91,37 +89,34 @@ func (w *Workspace) PreviewMove(a TransferArgs) (Change, error) {
 	return w.previewTransfer("Move", tree.entry, a)
 }
 
-func (w *Workspace) previewTransfer(verb string, locate func(tree, string) (string, error), a TransferArgs) (c Change, err error) {
-	_, err = w.with(func(t tree) (string, error) {
+func (w *Workspace) previewTransfer(verb string, locate func(tree, string) (string, error), a TransferArgs) (Change, error) {
+	return inTree(w, func(t tree) (Change, error) {
 		from, err := locate(t, a.Source)
 		if err != nil {
-			return "", err
+			return Change{}, err
 		}
 		to, err := t.destination(a)
 		if err != nil {
-			return "", err
+			return Change{}, err
 		}
-		c = Change{Summary: fmt.Sprintf("%s %s to %s", verb, from, to), Before: fmt.Sprintf("%q %q", from, to) + t.stamp(to)}
+		c := Change{Summary: fmt.Sprintf("%s %s to %s", verb, from, to), Before: fmt.Sprintf("%q %q", from, to) + t.stamp(to)}
 		c.Secret = t.secret(a.Source) || t.secret(from) || t.secret(to)
 		if _, err := t.Lstat(to); err == nil {
 			c.Summary += ", replacing that file"
 		}
-		return "", nil
+		return c, nil
 	})
-	return c, err
 }
 
 // PreviewDelete says what [Workspace.Delete] would do.
-func (w *Workspace) PreviewDelete(a DeleteArgs) (c Change, err error) {
-	_, err = w.with(func(t tree) (string, error) {
+func (w *Workspace) PreviewDelete(a DeleteArgs) (Change, error) {
+	return inTree(w, func(t tree) (Change, error) {
 		inside, err := t.entry(a.Path)
 		if err == nil {
 			_, err = t.Lstat(inside)
 		}
-		c = Change{Summary: "Delete " + inside, Before: inside, Secret: t.secret(a.Path)}
-		return "", err
+		return Change{Summary: "Delete " + inside, Before: inside, Secret: t.secret(a.Path)}, err
 	})
-	return c, err
 }
 
 // secret reports whether path, or what it leads to, is a file of secrets or a folder of them.

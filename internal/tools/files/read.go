@@ -31,7 +31,7 @@ type ReadArgs struct {
 
 // Read returns lines of a text file, and how to go on if there are more.
 func (w *Workspace) Read(ctx context.Context, a ReadArgs) (string, error) {
-	return w.with(func(t tree) (string, error) {
+	return inTree(w, func(t tree) (string, error) {
 		file, _, err := t.openRegular(a.Path)
 		if err != nil {
 			return "", err
@@ -101,7 +101,7 @@ func (w *Workspace) List(ctx context.Context, a ListArgs) (string, error) {
 	if _, err := filepath.Match(a.Pattern, ""); err != nil || strings.Contains(a.Pattern, "/") {
 		return "", fmt.Errorf("pattern %q must match names within one folder, such as *.log", a.Pattern)
 	}
-	return w.with(func(t tree) (string, error) {
+	return inTree(w, func(t tree) (string, error) {
 		inside, err := t.target(a.Directory)
 		if err != nil {
 			return "", err
@@ -171,4 +171,21 @@ func (t tree) describe(path string) string {
 		return name + "\tspecial file\n"
 	}
 	return fmt.Sprintf("%s\t%d bytes\n", name, info.Size())
+}
+
+// Open opens for reading a file that has at most limit bytes, and returns how many it has.
+func (w *Workspace) Open(path string, limit int64) (file *os.File, size int64, err error) {
+	file, err = inTree(w, func(t tree) (*os.File, error) {
+		opened, info, err := t.openRegular(path)
+		if err != nil {
+			return nil, err
+		}
+		if info.Size() > limit {
+			opened.Close()
+			return nil, fmt.Errorf("%s has %d bytes, over the limit of %d here", path, info.Size(), limit)
+		}
+		size = info.Size()
+		return opened, nil
+	})
+	return file, size, err
 }

@@ -44,12 +44,12 @@ type private struct {
 	info fs.FileInfo // nil if it does not exist yet
 }
 
-// with runs do on the open workspace, and words its error for the model.
-func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
+// inTree runs do on the open workspace, and words its error for the model.
+func inTree[T any](w *Workspace, do func(tree) (T, error)) (none T, _ error) {
 	_ = os.MkdirAll(w.Dir, 0o700) // it may have been deleted; a failure shows below
 	root, err := os.OpenRoot(config.Resolve(w.Dir))
 	if err != nil {
-		return "", fmt.Errorf("cannot open the workspace: %w", err)
+		return none, fmt.Errorf("cannot open the workspace: %w", err)
 	}
 	defer root.Close()
 	t := tree{Root: root}
@@ -65,7 +65,7 @@ func (w *Workspace) with(do func(tree) (string, error)) (string, error) {
 	result, err := do(t)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		path := strings.TrimPrefix(failure.Path, root.Name()+string(filepath.Separator))
-		return "", fmt.Errorf("%s: %w", path, failure.Err)
+		return none, fmt.Errorf("%s: %w", path, failure.Err)
 	}
 	return result, err
 }

@@ -1,13 +1,12 @@
-package wait
+package channels
 
 import (
 	"context"
 	"errors"
+	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"gateway/channels"
 )
 
 func TestRetryWaitsAsLongAsThePlatformAsks(t *testing.T) {
@@ -15,7 +14,7 @@ func TestRetryWaitsAsLongAsThePlatformAsks(t *testing.T) {
 		began, attempts := time.Now(), 0
 		err := NewBackoff().Retry(t.Context(), func() error {
 			if attempts++; attempts < 3 {
-				return &channels.Error{RetryAfter: time.Minute}
+				return &Error{RetryAfter: time.Minute}
 			}
 			return nil
 		}, func(error, time.Duration) bool { return true })
@@ -40,4 +39,19 @@ func TestRetryStopsWhenToldOrCancelled(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled in a pause: got %v", err)
 	}
+}
+
+func TestRetryAfterIsReadInEachFormAndBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		date := func(d time.Duration) string { return time.Now().Add(d).UTC().Format(http.TimeFormat) }
+		for value, want := range map[string]time.Duration{
+			"": 0, "soon": 0, "-5": 0, "NaN": 0, date(-time.Minute): 0,
+			"3": 3 * time.Second, "0.25": 250 * time.Millisecond, date(time.Minute): time.Minute,
+			"1800000000": 24 * time.Hour, "1e30": 24 * time.Hour, "Inf": 24 * time.Hour, // a Unix time, and nonsense
+		} {
+			if got := ProxyError(http.StatusServiceUnavailable, http.Header{"Retry-After": {value}}).RetryAfter; got != want {
+				t.Errorf("%q gives %s, want %s", value, got, want)
+			}
+		}
+	})
 }
