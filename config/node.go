@@ -106,9 +106,23 @@ func keepNodeKeys(root *Value) {
 			keepOnly(v, rootBlock.find(v.Key).of, "deny")
 		case "commands":
 			for _, command := range v.children {
-				keepOnly(command, rootBlock.find(v.Key).of, "run", "description", "cwd", "timeout", "unconfined", "hosts", "params", "env", "detach")
+				passOverGatewayKeys(command)
+				keepOnly(command, rootBlock.find(v.Key).of, "run", "cwd", "timeout", "unconfined", "hosts", "params", "env", "detach")
 			}
 		}
+	}
+}
+
+// passOverGatewayKeys lets a command be copied from the gateway's config. It takes out the keys that only a gateway
+// acts on, unless they limit access, as users, on and a true ask do.
+func passOverGatewayKeys(command *Value) {
+	if !command.IsMapping() {
+		return
+	}
+	for _, v := range command.take(func(v *Value) bool {
+		return slices.Contains([]string{"description", "rolling", "background"}, v.Key) || v.Key == "ask" && v.Given() && !v.Bool()
+	}) {
+		v.src.findings.Warnf(v.keyPos, "%s has no effect on a node; move it to the command in the gateway's config", v.name())
 	}
 }
 

@@ -35,6 +35,18 @@ func TestANodesFileReadsAsTheConfigDoes(t *testing.T) {
 	}
 }
 
+func TestANodePassesOverKeysThatLimitNobody(t *testing.T) {
+	n, findings := LoadNode(nodeFile(t, "commands: {a: {run: ls, description: Lists, ask: false, rolling: true, background: true}}"))
+	if n == nil || n.Command("a").Run != "ls" || len(findings) != 4 {
+		t.Fatalf("got %+v, %v", n, findings)
+	}
+	for i, key := range []string{"description", "ask", "rolling", "background"} {
+		if !strings.HasPrefix(findings[i].Message, key+" has no effect on a node") {
+			t.Errorf("%s gave %v", key, findings[i])
+		}
+	}
+}
+
 func TestWhatANodesFileMayNotSay(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                      "the file is empty",
@@ -43,6 +55,7 @@ func TestWhatANodesFileMayNotSay(t *testing.T) {
 		"gateway: {state_dir: /x}":              "a node does not take state_dir",
 		"permissions: {allow: [ls]}":            "a node does not take allow",
 		"commands: {a: {run: ls, users: [U1]}}": "a node does not take users",
+		"commands: {a: {run: ls, ask: true}}":   "a node does not take ask",
 		"commands: {a: {on: web}}":              "a node does not take on",
 		"commands: {a: {script: ls}}":           `did you mean "run"?`,
 		"sandbox: {escalte: true}":              `did you mean "escalate"?`,

@@ -77,7 +77,7 @@ func interruptible(stream int) (*os.File, error) {
 }
 
 func checkNode(n *node.Node) error {
-	rules, findings := config.LoadNode(*configFile)
+	rules, findings := n.Lint()
 	for _, f := range findings {
 		fmt.Fprintln(os.Stderr, f)
 	}

@@ -110,7 +110,7 @@ func TestSilenceIsNoticed(t *testing.T) {
 		if len(ended) > 0 || p.link.works(t.Context()) {
 			t.Error("the command has ended, or the silent link was handed out")
 		}
-		wantError(t, (<-ended).err, shell.ErrOutcomeUnknown, "silent")
+		wantError(t, (<-ended).err, shell.ErrOutcomeUnknown, "outcome unknown: the server was silent for 30s. The command may have run")
 		if time.Since(start) > 30*time.Second {
 			t.Errorf("it took %v", time.Since(start))
 		}

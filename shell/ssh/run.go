@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,9 +60,13 @@ func (r *runner) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 		err = r.link.decode(reply, &ending)
 	}
 	if err != nil {
-		return shell.Exit{}, fmt.Errorf("%w: %w", shell.ErrOutcomeUnknown, err)
+		return shell.Exit{}, unknown(err)
 	}
 	return exitOf(ending.Clean())
+}
+
+func unknown(why error) error {
+	return fmt.Errorf("%w: %w. The command may have run, so look before you send it again", shell.ErrOutcomeUnknown, why)
 }
 
 // notSentError is [shell.ErrNotSent], whose own words are about environments.
@@ -98,17 +103,18 @@ func (r *runner) request(c shell.Command) (wire.Frame, error) {
 }
 
 func exitOf(e wire.Ending) (shell.Exit, error) {
+	reason := errors.New(cmp.Or(e.Reason, "the node gave no reason"))
 	switch e.Outcome {
 	case wire.Ran:
 		return shell.Exit{
 			Code: e.Code, TimedOut: e.TimedOut, Stopped: e.Stopped, Killed: e.Killed, Hints: e.Hints, Reached: e.Reached, Refused: e.Refused,
 		}, nil
 	case wire.Refused:
-		return shell.Exit{}, fmt.Errorf("%w: %s", shell.ErrRefused, e.Reason)
+		return shell.Exit{}, fmt.Errorf("%w: %w", shell.ErrRefused, reason)
 	case wire.NotStarted:
-		return shell.Exit{}, errors.New(e.Reason)
+		return shell.Exit{}, reason
 	default:
-		return shell.Exit{}, fmt.Errorf("%w: %s", shell.ErrOutcomeUnknown, e.Reason)
+		return shell.Exit{}, unknown(reason)
 	}
 }
 
@@ -164,7 +170,7 @@ func (r *run) follow(ctx context.Context, c *call, timeout time.Duration) (wire.
 		case <-r.link.gone:
 			err = r.link.why
 		case <-overdue:
-			err = fmt.Errorf("the node did not end the command within %v of when it should have", grace)
+			err = fmt.Errorf("the server did not end the command within %v of its stop or time limit", grace)
 		}
 		if len(c.reply) > 0 { // it came first
 			return <-c.reply, nil

@@ -72,7 +72,7 @@ func (f *fleet) server(d *sshdtest.Server, login string) *config.Server {
 }
 
 func (f *fleet) try(ctx context.Context, s *config.Server, c shell.Command) (shell.Exit, error) {
-	r, err := f.Connect(ctx, f.cfg, s, config.Sandbox{})
+	r, err := f.Connect(ctx, f.cfg, s, config.Sandbox{Network: config.NetworkAsk})
 	if err != nil {
 		return shell.Exit{}, err
 	}
@@ -154,7 +154,7 @@ func TestANodeKeepsItsOwnRules(t *testing.T) {
 	d := f.node(sshdtest.Options{}, sshdtest.Node{File: `{sandbox: {read: ["~"]}, permissions: {deny: [uptime]}}`})
 	f.must(d.WriteFile("notes", "plain"))
 	s := f.server(d, d.Login())
-	f.want(s, "uptime", `error: refused: it matches the deny rule "uptime"`)
+	f.want(s, "uptime", `error: refused: it matches the server's deny rule "uptime"`)
 	if _, err := f.try(t.Context(), s, shell.Command{Script: "true", Mode: shell.Unconfined}); !errors.Is(err, shell.ErrRefused) {
 		t.Errorf("an unconfined call gave %v", err)
 	}

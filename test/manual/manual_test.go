@@ -127,9 +127,7 @@ func TestConfigsLintClean(t *testing.T) {
 			}
 			linted++
 			t.Run(fmt.Sprint(name, ":", block.line), func(t *testing.T) {
-				options := config.Options{File: install(t, block.text), Platforms: all.Platforms.Config()}
-				_, _, findings := lint.Load(t.Context(), options)
-				for _, f := range findings {
+				for _, f := range lintBlock(t, block.text) {
 					if !strings.Contains(f.String(), "this host cannot confine") {
 						t.Error(f)
 					}
@@ -140,6 +138,17 @@ func TestConfigsLintClean(t *testing.T) {
 	if linted == 0 {
 		t.Error("found no YAML block")
 	}
+}
+
+func lintBlock(t *testing.T, block string) (findings config.Findings) {
+	t.Helper()
+	file := install(t, block)
+	if strings.HasPrefix(block, "# "+config.NodeFile+"\n") {
+		_, findings = config.LoadNode(file)
+	} else {
+		_, _, findings = lint.Load(t.Context(), config.Options{File: file, Platforms: all.Platforms.Config()})
+	}
+	return findings
 }
 
 // firstBot lies below each block, since most are meant to be added to a config that has a bot.

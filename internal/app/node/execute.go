@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -32,6 +33,9 @@ func (n *Node) execute(ctx context.Context, request wire.Run, output io.Writer, 
 	exit, err := n.runner(r, r.narrowed(request.Sandbox)).Run(ctx, c)
 	masked.Close()
 	ending := endingOf(exit, err, r.mask)
+	if ending.TimedOut && c.Timeout != request.Timeout { // the gateway would name its own limit
+		ending.Hints = append(ending.Hints, fmt.Sprintf("The time limit was the server's own, of %v; timeout in %s sets it.", c.Timeout, r.file()))
+	}
 	_ = n.log.add(endEntry(request.Origin, ending, context.Cause(ctx), mask))
 	if unlogged != nil { // as on a full disk, which must not stop the command that would mend it
 		ending.Hints = append(ending.Hints, "The server could not log this command: "+unlogged.Error()+".")

@@ -47,6 +47,21 @@ func New(file, version string) *Node {
 // LogFile returns where the node logs its runs.
 func (n *Node) LogFile() string { return n.log.path }
 
+// Lint reads the node's file as [config.LoadNode] does, and also warns of each command there that would always be refused.
+func (n *Node) Lint() (*config.Node, config.Findings) {
+	loaded, findings := config.LoadNode(n.file)
+	if loaded == nil {
+		return nil, findings
+	}
+	r := &rules{Node: loaded, machine: n.machine}
+	for _, own := range r.Commands {
+		if _, err := r.defined(&own); err != nil {
+			findings.Warnf(own.Pos, "this command will be refused: %v", err)
+		}
+	}
+	return loaded, findings.Sorted()
+}
+
 // currentRules returns the rules as the node's file has them now.
 func (n *Node) currentRules() (*rules, error) {
 	n.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"gateway/approval"
@@ -39,9 +40,12 @@ func (r *rules) narrowed(by wire.Narrowing) config.Sandbox {
 	box.Network = min(box.Network, by.Limit())
 	box.Hide = slices.Concat(box.Hide, by.Hide)
 	// In one sandbox the deeper path decides, but here the stricter of two must.
-	box.Read = slices.DeleteFunc(slices.Clone(box.Read), func(path string) bool {
+	isHidden := func(path string) bool {
 		return slices.ContainsFunc(by.Hide, func(hidden string) bool { return config.Within(config.Resolve(hidden), config.Resolve(path)) })
-	})
+	}
+	for _, granted := range []*[]string{&box.Read, &box.Write, &box.Sockets} {
+		*granted = slices.DeleteFunc(slices.Clone(*granted), isHidden)
+	}
 	return box
 }
 
@@ -85,17 +89,46 @@ func (r *rules) ordinaryCommand(request wire.Run) (shell.Command, error) {
 		return c, fmt.Errorf("the server takes no unconfined call; to allow them, set sandbox.escalate: true in %s", r.file())
 	case c.Detach && !r.Sandbox.Escalate:
 		return c, fmt.Errorf("the server lets nothing outlive a command; define the command, or set sandbox.escalate: true, in %s", r.file())
-	case len(r.Deny) == 0:
-		return c, nil
+	case request.Origin.Named != "":
+		if err := r.shield(request.Origin.Named, &c, "the gateway's config"); err != nil {
+			return c, err
+		}
 	}
-	line, err := shell.Parse(c.Script)
+	return c, r.denied(c.Script)
+}
+
+func (r *rules) denied(script string) error {
+	if len(r.Deny) == 0 {
+		return nil
+	}
+	line, err := shell.Parse(script)
 	if err != nil {
-		return c, fmt.Errorf("the command does not parse, so the server's deny rules cannot be checked: %w", err)
+		return fmt.Errorf("the command does not parse, so the server's deny rules cannot be checked: %w", err)
 	}
 	if rule, caught := line.Caught(r.Deny); caught {
-		return c, fmt.Errorf("it matches the deny rule %q in %s", rule.Text, r.file())
+		return fmt.Errorf("it matches the server's deny rule %q", rule.Text)
 	}
-	return c, nil
+	return nil
+}
+
+// shield keeps a named command that is unconfined, or has secrets in Env, from files that confined commands could plant for it.
+func (r *rules) shield(name string, c *shell.Command, definedIn string) error {
+	what := "is unconfined"
+	if c.Mode != shell.Unconfined {
+		if len(c.Env) == 0 {
+			return nil
+		}
+		what, c.Env = "has secrets in env", slices.Concat([]string{"HOME=/nonexistent"}, c.Env) // the commands' home is shared
+	}
+	dir := c.Dir
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(r.Workspace, dir)
+	}
+	if r.policy(r.Sandbox).ConfinedCanWrite(dir) {
+		return fmt.Errorf("/%s %s, and would start where confined commands can plant files; give it a cwd that they cannot write, in %s",
+			name, what, definedIn)
+	}
+	return nil
 }
 
 // withoutMetadata drops a cloud's metadata addresses, which only the node's own file may list.
@@ -106,34 +139,38 @@ func withoutMetadata(hosts []string) []string {
 	})
 }
 
-// ownCommand takes from the request only the arguments, and what makes the command stricter.
-func (r *rules) ownCommand(own *config.Command, request wire.Run) (shell.Command, error) {
+// defined returns one of the node's own commands as its file has it.
+func (r *rules) defined(own *config.Command) (shell.Command, error) {
 	c := shell.Command{
-		Script: own.Run, Dir: cmp.Or(own.Dir, r.Workspace), Timeout: own.Timeout, Mode: request.Mode, Detach: own.Detach,
+		Script: own.Run, Dir: cmp.Or(own.Dir, r.Workspace), Timeout: own.Timeout, Mode: shell.Confined, Detach: own.Detach,
 		Network: shell.Network{Listed: own.Hosts, Public: true},
 	}
-	if request.Timeout > 0 && (own.Timeout == 0 || request.Timeout < own.Timeout) {
-		c.Timeout = request.Timeout
-	}
-	if !own.Unconfined && c.Mode == shell.Unconfined {
-		c.Mode = shell.Confined
-	}
-	switch {
-	case request.Script != "" && request.Script != own.Run:
-		return c, fmt.Errorf("the server has its own /%s, with another script; remove `run` from the gateway's, or make the two equal", own.Name)
-	case own.Unconfined && c.Mode != shell.Unconfined:
-		return c, fmt.Errorf("the server's /%s is unconfined, and this call did not say so; set unconfined: true on the gateway's too", own.Name)
-	case (own.Unconfined || len(own.Env) > 0) && r.policy(r.Sandbox).ConfinedCanWrite(c.Dir):
-		return c, fmt.Errorf("/%s is unconfined or has secrets in env, and would start where confined commands can plant files; "+
-			"give it a cwd that they cannot write, in %s", own.Name, r.file())
-	}
-	if len(own.Env) > 0 && !own.Unconfined {
-		c.Env = []string{"HOME=/nonexistent"} // other commands could plant settings in the shared one
+	if own.Unconfined {
+		c.Mode = shell.Unconfined
 	}
 	for _, name := range slices.Sorted(maps.Keys(own.Env)) {
 		c.Env = append(c.Env, name+"="+own.Env[name].Reveal())
 	}
-	var err error
+	err := r.shield(own.Name, &c, r.file())
+	return c, err
+}
+
+// ownCommand takes from the request only the arguments, and what makes the command stricter.
+func (r *rules) ownCommand(own *config.Command, request wire.Run) (shell.Command, error) {
+	c, err := r.defined(own)
+	switch {
+	case err != nil:
+		return c, err
+	case request.Script != "" && request.Script != own.Run:
+		return c, fmt.Errorf("the server has its own /%s, with another script; remove `run` from the gateway's, or make the two equal", own.Name)
+	case own.Unconfined && request.Mode != shell.Unconfined:
+		return c, fmt.Errorf("the server's /%s is unconfined, and this call did not say so; set unconfined: true on the gateway's too", own.Name)
+	case request.Mode == shell.LookOnly:
+		c.Mode = shell.LookOnly
+	}
+	if request.Timeout > 0 && (own.Timeout == 0 || request.Timeout < own.Timeout) {
+		c.Timeout = request.Timeout
+	}
 	if c.Args, err = bind(own, request.Args); err != nil {
 		return c, fmt.Errorf("the server's /%s does not take these arguments: %w", own.Name, err)
 	}

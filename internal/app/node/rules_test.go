@@ -53,7 +53,7 @@ func TestAKernelThatCannotConfineRefuses(t *testing.T) {
 func TestDenyRulesAndABrokenFile(t *testing.T) {
 	r := newRig(t, `permissions: {deny: ["echo no *"]}`)
 	r.want(wire.Run{Script: "echo yes"}, "yes\n")
-	r.want(wire.Run{Script: "true && sh -c 'echo no more'"}, `refused: it matches the deny rule "echo no *"`)
+	r.want(wire.Run{Script: "true && sh -c 'echo no more'"}, `refused: it matches the server's deny rule "echo no *"`)
 	r.want(wire.Run{Script: "echo ("}, "refused: the command does not parse")
 	r.write("node.yaml", "permisions: {}")
 	r.want(wire.Run{Script: "echo yes"}, "refused: ", "node.yaml:1:1", `did you mean "permissions"?`)
@@ -97,16 +97,47 @@ commands:
 		t.Errorf("a command with a secret printed %q", got)
 	}
 	r.start(with(named("slow"), func(c *wire.Run) { c.Timeout = time.Hour }))
-	if _, ending := r.finish(); !ending.TimedOut {
+	if _, ending := r.finish(); !ending.TimedOut || !strings.Contains(strings.Join(ending.Hints, ""), "the server's own, of 50ms") {
 		t.Errorf("the node's lower time limit gave %+v", ending)
+	}
+	_, findings := r.node.Lint()
+	if len(findings) != 2 {
+		t.Fatalf("got %v", findings)
+	}
+	contains(t, fmt.Sprint(findings), "node.yaml:8:3", "/planted is unconfined", "/exposed has secrets in env")
+}
+
+func TestTheGatewaysNamedCommandsStartWhereNothingCanBePlanted(t *testing.T) {
+	r := newRig(t, "sandbox: {escalate: true, write: [DIR/cache]}")
+	r.write("cache/app/file", "")
+	r.write("apart/file", "")
+	if err := os.Symlink("cache", r.dir+"/link"); err != nil {
+		t.Fatal(err)
+	}
+	for dir, exposed := range map[string]bool{
+		"": true, "sub": true, r.dir + "/cache/app": true, r.dir + "/link": true, "../../../../../cache": true,
+		r.dir + "/home/.local/state/gateway-node/commands/home": true, r.dir + "/apart": false, "../../../../../apart": false,
+	} {
+		secret, unconfined := named("deploy"), named("deploy")
+		secret.Script, secret.Dir, secret.Env = "echo $TOKEN $HOME", dir, []string{"TOKEN=t"}
+		unconfined.Script, unconfined.Dir, unconfined.Mode = probe, dir, shell.Unconfined
+		if exposed {
+			r.want(secret, "refused: /deploy has secrets in env", "the gateway's config")
+			r.want(unconfined, "refused: /deploy is unconfined")
+		} else {
+			r.want(secret, "t /nonexistent\n")
+			r.want(unconfined, "free")
+		}
 	}
 }
 
 func TestAChannelOnlyNarrows(t *testing.T) {
-	r := newRig(t, "sandbox: {read: [DIR/data/app]}")
-	r.write("data/app/file", "contents")
-	r.want(wire.Run{Script: "cat DIR/data/app/file"}, "contents")
-	r.want(wire.Run{Script: "cat DIR/data/app/file", Sandbox: wire.Narrowing{Hide: []string{r.dir + "/data"}}}, "Permission denied")
+	r := newRig(t, "sandbox: {read: [DIR/data/app], write: [DIR/data/cache]}")
+	for _, file := range []string{"data/app/file", "data/cache/file"} {
+		r.write(file, "contents")
+		r.want(wire.Run{Script: "cat DIR/" + file}, "contents")
+		r.want(wire.Run{Script: "cat DIR/" + file, Sandbox: wire.Narrowing{Hide: []string{r.dir + "/data"}}}, "Permission denied")
+	}
 	contains(t, r.node.Describe(wire.Narrowing{Network: "true"}).Confinement, "network by approval")
 	contains(t, r.node.Describe(wire.Narrowing{Network: "false"}).Confinement, "no network")
 }
