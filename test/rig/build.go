@@ -13,7 +13,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 
@@ -26,7 +25,8 @@ var Root = sync.OnceValues(func() (string, error) {
 	return filepath.Dir(strings.TrimSpace(string(out))), err
 })
 
-// Binary builds the gateway, with the race detector if this program has it, and returns its path.
+// Binary builds the gateway and returns its path. It takes -race and -gcflags from this program's own build,
+// so that the two share their compiled packages.
 var Binary = sync.OnceValues(func() (string, error) {
 	root, err := Root()
 	if err != nil {
@@ -35,8 +35,7 @@ var Binary = sync.OnceValues(func() (string, error) {
 	if err := noteSources(root); err != nil {
 		return "", err
 	}
-	info, _ := debug.ReadBuildInfo()
-	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	race := buildSetting("-race") == "true"
 
 	// All test packages share one file, so that it is linked once.
 	dir := filepath.Join(os.TempDir(), fmt.Sprintf("gateway-rig-%d-%.6x-%t", os.Getuid(), sha256.Sum256([]byte(root)), race))
@@ -49,7 +48,8 @@ var Binary = sync.OnceValues(func() (string, error) {
 	}
 	defer lock.Close()
 	binary := filepath.Join(dir, "gateway")
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", binary, "./cmd/gateway")
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-gcflags="+buildSetting("-gcflags"),
+		"-ldflags=-w", "-o", binary, "./cmd/gateway")
 	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	if race {
 		build.Env = append(build.Env, "CGO_ENABLED=1")
@@ -59,6 +59,18 @@ var Binary = sync.OnceValues(func() (string, error) {
 	}
 	return binary, nil
 })
+
+// buildSetting returns the value of a flag that this program was built with, or "".
+func buildSetting(flag string) string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == flag {
+				return setting.Value
+			}
+		}
+	}
+	return ""
+}
 
 // noteSources lists every folder, which has `go test` run again when a file in one changes.
 func noteSources(root string) error {
