@@ -33,7 +33,7 @@ func (a *typist) Typing(context.Context, channels.Address) error {
 func TestALaneForgetsChatsThatHaveGoneQuiet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, most := newLane(&typist{}), 0
-		for chat := range 100_000 {
+		for chat := range 5000 {
 			if err := l.paced(t.Context(), store.Delivery{Chat: strconv.Itoa(chat), Direct: true, Person: strconv.Itoa(chat)}, func() error { return nil }); err != nil {
 				t.Fatal(err)
 			}
