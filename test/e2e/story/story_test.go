@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -116,8 +117,11 @@ func record(r *rig.Rig, thread channels.Address) string {
 	if len(said) != 2 || strings.Contains(said[0].Text, "Waiting") {
 		r.T.Fatalf("want a settled status message and the answer, but the thread holds %+v", said)
 	}
-	return said[0].Text
+	return took.ReplaceAllString(said[0].Text, "")
 }
+
+// took matches a step's duration, which shows only if the machine was slow enough.
+var took = regexp.MustCompile(` after \d+s`)
 
 // wantCards counts the messages that have asked for a decision, settled or not.
 func wantCards(r *rig.Rig, want int) {
