@@ -34,6 +34,7 @@ var scenarios = map[string]func(*bench){
 	"backlog":   (*bench).backlog,
 	"bulk":      (*bench).bulk,
 	"long-turn": (*bench).longTurn,
+	"servers":   (*bench).servers,
 }
 
 // bench is one run. Its methods panic on a failure, which leaves no figure to report.

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"gateway/test/sim/sshdtest"
+	"gateway/test/sim/telegramsim"
+)
+
+// servers times `uname -s` on many servers with warm connections, from the message to the folded answer,
+// beside the usual tools, as far as they are installed. All the servers are one sshd on loopback addresses.
+func (b *bench) servers() {
+	n, rounds := 50*b.scale, max(min(b.turns, 30)/b.scale, 3)
+	sshd := must(sshdtest.New(sshdtest.Options{Addresses: n}))
+	b.atEnd(sshd.Close)
+
+	s := b.gateway(telegramsim.New(), open)
+	key := must(s.site.Command(b.ctx, "servers", "key").Output())
+	check(sshd.InstallNode(sshdtest.Node{Binary: b.binary, PublicKey: strings.TrimSpace(string(key))}))
+	config := "permissions: {allow: [uname -s]}\nx-users: &users [" + s.chat.User(1)
+	for i := range rounds + 3 {
+		config += ", " + s.chat.User(i+2)
+	}
+	config += "]\nservers:\n"
+	for i, login := range sshd.Logins() {
+		config += fmt.Sprintf("  web-%d: {ssh: %q, host_key: %q, tags: [web], users: *users}\n", i+1, login, sshd.HostKey())
+	}
+	s.configure(open, config)
+	s.start()
+	idle := ownMemory(s.pid())
+
+	run := func(int) time.Duration {
+		time.Sleep(80 * time.Millisecond)
+		return s.ask("/run --on web uname -s", fmt.Sprintf("and %d more: exit code 0", n-10))
+	}
+	report(fmt.Sprintf("%d servers", n), "median", "p95")
+	report("gateway, with no connection yet", run(0))
+	repeat(2, run)
+	t := repeat(rounds, run)
+	report("gateway", t.median(), t.percentile(95))
+	report("the daemon's own memory: before, connected", idle, ownMemory(s.pid()))
+	s.stop()
+	b.usualTools(sshd, rounds)
+}
+
+func (b *bench) usualTools(sshd *sshdtest.Server, rounds int) {
+	dir := must(os.MkdirTemp("", "ssh"))
+	b.atEnd(func() { check(os.RemoveAll(dir)) })
+	check(sshd.Authorize(must(sshdtest.NewKey(filepath.Join(dir, "id")))))
+	_, port, _ := strings.Cut(sshd.Address(), ":")
+	var hosts string
+	for _, login := range sshd.Logins() {
+		hosts += strings.TrimSuffix(strings.TrimPrefix(login, sshd.User()+"@"), ":"+port) + "\n"
+	}
+	for name, text := range map[string]string{
+		"hosts": hosts, "known_hosts": "bench " + sshd.HostKey() + "\n",
+		"config": fmt.Sprintf("User %s\nPort %s\nIdentityFile id\nIdentityAgent none\nHostKeyAlias bench\nUserKnownHostsFile known_hosts\n"+
+			"BatchMode yes\nControlMaster auto\nControlPersist 60\nControlPath %s/%%h\n", sshd.User(), port, dir),
+	} {
+		check(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	for _, tool := range [][2]string{
+		{"ssh", "xargs -P 50 -I HOST ssh -n -F config HOST uname -s <hosts"},
+		{"parallel-ssh", "parallel-ssh -i -p 50 -h hosts -x '-F config' uname -s"},
+		{"clush", "clush -f 50 -o '-F config' --hostfile hosts uname -s"},
+		{"ansible", "ansible all -i hosts -f 50 --ssh-common-args '-F config' -m raw -a 'uname -s'"},
+	} {
+		if _, err := exec.LookPath(tool[0]); err != nil {
+			continue
+		}
+		t := repeat(rounds+1, func(int) time.Duration {
+			time.Sleep(80 * time.Millisecond)
+			// Into a file: the connections that stay open would hold a pipe.
+			cmd, began := exec.CommandContext(b.ctx, "sh", "-c", tool[1]+" >out 2>&1"), time.Now()
+			cmd.Dir, cmd.Env = dir, append(os.Environ(), "HOME="+dir, "ANSIBLE_SSH_ARGS=-C")
+			err := cmd.Run()
+			took := time.Since(began)
+			if out := string(must(os.ReadFile(filepath.Join(dir, "out")))); err != nil || strings.Count(out, "Linux") != len(sshd.Logins()) {
+				panic(fmt.Sprintf("%s: %v\n%.2000s", tool[1], err, out))
+			}
+			return took
+		})[1:] // the first round connects
+		report(tool[0]+", with ControlMaster", t.median(), t.percentile(95))
+	}
+}
