@@ -94,9 +94,11 @@ func (f *fleet) hear(m *member) {
 		f.ready = append(f.ready, m)
 		return
 	}
-	f.ended, f.unsaved = f.ended+1, append(f.unsaved, m)
-	if m.hadTurn {
+	if f.ended++; m.hadTurn {
 		f.running--
+	}
+	if m.hadTurn || f.halt == "" { // one that was never tried needs no record, to be reported as not started
+		f.unsaved = append(f.unsaved, m)
 	}
 	if f.Request.Limits.Rolling && m.State != approval.ServerDone {
 		f.halt = cmp.Or(f.halt, "it was rolling, and stopped at "+m.Server)

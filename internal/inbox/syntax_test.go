@@ -11,7 +11,7 @@ import (
 	"gateway/internal/agent"
 )
 
-var withCommand = &config.Channel{Commands: []config.Command{{Name: "roll-back"}}}
+var withCommand = &config.Channel{Commands: []config.Command{{Name: "roll-back"}}, Servers: []*config.Server{{Name: "db"}}}
 
 func TestWhatCountsAsAChatCommand(t *testing.T) {
 	for text, want := range map[string]chatCommand{
@@ -43,6 +43,11 @@ func TestRunTakesTheCommandOutOfItsFence(t *testing.T) {
 		"--unconfined ```\ngit up```":      {Command: "git up", Unconfined: true},
 		"--background --unconfined `make`": {Command: "make", Unconfined: true, Background: true},
 		"ls --unconfined":                  {Command: "ls --unconfined"},
+		"--on web,db `uptime`":             {Command: "uptime", On: []string{"web", "db"}},
+		"--on web, db --rolling id":        {Command: "id", On: []string{"web", "db"}, Rolling: true},
+		"--on=web --on db id":              {Command: "id", On: []string{"web", "db"}},
+		"--on= id":                         {Command: "id", On: []string{""}}, // no server's name, so it does not run here instead
+		"--once":                           {Command: "--once"},
 	} {
 		call, err := parseCommand("/run "+text, withCommand).call(withCommand, "id")
 		if arguments, _ := json.Marshal(want); err != nil || call.Arguments != string(arguments) {
@@ -51,8 +56,16 @@ func TestRunTakesTheCommandOutOfItsFence(t *testing.T) {
 	}
 }
 
+func TestRunWithServersLeftOutIsNotRunHere(t *testing.T) {
+	for _, text := range []string{"--on", "--on uptime", "--on web,", "--rolling uptime"} {
+		if call, err := parseCommand("/run "+text, withCommand).call(withCommand, "id"); err == nil {
+			t.Errorf("%q gives %s", text, call.Arguments)
+		}
+	}
+}
+
 func FuzzChatCommand(f *testing.F) {
-	for _, seed := range []string{"/run ```sh\nls```", "!roll-back 'a b' \"c", "/run “x”", "/", "/run `", "/run --unconfined"} {
+	for _, seed := range []string{"/run ```sh\nls```", "!roll-back 'a b' \"c", "/run “x”", "/", "/run `", "/run --unconfined", "/run --on a, b id"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

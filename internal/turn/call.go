@@ -122,6 +122,9 @@ func (t *turn) notMade(err error) error {
 	case refusal.Kind == execute.Failed:
 		return notice(channels.Escape(refusal.Text))
 	case refusal.Kind == execute.Denied, t.transcript.typed():
+		if why, bad := strings.CutPrefix(refusal.Text, execute.BadArguments); bad { // words that are meant for a model
+			return &ending{Denied, channels.Escape("Not run: " + why + ".")}
+		}
 		return &ending{Denied, channels.Escape(refusal.Text)}
 	}
 	return nil

@@ -81,7 +81,7 @@ func (f *farm) wantAudit(fragments ...string) {
 func TestOneCardCoversManyServersAndTheOddOneStandsOut(t *testing.T) {
 	f := newFarm(t, "", "", "", "", "", "permissions: {deny: [\"grep *\"]}\nsandbox: {network: false}")
 	f.Await(f.Tell(mate, "/servers"), "web-1, web-2, web-3, web-4", "tagged web")
-	f.Await(f.Tell(mate, "/run --on wbe uptime"), `no server or tag "wbe"`, `"web"`)
+	f.Await(f.Tell(mate, "/run --on wbe uptime"), `Not run: there is no server or tag "wbe"; use one of: web,`)
 
 	mark := f.Tell(owner, "/run --on web ! grep 2 name")
 	card := f.AwaitCard(mark, "# on: web-1, web-2, web-3, web-4")
