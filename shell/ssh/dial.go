@@ -45,21 +45,27 @@ func (p *Pool) dial(ctx context.Context, cfg *config.Config, s *config.Server) (
 	if err != nil {
 		return nil, err
 	}
-	var jump *hop
-	release := func() {}
-	if s.Via != nil {
-		if jump, release, err = p.hop(ctx, cfg, s.Via); err != nil {
-			return nil, fmt.Errorf("its jump host %s: %w", s.Via.Name, err)
+	for again := false; ; again = true {
+		var jump *hop
+		release := func() {}
+		if s.Via != nil {
+			if jump, release, err = p.hop(ctx, cfg, s.Via); err != nil {
+				return nil, fmt.Errorf("its jump host %s: %w", s.Via.Name, err)
+			}
 		}
-	}
-	h, err := p.logIn(ctx, s, key, jump)
-	if err != nil {
+		h, err := p.logIn(ctx, s, key, jump)
+		if err == nil {
+			h.release = release
+			go func() { h.drop(h.client.Wait()) }()
+			return h, nil
+		}
 		release()
-		return nil, err
+		if again || !errors.Is(err, errNotPermitted) {
+			return nil, err
+		}
+		// sshd reads permitopen at login, so it takes a new login to reach a server that has been added since.
+		p.hops.retireEntries(func(e *entry[*hop]) bool { return e.conn == jump })
 	}
-	h.release = release
-	go func() { h.drop(h.client.Wait()) }()
-	return h, nil
 }
 
 // logIn goes through jump, unless that is nil.

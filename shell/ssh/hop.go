@@ -12,6 +12,9 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
+var errNotPermitted = errors.New("its jump host does not let the gateway's key connect to it; " +
+	"`gateway servers add` with --via adds its address to that key's permitopen")
+
 // hop is an SSH connection to one server. It carries that server's node, and tunnels to the servers behind it.
 type hop struct {
 	client  *ssh.Client
@@ -87,8 +90,7 @@ func (h *hop) tunnel(ctx context.Context, address string) (net.Conn, error) {
 	channel, err := h.client.DialContext(ctx, "tcp", address)
 	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
 		if refusal.Reason == ssh.Prohibited {
-			return nil, errors.New("its jump host does not let the gateway's key connect to it; " +
-				"`gateway servers add` with --via adds its address to that key's permitopen")
+			return nil, errNotPermitted
 		}
 		return nil, errors.New("its jump host cannot connect to it: " + quoted(refusal.Message) + "; check that it is up, and its address")
 	} else if err != nil {

@@ -210,13 +210,13 @@ func TestAJumpHost(t *testing.T) {
 	}
 	f.want(behind[0], "pwd", inner.Home())
 	f.want(behind[1], "pwd", inner.Home())
-	f.want(behind[2], "pwd", "permitopen")
 	if strings.Contains(outer.Log(), "Starting session") {
 		t.Error("the jump host started a node")
 	}
 	if f.want(jump, "pwd", outer.Home()); logins(outer) != 1 {
 		t.Errorf("the jump host had %d logins", logins(outer))
 	}
+	f.want(behind[2], "pwd", "permitopen")
 	pid, ended := f.sleeper(t.Context(), behind[0])
 	relay.Cut()
 	if err := <-ended; !errors.Is(err, shell.ErrOutcomeUnknown) {
