@@ -35,8 +35,8 @@ func allows(patterns, words []string) bool {
 
 // Caught returns the first of rules that any command in the line matches, also
 // in a substitution, behind sudo, sh -c and their kin, named by its path, or with
-// further options. It catches mistakes: a command that is put together as it
-// runs escapes it.
+// further options, or with its options elsewhere. It catches mistakes: a command
+// that is put together as it runs escapes it.
 func (l *Line) Caught(rules []config.Rule) (config.Rule, bool) {
 	names := make([]string, len(l.found))
 	for i, words := range l.found {
@@ -50,12 +50,51 @@ func (l *Line) Caught(rules []config.Rule) (config.Rule, bool) {
 		for i, words := range l.found {
 			named := match(program, words[0]) || match(program, names[i]) ||
 				path.IsAbs(program) && path.Base(program) == words[0]
-			if named && (program == "*" && len(rule.Words) == 1 || matchPastOptions(rule.Words[1:], words[1:])) {
+			if named && (program == "*" && len(rule.Words) == 1 || matchLoosely(rule.Words[1:], words[1:])) {
 				return rule, true
 			}
 		}
 	}
 	return config.Rule{}, false
+}
+
+// matchLoosely is matchPastOptions, but an option among patterns may be anywhere in words: `push --force *` matches
+// `push origin --force`. The pattern after an option may be its value, which moves with it, so both readings are tried.
+func matchLoosely(patterns, words []string) bool {
+	if matchPastOptions(patterns, words) {
+		return true
+	}
+	i := slices.IndexFunc(beforeDashes(patterns), isOption)
+	if i < 0 {
+		return false
+	}
+	option, given := patterns[i], beforeDashes(words)
+	restMatches := func(skip int) bool { return matchLoosely(slices.Concat(patterns[:i], patterns[i+skip:]), words) }
+	if name, value, joined := strings.Cut(option, "="); joined {
+		return hasValue(given, name, value) && restMatches(1)
+	}
+	if slices.ContainsFunc(given, func(word string) bool { return match(option, word) || match(option+"=*", word) }) && restMatches(1) {
+		return true
+	}
+	return i+1 < len(patterns) && hasValue(given, option, patterns[i+1]) && restMatches(2)
+}
+
+// hasValue reports whether words give an option a value, as `--name value` or as `--name=value`.
+func hasValue(words []string, option, value string) bool {
+	for i, word := range words {
+		if match(option+"="+value, word) || i > 0 && match(option, words[i-1]) && match(value, word) {
+			return true
+		}
+	}
+	return false
+}
+
+// beforeDashes returns the words before `--`, after which nothing is an option.
+func beforeDashes(words []string) []string {
+	if end := slices.Index(words, "--"); end >= 0 {
+		return words[:end]
+	}
+	return words
 }
 
 // matchPastOptions matches word for word, but passes over options: `push *`

@@ -109,6 +109,36 @@ func TestDenySeesPastOptionsAndAllowDoesNot(t *testing.T) {
 	}
 }
 
+func TestDenyFindsARulesOptionsAnywhereAndAllowDoesNot(t *testing.T) {
+	list := rules("git push --force *", "kubectl -n prod delete *", "helm --namespace=prod uninstall *", "wipe -r -f x", "pod exec -- halt -f")
+	for want, scripts := range map[bool][]string{
+		true: {
+			"git push origin --force", "git -C app push origin main --force -q", "git --force push", "git push origin --force=yes",
+			"kubectl delete pod a -n prod", "kubectl delete -n=prod pod a", "helm uninstall a --namespace prod",
+			"helm uninstall a --namespace=prod", "wipe -f -r x", "wipe x -f -r", "pod -v exec -- halt -f",
+		},
+		false: {
+			"git push origin", "git fetch --force", "git push origin --force-with-lease", "git push origin -- --force",
+			"kubectl delete pod prod -n test", "kubectl get pod -n prod", "helm uninstall prod --namespace test",
+			"wipe x -f", "wipe y -f -r", "wipe x y -f -r", "pod -f exec -- halt",
+		},
+	} {
+		for _, script := range scripts {
+			line, err := Parse(script)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if _, got := line.Caught(list); got != want {
+				t.Errorf("%q: caught is %v", script, got)
+			}
+			// An entry of `approvals` asks for less than its channel only by this stricter match.
+			if _, allowed := line.AllowedBy(list); allowed {
+				t.Errorf("%q is allowed", script)
+			}
+		}
+	}
+}
+
 func TestParseRefusesWhatItCannotRead(t *testing.T) {
 	for _, script := range []string{"echo '", "a\x00b", "sh -c '('", strings.Repeat("eval ", 3000), strings.Repeat("(", 1<<20)} {
 		if _, err := Parse(script); err == nil {
