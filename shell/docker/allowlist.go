@@ -93,7 +93,9 @@ func (r *runner) supervise(line io.ReadWriteCloser) {
 
 // policy returns the rules for a command that brings n.
 func (r *runner) policy(n shell.Network) egress.Policy {
-	return n.Policy(config.Sandbox{Network: config.NetworkAsk, Hosts: r.Spec.Sandbox.Hosts})
+	policy := n.Policy(config.Sandbox{Network: config.NetworkAsk, Hosts: r.Spec.Sandbox.Hosts})
+	policy.Own = egress.OwnAddresses()
+	return policy
 }
 
 // Run gives a command that is behind the proxy a pass of its own.

@@ -56,7 +56,7 @@ func (p Policy) Admit(ctx context.Context, d Destination, lookup LookupFunc, ask
 		decision := p.Decide(Destination{d.Name, addr, d.Port})
 		sorted[decision.Outcome], why = append(sorted[decision.Outcome], addr.Unmap()), decision.Why
 	}
-	isPrivate := func(addr netip.Addr) bool { return Classify(addr) != Public }
+	isPrivate := func(addr netip.Addr) bool { return p.classify(addr) != Public }
 	switch {
 	case len(sorted[Allow]) > 0:
 		return sorted[Allow], nil

@@ -18,8 +18,11 @@ const (
 )
 
 // Classify returns the class of addr. An IPv6 address that wraps an IPv4 one is never
-// in a more harmless class than what it wraps.
-func Classify(addr netip.Addr) Class {
+// in a more harmless class than what it wraps. This machine's own public addresses are private,
+// since a connection to one arrives on the loopback interface, which most firewalls trust.
+func Classify(addr netip.Addr) Class { return classify(addr, OwnAddresses) }
+
+func classify(addr netip.Addr, own func() []netip.Addr) Class {
 	addr = plain(addr)
 	inner, r := unwrap(addr), ranges()
 	switch {
@@ -30,7 +33,8 @@ func Classify(addr netip.Addr) Class {
 	case r.nat64.Contains(addr):
 		addr = inner
 	}
-	if addr.IsGlobalUnicast() && !addr.IsPrivate() && (addr.Is4() || r.global.Contains(addr)) && !within(r.special, addr) {
+	routed := addr.IsGlobalUnicast() && !addr.IsPrivate() && (addr.Is4() || r.global.Contains(addr)) && !within(r.special, addr)
+	if routed && !slices.Contains(own(), addr) {
 		return Public
 	}
 	return Private

@@ -25,6 +25,15 @@ type Policy struct {
 	Approved []Rule `json:"approved,omitempty"`
 	// Public allows any public address, for what the operator wrote.
 	Public bool `json:"public,omitempty"`
+	// Own stands for [OwnAddresses] where the policy is enforced in a container, which cannot see the host's.
+	Own []netip.Addr `json:"own,omitempty"`
+}
+
+func (p Policy) classify(addr netip.Addr) Class {
+	if p.Own == nil {
+		return Classify(addr)
+	}
+	return classify(addr, func() []netip.Addr { return p.Own })
 }
 
 // Destination is where a command wants to connect. It has a name, an address or both.
@@ -97,8 +106,8 @@ func (p Policy) Decide(d Destination) Decision {
 	}
 	why := p.reachesPublic(d)
 	switch {
-	case d.Addr.IsValid() && Classify(d.Addr) != Public:
-		return Decision{Ask, "it is a " + string(Classify(d.Addr)) + " address that is not listed"}
+	case d.Addr.IsValid() && p.classify(d.Addr) != Public:
+		return Decision{Ask, "it is a " + string(p.classify(d.Addr)) + " address that is not listed"}
 	case why != "":
 		return Decision{Allow, why}
 	case isMetadataName(d.Name):

@@ -35,9 +35,11 @@ const (
 
 	labResolver = "nameserver 127.0.0.53\nsearch corp.test\n"
 	labHosts    = "127.0.0.1 localhost\n" + privateAddr + " filed.test filed\n" + otherAddr + " noted.test\n"
-	labNetwork  = `ip link set lo up
-		for a in ` + publicAddr + " " + otherAddr + " " + privateAddr + `; do ip addr add $a/32 dev lo; done
-		ip addr add ` + publicAddr6 + `/128 dev lo nodad
+	// The public addresses are local routes. On an interface they would be this machine's own, and so private.
+	labNetwork = `ip link set lo up
+		ip addr add ` + privateAddr + `/32 dev lo
+		ip addr add fd00::10/128 dev lo nodad
+		for a in ` + publicAddr + " " + otherAddr + " " + publicAddr6 + `; do ip route add local $a dev lo; done
 		ip route add ` + silentAddr + `/32 dev lo
 		`
 	asNobody = "setpriv --reuid=65534 --regid=65534 --clear-groups "

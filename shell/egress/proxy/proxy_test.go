@@ -33,7 +33,7 @@ type bench struct {
 
 func newBench(t *testing.T, listed ...string) *bench {
 	records := map[string]string{
-		"example.com": "192.0.2.1", "a.b.example.org": "192.0.2.2", "git.example.net": "10.0.0.5", "new.example": "192.0.2.3",
+		"example.com": "198.51.100.1", "a.b.example.org": "198.51.100.2", "git.example.net": "10.0.0.5", "new.example": "198.51.100.3",
 		"loop.example.org": "127.0.0.1", "link.example.org": "169.254.0.9", "lan.example.org": "10.0.0.6",
 		"mapped.example.org": "::ffff:127.0.0.1", "shared.example.org": "100.64.0.1", "listed.example.org": "172.20.0.3",
 		"meta.example.net": "169.254.169.254",
@@ -92,11 +92,11 @@ func get(variable, address string) string {
 func TestProxyDialsOnlyWhatIsListed(t *testing.T) {
 	b := newBench(t, "Example.com", "*.example.org", "git.example.net:22", "172.20.0.0/24", "meta.example.net")
 	for address, want := range map[string]string{
-		"example.com:443": "192.0.2.1:443", "EXAMPLE.com.:80": "192.0.2.1:80", "a.b.example.org:443": "192.0.2.2:443",
+		"example.com:443": "198.51.100.1:443", "EXAMPLE.com.:80": "198.51.100.1:80", "a.b.example.org:443": "198.51.100.2:443",
 		"git.example.net:22": "10.0.0.5:22", "172.20.0.9:5432": "172.20.0.9:5432", "listed.example.org:80": "172.20.0.3:80",
 
 		"www.example.com:443": "", "example.org:443": "", "badexample.org:443": "", "example.com.example.net:443": "",
-		"git.example.net:80": "", "192.0.2.1:443": "", "172.20.0.0/24": "", "example.com": "", "": "", "*.example.org:80": "",
+		"git.example.net:80": "", "198.51.100.1:443": "", "172.20.0.0/24": "", "example.com": "", "": "", "*.example.org:80": "",
 		"loop.example.org:80": "", "link.example.org:80": "", "lan.example.org:80": "", "mapped.example.org:80": "",
 		"shared.example.org:80": "", "meta.example.net:80": "",
 	} {
