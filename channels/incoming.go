@@ -15,7 +15,8 @@ type Message struct {
 	Address
 	Kind     ChatKind `json:"kind"`
 	ChatName string   `json:"chat_name,omitempty"`
-	// Parent is the chat that holds this one, where a thread is a chat of its own.
+	// Parent is the chat that holds this one, where a thread is a chat of its own, or else
+	// the id that this chat had before. Settings that name the parent hold here too.
 	Parent string `json:"parent,omitempty"`
 	Sender Sender `json:"sender"`
 	// Sent is the platform's time for it, or zero if there is none.
@@ -30,6 +31,9 @@ type Message struct {
 	Quotes      []Quote      `json:"quotes,omitempty"`
 	// Unread names each part that the adapter could not read, such as "a story". The sender is told.
 	Unread []string `json:"unread,omitempty"`
+	// Dropped is set, in place of any content, on a direct message that the adapter
+	// has refused. It is plain text that tells the sender why, if they are admitted.
+	Dropped string `json:"dropped,omitempty"`
 
 	// Restyled is set when the sender's app may have turned typed marks into
 	// formatting and dropped them, so that Text must not run as a command.

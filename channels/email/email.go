@@ -31,6 +31,7 @@ type Adapter struct {
 	dial     func(ctx context.Context, network, address string) (net.Conn, error)
 	tls      *tls.Config
 	arrivals memo.Cache[[]time.Time] // of each sender's latest mails
+	told     memo.Cache[bool]        // the senders who know that their mail is being dropped
 }
 
 var _ interface {

@@ -123,19 +123,23 @@ func TestTheSenderOfAMailThatIsTooLongIsTold(t *testing.T) {
 	}
 }
 
-func TestOneSendersMailIsCapped(t *testing.T) {
+func TestOneSendersMailIsCappedAndTheyAreToldOnce(t *testing.T) {
 	s, b, logs := open(t)
 	b.Start()
 	for i := range mailsPerHour + 2 {
 		s.Say(sim.Message{From: ada, Text: fmt.Sprint(i)})
 	}
 	s.Say(sim.Message{From: s.User(1), Text: "someone else"})
-	answered := 0
-	for b.Message().Sender.ID == ada {
-		answered++
+	answered, told := 0, 0
+	for m := b.Message(); m.Sender.ID == ada; m = b.Message() {
+		if m.Dropped != "" && m.Empty() {
+			told++
+		} else {
+			answered++
+		}
 	}
-	if answered != mailsPerHour || logs.Len() != 2 {
-		t.Errorf("%d were answered, and the log is %v", answered, logs.All())
+	if answered != mailsPerHour || told != 1 || logs.Len() != 2 {
+		t.Errorf("%d were answered, %d got a notice, and the log is %v", answered, told, logs.All())
 	}
 }
 

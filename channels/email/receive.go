@@ -92,6 +92,9 @@ func (a *Adapter) take(ctx context.Context, in *inbox, r channels.Receiver, at p
 	recent, _ := a.arrivals.Get(e.sender.ID, time.Hour)
 	if refusal == nil && len(recent) == mailsPerHour && arrived.Sub(recent[0]) < time.Hour {
 		refusal = fmt.Errorf("the sender has had %d mails answered within an hour", mailsPerHour)
+		if err := a.tellOfCap(ctx, r, e, at); err != nil {
+			return err
+		}
 	}
 	var c content
 	if refusal == nil {
@@ -124,6 +127,22 @@ func (a *Adapter) take(ctx context.Context, in *inbox, r channels.Receiver, at p
 		return err
 	}
 	return in.markSeen(at.uid)
+}
+
+// tellOfCap has a sender told that their mail is dropped. It does so once an hour, so that it cannot keep a loop going.
+func (a *Adapter) tellOfCap(ctx context.Context, r channels.Receiver, e envelope, at position) error {
+	if told, _ := a.told.Get(e.sender.ID, time.Hour); told {
+		return nil
+	}
+	m := e.message(content{}, at)
+	m.Text = "" // it holds the subject
+	m.Dropped = fmt.Sprintf("I take %d mails an hour from one sender, so I have dropped this one. "+
+		"Send it again in an hour. Until then I may drop your next ones too, with no further notice.", mailsPerHour)
+	if err := r.Receive(ctx, m); err != nil {
+		return err
+	}
+	a.told.Put(e.sender.ID, true, time.Now())
+	return nil
 }
 
 var errGone = errors.New("it is no longer in the inbox")

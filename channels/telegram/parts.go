@@ -60,6 +60,9 @@ func (in *message) probablySplit() bool {
 func (p *poller) deliverWhole(ctx context.Context, updates []update) ([]update, error) {
 	began, delivered, seenAt := time.Now(), map[int64]bool{}, map[int64]time.Time{}
 	for {
+		if err := p.rememberMoves(ctx, updates); err != nil {
+			return nil, err
+		}
 		now := time.Now()
 		for _, u := range updates {
 			if _, known := seenAt[u.ID]; !known {

@@ -83,12 +83,16 @@ type poller struct {
 func (p *poller) deliver(ctx context.Context, updates []update) error {
 	var messages []channels.Message
 	for _, u := range updates {
-		if u.Message != nil && u.Message.MovedTo != 0 {
-			p.noteMove(decimal(u.Message.Chat.ID), u.Message.MovedTo)
-		} else if m, ok := u.toMessage(p.me); ok {
-			m.Pieced = p.mayBeRest(m)
-			messages = append(messages, m)
+		m, ok := u.toMessage(p.me)
+		if !ok {
+			continue
 		}
+		former, err := p.formerID(ctx, u.Message.Chat)
+		if err != nil {
+			return fmt.Errorf("looking up a group's former id: %w", err)
+		}
+		m.Parent, m.Pieced = former, p.mayBeRest(m)
+		messages = append(messages, m)
 	}
 	if len(messages) > 0 {
 		if err := p.receiver.Receive(ctx, messages...); err != nil {

@@ -27,11 +27,6 @@ func (a *Adapter) Send(ctx context.Context, m channels.Outgoing) (channels.Poste
 	return channels.Posted{Chat: decimal(sent.Chat.ID), ID: decimal(sent.ID)}, nil
 }
 
-// noteMove reports that a group has become a supergroup. Settings that name its old id no longer match it.
-func (a *Adapter) noteMove(from string, to int64) {
-	a.log.Warn("a group has a new id; put it in the configuration", zap.String("old", from), zap.Int64("new", to))
-}
-
 // receipt is the part of a sent message that we need.
 type receipt struct {
 	ID   int64 `json:"message_id"`

@@ -44,6 +44,7 @@ type message struct {
 	ViaBot    *tgbotapi.User        `json:"via_bot"` // the inline bot that wrote it
 	NewTopic  *struct{}             `json:"forum_topic_created"`
 	MovedTo   int64                 `json:"migrate_to_chat_id"`
+	MovedFrom int64                 `json:"migrate_from_chat_id"`
 
 	media
 	extras

@@ -91,6 +91,8 @@ func (q Question) HoldsOthersWords() bool {
 func unreadNotice(m channels.Message) string {
 	what := channels.Escape(strings.Join(slices.Compact(slices.Sorted(slices.Values(m.Unread))), " or "))
 	switch {
+	case m.Dropped != "":
+		return channels.Escape(m.Dropped)
 	case unreadable(m):
 		return "I cannot read " + cmp.Or(what, "anything in that message") + ". Send it as text or as a file."
 	case what != "":

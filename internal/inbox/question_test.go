@@ -28,3 +28,10 @@ func TestEveryKindOfLineInAQuoteIsMarked(t *testing.T) {
 		}
 	}
 }
+
+func TestADroppedMessageIsAnsweredWithTheAdaptersReasonAlone(t *testing.T) {
+	m := channels.Message{Kind: channels.DM, Dropped: "That was too many"}
+	if got := unreadNotice(m); !unreadable(m) || got != m.Dropped {
+		t.Errorf("the notice is %q, and it is kept from the model: %v", got, unreadable(m))
+	}
+}

@@ -154,3 +154,15 @@ func TestDraftsShareSlacksLimitOnEdits(t *testing.T) {
 		t.Errorf("three drafts came within %v, or a call was throttled", gap)
 	}
 }
+
+func TestABindingStillHoldsAfterItsGroupBecomesASupergroup(t *testing.T) {
+	r := start(t, "telegram", rig.Config{
+		Top:     "agents: {main: {}}",
+		Channel: solo + "\nbindings: [{agent: main, channel_id: \"-42\", trust: untrusted}]",
+	})
+	r.Chat.(*telegramsim.Server).Push("message", map[string]any{
+		"message_id": 1, "chat": map[string]any{"id": -42, "type": "group"}, "migrate_to_chat_id": json.Number(r.Chat.Group(0)),
+	})
+	r.AwaitLog("a group has a new id")
+	r.Await(r.Say(mention(r, owner, "/run true")), "Not allowed", "binding")
+}
