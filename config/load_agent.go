@@ -85,6 +85,7 @@ func checkModelName(v *Value) {
 func (l *loader) model(v *Value) Model {
 	name := v.Get("model")
 	m := ParseModel(cmp.Or(name.text, name.key.def))
+	writtenURL, writtenKey := v.Get("base_url").text != "", v.Get("api_key").text != ""
 	l.fallBack(v, "api_key", m.Provider.KeyVariable())
 	variable, address := m.Provider.baseURL(l.vars)
 	if address != "" && !v.Get("base_url").Present() && !l.isForAnotherKey(variable, m.Provider, v.Get("api_key").text) {
@@ -95,8 +96,15 @@ func (l *loader) model(v *Value) Model {
 
 	stored := l.stored[string(m.Provider)]
 	storedURL := strings.TrimRight(stored.BaseURL, "/")
+	keyFrom, remedy := "$"+m.Provider.KeyVariable(), "write api_key: ${"+m.Provider.KeyVariable()+"}"
 	if m.APIKey.Empty() && (m.BaseURL == "" || storedURL == "" || storedURL == m.BaseURL) {
 		m.BaseURL, m.APIKey = cmp.Or(m.BaseURL, storedURL), stored.Key()
+		keyFrom, remedy = "the stored "+string(m.Provider)+" key", "log in again with this address as --base-url"
+	}
+	// An address that was stored or exported for the provider is one that its key is meant for.
+	known := m.BaseURL == storedURL || m.BaseURL == strings.TrimRight(address, "/")
+	if writtenURL && !writtenKey && !m.APIKey.Empty() && !known && m.Provider.isThirdParty(m.BaseURL) {
+		endpoint.Warnf("this server is sent %s, since no api_key is given; set api_key to the server's own key, or %s if that is meant", keyFrom, remedy)
 	}
 	if m.BaseURL == "" && endpoint.unset != "" {
 		m.APIKey = secret.Value{}

@@ -55,6 +55,16 @@ func ParseModel(text string) Model {
 // KeyVariable names the variable that holds the provider's key.
 func (p Provider) KeyVariable() string { return strings.ToUpper(string(p)) + "_API_KEY" }
 
+// isThirdParty reports whether an address is neither the provider's own nor on this machine.
+func (p Provider) isThirdParty(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil {
+		return true
+	}
+	host, domain := strings.ToLower(u.Hostname()), string(p)+".com"
+	return !isLoopback(host) && host != domain && !strings.HasSuffix(host, "."+domain)
+}
+
 // BaseURL returns the endpoint that the process's variables give the provider, if any.
 func (p Provider) BaseURL() string {
 	_, address := p.baseURL(nil)

@@ -267,6 +267,37 @@ func TestCredentialStoreIsPrivateAndKeepsOtherEntries(t *testing.T) {
 	equal(t, info.Mode().Perm(), 0o600)
 }
 
+func TestAKeyThatWouldGoToAnotherServerUnaskedIsWarnedOf(t *testing.T) {
+	const other, exported = "base_url: https://models.example.com/v1", "OPENAI_API_KEY=sk-exported"
+	for _, tt := range []struct{ agent, env, storedFor, want string }{
+		{agent: other, env: exported, want: "is sent $OPENAI_API_KEY"},
+		{agent: other + ", model: anthropic/a", env: "ANTHROPIC_API_KEY=sk-exported", want: "is sent $ANTHROPIC_API_KEY"},
+		{agent: "base_url: https://notopenai.com", env: exported, want: "is sent $OPENAI_API_KEY"},
+		{agent: other, want: "is sent the stored openai key"},
+		{agent: other + ", api_key: '${UNSET}'", want: "is sent the stored openai key"},
+		{agent: other + ", api_key: '${OPENAI_API_KEY}'", env: exported},
+		{agent: other, storedFor: "https://models.example.com/v1"},
+		{agent: other, env: exported + " OPENAI_BASE_URL=https://models.example.com/v1"},
+		{agent: other + ", model: ollama/a"},
+		{agent: "base_url: 'http://localhost:8000'", env: exported},
+		{agent: "base_url: https://eu.api.openai.com/v1", env: exported},
+	} {
+		t.Run(tt.agent, func(t *testing.T) {
+			isolate(t)
+			store, err := OpenCredentials()
+			must(t, err)
+			must(t, store.Set("openai", secret.New("sk-stored"), tt.storedFor))
+			setenv(t, tt.env)
+			write(t, "gateway.yaml", "agent: {"+tt.agent+"}")
+			_, findings := load(Options{})
+			must(t, findings.Err())
+			if got := report(findings); !strings.Contains(got, tt.want) || tt.want == "" && got != "" {
+				t.Errorf("want %q, got %q", tt.want, got)
+			}
+		})
+	}
+}
+
 func TestCredentialsFromAVariableTouchNoDisk(t *testing.T) {
 	isolate(t)
 	t.Setenv("PRAISONAI_AUTH_CONTENT", "{}")
