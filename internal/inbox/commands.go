@@ -188,7 +188,7 @@ func (o order) stop() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dropped, err := o.tx.DropUnsent(o.policy.Channel.Name, o.Source.Chat, person, conversation)
+	dropped, err := o.inbox.Outbox.DropUnsent(o.tx, o.policy.Channel.Name, o.Source.Chat, person, conversation)
 	jobs, jobsErr := o.jobsGoingOn()
 	reply := "Stopped."
 	switch {

@@ -251,6 +251,40 @@ func TestWhatIsDroppedIsNotSentEvenIfItWasNext(t *testing.T) {
 	})
 }
 
+func TestAPostThatIsOnItsWayIsNotCountedAsDropped(t *testing.T) {
+	for name, tt := range map[string]struct {
+		answer          error
+		takes           time.Duration
+		dropped, posted int
+	}{
+		"being sent":          {nil, time.Second, 2, 1},
+		"waiting to go again": {&channels.Error{Err: errors.New("HTTP 429"), RetryAfter: time.Minute}, 0, 3, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onPlatform(t, likeTelegram, func(t *testing.T, p *platform) {
+				p.intercept(func(context.Context, channels.Outgoing) error {
+					time.Sleep(tt.takes)
+					return tt.answer
+				})
+				for range 3 {
+					p.say("al", "al", "text")
+				}
+				p.seen()
+				p.intercept(nil)
+				var dropped int
+				p.write(func(tx *store.Tx) (err error) {
+					dropped, err = p.DropUnsent(tx, "c", "al", "al", 0)
+					return err
+				})
+				time.Sleep(time.Hour)
+				if posted := len(p.seen()); dropped != tt.dropped || posted != tt.posted {
+					t.Errorf("%d were dropped and %d posted, want %d and %d", dropped, posted, tt.dropped, tt.posted)
+				}
+			})
+		})
+	}
+}
+
 func TestAnOutageIsReportedOnceAndUntilItEnds(t *testing.T) {
 	onPlatform(t, likeTelegram, func(t *testing.T, p *platform) {
 		p.intercept(func(context.Context, channels.Outgoing) error { return errors.New("HTTP 502") })

@@ -10,6 +10,7 @@ package outbox
 import (
 	"encoding/json"
 	"maps"
+	"sync"
 	"sync/atomic"
 
 	"go.uber.org/zap"
@@ -31,6 +32,7 @@ type Outbox struct {
 	lanes    atomic.Pointer[map[string]*lane]
 	progress chan struct{}       // a delivery has left the store
 	memory   *semaphore.Weighted // for uploads
+	underWay sync.Map            // the ids of deliveries that the platform has been given, and has not refused
 }
 
 // New returns an Outbox with no channels.
@@ -38,6 +40,18 @@ func New(s *store.Store, mask *secret.Masker, stuck *stuck.List, log *zap.Logger
 	o := &Outbox{store: s, mask: mask, stuck: stuck, log: log, progress: make(chan struct{}, 1), memory: semaphore.NewWeighted(uploadMemory)}
 	o.lanes.Store(&map[string]*lane{})
 	return o
+}
+
+// DropUnsent is [store.Tx.DropUnsent], and returns how many it has kept from being sent.
+// One that is already on its way to the platform will arrive, and is not counted.
+func (o *Outbox) DropUnsent(tx *store.Tx, channel, chat, person string, conversation int64) (dropped int, _ error) {
+	ids, err := tx.DropUnsent(channel, chat, person, conversation)
+	for _, id := range ids {
+		if _, tooLate := o.underWay.Load(id); !tooLate {
+			dropped++
+		}
+	}
+	return dropped, err
 }
 
 // Use sets each channel's adapter. One that stays keeps its pace.

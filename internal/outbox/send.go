@@ -80,6 +80,7 @@ type sender struct {
 }
 
 func (s sender) deliver(ctx context.Context, d store.Delivery) error {
+	defer s.underWay.Delete(d.ID) // only once it has left the store
 	var p parcel
 	err := json.Unmarshal([]byte(d.Body), &p)
 	var at channels.Posted
@@ -139,6 +140,7 @@ func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (at cha
 	d.Direct = p.Direct // an older row has it only there
 	send := func() error {
 		return s.lane.paced(ctx, d, func() (err error) {
+			s.underWay.Store(d.ID, true)
 			if time.Since(began) > recheckAfter {
 				if waiting, err := s.store.Read(ctx).IsWaiting(d.ID); !waiting {
 					return err
@@ -154,6 +156,7 @@ func (s sender) persist(ctx context.Context, d store.Delivery, p parcel) (at cha
 		})
 	}
 	err = channels.NewBackoff().Retry(ctx, send, func(err error, pause time.Duration) bool {
+		s.underWay.Delete(d.ID)
 		waited := time.Since(began)
 		if channels.IsHopeless(err) || waited > patience || p.File != nil && refusals.enough(waited) {
 			return false

@@ -103,9 +103,9 @@ func (r Reader) WaitingBytes(channel, person string) (int64, error) {
 		channel, person)
 }
 
-// DropUnsent forgets the droppable deliveries to a chat, and returns how many. It takes those of one
+// DropUnsent forgets the droppable deliveries to a chat, and returns their ids. It takes those of one
 // person unless that is empty, and those of one conversation unless that is zero.
-func (tx *Tx) DropUnsent(channel, chat, person string, conversation int64) (int, error) {
+func (tx *Tx) DropUnsent(channel, chat, person string, conversation int64) ([]int64, error) {
 	return tx.removeDeliveries(`channel = $1 AND chat = $2 AND droppable AND ($3 = '' OR person = $3) AND (CAST($4 AS BIGINT) = 0
 		OR EXISTS (SELECT 1 FROM inbox WHERE inbox.id = outbox.turn_id AND conversation_id = $4))`, channel, indexable(chat), person, conversation)
 }
@@ -121,15 +121,16 @@ func (tx *Tx) RemoveDelivery(id int64) error {
 	return err
 }
 
-// removeDeliveries forgets those that meet an SQL condition, and their files. It returns how many.
-func (tx *Tx) removeDeliveries(condition string, args ...any) (int, error) {
-	files, err := all(tx.Reader, cell[string], `DELETE FROM outbox WHERE `+condition+` RETURNING file`, args...)
-	for _, id := range files {
-		if id != "" {
-			err = errors.Join(err, tx.dropFile(id))
+// removeDeliveries forgets those that meet an SQL condition, and their files. It returns their ids.
+func (tx *Tx) removeDeliveries(condition string, args ...any) (ids []int64, _ error) {
+	columns := func(d *Delivery) []any { return []any{&d.ID, &d.File.ID} }
+	removed, err := all(tx.Reader, columns, `DELETE FROM outbox WHERE `+condition+` RETURNING id, file`, args...)
+	for _, d := range removed {
+		if ids = append(ids, d.ID); d.File.ID != "" {
+			err = errors.Join(err, tx.dropFile(d.File.ID))
 		}
 	}
-	return len(files), err
+	return ids, err
 }
 
 // RemoveCardDeliveries forgets all that a request still has to send to a chat.
