@@ -107,7 +107,9 @@ func (t *turn) drive(ctx context.Context) (err error) {
 		}
 	}()
 	for err = t.resume(ctx); err == nil; {
-		if call, ok := t.transcript.nextCall(); ok {
+		if len(t.transcript) == 0 {
+			err = t.begin(ctx)
+		} else if call, ok := t.transcript.nextCall(); ok {
 			err = t.call(ctx, call)
 		} else if err = t.awaitModel(); err == nil {
 			err = t.think(ctx)
@@ -144,9 +146,6 @@ func (t *turn) resume(ctx context.Context) (err error) {
 	t.stale = time.Since(t.question.Asked) > approval.Fresh
 	t.reply.openDraft(ctx)
 	t.agent = t.generation.Agent(ctx, t.policy.Channel, asker.Agent)
-	if len(t.transcript) == 0 {
-		return t.begin(ctx)
-	}
 	if t.transcript.typed() {
 		t.typed, err = t.question.Call(t.policy.Channel, t.row.ID)
 	}
