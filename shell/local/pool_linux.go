@@ -101,7 +101,7 @@ func startKeeper() (*link, error) {
 		Path: "/proc/self/exe", // this very binary, even after an upgrade
 		// A test binary that forgets to dispatch stops at the flag, and does not run its tests again.
 		Args:        []string{keeper.Name, "--serve"},
-		Env:         []string{"GOMAXPROCS=4", "GOGC=25"}, // with fewer, a start waits for threads that are in system calls
+		Env:         []string{"GOMAXPROCS=4"}, // with fewer, a start waits for threads that are in system calls
 		Dir:         "/",
 		ExtraFiles:  []*os.File{theirs},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of reach of Ctrl-C

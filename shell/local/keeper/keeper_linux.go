@@ -8,6 +8,8 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"runtime/debug"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +27,10 @@ func Serve() {
 	}
 	syscall.Exit(0) // os.Exit would first wait a second under the race detector
 }
+
+// shrinkHeap keeps a keeper small, since each running command has one. It waits until the
+// first command has started, which would otherwise wait for several garbage collections.
+var shrinkHeap = sync.OnceFunc(func() { debug.SetGCPercent(25) })
 
 type keeper struct {
 	requests chan Request // closed at end of input
@@ -96,6 +102,7 @@ func (k *keeper) run(r Request) bool {
 		defer output.Close()
 	}
 	closeAll(p.pipes)
+	shrinkHeap()
 
 	f := watch(p.pid, r.Argv)
 	var ended Ended
