@@ -25,6 +25,7 @@ func (s *supervisor) chores() []func(context.Context) {
 		s.followAuditHead,
 		s.watchStore,
 		s.feedWatchdog,
+		paceCollector,
 	}
 }
 
