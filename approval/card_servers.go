@@ -42,11 +42,11 @@ func confinements(r *Request) (fields []string, below string) {
 
 // taskServers ends the line that says what `Approve task` would cover.
 func taskServers(r *Request) string {
-	switch covered := len(r.Task.Servers); {
+	switch covered := len(r.Task.Pins); {
 	case covered == 0:
 		return ""
 	case covered > len(r.Target.Servers):
 		return ", on the gateway's host, these servers, and those approved for this task before"
 	}
-	return ", on the gateway's host and on " + DescribeServers(r.Task.Servers)
+	return ", on the gateway's host and on " + DescribeServers(r.Target.Servers)
 }

@@ -25,6 +25,8 @@ type Grant struct {
 
 	Hosts   []string `json:"hosts,omitempty"`   // those on the command's card
 	Servers []string `json:"servers,omitempty"` // it holds on these alone, or with none on this host
+	Pins    []string `json:"pins,omitempty"`    // of those servers
+	Rolling bool     `json:"rolling,omitempty"` // it holds only for one server at a time
 	// Connection is set in the grant of one. Command then only describes it.
 	Connection *egress.Question `json:"connection,omitempty"`
 }
@@ -35,7 +37,8 @@ func GrantFor(r *Request, by Person, now time.Time) Grant {
 		Channel: r.Source.Channel, Agent: r.Source.Agent, User: r.Source.From.ID, UserName: r.Source.From.Name,
 		Tool: r.Action.Tool, Command: r.Action.Script, Dir: r.Target.Dir, Fence: r.Target.Fence,
 		Approver: by, Created: now, Expires: now.Add(grantLife),
-		Hosts: r.Target.Hosts, Servers: r.Target.Servers, Connection: r.Target.Connection,
+		Hosts: r.Target.Hosts, Connection: r.Target.Connection,
+		Servers: r.Target.Servers, Pins: r.Target.Pins, Rolling: r.Limits.Rolling,
 	}
 	if g.Connection != nil {
 		g.Command, g.Dir = connectTo(g.Connection), ""

@@ -57,7 +57,7 @@ func HostRequest(command *Request, q egress.Question) Request {
 		Action: Action{Tool: connectTool, Arguments: string(arguments), Risk: command.Action.Risk, Script: command.Subject(), Reason: command.Action.Reason},
 		Target: Target{
 			Host: command.Target.Host, Dir: command.Target.Dir, Mode: command.Target.Mode, Confinement: command.Target.Confinement,
-			Fence: command.Target.Fence, Servers: command.Target.Servers, Connection: &q,
+			Fence: command.Target.Fence, Servers: command.Target.Servers, Pins: command.Target.Pins, Connection: &q,
 		},
 	}
 }
@@ -78,9 +78,9 @@ func (p Policy) JudgeHost(command *Request, q egress.Question) Verdict {
 	return v
 }
 
-// Answers reports whether the card of r, a command or a connection, put q to its approvers for the given servers.
-func (r *Request) Answers(q egress.Question, servers []string) bool {
-	return samePlaces(r.Target.Servers, servers) && answers(r.Target.Hosts, r.Target.Connection, q)
+// Answers reports whether the card of r, a command or a connection, put q to its approvers for the servers with the given pins.
+func (r *Request) Answers(q egress.Question, pins []string) bool {
+	return samePlaces(r.Target.Pins, pins) && answers(r.Target.Hosts, r.Target.Connection, q)
 }
 
 func answers(hosts []string, asked *egress.Question, q egress.Question) bool {
@@ -102,7 +102,7 @@ func (p Policy) GrantsHost(g Grant, command *Request, q egress.Question, now tim
 		g.Command == command.Action.Script && g.Dir == command.Target.Dir
 	return g.Channel == command.Source.Channel && g.User == command.Source.From.ID && now.Before(g.Expires) &&
 		p.Channel.Approval.Quorum <= 1 && command.Terms == nil && p.WithinFence(g.Fence, shell.Confined) &&
-		(g.Connection != nil || sameCommand) && samePlaces(g.Servers, command.Target.Servers) && answers(g.Hosts, g.Connection, q)
+		(g.Connection != nil || sameCommand) && samePlaces(g.Pins, command.Target.Pins) && answers(g.Hosts, g.Connection, q)
 }
 
 func connectTo(q *egress.Question) string {

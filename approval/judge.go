@@ -36,6 +36,7 @@ type Call struct {
 	Background bool
 	Named      *config.Command
 	Servers    []*config.Server // none for a command on this host, or in the channel's environment
+	Rolling    bool
 }
 
 // Outcome is what policy makes of a call.
@@ -55,7 +56,7 @@ type Verdict struct {
 	Mode      shell.Mode
 	Grantable bool     // a grant would spare the next such question
 	Coverable bool     // so would a task approval
-	Covered   []string // the servers that it would cover
+	Covered   []string // the pins of the servers that it would cover
 	Under     string   // the request whose task approval lets it run
 	Unasked   bool     // denied only because there is nobody to ask
 	Advice    string   // for the requester, when they may have expected no question
@@ -272,7 +273,8 @@ func (j *judge) exemptions() {
 
 func (j *judge) granted(g Grant) bool {
 	return j.mayGrant() && g.Connection == nil && g.Channel == j.Channel.Name && g.Agent == j.asker.Agent && g.User == j.asker.ID &&
-		g.Command == j.call.Script && g.Dir == j.call.Dir && samePlaces(g.Servers, j.on) && j.now.Before(g.Expires) &&
+		g.Command == j.call.Script && g.Dir == j.call.Dir && j.now.Before(g.Expires) &&
+		samePlaces(g.Pins, config.ServerPins(j.call.Servers)) && (j.call.Rolling || !g.Rolling) &&
 		(j.WithinFence(g.Fence, j.Mode) || j.WithinFence(g.Fence, shell.Confined))
 }
 
@@ -286,15 +288,15 @@ func (j *judge) fallback() {
 		return
 	}
 	coverable := j.call.Routine && !j.call.Unconfined && !j.call.Background && j.offersTasks()
-	j.Covered = j.on
+	j.Covered = config.ServerPins(j.call.Servers)
 	if standing := j.asker.Task; coverable && standing != nil {
-		if among(standing.Task.Servers, j.on) {
+		if Among(standing.Task.Pins, j.Covered) {
 			j.Under = standing.ID
 			j.settle(Run, "task", j.at("approval_task"), "its task was approved with "+j.Under)
 			return
 		}
 		// A new approval takes the place of the one that stands, so it has that one's servers too.
-		j.Covered = slices.Compact(slices.Sorted(slices.Values(slices.Concat(standing.Task.Servers, j.on))))
+		j.Covered = slices.Compact(slices.Sorted(slices.Values(slices.Concat(standing.Task.Pins, j.Covered))))
 	}
 	j.Grantable, j.Coverable = j.mayGrant(), coverable
 	j.settle(Ask, "default", j.at("permissions.default"), "it needs approval")

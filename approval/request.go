@@ -127,6 +127,7 @@ type Target struct {
 
 	// Servers are where a command runs, if not on this host. The list is fixed when the request is made.
 	Servers []string `json:"servers,omitempty"`
+	Pins    []string `json:"pins,omitempty"` // of those servers; see [config.Server]
 	// Hosts are shown on a command's card, and approved with it.
 	Hosts []string `json:"hosts,omitempty"`
 	// Reach is what a command may reach because the operator wrote it, for people to read.

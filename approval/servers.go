@@ -90,11 +90,11 @@ func (j *judge) exempt(check string, pos config.Pos, why string) bool {
 
 // samePlaces reports whether what was approved for some servers, or for none and so for this host, covers a call for others.
 func samePlaces(approved, wanted []string) bool {
-	return (len(approved) == 0) == (len(wanted) == 0) && among(approved, wanted)
+	return (len(approved) == 0) == (len(wanted) == 0) && Among(approved, wanted)
 }
 
-// among reports whether each of wanted is in list.
-func among(list, wanted []string) bool {
+// Among reports whether each of wanted is in list.
+func Among(list, wanted []string) bool {
 	sorted := slices.Sorted(slices.Values(list))
 	return !slices.ContainsFunc(wanted, func(name string) bool {
 		_, found := slices.BinarySearch(sorted, name)

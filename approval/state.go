@@ -63,7 +63,7 @@ func (p Policy) Open(r *Request, v Verdict, now time.Time) {
 		r.State, r.Backend, r.Grantable = Pending, route.Backend, v.Grantable
 		r.Deadline, r.Quorum = now.Add(settings.Timeout), max(settings.Quorum, 1)
 		if v.Coverable {
-			r.Task = &Task{For: settings.Task, Fence: p.Fence(shell.Confined), Servers: v.Covered}
+			r.Task = &Task{For: settings.Task, Fence: p.Fence(shell.Confined), Pins: v.Covered}
 		}
 		if route.Backend == Chat {
 			r.Approvers = p.approvers(route)

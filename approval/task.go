@@ -11,8 +11,8 @@ import (
 type Task struct {
 	For   time.Duration `json:"for"`
 	Fence string        `json:"fence"` // of the confined commands that it covers
-	// Servers are those that it covers, besides this host.
-	Servers []string `json:"servers,omitempty"`
+	// Pins are those of the servers that it covers, besides this host.
+	Pins []string `json:"pins,omitempty"`
 
 	Until time.Time `json:"until,omitzero"` // set once it is approved
 	Over  bool      `json:"over,omitempty"` // its turn has ended, or was stopped

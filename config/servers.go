@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net"
 	"slices"
@@ -17,7 +18,9 @@ type Server struct {
 	Address string // host:port, as Via sees it if there is one
 	HostKey ssh.PublicKey
 	Via     *Server // nil for one that is dialled directly
-	Pos     Pos
+	// Pin is its name with a digest of its route. What was approved for a server holds only while this is the same.
+	Pin string
+	Pos Pos
 
 	_     string   `key:"ssh" is:"required" doc:"'USER@HOST' or 'USER@HOST:PORT'."`
 	_     string   `key:"host_key" is:"text required" doc:"Its public host key, such as 'ssh-ed25519 AAAA…'. No other is taken."`
@@ -86,6 +89,14 @@ func ServerNames(servers []*Server) (names []string) {
 	return names
 }
 
+// ServerPins returns the pin of each of servers.
+func ServerPins(servers []*Server) (pins []string) {
+	for _, s := range servers {
+		pins = append(pins, s.Pin)
+	}
+	return pins
+}
+
 // ServerNameRule says what [IsServerName] takes.
 const ServerNameRule = "up to 63 letters, digits, dots, dashes and underscores, and starts with a letter or a digit"
 
@@ -129,6 +140,12 @@ func (l *loader) servers(named *Value) (servers []*Server) {
 			if other := byName[tag.text]; other != nil && other != servers[i] {
 				tag.Errorf("%s is the name of another server, so `on` could mean either; rename the tag", tag.quoted())
 			}
+		}
+	}
+	if l.findings.Err() == nil { // else a server may have no key
+		for _, s := range servers {
+			route := sha256.Sum256([]byte(s.Route()))
+			s.Pin = fmt.Sprintf("%s@%x", s.Name, route[:8])
 		}
 	}
 	return servers

@@ -49,6 +49,7 @@ No platform is asked, so name a person's roles and groups with --member-of.`,
 	flags.BoolVar(&c.ReadOnly, "read-only", false, "the call says that it only looks")
 	flags.StringSliceVar(&c.Hosts, "host", nil, "it connects to this `HOST` or HOST:PORT, besides those in its URLs")
 	flags.StringSliceVar(&c.On, "on", nil, "it is for the servers with this `NAME` or tag")
+	flags.BoolVar(&c.Rolling, "rolling", false, "it takes them one at a time")
 	output := withOutput(cmd, printExplanation)
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("channel"), cmd.MarkFlagRequired("user")))
 
@@ -92,7 +93,7 @@ func addStoredRights(cmd *cobra.Command, c *lint.Case) error {
 	for _, g := range grants {
 		c.Grants = append(c.Grants, approval.Grant{
 			ID: g.ID, Channel: g.Channel, Agent: g.Agent, User: g.User, Command: g.Command, Dir: g.Folder, Fence: g.Fence,
-			Hosts: g.Hosts, Servers: g.Servers, Connection: g.Connection,
+			Hosts: g.Hosts, Pins: g.Pins, Rolling: g.Rolling, Connection: g.Connection,
 			Approver: approval.Person{Via: approval.ViaChat, ID: g.Approver}, Expires: time.Unix(int64(g.ExpiresAt), 0),
 		})
 	}

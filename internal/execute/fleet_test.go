@@ -156,7 +156,9 @@ func TestACardFixesItsServersAndSaysHowEachConfines(t *testing.T) {
 	wantText(t, result.Output+result.Footer,
 		"web-2: not started: no route\nweb-1, web-3: exit code 0\n  Linux\nOn 3 servers: 2 done, 1 not started.")
 
-	for _, changed := range []string{webServers(1, ""), strings.Replace(webServers(2, ""), "me@web-2", "me@db", 1)} {
+	for _, changed := range []string{
+		webServers(1, ""), strings.Replace(webServers(2, ""), "me@web-2", "me@db", 1), strings.Replace(webServers(2, ""), "[web]", "[]", 1),
+	} {
 		f.load(webServers(2, ""), "")
 		c := f.on(mate, agent.CommandArguments{}, "web").approved()
 		f.load(changed, "")
@@ -173,6 +175,14 @@ func TestAGrantCoversOnlyItsServers(t *testing.T) {
 	f.on(mate, args, "web-2").runs()
 	f.on(mate, args, "web").waits()
 	f.command(mate, "uname").waits()
+
+	rolling := agent.CommandArguments{Command: "restart", Rolling: true}
+	must(t, f.on(mate, rolling, "web").waits().decide(channels.ApproveHour))
+	f.on(mate, rolling, "web").runs()
+	f.on(mate, agent.CommandArguments{Command: "restart"}, "web").waits()
+
+	f.load(strings.Replace(webServers(3, ""), "me@web-2", "me@db", 1), "")
+	f.on(mate, args, "web-2").waits()
 }
 
 func TestATaskCoversOnlyTheServersOnItsCards(t *testing.T) {
@@ -190,6 +200,8 @@ func TestATaskCoversOnlyTheServersOnItsCards(t *testing.T) {
 	next("web-1", "web-2").runs()
 	next().runs()
 	next("web").waits()
+	f.load(strings.Replace(webServers(3, ""), "me@web-2", "me@db", 1), "")
+	next("web-2").waits()
 }
 
 func TestEachServerEndsInOneOfFiveWays(t *testing.T) {
@@ -309,7 +321,7 @@ func TestAfterACrashEachServerIsReportedAsItStood(t *testing.T) {
 }
 
 func TestAHostThatIsApprovedForSomeServersIsAskedAboutForOthers(t *testing.T) {
-	r := approval.Request{Target: approval.Target{Hosts: []string{"example.com"}, Servers: []string{"a", "b"}}}
+	r := approval.Request{Target: approval.Target{Hosts: []string{"example.com"}, Pins: []string{"a", "b"}}}
 	q := egress.Question{Host: "example.com", Port: 443}
 	if !r.Answers(q, []string{"b"}) || r.Answers(q, []string{"b", "c"}) || r.Answers(q, nil) {
 		t.Error("a card must answer for its own servers, and for no other place")
@@ -331,7 +343,8 @@ func TestFoldingKeepsWithinBoundsAndShowsTheOddServerInFull(t *testing.T) {
 		odd.State, odd.Ending, odd.Output = approval.ServerFailed, "exit code 1", strings.Repeat("x", 3000)
 		r := fold(answers)
 		if len(r.Output) > MaxOutput || !utf8.ValidString(r.Output) || r.ExitCode == 0 || len(r.Servers) != len(answers) ||
-			!strings.HasPrefix(r.Output, odd.Server+": exit code 1\n  "+odd.Output+"\n") || r.cut != strings.Contains(r.Output, "…") {
+			!strings.HasPrefix(r.Output, odd.Server+": exit code 1\n  "+odd.Output+"\n") || r.cut != strings.Contains(r.Output, "…") ||
+			r.cut && !strings.HasSuffix(r.footer, "failed: "+odd.Server+".") {
 			t.Fatalf("%d servers with %d kinds of %d bytes gave %d bytes, cut %t:\n%.300s", len(answers), kinds, size, len(r.Output), r.cut, r.Output)
 		}
 	}

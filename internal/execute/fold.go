@@ -41,17 +41,21 @@ const (
 // fold puts servers with the same answer in one block. The smallest blocks come first, and
 // are shown in full, since the odd server is what people look for.
 func fold(answers []answer) (r report) {
-	counts := map[approval.ServerState]int{}
+	byState := map[approval.ServerState][]string{}
 	for _, a := range answers {
 		r.Servers, r.cut = append(r.Servers, a.ServerResult), r.cut || a.digest != [sha256.Size]byte{}
-		if counts[a.State]++; a.State != approval.ServerDone && r.ExitCode == 0 {
+		if byState[a.State] = append(byState[a.State], a.Server); a.State != approval.ServerDone && r.ExitCode == 0 {
 			r.ExitCode = cmp.Or(a.ExitCode, 1)
 		}
 	}
-	var tally []string
+	var tally, troubled []string
 	for _, state := range slices.Backward(approval.ServerStates) {
-		if counts[state] > 0 {
-			tally = append(tally, fmt.Sprint(counts[state], " ", state))
+		servers := byState[state]
+		if len(servers) > 0 {
+			tally = append(tally, fmt.Sprint(len(servers), " ", state))
+		}
+		if len(servers) > 0 && state != approval.ServerDone {
+			troubled = append(troubled, fmt.Sprintf("%s: %s.", state, (&block{servers: servers}).names(5*namesShown)))
 		}
 	}
 
@@ -64,7 +68,9 @@ func fold(answers []answer) (r report) {
 	r.Ending = strings.Join(tally, ", ")
 	r.footer = fmt.Sprintf("On %d servers: %s.", len(answers), r.Ending)
 	output, cut := show(blocks)
-	r.Output, r.cut = output, r.cut || cut
+	if r.Output, r.cut = output, r.cut || cut; cut { // their blocks may be among those that were left out
+		r.footer = joinLines(r.footer, joinLines(troubled...))
+	}
 	return r
 }
 

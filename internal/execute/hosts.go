@@ -230,7 +230,7 @@ func (g *hostGate) granted(p *plan, q egress.Question) (bool, error) {
 // one that is still pending, as when its command gave up and this is the next try.
 func (g *hostGate) recall(p *plan, q egress.Question, earlier []approval.Request) (v hostVerdict, found bool, err error) {
 	for _, r := range slices.Backward(earlier) {
-		if !r.Answers(q, g.command.Target.Servers) {
+		if !r.Answers(q, g.command.Target.Pins) {
 			continue
 		}
 		waits := r.Kind == approval.Connection && r.State == approval.Pending

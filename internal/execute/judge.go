@@ -102,7 +102,7 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 		a.planNetwork(p)
 	}
 	r.Digest = digest(a.Source.Channel, a.Source.Agent, a.Tool.Source, a.Tool.Name, a.Arguments,
-		c.Script, c.Args, c.Env, c.Dir, p.passedVariables(), p.wanted, c.Network.Listed, p.before, p.routes())
+		c.Script, c.Args, c.Env, c.Dir, p.passedVariables(), p.wanted, c.Network.Listed, p.before, r.Target.Pins, fmt.Sprint(r.Limits.Rolling))
 	return p, nil
 }
 

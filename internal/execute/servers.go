@@ -20,7 +20,7 @@ import (
 const describeLimit = 2 * time.Second
 
 // chooseServers works out the servers that a call is for. Once it has a request, they
-// are those on its card, whatever its tags have come to stand for since.
+// are those on its card: a server that has got one of its tags since is not added.
 func (a *attempt) chooseServers(p *plan, on []string, rolling bool) (err error) {
 	if a.Request != nil && (len(on) > 0) != (len(a.Request.Target.Servers) > 0) {
 		return errors.New("where it runs has changed")
@@ -31,26 +31,23 @@ func (a *attempt) chooseServers(p *plan, on []string, rolling bool) (err error) 
 		}
 		return nil
 	}
-	if a.Request != nil {
-		on = a.Request.Target.Servers
-	}
 	if p.call.Servers, err = p.policy.Config.FindServers(on); err != nil {
 		return err
 	}
-	names := config.ServerNames(p.call.Servers)
-	p.place, p.request.Target.Servers, p.request.Limits.Rolling = p.policy.On(names), names, rolling
+	if r := a.Request; r != nil {
+		onCard, err := p.policy.Config.FindServers(r.Target.Servers)
+		if err != nil {
+			return err
+		}
+		if !approval.Among(config.ServerNames(p.call.Servers), r.Target.Servers) {
+			return errors.New("a server on its card is no longer among those that it is for")
+		}
+		p.call.Servers = onCard
+	}
+	t := &p.request.Target
+	t.Servers, t.Pins = config.ServerNames(p.call.Servers), config.ServerPins(p.call.Servers)
+	p.place, p.call.Rolling, p.request.Limits.Rolling = p.policy.On(t.Servers), rolling, rolling
 	return nil
-}
-
-// routes says which machines a plan's servers are, and in which order it takes them.
-func (p *plan) routes() (routes []string) {
-	for _, s := range p.call.Servers {
-		routes = append(routes, s.Name+" "+s.Route())
-	}
-	if p.request.Limits.Rolling {
-		routes = append(routes, "rolling")
-	}
-	return routes
 }
 
 func (p *plan) target(agent string, s *config.Server) target.Target {

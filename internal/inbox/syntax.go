@@ -94,6 +94,9 @@ func (c chatCommand) call(ch *config.Channel, id string) (llm.Call, error) {
 	if named := ch.Command(c.name); named != nil {
 		tool = named.Name
 		arguments, err = typedArguments(named, ch.Platform.Prefix, text)
+	} else if flag, _ := firstWord(text); strings.HasPrefix(flag, "-") { // the shell would go on with the rest of the line, and here
+		err = Mistyped("Not run: I do not know " + channels.Span(channels.Cut(flag, 40)) +
+			". The flags are `--on`, `--rolling`, `--background` and `--unconfined`.")
 	} else if len(run.On) > 0 && len(ch.Servers) == 0 {
 		err = Mistyped(noServers)
 	} else if len(run.On) == 0 && run.Rolling || len(run.On) > 0 && text == "" {

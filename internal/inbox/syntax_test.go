@@ -47,7 +47,6 @@ func TestRunTakesTheCommandOutOfItsFence(t *testing.T) {
 		"--on web, db --rolling id":        {Command: "id", On: []string{"web", "db"}, Rolling: true},
 		"--on=web --on db id":              {Command: "id", On: []string{"web", "db"}},
 		"--on= id":                         {Command: "id", On: []string{""}}, // no server's name, so it does not run here instead
-		"--once":                           {Command: "--once"},
 	} {
 		call, err := parseCommand("/run "+text, withCommand).call(withCommand, "id")
 		if arguments, _ := json.Marshal(want); err != nil || call.Arguments != string(arguments) {
@@ -57,7 +56,7 @@ func TestRunTakesTheCommandOutOfItsFence(t *testing.T) {
 }
 
 func TestRunWithServersLeftOutIsNotRunHere(t *testing.T) {
-	for _, text := range []string{"--on", "--on uptime", "--on web,", "--rolling uptime"} {
+	for _, text := range []string{"--on", "--on uptime", "--on web,", "--rolling uptime", "--roling --on web cd app; ls", "-on web ls"} {
 		if call, err := parseCommand("/run "+text, withCommand).call(withCommand, "id"); err == nil {
 			t.Errorf("%q gives %s", text, call.Arguments)
 		}

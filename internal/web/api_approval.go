@@ -168,8 +168,10 @@ type Grant struct {
 	CreatedAt float64 `json:"created_at"`
 	ExpiresAt float64 `json:"expires_at"`
 
-	Hosts      []string         `json:"hosts,omitempty"`      // that the command may reach
-	Servers    []string         `json:"servers,omitempty"`    // that it holds on, in place of this host
+	Hosts      []string         `json:"hosts,omitempty"`   // that the command may reach
+	Servers    []string         `json:"servers,omitempty"` // that it holds on, in place of this host
+	Pins       []string         `json:"pins,omitempty"`    // digests of how those are reached
+	Rolling    bool             `json:"rolling,omitempty"`
 	Connection *egress.Question `json:"connection,omitempty"` // set if the grant is of a connection, for any command
 }
 
@@ -184,7 +186,7 @@ func (a api) grants(r *http.Request) (any, error) {
 	for i, g := range grants {
 		list.Grants[i] = Grant{
 			g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, g.Fence, g.Approver.String(),
-			unixSeconds(g.Created), unixSeconds(g.Expires), g.Hosts, g.Servers, g.Connection,
+			unixSeconds(g.Created), unixSeconds(g.Expires), g.Hosts, g.Servers, g.Pins, g.Rolling, g.Connection,
 		}
 	}
 	return list, err

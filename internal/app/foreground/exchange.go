@@ -155,10 +155,13 @@ func (x *exchange) decide(ctx context.Context, card channels.Card) error {
 }
 
 func (x *exchange) remedyFor(card channels.Card) string {
-	if slices.Contains(card.Buttons, channels.ApproveHour) {
+	r, _ := x.core.Store.Read(x.lasting).Request(card.RequestID) // without it, the advice is the general one
+	switch {
+	case len(r.Target.Servers) > 0:
+		return "Run this in a terminal, since a command for a server is never auto-approved."
+	case slices.Contains(card.Buttons, channels.ApproveHour):
 		return "Run this in a terminal, add a rule under permissions.allow, or pass --dangerously-skip-approval."
-	}
-	if r, err := x.core.Store.Read(x.lasting).Request(card.RequestID); err == nil && r.Action.Script != "" {
+	case r.Action.Script != "":
 		return "Run this in a terminal, since " + r.Why + "."
 	}
 	return "Run this in a terminal, or pass --dangerously-skip-approval."

@@ -26,6 +26,7 @@ type Case struct {
 	Unconfined, ReadOnly bool
 	Hosts                []string // besides those in its URLs
 	On                   []string // servers' names and tags
+	Rolling              bool
 
 	Pairings []routing.Pairing
 	Grants   []approval.Grant
@@ -94,8 +95,8 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 	}
 	source.Channel, source.Agent = ch.Name, asker.Agent
 	command := approval.Request{
-		Kind: approval.Command, Source: source, Action: approval.Action{Script: call.Script}, Target: approval.Target{Dir: call.Dir, Servers: e.Servers},
-		Terms: v.Terms,
+		Kind: approval.Command, Source: source, Action: approval.Action{Script: call.Script}, Terms: v.Terms,
+		Target: approval.Target{Dir: call.Dir, Servers: e.Servers, Pins: config.ServerPins(call.Servers)},
 	}
 	e.Hosts, err = explainHosts(gate.Policy, c, call, &command, v, now)
 	return e, err
@@ -104,7 +105,7 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 func (c Case) call(cfg *config.Config, ch *config.Channel) (call approval.Call, err error) {
 	call = approval.Call{
 		Names: append([]string{agent.ExecuteCommand}, agent.ShellAliases...), Dangerous: true,
-		Script: c.Command, Unconfined: c.Unconfined, ReadOnly: c.ReadOnly,
+		Script: c.Command, Unconfined: c.Unconfined, ReadOnly: c.ReadOnly, Rolling: c.Rolling,
 	}
 	if named := inbox.NamedCommand(c.Command, ch); named != nil {
 		call = approval.Call{Names: []string{named.Name}, Dangerous: true, Script: cmp.Or(named.Run, named.Shown), Named: named}
