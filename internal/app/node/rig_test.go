@@ -56,7 +56,7 @@ func newRig(t *testing.T, file string, adjust ...func(*Node)) *rig {
 	}()
 	t.Cleanup(func() {
 		end()
-		for range r.served { //nolint:revive // only its end matters
+		for range r.served { // only its end matters
 		}
 	})
 	if _, err := wire.ReadHello(r.in); err != nil {
@@ -87,12 +87,11 @@ func (r *rig) next() wire.Frame {
 	return f
 }
 
-func (r *rig) start(request wire.Run) uint32 {
+func (r *rig) start(request wire.Run) {
 	r.lastID++
 	request.Sandbox.Network = cmp.Or(request.Sandbox.Network, "true")
 	request.Script = strings.ReplaceAll(request.Script, "DIR", r.dir)
 	r.send(wire.JSON(wire.KindRun, r.lastID, request))
-	return r.lastID
 }
 
 // finish reads up to the next reply.

@@ -55,7 +55,7 @@ func TestDenyRulesAndABrokenFile(t *testing.T) {
 	r.want(wire.Run{Script: "echo yes"}, "yes\n")
 	r.want(wire.Run{Script: "true && sh -c 'echo no more'"}, `refused: it matches the server's deny rule "echo no *"`)
 	r.want(wire.Run{Script: "echo ("}, "refused: the command does not parse")
-	r.write("node.yaml", "permisions: {}")
+	r.write("node.yaml", "permission: {}")
 	r.want(wire.Run{Script: "echo yes"}, "refused: ", "node.yaml:1:1", `did you mean "permissions"?`)
 	_ = os.Remove(r.dir + "/node.yaml")
 	r.want(wire.Run{Script: "echo yes"}, "refused: ", "no such file")

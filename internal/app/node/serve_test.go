@@ -38,7 +38,9 @@ func TestCommandsEndWithTheConnection(t *testing.T) {
 				t.Fatal(err)
 			}
 			tt.cut(r)
-			<-r.served
+			if err := <-r.served; (err == nil) != (name == "end of input") {
+				t.Errorf("it ended with %v", err)
+			}
 			if err := syscall.Kill(pid, 0); !errors.Is(err, syscall.ESRCH) {
 				t.Errorf("its background process is still there: %v", err)
 			}
