@@ -130,15 +130,15 @@ func printServerReports(w io.Writer, reports []servers.Report) {
 		return
 	}
 	var rows [][]string
-	var failures string
+	var failures strings.Builder
 	for _, r := range reports {
 		rows = append(rows, []string{r.Name, string(r.State), fmt.Sprint(r.Millis, " ms"), orDash(r.Version), orDash(r.Limits())})
 		if hasFailed(r) {
-			failures += "\n" + r.Name + ": " + inert(r.Error)
+			failures.WriteString("\n" + r.Name + ": " + inert(r.Error))
 		}
 	}
 	printRows(w, "NAME\tSTATE\tTOOK\tVERSION\tCONFINEMENT", rows)
-	if failures != "" {
-		fmt.Fprintln(w, failures)
+	if failures.Len() > 0 {
+		fmt.Fprintln(w, failures.String())
 	}
 }

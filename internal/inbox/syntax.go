@@ -94,21 +94,31 @@ func (c chatCommand) call(ch *config.Channel, id string) (llm.Call, error) {
 	if named := ch.Command(c.name); named != nil {
 		tool = named.Name
 		arguments, err = typedArguments(named, ch.Platform.Prefix, text)
-	} else if flag, _ := firstWord(text); strings.HasPrefix(flag, "-") { // the shell would go on with the rest of the line, and here
-		err = Mistyped("Not run: I do not know " + channels.Span(channels.Cut(flag, 40)) +
-			". The flags are `--on`, `--rolling`, `--background` and `--unconfined`.")
-	} else if len(run.On) > 0 && len(ch.Servers) == 0 {
-		err = Mistyped(noServers)
-	} else if len(run.On) == 0 && run.Rolling || len(run.On) > 0 && text == "" {
-		err = Mistyped(fmt.Sprintf("Name the servers and then the command, as in `%[1]srun --on web uptime`. `%[1]sservers` lists them.", ch.Platform.Prefix))
-	} else if text == "" {
-		err = Mistyped("Give a command to run, such as " + channels.Span(ch.Platform.Prefix+"run uname -a") + ".")
+	} else {
+		err = checkRun(run, ch)
 	}
 	if err != nil {
 		return llm.Call{}, err
 	}
 	encoded, err := json.Marshal(arguments)
 	return llm.Call{ID: id, Name: tool, Arguments: string(encoded)}, err
+}
+
+// checkRun refuses a /run that may not be what its sender meant.
+func checkRun(run agent.CommandArguments, ch *config.Channel) error {
+	prefix := ch.Platform.Prefix
+	switch first, _ := firstWord(run.Command); {
+	case strings.HasPrefix(first, "-"): // the shell would go on with the rest of the line, and on this host
+		return Mistyped("Not run: I do not know " + channels.Span(channels.Cut(first, 40)) +
+			". The flags are `--on`, `--rolling`, `--background` and `--unconfined`.")
+	case len(run.On) > 0 && len(ch.Servers) == 0:
+		return Mistyped(noServers)
+	case len(run.On) == 0 && run.Rolling, len(run.On) > 0 && first == "":
+		return Mistyped(fmt.Sprintf("Name the servers and then the command, as in `%[1]srun --on web uptime`. `%[1]sservers` lists them.", prefix))
+	case first == "":
+		return Mistyped("Give a command to run, such as " + channels.Span(prefix+"run uname -a") + ".")
+	}
+	return nil
 }
 
 func typedArguments(named *config.Command, prefix, text string) (any, error) {

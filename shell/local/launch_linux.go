@@ -52,6 +52,7 @@ func (l *launcher) launch(j job) (*child, error) {
 		return nil, err
 	}
 
+	k.keepReady = j.keepReady
 	var started keeper.Started
 	_ = k.conn.SetReadDeadline(time.Now().Add(replyLimit))
 	files, err := k.receive(&started)

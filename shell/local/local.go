@@ -7,6 +7,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"gateway/config"
 	"gateway/shell"
@@ -34,6 +36,8 @@ type Options struct {
 	Variables map[string]string
 	// Refused, if set, is told once of each of the first hosts that a command or a program may not reach.
 	Refused func(hostPort string)
+	// KeepReady is how long an idle keeper waits for the next command. The default is 15 s.
+	KeepReady time.Duration
 }
 
 // Runner implements [shell.Runner].
@@ -59,6 +63,7 @@ type job struct {
 	network   network
 	detach    bool
 	duplex    bool // false: its output joins its errors
+	keepReady time.Duration
 }
 
 // network is where a confined job may connect.
@@ -143,7 +148,7 @@ func (r *Runner) prepare(mode shell.Mode, dir string, env []string) (job, error)
 			mode = shell.Unconfined
 		}
 	}
-	j := job{dir: dir, folder: s.folder, env: s.environment(mode, env)}
+	j := job{dir: dir, folder: s.folder, env: s.environment(mode, env), keepReady: cmp.Or(s.KeepReady, 15*time.Second)}
 	j.network = network{sandbox: s.Sandbox, refused: s.Refused}
 	if mode != shell.Unconfined {
 		if err := Unsupported(); err != nil {

@@ -13,10 +13,7 @@ import (
 	"gateway/shell/local/keeper"
 )
 
-const (
-	maxIdle  = 4
-	idleTime = 15 * time.Second
-)
+const maxIdle = 4
 
 // launcher starts jobs through keepers, and holds a few idle ones ready.
 type launcher struct {
@@ -30,7 +27,9 @@ type link struct {
 	cmd    *exec.Cmd
 	conn   *net.UnixConn
 	packet []byte
-	expiry *time.Timer // while idle
+
+	keepReady time.Duration
+	expiry    *time.Timer // while idle
 }
 
 // take returns the keeper that was used last, or nil.
@@ -59,7 +58,7 @@ func (l *launcher) put(k *link) {
 	keep := !l.closed && len(l.idle) < maxIdle
 	if keep {
 		l.idle = append(l.idle, k)
-		k.expiry = time.AfterFunc(idleTime, func() { l.expire(k) })
+		k.expiry = time.AfterFunc(k.keepReady, func() { l.expire(k) })
 	}
 	l.mu.Unlock()
 	if !keep {

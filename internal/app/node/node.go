@@ -91,6 +91,7 @@ func (n *Node) runner(r *rules, box config.Sandbox) *local.Runner {
 		n.runners[key] = local.New(local.Options{
 			Workspace: r.Workspace, Home: filepath.Join(r.StateDir, "commands"), Sandbox: box, Private: r.Private,
 			Variables: new(config.Config).Environ(),
+			KeepReady: time.Hour, // the node itself ends sooner, when the gateway drops an idle connection
 		})
 	}
 	return n.runners[key]
