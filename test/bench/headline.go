@@ -30,7 +30,7 @@ func (b *bench) headline() {
 
 func (s *subject) figures() []figure {
 	first := s.start()
-	restarts := repeat(15, func(int) time.Duration {
+	restarts := repeat(7, func(int) time.Duration {
 		time.Sleep(100 * time.Millisecond)
 		s.stop()
 		return s.start()
