@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -26,7 +27,7 @@ type plan struct {
 	command    shell.Command    // the real bytes
 	wanted     []string         // the hosts that the command names
 	cut        bool             // it asked for more time than it gets
-	malformed  error            // why its arguments cannot be used; there is then no verdict
+	malformed  string           // why its arguments cannot be used; there is then no verdict
 
 	// For a change to a file: what stands for the file as it is, or why the change cannot be made.
 	before     string
@@ -42,8 +43,8 @@ func (a *attempt) clear(ctx context.Context) (*plan, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case p.malformed != nil:
-		return nil, a.reject(BadArguments + p.malformed.Error())
+	case p.malformed != "":
+		return nil, a.reject(BadArguments + p.malformed)
 	case p.impossible != nil && p.verdict.Outcome != approval.Deny: // which spares a person the question
 		return nil, a.reject("Error: " + a.Mask.Mask(p.impossible.Error()))
 	case a.Request != nil:
@@ -73,7 +74,10 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 	}
 	p.policy, p.place = policy, policy
 	asker.Agent, asker.Stale, asker.Woken = a.Source.Agent, a.Stale, a.Woken
-	if p.malformed = a.describe(p); p.malformed != nil {
+	if err := a.describe(p); err != nil {
+		p.malformed = err.Error()
+	}
+	if p.malformed != "" {
 		return p, nil
 	}
 	now := time.Now()
@@ -167,10 +171,7 @@ func (p *plan) today(ctx context.Context, by approval.Person) (approval.Person, 
 // objection says why a call is not the one that was approved, or why the newest config does not stand behind it.
 func (a *attempt) objection(ctx context.Context, p *plan) (why string, err error) {
 	r := a.Request
-	if p.malformed != nil {
-		return p.malformed.Error(), nil
-	}
-	if why := changed(r, &p.request); why != "" {
+	if why := cmp.Or(p.malformed, changed(r, &p.request)); why != "" {
 		return why, nil
 	}
 	approvers := make([]approval.Person, len(r.Approvals))

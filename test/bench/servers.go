@@ -22,15 +22,16 @@ func (b *bench) servers() {
 	s := b.gateway(telegramsim.New(), open)
 	key := must(s.site.Command(b.ctx, "servers", "key").Output())
 	check(sshd.InstallNode(sshdtest.Node{Binary: b.binary, PublicKey: strings.TrimSpace(string(key))}))
-	config := "permissions: {allow: [uname -s]}\nx-users: &users [" + s.chat.User(1)
+	var users []string // each round has a newcomer, who meets no rate limit
 	for i := range rounds + 3 {
-		config += ", " + s.chat.User(i+2)
+		users = append(users, s.chat.User(i+1))
 	}
-	config += "]\nservers:\n"
+	var config strings.Builder
+	fmt.Fprintf(&config, "permissions: {allow: [uname -s]}\nx-users: &users [%s]\nservers:\n", strings.Join(users, ", "))
 	for i, login := range sshd.Logins() {
-		config += fmt.Sprintf("  web-%d: {ssh: %q, host_key: %q, tags: [web], users: *users}\n", i+1, login, sshd.HostKey())
+		fmt.Fprintf(&config, "  web-%d: {ssh: %q, host_key: %q, tags: [web], users: *users}\n", i+1, login, sshd.HostKey())
 	}
-	s.configure(open, config)
+	s.configure(open, config.String())
 	s.start()
 	idle := ownMemory(s.pid())
 
@@ -53,12 +54,12 @@ func (b *bench) usualTools(sshd *sshdtest.Server, rounds int) {
 	b.atEnd(func() { check(os.RemoveAll(dir)) })
 	check(sshd.Authorize(must(sshdtest.NewKey(filepath.Join(dir, "id")))))
 	_, port, _ := strings.Cut(sshd.Address(), ":")
-	var hosts string
+	var hosts []string
 	for _, login := range sshd.Logins() {
-		hosts += strings.TrimSuffix(strings.TrimPrefix(login, sshd.User()+"@"), ":"+port) + "\n"
+		hosts = append(hosts, strings.TrimSuffix(strings.TrimPrefix(login, sshd.User()+"@"), ":"+port))
 	}
 	for name, text := range map[string]string{
-		"hosts": hosts, "known_hosts": "bench " + sshd.HostKey() + "\n",
+		"hosts": strings.Join(hosts, "\n") + "\n", "known_hosts": "bench " + sshd.HostKey() + "\n",
 		"config": fmt.Sprintf("User %s\nPort %s\nIdentityFile id\nIdentityAgent none\nHostKeyAlias bench\nUserKnownHostsFile known_hosts\n"+
 			"BatchMode yes\nControlMaster auto\nControlPersist 60\nControlPath %s/%%h\n", sshd.User(), port, dir),
 	} {
@@ -80,7 +81,7 @@ func (b *bench) usualTools(sshd *sshdtest.Server, rounds int) {
 			cmd.Dir, cmd.Env = dir, append(os.Environ(), "HOME="+dir, "ANSIBLE_SSH_ARGS=-C")
 			err := cmd.Run()
 			took := time.Since(began)
-			if out := string(must(os.ReadFile(filepath.Join(dir, "out")))); err != nil || strings.Count(out, "Linux") != len(sshd.Logins()) {
+			if out := string(must(os.ReadFile(filepath.Join(dir, "out")))); err != nil || strings.Count(out, "Linux") != len(hosts) {
 				panic(fmt.Sprintf("%s: %v\n%.2000s", tool[1], err, out))
 			}
 			return took
