@@ -26,7 +26,7 @@ var Root = sync.OnceValues(func() (string, error) {
 })
 
 // Binary builds the gateway and returns its path. It takes -race and -gcflags from this program's own build,
-// so that the two share their compiled packages.
+// so that the two share their compiled packages. With PLAIN_DAEMON set it takes neither, and runs about twice as fast.
 var Binary = sync.OnceValues(func() (string, error) {
 	root, err := Root()
 	if err != nil {
@@ -35,7 +35,10 @@ var Binary = sync.OnceValues(func() (string, error) {
 	if err := noteSources(root); err != nil {
 		return "", err
 	}
-	race := buildSetting("-race") == "true"
+	race, gcflags := buildSetting("-race") == "true", buildSetting("-gcflags")
+	if os.Getenv("PLAIN_DAEMON") != "" {
+		race, gcflags = false, ""
+	}
 
 	// All test packages share one file, so that it is linked once.
 	dir := filepath.Join(os.TempDir(), fmt.Sprintf("gateway-rig-%d-%.6x-%t", os.Getuid(), sha256.Sum256([]byte(root)), race))
@@ -48,8 +51,7 @@ var Binary = sync.OnceValues(func() (string, error) {
 	}
 	defer lock.Close()
 	binary := filepath.Join(dir, "gateway")
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-gcflags="+buildSetting("-gcflags"),
-		"-ldflags=-w", "-o", binary, "./cmd/gateway")
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-gcflags="+gcflags, "-ldflags=-w", "-o", binary, "./cmd/gateway")
 	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	if race {
 		build.Env = append(build.Env, "CGO_ENABLED=1")

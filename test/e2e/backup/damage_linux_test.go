@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"gateway/test/sim"
+	"gateway/test/wait"
 )
 
 func TestAZeroedPageIsReportedOnceAndARestoreMendsIt(t *testing.T) {
@@ -60,7 +61,7 @@ func TestALostStoreIsNeverPassedOverInSilence(t *testing.T) {
 	t.Parallel()
 	r := site(t, "")
 	r.Start()
-	r.Must(os.RemoveAll(r.State))
+	wait.Until(t, "the state folder is gone", func() bool { return os.RemoveAll(r.State) == nil }) // the daemon may be adding a file
 	id := r.Chat.Say(sim.Message{From: r.Chat.User(owner), Text: "hello"})
 	r.AwaitLog("store is stuck", "was removed", "gateway restore")
 	awaitReady(r, http.StatusServiceUnavailable)
