@@ -1,6 +1,8 @@
 package config
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"gateway/config/secret"
@@ -60,6 +62,14 @@ type Command struct {
 	Env         map[string]secret.Value `key:"env" doc:"Secret variables for this command alone."`
 	Background  bool                    `key:"background" default:"false" doc:"Runs it as a job, while the conversation goes on."`
 	Detach      bool                    `key:"detach" default:"false" doc:"Lets what it starts outlive it."`
+}
+
+// Variables returns Env as sorted NAME=value pairs, with the secrets revealed.
+func (c *Command) Variables() (pairs []string) {
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		pairs = append(pairs, name+"="+c.Env[name].Reveal())
+	}
+	return pairs
 }
 
 // Environment is a prepared place to run commands in. Its zero values mean

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -48,4 +49,14 @@ func FuzzParseLogin(f *testing.F) {
 			t.Errorf("%q gives %q at %q", text, user, address)
 		}
 	})
+}
+
+func TestAConfigThatWasOnlyFoundNamesNoServerOrKey(t *testing.T) {
+	for _, text := range []string{"servers: {db: {ssh: me@db, host_key: " + someHostKey + "}}", "gateway: {ssh_key: id}"} {
+		isolate(t)
+		must(t, os.WriteFile("gateway.yaml", []byte(text), 0o600))
+		if cfg, findings := load(Options{Interactive: true}); cfg != nil || !strings.Contains(report(findings), "only found") {
+			t.Errorf("%s: got %q", text, report(findings))
+		}
+	}
 }

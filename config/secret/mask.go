@@ -60,6 +60,14 @@ func spellings(value string) []string {
 	return forms
 }
 
+// MaskAll returns a masked copy of each text.
+func (m *Masker) MaskAll(texts []string) (masked []string) {
+	for _, text := range texts {
+		masked = append(masked, m.Mask(text))
+	}
+	return masked
+}
+
 // Mask returns text with every secret replaced.
 func (m *Masker) Mask(text string) string {
 	set := m.set.Load()

@@ -139,13 +139,6 @@ func (a *attempt) describeCommand(p *plan, args agent.CommandArguments) (err err
 	return err
 }
 
-func (a *attempt) maskAll(texts []string) (masked []string) {
-	for _, text := range texts {
-		masked = append(masked, a.Mask.Mask(text))
-	}
-	return masked
-}
-
 // timeLimit notes whether the call is a job, and returns the channel's limit for it.
 // A terminal has nobody to hand a job to, so there it only gets the longer time.
 func (p *plan) timeLimit(background bool) time.Duration {

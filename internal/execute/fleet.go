@@ -64,7 +64,7 @@ func (a *attempt) runOnServers(ctx context.Context, p *plan) Result {
 	exit := shell.Exit{Code: report.ExitCode, Stopped: ctx.Err() != nil}
 	exit.Reached, exit.Refused = hosts.Lists()
 	exit.Refused = gate.close(exit.Refused)
-	report.Took, report.Reached, report.Refused = time.Since(began), exit.Reached, a.maskAll(exit.Refused)
+	report.Took, report.Reached, report.Refused = time.Since(began), exit.Reached, a.Mask.MaskAll(exit.Refused)
 
 	result := a.record(ctx, report.Result)
 	result.Exit, result.Whole, result.Longer = exit, f.archive.whole, report.cut

@@ -79,7 +79,7 @@ func (f *fleet) runOn(ctx context.Context, runner shell.Runner, server string) (
 	default:
 		ended.State, ended.Ending = approval.ServerDone, describeExit(ctx, exit, c.Timeout)
 	}
-	ended.Took, ended.Reached, ended.Refused = took, f.maskAll(exit.Reached), f.maskAll(exit.Refused)
+	ended.Took, ended.Reached, ended.Refused = took, f.Mask.MaskAll(exit.Reached), f.Mask.MaskAll(exit.Refused)
 	ended.Output, ended.notes = out.screen.Summary(), f.Mask.Mask(joinLines(append([]string{leftRunning(exit)}, exit.Hints...)...))
 	digest := [sha256.Size]byte(sum.Sum(nil))
 	if out.whole.Total() > MaxOutput {

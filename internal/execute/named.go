@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 
 	"gateway/approval"
 	"gateway/config"
@@ -30,11 +28,9 @@ func (a *attempt) describeNamed(p *plan) (c shell.Command, err error) {
 	if len(named.Env) > 0 && !named.Unconfined && !p.place.Channel.Sandbox.Off {
 		c.Env = []string{"HOME=/nonexistent"} // other commands could plant settings in the shared one
 	}
-	for _, name := range slices.Sorted(maps.Keys(named.Env)) {
-		c.Env = append(c.Env, name+"="+named.Env[name].Reveal())
-	}
+	c.Env = append(c.Env, named.Variables()...)
 	p.call.Named, p.request.Kind, p.request.Limits.Lock = named, approval.NamedCommand, lockOf(cfg, ch, named)
-	p.request.Action.Args, p.request.Action.Description = a.maskAll(c.Args), a.Mask.Mask(named.Description)
+	p.request.Action.Args, p.request.Action.Description = a.Mask.MaskAll(c.Args), a.Mask.Mask(named.Description)
 	return c, nil
 }
 

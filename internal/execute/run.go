@@ -85,7 +85,7 @@ func (a *attempt) run(ctx context.Context, runner shell.Runner, p *plan) (Result
 	}
 	result := a.record(ctx, approval.Result{
 		ExitCode: exit.Code, Ending: describeExit(ctx, exit, c.Timeout), Took: took, Output: out.screen.Summary(),
-		Reached: a.maskAll(exit.Reached), Refused: a.maskAll(exit.Refused),
+		Reached: a.Mask.MaskAll(exit.Reached), Refused: a.Mask.MaskAll(exit.Refused),
 	})
 	result.Exit, result.Whole, result.Longer = exit, out.whole, out.whole.Total() > MaxOutput
 	result.Footer = joinLines(a.footer(p, result), a.reportHosts(p, gate, exit))

@@ -80,14 +80,7 @@ func endingOf(exit shell.Exit, err error, mask *secret.Masker) wire.Ending {
 	}
 	return wire.Ending{
 		Outcome: wire.Ran, Code: exit.Code, TimedOut: exit.TimedOut, Stopped: exit.Stopped,
-		Killed: maskAll(mask, exit.Killed), Hints: maskAll(mask, exit.Hints),
-		Reached: maskAll(mask, exit.Reached), Refused: maskAll(mask, exit.Refused),
+		Killed: mask.MaskAll(exit.Killed), Hints: mask.MaskAll(exit.Hints),
+		Reached: mask.MaskAll(exit.Reached), Refused: mask.MaskAll(exit.Refused),
 	}
-}
-
-func maskAll(mask *secret.Masker, texts []string) (masked []string) {
-	for _, text := range texts {
-		masked = append(masked, mask.Mask(text))
-	}
-	return masked
 }

@@ -56,7 +56,7 @@ type entry struct {
 
 func commandEntry(event string, c shell.Command, mask *secret.Masker) entry {
 	e := entry{
-		Event: event, Origin: c.Origin, Command: mask.Mask(c.Script), Args: maskAll(mask, c.Args), Dir: mask.Mask(c.Dir),
+		Event: event, Origin: c.Origin, Command: mask.Mask(c.Script), Args: mask.MaskAll(c.Args), Dir: mask.Mask(c.Dir),
 		Mode: c.Mode, Detach: c.Detach,
 	}
 	for _, pair := range c.Env {

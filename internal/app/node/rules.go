@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 
@@ -148,9 +147,7 @@ func (r *rules) defined(own *config.Command) (shell.Command, error) {
 	if own.Unconfined {
 		c.Mode = shell.Unconfined
 	}
-	for _, name := range slices.Sorted(maps.Keys(own.Env)) {
-		c.Env = append(c.Env, name+"="+own.Env[name].Reveal())
-	}
+	c.Env = append(c.Env, own.Variables()...)
 	err := r.shield(own.Name, &c, r.file())
 	return c, err
 }

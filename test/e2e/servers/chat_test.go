@@ -120,6 +120,12 @@ func TestAModelLooksAroundUnaskedAndOneTapCoversItsTask(t *testing.T) {
 	f.Await(f.Tell(owner, "hello"), "I know of no server")
 	f.Await(f.Tell(owner, "/run --on web id"), "not among the users of the server web-1")
 
+	for user, want := range map[int]string{owner: "DENY: the requester is not among the users", mate: "Servers: web-1, web-2"} {
+		if out, _ := f.CLI("explain", "--channel", "chat", "--user", f.Chat.User(user), "--on", "web", "--", "id"); !strings.Contains(out, want) {
+			t.Errorf("explain lacks %q:\n%s", want, out)
+		}
+	}
+
 	mark := f.Tell(mate, "fix them")
 	f.Press(f.AwaitCard(mark, "echo one"), owner, "Approve task")
 	f.Await(mark, "first:", "web 1", "web 2", "Permission denied", "last: On web-2: exit code 0.\none\ntwo")
