@@ -58,7 +58,7 @@ var (
 	})
 )
 
-// The screenshot "task" is docs/console.png.
+// To retake docs/console.png, run this with $SCREENSHOTS set to a folder, and copy task-desk-light.png from there.
 func TestTheChatShowsAWholeTask(t *testing.T) {
 	r := start(t, rig.Config{Others: askingConsole, Top: withEdits})
 	stockShop(r)
