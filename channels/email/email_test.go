@@ -5,6 +5,7 @@ import (
 	"net/mail"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/emersion/go-imap/v2"
 	"go.uber.org/zap"
@@ -40,7 +41,11 @@ func headerOf(b *channeltest.Bot, post sim.Post) mail.Header {
 }
 
 func TestOldMailIsNotAnswered(t *testing.T) {
-	for name, cursor := range map[string]string{"on a first start": "", "in a renumbered inbox": "1/0"} {
+	for name, cursor := range map[string]string{
+		"on a first start":      "",
+		"in a renumbered inbox": fmt.Sprint("1/0/", time.Now().Add(time.Hour).Unix()),
+		"with 0.1.0's cursor":   "1/0",
+	} {
 		t.Run(name, func(t *testing.T) {
 			s, b, _ := open(t)
 			b.Must(b.Remember(b.Ctx, b.Adapter.(*Adapter).cursorKey(), cursor))
@@ -51,6 +56,25 @@ func TestOldMailIsNotAnswered(t *testing.T) {
 				t.Errorf("got %+v", m)
 			}
 		})
+	}
+}
+
+func TestMailThatCameAroundARenumberingIsAnsweredOnce(t *testing.T) {
+	s, b, _ := open(t)
+	stop := b.Start()
+	b.Must(s.AwaitAck(b.Ctx, s.Say(sim.Message{From: ada, Text: "answered"})))
+	b.Delivery()
+	stop()
+	s.Say(sim.Message{From: ada, Text: "missed"})
+	key := b.Adapter.(*Adapter).cursorKey()
+	saved, err := b.Recall(b.Ctx, key)
+	b.Must(err)
+	b.Must(b.Remember(b.Ctx, key, "1/99"+saved[strings.LastIndex(saved, "/"):])) // as if from the old numbering
+
+	b.Start()
+	s.Say(sim.Message{From: ada, Text: "new"})
+	if got := b.Delivery().Text + ", " + b.Delivery().Text; got != "missed, new" {
+		t.Errorf("got %s", got)
 	}
 }
 

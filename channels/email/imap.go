@@ -76,21 +76,40 @@ func (in *inbox) noteChange(*imapclient.UnilateralDataMailbox) {
 
 // newest returns the highest UID, or zero for an empty inbox.
 func (in *inbox) newest() (imap.UID, error) {
-	uids, err := in.search(imap.UIDSetNum(0)) // zero is *
+	uids, err := in.search(imap.SearchCriteria{UID: []imap.UIDSet{imap.UIDSetNum(0)}}) // zero is *
 	return slices.Max(append(uids, 0)), err
 }
 
 // after returns the UIDs above last, in order.
 func (in *inbox) after(last imap.UID) ([]imap.UID, error) {
-	uids, err := in.search(imap.UIDSet{{Start: last + 1}})
+	uids, err := in.search(imap.SearchCriteria{UID: []imap.UIDSet{{{Start: last + 1}}}})
 	slices.Sort(uids)
 	// n:* always holds the newest mail, even if that is below n.
 	return slices.DeleteFunc(uids, func(uid imap.UID) bool { return uid <= last }), err
 }
 
-func (in *inbox) search(set imap.UIDSet) ([]imap.UID, error) {
+// unreadSince returns the UIDs, up to last and in order, of the unread mail that arrived at since or later.
+func (in *inbox) unreadSince(since time.Time, last imap.UID) (uids []imap.UID, err error) {
+	// A search goes by whole days, in the server's time zone.
+	near, err := in.search(imap.SearchCriteria{Since: since.AddDate(0, 0, -2), NotFlag: []imap.Flag{imap.FlagSeen}})
+	if err != nil {
+		return nil, err
+	}
+	for _, uid := range slices.Sorted(slices.Values(near)) {
+		arrived, err := in.fetch(uid, imap.PartSpecifierHeader, 1, func(io.Reader) {})
+		if err != nil {
+			return nil, err
+		}
+		if uid <= last && !arrived.Before(since) {
+			uids = append(uids, uid)
+		}
+	}
+	return uids, nil
+}
+
+func (in *inbox) search(criteria imap.SearchCriteria) ([]imap.UID, error) {
 	in.watchdog.Reset(channels.CallTimeout)
-	found, err := in.client.UIDSearch(&imap.SearchCriteria{UID: []imap.UIDSet{set}}, nil).Wait()
+	found, err := in.client.UIDSearch(&criteria, nil).Wait()
 	if err != nil {
 		return nil, err
 	}

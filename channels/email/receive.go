@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/emersion/go-imap/v2"
@@ -23,29 +22,25 @@ const (
 	mailsPerHour = 30
 )
 
-// position is a mail's place in the inbox. UIDs mean nothing once validity changes.
-type position struct {
-	validity uint32
-	uid      imap.UID
-}
-
-func (p position) String() string { return fmt.Sprintf("%d/%d", p.validity, p.uid) }
-
 // Run implements [channels.Adapter].
 func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	return a.withInbox(ctx, func(in *inbox) error {
-		last, err := a.resume(ctx, in, r)
+		c, err := a.resume(ctx, in, r)
 		if err != nil {
 			return err
 		}
 		r.Connected(a.conn.Text("email_address"))
+		done := func(arrived time.Time) error {
+			c.pass(arrived)
+			return a.save(ctx, r, c)
+		}
 		for {
-			uids, err := in.after(last)
+			uids, err := in.after(c.uid)
 			if err != nil {
 				return err
 			}
-			for _, last = range uids {
-				if err := a.take(ctx, in, r, position{in.validity, last}); err != nil {
+			for _, c.uid = range uids {
+				if err := a.take(ctx, in, r, c.position, done); err != nil {
 					return err
 				}
 			}
@@ -56,33 +51,8 @@ func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
 	})
 }
 
-func (a *Adapter) cursorKey() string {
-	return strings.ToLower("cursor " + a.conn.Text("imap_server") + " " + a.conn.Text("email_address"))
-}
-
-// resume returns the last UID that has been dealt with. Without a cursor that
-// is the newest, so that the old mail in a mailbox is never answered.
-func (a *Adapter) resume(ctx context.Context, in *inbox, r channels.Receiver) (imap.UID, error) {
-	saved, err := r.Recall(ctx, a.cursorKey())
-	if err != nil {
-		return 0, err
-	}
-	var cursor position
-	if _, err := fmt.Sscanf(saved, "%d/%d", &cursor.validity, &cursor.uid); err == nil && cursor.validity == in.validity {
-		return cursor.uid, nil
-	}
-	if saved != "" {
-		a.log.Warn("the server has renumbered the inbox; mail that is in it and still unread will not be answered")
-	}
-	newest, err := in.newest()
-	if err != nil {
-		return 0, err
-	}
-	return newest, r.Remember(ctx, a.cursorKey(), position{in.validity, newest}.String())
-}
-
-// take hands a mail over or refuses it, then moves the cursor. A refused mail stays unread.
-func (a *Adapter) take(ctx context.Context, in *inbox, r channels.Receiver, at position) error {
+// take hands a mail over or refuses it, then calls done. A refused mail stays unread.
+func (a *Adapter) take(ctx context.Context, in *inbox, r channels.Receiver, at position, done func(arrived time.Time) error) error {
 	var e envelope
 	refusal := errGone
 	arrived, err := in.fetch(at.uid, imap.PartSpecifierHeader, maxHeader, func(header io.Reader) { e, refusal = a.vet(header) })
@@ -112,7 +82,7 @@ func (a *Adapter) take(ctx context.Context, in *inbox, r channels.Receiver, at p
 	}
 	if refusal != nil {
 		a.log.Info("a mail is refused", zap.String("sender", e.sender.ID), zap.String("reason", channels.Cut(refusal.Error(), 300)))
-		return r.Remember(ctx, a.cursorKey(), at.String())
+		return done(arrived)
 	}
 
 	m := e.message(c, at)
@@ -123,7 +93,7 @@ func (a *Adapter) take(ctx context.Context, in *inbox, r channels.Receiver, at p
 		return err
 	}
 	a.arrivals.Put(e.sender.ID, append(recent[max(0, len(recent)+1-mailsPerHour):], arrived), time.Now())
-	if err := r.Remember(ctx, a.cursorKey(), at.String()); err != nil {
+	if err := done(arrived); err != nil {
 		return err
 	}
 	return in.markSeen(at.uid)
