@@ -119,6 +119,8 @@ func title(r *Request) string {
 		return "Let this command connect?"
 	case r.Kind != ToolCall:
 		return "Run this command?"
+	case r.Action.Summary != "" && r.Action.Tool == "send_file":
+		return "Send this file?"
 	case r.Action.Summary != "":
 		return "Change this file?"
 	}

@@ -56,13 +56,13 @@ func (t *turn) openToSend(arguments json.RawMessage) (path string, file *os.File
 	return args.Path, file, size, err
 }
 
-// checkSend fails if sendFile would, so that nobody is asked about a file that cannot be sent.
+// checkSend says what sendFile would do, or fails if that would, so that nobody is asked about a file that cannot be sent.
 func (t *turn) checkSend(arguments json.RawMessage) (toolfiles.Change, error) {
-	_, file, _, err := t.openToSend(arguments)
+	path, file, _, err := t.openToSend(arguments)
 	if err == nil {
 		file.Close()
 	}
-	return toolfiles.Change{}, err
+	return toolfiles.Change{Summary: "Send " + path + " to the chat"}, err
 }
 
 // sendFile is the tool that uploads a file from the workspace.

@@ -175,7 +175,7 @@ func TestWorkspaceFilesGoBackAsUploads(t *testing.T) {
 		}
 		r.Await(r.Tell(owner, "link"), "result: Error")
 		r.Await(r.Tell(owner, "notes"), "result: Error", "may hold secrets")
-		r.AwaitCard(r.Tell(mate, "report.txt"), "send_file")
+		r.AwaitCard(r.Tell(mate, "report.txt"), "Send report.txt to the chat")
 	})
 }
 
