@@ -51,22 +51,38 @@ func (p Policy) SharesWithConfined(c *config.Command, dir string) bool {
 // Fence is a digest of all that bounds a command in the given mode. An
 // approval holds only while it stays the same. Stored requests and grants have it,
 // so a new setting must leave it as it was for those who do not use that setting.
-func (p Policy) Fence(mode shell.Mode) string {
+func (p Policy) Fence(mode shell.Mode) string { return p.fence(mode, p.PassedVariables()) }
+
+// PassedVariables returns the values that sandbox.env gives a command, which can change what it does.
+func (p Policy) PassedVariables() (values []string) {
+	for _, name := range p.Channel.Sandbox.Env {
+		value, _ := p.Config.LookupEnv(name)
+		values = append(values, value)
+	}
+	return values
+}
+
+func (p Policy) fence(mode shell.Mode, variables []string) string {
+	bounds := []any{mode, p.Config.Gateway.Workspace, p.Channel.Sandbox, p.Channel.Environment}
+	if len(variables) > 0 {
+		bounds = append(bounds, variables)
+	}
 	digest := sha256.New()
 	// Plain data always encodes, and a hash takes every write.
-	_ = json.NewEncoder(digest).Encode([]any{mode, p.Config.Gateway.Workspace, p.Channel.Sandbox, p.Channel.Environment})
+	_ = json.NewEncoder(digest).Encode(bounds)
 	return hex.EncodeToString(digest.Sum(nil)[:12])
 }
 
 // WithinFence reports whether a command in the given mode is bounded as it was when fence was
 // taken, or more tightly only in that an open network now asks.
 func (p Policy) WithinFence(fence string, mode shell.Mode) bool {
-	if fence == p.Fence(mode) {
+	same := func(p Policy) bool { return fence == p.Fence(mode) || fence == p.fence(mode, nil) } // 0.1.0's has no values
+	if same(p) {
 		return true
 	}
 	open := *p.Channel
 	open.Sandbox.Network = config.NetworkOpen
-	return p.Channel.Sandbox.Network == config.NetworkAsk && fence == Policy{Config: p.Config, Channel: &open}.Fence(mode)
+	return p.Channel.Sandbox.Network == config.NetworkAsk && same(Policy{Config: p.Config, Channel: &open})
 }
 
 // HostName names the place where the channel's commands run.

@@ -281,6 +281,17 @@ func TestAnApprovalIsOfThePassedVariablesToo(t *testing.T) {
 	c.refused("sandbox.env", approval.Cancelled)
 }
 
+func TestAGrantIsOfThePassedVariablesToo(t *testing.T) {
+	f := newFixture(t)
+	f.write("gateway.env", "TARGET=stage")
+	f.load("sandbox: {env: [TARGET]}", "")
+	must(t, f.command(mate, `deploy "$TARGET"`).waits().decide(channels.ApproveHour))
+	f.command(mate, `deploy "$TARGET"`).runs()
+	f.write("gateway.env", "TARGET=prod")
+	f.load("sandbox: {env: [TARGET]}", "")
+	f.command(mate, `deploy "$TARGET"`).waits()
+}
+
 func TestARequestWithNoDigestRunsOnlyWhatItShowed(t *testing.T) {
 	f := newFixture(t)
 	f.load("commands: {deploy: {run: ./deploy}}", "")

@@ -110,16 +110,11 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 	return p, nil
 }
 
-// passedVariables returns the values that sandbox.env gives a command, which can change what it does.
-func (p *plan) passedVariables() (values []string) {
+func (p *plan) passedVariables() []string {
 	if p.request.Kind == approval.ToolCall {
 		return nil
 	}
-	for _, name := range p.place.Channel.Sandbox.Env {
-		value, _ := p.policy.Config.LookupEnv(name)
-		values = append(values, value)
-	}
-	return values
+	return p.place.PassedVariables()
 }
 
 // digest quotes each part, so that no two lists give the same bytes.
