@@ -108,11 +108,24 @@ func addChannels(layer, more *Value) {
 	}
 	for _, v := range more.Entries() {
 		if other := named[v.Key]; other != nil {
-			v.src.findings.Warnf(v.keyPos, "channel %s is also defined on line %d, and that one is used; move these keys there", v.name(), other.keyPos.Line)
+			report := v.src.findings.Warnf
+			if slices.ContainsFunc(v.children, func(key *Value) bool { return setsOnlyHere(key, other) }) {
+				report = v.src.findings.Errorf // it may be a restriction
+			}
+			report(v.keyPos, "channel %s is also defined on line %d, and that one is used; move these keys there", v.name(), other.keyPos.Line)
 		} else {
 			channels.children = append(channels.children, v)
 		}
 	}
+}
+
+// setsOnlyHere reports whether a channel's key, other than those that connect it, is not the same in the other channel.
+func setsOnlyHere(key, other *Value) bool {
+	return key.Key != "platform" && !strings.HasSuffix(key.Key, "token") && key.shape != null && !alike(key, other.Get(key.Key))
+}
+
+func alike(a, b *Value) bool {
+	return a.Key == b.Key && a.shape == b.shape && a.text == b.text && slices.EqualFunc(a.children, b.children, alike)
 }
 
 func namesChannel(layer *Value) bool {

@@ -50,6 +50,16 @@ func TestEveryFormKeepsItsBots(t *testing.T) {
 	}
 }
 
+func TestAChannelThatIsDefinedTwiceLosesNoRestriction(t *testing.T) {
+	for used, wantError := range map[string]bool{"": true, ", allowed_users: [7, 8]": true, ", allowed_users: [7]": false} {
+		isolate(t)
+		write(t, "gateway.yaml", "{channels: {discord: {token: d"+used+"}}, platforms: {discord: {token: e, allowed_users: [7]}}}")
+		if _, findings := load(Options{}); (findings.Err() != nil) != wantError || !strings.Contains(report(findings), "also defined") {
+			t.Errorf("with %q, the findings are:\n%s", used, report(findings))
+		}
+	}
+}
+
 func TestASingleBotKeepsItsRestrictions(t *testing.T) {
 	isolate(t)
 	cfg := loadText(t, `platform: telegram
