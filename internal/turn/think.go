@@ -94,7 +94,8 @@ func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 		case past.summary != "":
 			past.summary = ""
 		default:
-			return reply, notice("That is more than the model can read at once. Please send something shorter.")
+			return reply, notice("That is more than the model can read at once. Please send something shorter.\n" +
+				channels.Escape(t.generation.Mask.Mask(err.Error())))
 		}
 	}
 }

@@ -30,6 +30,8 @@ type model struct {
 	timeout  time.Duration
 	log      *zap.Logger
 
+	loadedURL string // set for Ollama alone
+
 	health       health
 	adjustments  atomic.Uint32 // that every request needs
 	refusedTools sync.Map      // by name
@@ -46,7 +48,7 @@ func newModel(c config.Model, schemas *schemas, timeout time.Duration, log *zap.
 	place, known := sha256.Sum256([]byte(u.Host+u.Path)), quirksOf(c, u.Hostname())
 	m := &model{
 		settings: c, endpoint: connect(c, u, api), api: api, id: fmt.Sprintf("%s@%x", c.Name, place[:6]),
-		host: u.Host, hint: known.hint, schemas: schemas, timeout: timeout, log: log,
+		host: u.Host, hint: known.hint, schemas: schemas, timeout: timeout, log: log, loadedURL: loadedModelsURL(c, *u),
 	}
 	if api == config.Responses && !within(u.Hostname(), openAIHost) {
 		m.hint = cmp.Or(m.hint, "if the server has no Responses API, set `api: chat`")
@@ -163,11 +165,17 @@ func (n *negotiation) remember() {
 
 // attempt asks once.
 func (m *model) attempt(ctx context.Context, r Request, a adjustment) (Reply, error) {
+	if err := m.checkFit(ctx, r); err != nil {
+		return Reply{}, err
+	}
 	out := draft{onText: r.OnText, tools: r.Tools, asked: r.Messages}
 	if m.thinksUnmarked.Load() {
 		out.onText = nil
 	}
 	if err := m.endpoint.attempt(ctx, r, a, &out); err != nil && !errors.Is(err, errDraftFull) {
+		return Reply{}, err
+	}
+	if err := m.checkFit(ctx, r); err != nil { // this request may be the one that loaded the model
 		return Reply{}, err
 	}
 	reply, err := out.reply(m.id)
