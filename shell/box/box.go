@@ -26,6 +26,7 @@ type Backend struct {
 	Prefix string // of the variables that configure it; a change to one replaces its boxes
 	OnHost bool   // its commands run on this host, under the channel's sandbox
 	Sized  bool   // it takes an image, CPUs and memory, so their defaults apply
+	Billed bool   // its vendor charges for a box's time, so an idle one is removed
 	CanAsk bool   // it can hold a connection while a person is asked
 
 	// Check refuses what the back end cannot give or enforce. It does no I/O.

@@ -3,6 +3,8 @@ package target
 import (
 	"context"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"gateway/shell"
 )
@@ -12,8 +14,12 @@ type place struct {
 	key key
 	end context.CancelFunc
 
-	users    int // guarded by Pool.mu, as is outdated
+	users    int // guarded by Pool.mu, as are outdated and idle
 	outdated bool
+	idle     *time.Timer
+
+	billed bool
+	serves atomic.Bool // a detached command may have left something running
 
 	ready  chan struct{} // closed once runner or err is set
 	runner shell.Runner

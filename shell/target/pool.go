@@ -2,8 +2,9 @@
 //
 // Start at [Pool.Prepare]. A channel with no environment runs commands on this
 // host. Any other gets one environment per agent, made on first use and
-// removed when its definition changes, at shutdown or after a crash. A command
-// is sent once, and never to the host in place of an environment that failed.
+// removed when its definition changes, at shutdown, after a crash, or in the
+// cloud when it is idle. A command is sent once, and never to the host in place
+// of an environment that failed.
 // A call that names a server runs there, whatever its channel's environment.
 package target
 
@@ -54,6 +55,7 @@ type Pool struct {
 
 	mu       sync.Mutex
 	places   map[key]*place
+	idled    map[key]bool   // see [Pool.followsIdle]
 	newest   *config.Config // as given to Retire
 	closed   bool
 	failures []error // of tearing down after Close
@@ -88,7 +90,7 @@ func NewPool(o Options) *Pool {
 	if o.Log == nil {
 		o.Log = zap.NewNop()
 	}
-	return &Pool{Servers: ssh.NewPool(o.Log), opts: o, places: map[key]*place{}}
+	return &Pool{Servers: ssh.NewPool(o.Log), opts: o, places: map[key]*place{}, idled: map[key]bool{}}
 }
 
 // Prepare returns a runner for t once its place is ready, or ctx's error. If the
@@ -146,7 +148,13 @@ func (h *held) Run(ctx context.Context, c shell.Command) (shell.Exit, error) {
 	if ctx.Err() != nil {
 		return box.StoppedEarly, nil //nolint:nilerr // a Runner reports the end of ctx as an Exit
 	}
+	if c.Detach {
+		h.place.serves.Store(true)
+	}
 	exit, err := h.place.runner.Run(ctx, c)
+	if err == nil && h.place.billed && h.pool.followsIdle(h.place) {
+		exit.Hints = append(exit.Hints, idleHint)
+	}
 	// Each back end refuses a command for a missing box in its own words, so ask whether that was why.
 	if err != nil && !errors.Is(err, shell.ErrOutcomeUnknown) && errors.Is(renew(ctx, h.place.runner), shell.ErrNotSent) {
 		err = shell.ErrNotSent
@@ -174,10 +182,12 @@ func (p *Pool) acquire(t Target) (*place, error) {
 		ctx, end := context.WithCancel(context.Background())
 		pl = &place{key: k, end: end, ready: make(chan struct{}), stepped: make(chan struct{})}
 		pl.outdated = p.newest != nil && !wanted(p.newest, k)
+		pl.billed = t.Channel.Environment != nil && backendNamed(t.Channel.Environment.Backend).Billed
 		p.places[k] = pl
 		p.owners.Go(func() { p.own(ctx, pl, t) })
 	}
 	pl.users++
+	p.watchIdle(pl)
 	return pl, nil
 }
 
@@ -185,6 +195,7 @@ func (p *Pool) release(pl *place) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	pl.users--
+	p.watchIdle(pl)
 	p.endIfUnwanted(pl)
 }
 

@@ -29,7 +29,7 @@ const (
 )
 
 // Backend describes Daytona.
-var Backend = box.Backend{Name: "daytona", Prefix: "DAYTONA_", Sized: true, Check: check, Start: start, Remove: remove}
+var Backend = box.Backend{Name: "daytona", Prefix: "DAYTONA_", Sized: true, Billed: true, Check: check, Start: start, Remove: remove}
 
 func check(s box.Spec, r *box.Refusals) {
 	cloud.Check(s, r)

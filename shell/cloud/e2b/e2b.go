@@ -28,7 +28,7 @@ const (
 )
 
 // Backend describes E2B.
-var Backend = box.Backend{Name: "e2b", Prefix: "E2B_", Check: check, Start: start, Remove: remove}
+var Backend = box.Backend{Name: "e2b", Prefix: "E2B_", Billed: true, Check: check, Start: start, Remove: remove}
 
 func check(s box.Spec, r *box.Refusals) {
 	cloud.Check(s, r)

@@ -41,7 +41,7 @@ func kindFor(s box.Spec) cpuKind {
 }
 
 // Backend describes Fly.io.
-var Backend = box.Backend{Name: "flyio", Prefix: "FLY_", Sized: true, Check: check, Start: start, Remove: remove}
+var Backend = box.Backend{Name: "flyio", Prefix: "FLY_", Sized: true, Billed: true, Check: check, Start: start, Remove: remove}
 
 func check(s box.Spec, r *box.Refusals) {
 	cloud.Check(s, r)

@@ -18,7 +18,7 @@ import (
 const renewTimeout = 2 * time.Minute
 
 // Backend describes Modal.
-var Backend = box.Backend{Name: "modal", Prefix: "MODAL_", Sized: true, Check: check, Start: start, Remove: remove}
+var Backend = box.Backend{Name: "modal", Prefix: "MODAL_", Sized: true, Billed: true, Check: check, Start: start, Remove: remove}
 
 func check(s box.Spec, r *box.Refusals) {
 	cloud.Check(s, r)
