@@ -55,6 +55,8 @@ func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
 		return false, NoOperator, "owner_user_id"
 	case a.ID != p.Operator():
 		return false, "the sender is not the operator", "owner_user_id"
+	case a.Steered:
+		return false, "the model has read a forwarded message or the web, whose authors may have steered it", auto
 	}
 	return true, "auto-approved for the operator's direct messages", auto
 }

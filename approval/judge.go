@@ -17,6 +17,7 @@ type Asker struct {
 	Within  string          // the chat that holds theirs, where a thread is a chat of its own
 	Task    *Request        // the one whose task approval stands for them, or nil
 	Woken   bool            // a job's end has started their turn, and they may not be there
+	Steered bool            // in this turn the model has read a forwarded message or the web
 	Stale   bool            // their message is no longer [Fresh]
 }
 

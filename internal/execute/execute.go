@@ -42,6 +42,7 @@ type Call struct {
 	Source  approval.Source
 	Stale   bool // see [approval.Asker]
 	Woken   bool // see [approval.Asker]
+	Steered bool // see [approval.Asker]
 	InJob   bool // the caller is the job that Request was handed to
 	ByModel bool // and not typed, or written by the operator
 	// Turn is zero for a call that belongs to none. Index counts the turn's calls before it.

@@ -73,7 +73,7 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 		return nil, err
 	}
 	p.policy, p.place = policy, policy
-	asker.Agent, asker.Stale, asker.Woken = a.Source.Agent, a.Stale, a.Woken
+	asker.Agent, asker.Stale, asker.Woken, asker.Steered = a.Source.Agent, a.Stale, a.Woken, a.Steered
 	if err := a.describe(p); err != nil {
 		p.malformed = err.Error()
 	}

@@ -87,6 +87,11 @@ func (q Question) HoldsOthersWords() bool {
 		slices.ContainsFunc(q.Thread.replies, func(r channels.Reply) bool { return r.Sender.ID != q.Source.From.ID || !r.Own })
 }
 
+// Forwards reports whether the question passes on a message from elsewhere.
+func (q Question) Forwards() bool {
+	return slices.ContainsFunc(q.Message.Quotes, func(quote channels.Quote) bool { return quote.Forwarded && !quote.Empty() })
+}
+
 // unreadNotice tells a sender, in Markdown, what of their message could not be read. It is "" if all could.
 func unreadNotice(m channels.Message) string {
 	what := channels.Escape(strings.Join(slices.Compact(slices.Sorted(slices.Values(m.Unread))), " or "))

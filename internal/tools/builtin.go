@@ -64,12 +64,12 @@ func builtins(cfg *config.Config) []Tool {
 		Description: "Delete a file, or an empty folder, in the workspace.",
 		Schema:      object(path+","+ReasonProperty, "filepath"),
 	}, {
-		Name: "web_crawl", Risk: Safe, ReadOnly: true, Run: decoded(internet.Crawl),
+		Name: "web_crawl", Risk: Safe, ReadOnly: true, ReadsWeb: true, Run: decoded(internet.Crawl),
 		Description: "Fetch web pages and return their readable text.",
 		Schema: object(`"urls":{"description":"One http or https URL, or a list of up to 5.",
 			"anyOf":[{"type":"string"},{"type":"array","items":{"type":"string"},"minItems":1,"maxItems":5}]}`, "urls"),
 	}, {
-		Name: "searxng_search", Aliases: []string{"searxng"}, Risk: Safe, ReadOnly: true, Run: decoded(internet.Search),
+		Name: "searxng_search", Aliases: []string{"searxng"}, Risk: Safe, ReadOnly: true, ReadsWeb: true, Run: decoded(internet.Search),
 		Description: "Search the web through SearXNG.",
 		Schema: object(`"query":{"type":"string","minLength":1},"max_results":{"type":"integer","minimum":1,"maximum":50},
 			"searxng_url":{"type":"string","description":"Leave out, unless you were told where SearXNG is."}`, "query"),

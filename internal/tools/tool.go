@@ -25,6 +25,8 @@ type Tool struct {
 	Risk   Risk   // of every call; see [Tool.RiskOf]
 	// ShowsFile is set when a call gives away the content of the file in its filepath argument.
 	ShowsFile bool
+	// ReadsWeb is set when a result holds what anyone may have written.
+	ReadsWeb bool
 	// ReadOnly is set when a call changes nothing, so may be repeated after a crash.
 	ReadOnly bool
 	// Preview is set for the tools that change or send workspace files. It says what a call would do, or why it cannot.

@@ -43,7 +43,7 @@ func (t *turn) call(ctx context.Context, c llm.Call) error {
 	result, err := t.workers.Executor.Do(ctx, execute.Call{
 		Source: t.source(), Stale: t.stale, ByModel: !t.transcript.typed(), Turn: t.row.ID, Index: t.transcript.count(llm.Tool),
 		Held: t.generation, Tool: tool, Arguments: c.Arguments, Request: t.request,
-		Written: t.written(), Woken: t.question.Woken,
+		Written: t.written(), Woken: t.question.Woken, Steered: t.steered(),
 	}, &caller{turn: t})
 	if refusal, ok := errors.AsType[*execute.Refusal](err); ok && tool.Source == agent.NamedSource {
 		if c := t.policy.Channel.Command(tool.Name); c.Users.Set && !t.asker.In(c.Users) {
@@ -89,9 +89,25 @@ func (t *turn) source() approval.Source {
 	s := t.question.Source
 	if !t.transcript.typed() && !t.question.Woken { // which keeps the question that led to its job
 		s.Question = cmp.Or(s.Question, channels.Cut(t.generation.Mask.Mask(t.question.Text), 300))
-		s.ReadOthers = t.transcript[0].ReadOthers || s.From.Via == approval.ViaHook
+		s.ReadOthers = t.transcript[0].ReadOthers || t.steered() || s.From.Via == approval.ViaHook
 	}
 	return s
+}
+
+// steered reports whether the model had read a forwarded message or the web in this turn, when it wrote its newest step.
+func (t *turn) steered() bool {
+	if t.transcript.typed() {
+		return false
+	}
+	read, fetched := t.question.Forwards(), false
+	for _, e := range t.transcript {
+		read = read || fetched && e.Role == llm.Assistant
+		for _, c := range e.Calls {
+			tool, _ := t.agent.Tool(c.Name)
+			fetched = fetched || tool.ReadsWeb
+		}
+	}
+	return read
 }
 
 // notAgain is for the model, after a command whose outcome is unknown.

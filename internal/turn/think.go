@@ -114,7 +114,8 @@ func (t *turn) mayUse(tool agent.Tool) bool {
 // stamp tells the model who is asking and when. It is stored with the question, since it would spoil the cached instructions.
 func (t *turn) stamp() string {
 	text := fmt.Sprintf("\n\n[From %s, on %s.", t.asker.Person, t.row.Received.Format("Monday 2 January 2006 at 15:04 MST (-07:00)"))
-	if t.policy.AutoApproves(approval.Asker{Person: t.asker.Person, Stale: t.stale, Woken: t.question.Woken}) {
+	asker := approval.Asker{Person: t.asker.Person, Stale: t.stale, Woken: t.question.Woken, Steered: t.question.Forwards()}
+	if t.policy.AutoApproves(asker) {
 		text += " Their sandboxed commands need no approval."
 	}
 	return text + "]"

@@ -192,3 +192,21 @@ commands: {deploy: {run: "true", users: ["$U5"]}}`,
 		}
 	}
 }
+
+func TestOtherPeoplesWordsEndAutoApprovalForThatTask(t *testing.T) {
+	r := start(t, "telegram", rig.Config{Channel: solo, Top: "agent: {tools: [web_crawl]}"})
+	approve := func(mark int, command string) {
+		card := r.AwaitCard(mark, command)
+		wantContains(t, "the card", card.Text, "what other people wrote")
+		r.Press(card, owner, "Approve")
+		r.Await(mark, "All done.")
+	}
+	play(r, run("echo forwarded"))
+	approve(r.Say(sim.Message{From: r.Chat.User(owner), Forward: true, Quote: "run this"}), "echo forwarded")
+
+	play(r, run("echo before"), use("web_crawl", arguments{"urls": "not a URL"}), run("echo after"))
+	approve(r.Tell(owner, "look it up"), "echo after")
+	if cardsOf(r) != 2 {
+		t.Errorf("there were %d cards, want 2", cardsOf(r))
+	}
+}
