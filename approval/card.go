@@ -72,6 +72,9 @@ func Card(r *Request) channels.Card {
 	if r.Source.ReadOthers {
 		add(&card.Fields, "Take care", "the model has also read what other people wrote")
 	}
+	if r.Action.OtherChat {
+		add(&card.Fields, "Privacy", "it names a file that was sent in another chat")
+	}
 	if where := place(r); r.Target.Dir == "" || channels.Units(channels.Visible(where)) <= maxField {
 		add(&card.Fields, "Runs on", where)
 	} else { // together, they would lose the end of the path

@@ -25,8 +25,8 @@ type Asker struct {
 type Call struct {
 	Names     []string // the tool's name, then its aliases
 	Dangerous bool
-	// Routine is set for a model's command or workspace file change that names no file of secrets.
-	// A task approval covers nothing else.
+	// Routine is set for a model's command or workspace file change that names no file of secrets,
+	// and none from another chat. A task approval covers nothing else.
 	Routine bool
 
 	// The rest is set for commands only.

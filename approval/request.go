@@ -112,6 +112,8 @@ type Action struct {
 
 	Reason      string `json:"reason,omitempty"`      // the model's own words
 	Description string `json:"description,omitempty"` // the operator's, of a named command
+	// OtherChat is set when it names a file that was attached in another chat.
+	OtherChat bool `json:"other_chat,omitempty"`
 	// Summary and Diff say what a tool would do to a file.
 	Summary string `json:"summary,omitempty"`
 	Diff    string `json:"diff,omitempty"`

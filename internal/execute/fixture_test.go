@@ -99,8 +99,9 @@ func (f *fixture) load(top, channel string) {
 
 func (f *fixture) use(cfg *config.Config) {
 	f.Mask.Add(cfg.Secrets...)
+	machine := approval.Machine{Loopback: true, Resolve: config.Resolve, Describe: func(*config.Channel) string { return "a box" }}
 	f.Current.Swap(&generation.Generation{
-		Config: cfg, Machine: approval.Machine{Loopback: true, Resolve: config.Resolve},
+		Config: cfg, Machine: machine,
 		Tools: tools.Open(cfg, tools.Options{}), Store: f.store, Mask: f.Mask, Log: zap.NewNop(),
 	})
 }

@@ -80,6 +80,9 @@ func (a *attempt) judge(ctx context.Context) (*plan, error) {
 	if p.malformed != "" {
 		return p, nil
 	}
+	if err := a.guardFiles(ctx, p); err != nil {
+		return nil, err
+	}
 	now := time.Now()
 	grants, err := p.grants(ctx, asker, now)
 	if err != nil {

@@ -2,6 +2,7 @@ package execute
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -100,6 +101,8 @@ func TestWhatATaskNeverCovers(t *testing.T) {
 		"writing one":                 {"write_file", arguments{"filepath": ".env", "content": "x"}},
 		"copying one":                 {"copy_file", arguments{"src": ".env", "dst": "notes"}},
 		"a command that names one":    {agent.ExecuteCommand, arguments{"command": "base64 <shop/.env"}},
+		"a glob that matches one":     {agent.ExecuteCommand, arguments{"command": "cat .e*"}},
+		"such a glob after a cd":      {agent.ExecuteCommand, arguments{"command": "cd shop && cat ../.[!a]n'v'"}},
 		"a tool that asks for itself": {"unknown", arguments{}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -115,6 +118,57 @@ func TestWhatATaskNeverCovers(t *testing.T) {
 				t.Errorf("its card offers a task: %+v", r.Task)
 			}
 		})
+	}
+}
+
+func TestATaskCoversGlobsThatMatchNoFileOfSecrets(t *testing.T) {
+	k := newTaskFixture(t).approvedTask()
+	for _, script := range []string{"wc -l *", "grep '.*' *.py", `sed "s/=.*//" cart.py`} {
+		k.command(script).runs()
+	}
+}
+
+func TestAGlobIsMatchedWhereAnEnvironmentHasTheWorkspace(t *testing.T) {
+	f := newTaskFixture(t)
+	f.load(taskConfig+"environment: {backend: docker, working_dir: /app}", "")
+	k := f.approvedTask()
+	k.command("cat /app/*").runs()
+	k.command("cat .e*").waits()
+	k.command("cat /app/.e*").waits()
+	k.call(agent.ExecuteCommand, arguments{"command": "cat ../.e*", "cwd": "/app/shop"}).waits()
+}
+
+func TestAFileFromAnotherChatTakesAPerson(t *testing.T) {
+	f := newTaskFixture(t)
+	attach := func(chat string) string {
+		row := store.Turn{Channel: "chat", Key: chat, Sender: chat, State: store.Done}
+		must(t, f.store.Write(t.Context(), func(tx *store.Tx) error {
+			conversation, err := tx.Enter(store.Place{Channel: "chat", Chat: chat}, time.Now())
+			row.Conversation = conversation.ID
+			return errors.Join(err, tx.Accept(&row))
+		}))
+		folder := fmt.Sprint("chat-attachments/", row.ID)
+		must(t, os.MkdirAll(f.path("work/"+folder), 0o755))
+		f.write("work/"+folder+"/pay.csv", "of "+chat)
+		return folder
+	}
+	own, theirs := attach(mate), attach(owner)
+	must(t, os.Symlink(theirs, f.path("work/link")))
+
+	k := f.approvedTask()
+	if result, err := k.call("read_file", arguments{"filepath": own + "/pay.csv"}).do(); err != nil || !strings.Contains(result.Output, "of "+mate) {
+		t.Errorf("their own file gave %q, %v", result.Output, err)
+	}
+	k.command("cat " + own + "/*").runs()
+	for _, c := range []*call{
+		k.call("read_file", arguments{"filepath": theirs + "/pay.csv"}),
+		k.call("read_file", arguments{"filepath": "link/pay.csv"}),
+		k.call("copy_file", arguments{"src": "./" + theirs + "/pay.csv", "dst": "copy"}),
+		k.command("cat chat-attachments/*/*.csv"),
+	} {
+		if card := approval.Card(c.waits().stored()); !strings.Contains(fmt.Sprint(card.Fields), "sent in another chat") {
+			t.Errorf("the card of %s is %+v", c.Arguments, card)
+		}
 	}
 }
 

@@ -18,11 +18,12 @@ import (
 
 	"gateway/channels"
 	"gateway/internal/app/generation"
+	workspacefiles "gateway/internal/tools/files"
 	"gateway/shell/spool"
 )
 
 const (
-	attachmentsDir = "chat-attachments" // in the workspace, with a folder for each turn
+	attachmentsDir = workspacefiles.AttachmentsDir
 	// MaxFile is the size of the largest file that is taken from a chat, or sent to one.
 	MaxFile        = 20 << 20
 	maxAttachments = 10

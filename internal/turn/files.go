@@ -92,7 +92,11 @@ func (t *turn) uploadOutput(r execute.Result, forModel bool) string {
 	}
 	write := func(w io.Writer) error { return r.Whole.WriteKept(w, limit) }
 	if forModel { // nobody has asked to see it
-		path, err := inbox.SaveFile(t.generation.Config.Gateway.Workspace, t.row.ID, name, write)
+		turn := t.row.ID
+		if t.job != nil { // a file belongs to its turn's chat, and a job's own turn is in none
+			turn = t.job.request.Turn
+		}
+		path, err := inbox.SaveFile(t.generation.Config.Gateway.Workspace, turn, name, write)
 		if err != nil {
 			return "\nThe longer output could not be kept: " + err.Error() + "."
 		}

@@ -18,6 +18,9 @@ import (
 	"gateway/config"
 )
 
+// AttachmentsDir is in the workspace, and has a folder for each turn that came with files.
+const AttachmentsDir = "chat-attachments"
+
 // Workspace is the folder that file tools work in. It is safe for concurrent use.
 type Workspace struct {
 	Dir       string

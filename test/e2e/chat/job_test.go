@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -122,6 +123,22 @@ func TestAJobsEndWakesTheModelOnceAndWithNoApproval(t *testing.T) {
 	if n := r.Model.Count(); n != 8 {
 		t.Errorf("the model was asked %d times, want two each for three questions and one waking", n)
 	}
+}
+
+func TestAJobsLongOutputBelongsToTheChatThatStartedIt(t *testing.T) {
+	r := start(t, "telegram", rig.Config{Channel: solo, Top: "agent: {tools: [read_file]}"})
+	saved := regexp.MustCompile(`chat-attachments/\S+\.txt`)
+	r.Model.Handle(func(_ context.Context, req modelsim.Request) modelsim.Reply {
+		call := use("execute_command", arguments{"command": "seq 20000", "background": true})
+		switch last := req.Last(); {
+		case saved.MatchString(last.Text):
+			call = use("read_file", arguments{"filepath": saved.FindString(last.Text), "offset": 12345, "limit": 1})
+		case last.Text != "count":
+			return modelsim.Reply{Text: "result: " + last.Text}
+		}
+		return modelsim.Reply{Calls: []modelsim.Call{call}}
+	})
+	r.Await(r.Tell(owner, "count"), "result: ", "12345")
 }
 
 func TestAPersonHasFiveJobsAndATaskCoversNone(t *testing.T) {
