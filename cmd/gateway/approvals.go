@@ -31,7 +31,9 @@ func init() {
 	override := approve.Flags().Bool("override", false, "approve in the place of a quorum, or of the people that the config names; the record says so")
 	approve.MarkFlagsMutuallyExclusive("hour", "task")
 	approve.RunE = withDaemon(func(ctx context.Context, daemon *web.Client, args []string) error {
-		return resolveRequest(ctx, daemon, web.Resolution{RequestID: args[0], Approved: true, Task: *task, Override: *override, AllowAlways: *hour, ScopeToArgs: *hour})
+		return resolveRequest(ctx, daemon, web.Resolution{
+			RequestID: args[0], Approved: true, Task: *task, Override: *override, AllowAlways: *hour, ScopeToArgs: *hour,
+		})
 	})
 
 	deny := &cobra.Command{
@@ -76,12 +78,5 @@ func printPending(w io.Writer, pending []web.Pending) {
 				fmt.Fprintf(w, "  %s: %s\n", fact[0], inert(strings.Join(strings.Fields(fact[1]), " ")))
 			}
 		}
-	}
-}
-
-// printQuoted marks each line of a command, so that none can pose as ours.
-func printQuoted(w io.Writer, command string) {
-	for line := range strings.SplitSeq(command, "\n") {
-		fmt.Fprintln(w, "  │", inert(line))
 	}
 }

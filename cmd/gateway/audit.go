@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,16 +79,11 @@ func auditListCommand() *cobra.Command {
 }
 
 func printAudit(w io.Writer, entries []store.AuditEntry) {
-	if len(entries) == 0 {
-		fmt.Fprintln(w, "No entry matches.")
-		return
-	}
-	var rows [][]string
-	for _, e := range entries {
-		rows = append(rows, []string{fmt.Sprint(e.Seq), e.At.Local().Format(time.DateTime), e.Kind,
-			cmp.Or(e.Channel, "-"), cmp.Or(e.Actor, "-"), cmp.Or(e.Request, "-"), web.Gist(e)})
-	}
-	printRows(w, "SEQ\tTIME\tKIND\tCHANNEL\tACTOR\tREQUEST\tWHAT", rows)
+	printTable(w, entries, "No entry matches.",
+		"SEQ\tTIME\tKIND\tCHANNEL\tACTOR\tREQUEST\tWHAT", func(e store.AuditEntry) []string {
+			at := e.At.Local().Format(time.DateTime)
+			return []string{fmt.Sprint(e.Seq), at, e.Kind, orDash(e.Channel), orDash(e.Actor), orDash(e.Request), web.Gist(e)}
+		})
 }
 
 func auditVerifyCommand() *cobra.Command {
@@ -129,11 +123,9 @@ func verifyAudit(ctx context.Context, args []string) (v web.Verification, err er
 		}
 		return daemon.VerifyAudit(ctx)
 	}
-	file := os.Stdin
-	if args[0] != "-" {
-		if file, err = os.Open(args[0]); err != nil {
-			return v, err
-		}
+	file, err := openArgument(args[0])
+	if err != nil {
+		return v, err
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { file.Close() })() // so that Ctrl-C ends a long check

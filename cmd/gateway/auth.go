@@ -146,11 +146,9 @@ func credentialsCommand(use, short string, find func(*config.Credentials, []stri
 }
 
 func printCredentials(w io.Writer, rows []credentialRow) {
-	var cells [][]string
-	for _, row := range rows {
-		cells = append(cells, []string{row.Provider, row.State, row.Method, row.Source, row.Host})
-	}
-	printRows(w, "PROVIDER\tKEY\tMETHOD\tSOURCE\tHOST", cells)
+	printTable(w, rows, "", "PROVIDER\tKEY\tMETHOD\tSOURCE\tHOST", func(row credentialRow) []string {
+		return []string{row.Provider, row.State, row.Method, row.Source, row.Host}
+	})
 }
 
 func storedCredential(store *config.Credentials, provider string) credentialRow {

@@ -66,7 +66,8 @@ func (f *invocation) chat(ctx context.Context) error {
 		var over bool
 		err := untilSignal(ctx, interrupts, func(ctx context.Context) error {
 			text, err := f.terminal.ReadLine(ctx, "> ")
-			if over = err != nil && ctx.Err() == nil || text == "/exit" || text == "/quit"; !over && err == nil && text != "" {
+			over = err != nil && ctx.Err() == nil || text == "/exit" || text == "/quit"
+			if !over && err == nil && text != "" {
 				_, err = local.Ask(ctx, workflow.Question{Prompt: text})
 			}
 			return err

@@ -20,7 +20,7 @@ func connect() (*web.Client, error) {
 	return web.Dial(dir)
 }
 
-// withDaemon makes a command's body of one that needs the running daemon.
+// withDaemon returns a RunE that connects to the running daemon, and then calls run.
 func withDaemon(run func(ctx context.Context, daemon *web.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		daemon, err := connect()

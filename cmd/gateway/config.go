@@ -50,14 +50,12 @@ source. Secrets are masked. The config is found as the daemon finds it, or with
 }
 
 func printSettings(w io.Writer, settings []config.Setting) {
-	var rows [][]string
-	for _, s := range settings {
+	printTable(w, settings, "", "KEY\tVALUE\tLAYER\tSOURCE", func(s config.Setting) []string {
 		if s.Line > 0 {
 			s.Source += fmt.Sprint(":", s.Line)
 		}
-		rows = append(rows, []string{s.Key, channels.Cut(s.Value, 60), s.Layer, s.Source})
-	}
-	printRows(w, "KEY\tVALUE\tLAYER\tSOURCE", rows)
+		return []string{s.Key, channels.Cut(s.Value, 60), s.Layer, s.Source}
+	})
 }
 
 func settingsUnder(cfg *config.Config, args []string) ([]config.Setting, error) {

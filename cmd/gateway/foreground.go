@@ -76,7 +76,7 @@ func (f *invocation) computeFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.options.Compute, "compute", "", "run commands on this `BACKEND`: "+strings.Join(target.Backends(), ", "))
 }
 
-// withConfig makes a command's body of one that needs the config. A closed terminal ends its context.
+// withConfig returns a RunE that loads the config, and then calls run. A closed terminal ends its context.
 func (f *invocation) withConfig(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
@@ -92,7 +92,7 @@ func (f *invocation) withConfig(run func(ctx context.Context, args []string) err
 }
 
 func (f *invocation) load() (err error) {
-	// With no reader left, a write must fail and not end the process, which has things to remove.
+	// A write to a closed pipe must fail, not kill the process before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	f.terminal = terminal.Open(os.Stdin, os.Stdout, os.Stderr)
 	f.options.File, f.options.Platforms = *configFile, all.Platforms.Config()
@@ -159,7 +159,7 @@ func (f *invocation) loadRole() error {
 	return f.report(findings, "the agent's file")
 }
 
-// models resolves a model that a file names as --model would be. The flag and GATEWAY_MODEL outrank it.
+// models resolves a model that a file names, as if it were given with --model. The real flag and GATEWAY_MODEL come first.
 func (f *invocation) models(name string) ([]config.Model, error) {
 	cfg, options := f.config, f.options
 	if options.Model == "" && cfg.Getenv("MODEL") == "" {

@@ -36,17 +36,12 @@ func init() {
 }
 
 func printGrants(w io.Writer, grants []web.Grant) {
-	if len(grants) == 0 {
-		fmt.Fprintln(w, "No grant is in force.")
-		return
-	}
-	var rows [][]string
-	for _, g := range grants {
-		left := time.Until(time.Unix(int64(g.ExpiresAt), 0))
-		if len(g.Servers) > 0 {
-			g.Folder = strings.Join(g.Servers, ",") + ":" + g.Folder // as scp writes it
-		}
-		rows = append(rows, []string{g.ID, roughly(left), g.Channel, g.User, g.Agent, g.Approver, g.Folder, g.Command})
-	}
-	printRows(w, "ID\tLEFT\tCHANNEL\tUSER\tAGENT\tAPPROVER\tFOLDER\tCOMMAND", rows)
+	printTable(w, grants, "No grant is in force.",
+		"ID\tLEFT\tCHANNEL\tUSER\tAGENT\tAPPROVER\tFOLDER\tCOMMAND", func(g web.Grant) []string {
+			left := time.Until(time.Unix(int64(g.ExpiresAt), 0))
+			if len(g.Servers) > 0 {
+				g.Folder = strings.Join(g.Servers, ",") + ":" + g.Folder // as scp writes it
+			}
+			return []string{g.ID, roughly(left), g.Channel, g.User, g.Agent, g.Approver, g.Folder, g.Command}
+		})
 }

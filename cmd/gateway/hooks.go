@@ -89,15 +89,14 @@ func tryHook(cfg *config.Config, path, file, event string) (hookTrial, error) {
 	return trial, nil
 }
 
-func readPayload(name string) (body []byte, err error) {
-	file := os.Stdin
-	if name != "-" {
-		if file, err = os.Open(name); err != nil {
-			return nil, err
-		}
-		defer file.Close()
+func readPayload(name string) ([]byte, error) {
+	file, err := openArgument(name)
+	if err != nil {
+		return nil, err
 	}
-	if body, err = io.ReadAll(io.LimitReader(file, hook.MaxBody+1)); len(body) > hook.MaxBody {
+	defer file.Close()
+	body, err := io.ReadAll(io.LimitReader(file, hook.MaxBody+1))
+	if len(body) > hook.MaxBody {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB for a payload", name, hook.MaxBody>>20)
 	}
 	return body, err

@@ -56,17 +56,11 @@ func init() {
 }
 
 func printJobs(w io.Writer, jobs []web.Job) {
-	if len(jobs) == 0 {
-		fmt.Fprintln(w, "Nothing is running.")
-		return
-	}
-	var rows [][]string
-	for _, job := range jobs {
-		kind := "command"
+	printTable(w, jobs, "Nothing is running.", "ID\tKIND\tAGE\tASKED BY\tWHERE\tCOMMAND", func(job web.Job) []string {
+		kind, age := "command", time.Since(time.Unix(int64(job.CreatedAt), 0))
 		if job.Background {
 			kind = "job"
 		}
-		rows = append(rows, []string{job.RequestID, kind, roughly(time.Since(time.Unix(int64(job.CreatedAt), 0))), job.Requester, job.Where, job.Command})
-	}
-	printRows(w, "ID\tKIND\tAGE\tASKED BY\tWHERE\tCOMMAND", rows)
+		return []string{job.RequestID, kind, roughly(age), job.Requester, job.Where, job.Command}
+	})
 }

@@ -78,9 +78,7 @@ func interruptible(stream int) (*os.File, error) {
 
 func checkNode(n *node.Node) error {
 	rules, findings := n.Lint()
-	for _, f := range findings {
-		fmt.Fprintln(os.Stderr, f)
-	}
+	printFindings(os.Stderr, findings)
 	if rules == nil {
 		return exitError{code: exitConfig}
 	}

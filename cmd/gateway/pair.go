@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,20 +63,15 @@ func init() {
 }
 
 func printPairings(w io.Writer, pairings web.Pairings) {
-	var rows [][]string
-	for _, p := range pairings.Pending {
-		rows = append(rows, []string{p.Channel, p.User, fmt.Sprintf("code %s, %s left", p.Code, roughly(time.Until(p.Expires))), p.Name})
-	}
-	for _, p := range pairings.Paired {
-		standing := "paired"
-		if p.Owner {
-			standing = "owner"
-		}
-		rows = append(rows, []string{p.Channel, p.User, standing + " since " + p.Created.Local().Format(time.DateOnly), p.Name})
-	}
-	if len(rows) == 0 {
-		fmt.Fprintln(w, "Nobody is paired, and no code waits.")
-		return
-	}
-	printRows(w, "CHANNEL\tUSER\tSTANDING\tNAME", rows)
+	printTable(w, slices.Concat(pairings.Pending, pairings.Paired), "Nobody is paired, and no code waits.",
+		"CHANNEL\tUSER\tSTANDING\tNAME", func(p web.Pairing) []string {
+			since := p.Created.Local().Format(time.DateOnly)
+			standing := "paired since " + since
+			if p.Code != "" {
+				standing = fmt.Sprintf("code %s, %s left", p.Code, roughly(time.Until(p.Expires)))
+			} else if p.Owner {
+				standing = "owner since " + since
+			}
+			return []string{p.Channel, p.User, standing, p.Name}
+		})
 }

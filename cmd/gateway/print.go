@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -39,18 +40,26 @@ func withOutput[T any](cmd *cobra.Command, show func(io.Writer, T)) func(T) erro
 	}
 }
 
-// printRows prints a table under a header, whose names are set apart by tabs.
-func printRows(w io.Writer, header string, rows [][]string) {
+// printTable prints a row for each item under a header, whose names are set apart by tabs.
+// With no items it prints the sentence none in its place, unless that is empty.
+func printTable[T any](w io.Writer, items []T, none, header string, row func(T) []string) {
+	if len(items) == 0 && none != "" {
+		fmt.Fprintln(w, none)
+		return
+	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, header)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = inert(cell)
+	for _, item := range items {
+		cells := row(item)
+		for i, cell := range cells {
+			cells[i] = inert(cell)
 		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	table.Flush()
 }
+
+func orDash(cell string) string { return cmp.Or(cell, "-") }
 
 // inert keeps other people's text from steering the terminal, or posing as further lines or columns.
 func inert(text string) string {
@@ -70,4 +79,11 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)
+}
+
+// printQuoted marks each line of a command, so that none can pose as ours.
+func printQuoted(w io.Writer, command string) {
+	for line := range strings.SplitSeq(command, "\n") {
+		fmt.Fprintln(w, "  │", inert(line))
+	}
 }

@@ -22,7 +22,7 @@ func init() {
 		serversAdd(), serversList(), serversCheck(), serversKey())
 }
 
-// withServers makes a command's body of one that needs the daemon's config and key, but no running daemon.
+// withServers returns a RunE that loads the daemon's config, and then calls run. No daemon need be running.
 func withServers(run func(*cobra.Command, *config.Config, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) (err error) {
 		o := configOptions()
@@ -78,22 +78,9 @@ func serversList() *cobra.Command {
 }
 
 func printServers(w io.Writer, entries []servers.Entry) {
-	if len(entries) == 0 {
-		fmt.Fprintln(w, noServers)
-		return
-	}
-	var rows [][]string
-	for _, e := range entries {
-		rows = append(rows, []string{e.Name, e.SSH, orDash(e.Via), orDash(strings.Join(e.Tags, ",")), e.WhoMayAsk()})
-	}
-	printRows(w, "NAME\tSSH\tVIA\tTAGS\tWHO MAY ASK", rows)
-}
-
-func orDash(cell string) string {
-	if cell == "" {
-		return "-"
-	}
-	return cell
+	printTable(w, entries, noServers, "NAME\tSSH\tVIA\tTAGS\tWHO MAY ASK", func(e servers.Entry) []string {
+		return []string{e.Name, e.SSH, orDash(e.Via), orDash(strings.Join(e.Tags, ",")), e.WhoMayAsk()}
+	})
 }
 
 func serversCheck() *cobra.Command {
@@ -125,19 +112,13 @@ It exits with 1 if any server fails.`,
 func hasFailed(r servers.Report) bool { return r.State == servers.Failed }
 
 func printServerReports(w io.Writer, reports []servers.Report) {
-	if len(reports) == 0 {
-		fmt.Fprintln(w, noServers)
-		return
-	}
-	var rows [][]string
 	var failures strings.Builder
-	for _, r := range reports {
-		rows = append(rows, []string{r.Name, string(r.State), fmt.Sprint(r.Millis, " ms"), orDash(r.Version), orDash(r.Limits())})
+	printTable(w, reports, noServers, "NAME\tSTATE\tTOOK\tVERSION\tCONFINEMENT", func(r servers.Report) []string {
 		if hasFailed(r) {
 			failures.WriteString("\n" + r.Name + ": " + inert(r.Error))
 		}
-	}
-	printRows(w, "NAME\tSTATE\tTOOK\tVERSION\tCONFINEMENT", rows)
+		return []string{r.Name, string(r.State), fmt.Sprint(r.Millis, " ms"), orDash(r.Version), orDash(r.Limits())}
+	})
 	if failures.Len() > 0 {
 		fmt.Fprintln(w, failures.String())
 	}

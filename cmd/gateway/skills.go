@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -47,13 +46,8 @@ func (f *invocation) library() *skills.Library {
 }
 
 func printSkills(w io.Writer, list []skills.Skill) {
-	if len(list) == 0 {
-		fmt.Fprintln(w, "There are no runbooks. Add one as .gateway/skills/NAME/SKILL.md.")
-		return
-	}
-	var rows [][]string
-	for _, s := range list {
-		rows = append(rows, []string{s.Name, s.Dir, channels.Cut(s.Description, 60)})
-	}
-	printRows(w, "SKILL\tFOLDER\tDESCRIPTION", rows)
+	printTable(w, list, "There are no runbooks. Add one as .gateway/skills/NAME/SKILL.md.",
+		"SKILL\tFOLDER\tDESCRIPTION", func(s skills.Skill) []string {
+			return []string{s.Name, s.Dir, channels.Cut(s.Description, 60)}
+		})
 }

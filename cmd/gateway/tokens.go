@@ -62,13 +62,8 @@ func init() {
 }
 
 func printTokens(w io.Writer, tokens []store.Token) {
-	if len(tokens) == 0 {
-		fmt.Fprintln(w, "There are no tokens. `gateway tokens create` makes one.")
-		return
-	}
-	var rows [][]string
-	for _, t := range tokens {
-		rows = append(rows, []string{t.Name, string(t.Scope), roughly(time.Since(t.Created))})
-	}
-	printRows(w, "NAME\tSCOPE\tAGE", rows)
+	printTable(w, tokens, "There are no tokens. `gateway tokens create` makes one.",
+		"NAME\tSCOPE\tAGE", func(t store.Token) []string {
+			return []string{t.Name, string(t.Scope), roughly(time.Since(t.Created))}
+		})
 }

@@ -14,7 +14,6 @@ import (
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/channels/all"
-	"gateway/config"
 	"gateway/internal/agent"
 	"gateway/internal/app/generation"
 	"gateway/internal/tools"
@@ -85,8 +84,8 @@ func (f *invocation) listTools(ctx context.Context) ([]toolRow, error) {
 func asks(p approval.Policy, t tools.Tool) string {
 	call, asker := approval.Call{Names: []string{t.Name}, Dangerous: t.Risk != tools.Safe}, approval.Asker{}
 	asker.Standing = approval.Admitted
-	if i := slices.IndexFunc(p.Channel.Commands, func(c config.Command) bool { return c.Name == t.Name }); t.Source == agent.NamedSource {
-		call.Named = &p.Channel.Commands[i]
+	if t.Source == agent.NamedSource {
+		call.Named = p.Channel.Command(t.Name)
 		call.Dir, asker.Groups = cmp.Or(call.Named.Dir, p.Config.Gateway.Workspace), call.Named.Users.List
 	}
 	switch p.Judge(asker, call, nil, time.Now()).Outcome {
@@ -100,9 +99,7 @@ func asks(p approval.Policy, t tools.Tool) string {
 }
 
 func printTools(w io.Writer, rows []toolRow) {
-	var cells [][]string
-	for _, row := range rows {
-		cells = append(cells, []string{row.Name, row.Source, row.Asks, channels.Cut(strings.Join(strings.Fields(row.Description), " "), 60)})
-	}
-	printRows(w, "TOOL\tSOURCE\tASKS\tDESCRIPTION", cells)
+	printTable(w, rows, "", "TOOL\tSOURCE\tASKS\tDESCRIPTION", func(row toolRow) []string {
+		return []string{row.Name, row.Source, row.Asks, channels.Cut(strings.Join(strings.Fields(row.Description), " "), 60)}
+	})
 }

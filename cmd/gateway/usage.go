@@ -1,42 +1,39 @@
 package main
 
 import (
+	"context"
 	"fmt"
-	"strings"
+	"io"
 
 	"github.com/spf13/cobra"
 
-	"gateway/config"
+	"gateway/internal/store"
+	"gateway/internal/web"
 )
 
-// The headings under which `gateway --help` lists the commands.
-const (
-	agentsGroup  = "Run agents:"
-	setUpGroup   = "Set up and check:"
-	runningGroup = "Work with the running daemon:"
-	storageGroup = "Look after the store:"
-)
-
-// addFamily adds a command that only holds others, and refuses a misspelt one.
-func addFamily(group, name, short string, members ...*cobra.Command) {
-	family := &cobra.Command{Use: name, Short: short, GroupID: group, DisableFlagsInUseLine: true, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		var names []string
-		for _, member := range members {
-			names = append(names, member.Name())
-		}
-		return fmt.Errorf("`%s` has no command %q; %s", cmd.CommandPath(), args[0], config.Suggest(args[0], names))
-	}}
-	family.AddCommand(members...)
-	root.AddCommand(family)
+func init() {
+	cmd := &cobra.Command{
+		Use:     "usage",
+		GroupID: runningGroup,
+		Short:   "Show the tokens that models have used, by day, person and agent",
+		Example: "  gateway usage\n  gateway usage --days 1 --json",
+	}
+	days := cmd.Flags().Int("days", web.UsageDays, "how many UTC days to show, with today")
+	fetch := func(daemon *web.Client, ctx context.Context) ([]store.Usage, error) { return daemon.Usage(ctx, *days) }
+	root.AddCommand(listing(cmd, fetch, printUsage))
 }
 
-// argsAsInUse wants as many arguments as the command's Use names, and shows that line otherwise.
-func argsAsInUse(cmd *cobra.Command, args []string) error {
-	if len(args) != strings.Count(cmd.Use, " ") {
-		return fmt.Errorf("usage: %s; see `%s --help`", cmd.UseLine(), cmd.CommandPath())
+func printUsage(w io.Writer, list []store.Usage) {
+	total := 0
+	printTable(w, list, "No tokens have been used in that time.",
+		"DAY\tCHANNEL\tPERSON\tAGENT\tIN\tCACHED\tOUT\tTOTAL", func(u store.Usage) []string {
+			total += u.Total()
+			return []string{
+				u.Day, u.Channel, u.Person, u.Agent,
+				fmt.Sprint(u.Input), fmt.Sprint(u.Cached), fmt.Sprint(u.Output), fmt.Sprint(u.Total()),
+			}
+		})
+	if len(list) > 0 {
+		fmt.Fprintf(w, "%s in all.\n", count(total, "token"))
 	}
-	return nil
 }
