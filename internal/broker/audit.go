@@ -41,8 +41,18 @@ type Record struct {
 	QuestionDigest string `json:"question_sha256,omitempty"`
 }
 
-// subjectOnRecord is the request's subject without the model's reason, which is among a tool's arguments.
-func subjectOnRecord(r *approval.Request) string {
+// Fetches is the detail of the audit entry for one call of a web tool.
+type Fetches struct {
+	Requester string   `json:"requester"`
+	Where     string   `json:"where"`
+	Agent     string   `json:"agent"`
+	Tool      string   `json:"tool"`
+	Reached   []string `json:"reached,omitempty"` // URLs
+	Refused   []string `json:"refused,omitempty"`
+}
+
+// subjectWithoutReason is the request's subject without the model's reason, which is among a tool's arguments.
+func subjectWithoutReason(r *approval.Request) string {
 	if r.Kind != approval.ToolCall || r.Action.Reason == "" {
 		return r.Subject()
 	}
@@ -62,14 +72,14 @@ func subjectOnRecord(r *approval.Request) string {
 func (b *Broker) record(tx *store.Tx, r *approval.Request, kind, actor string) error {
 	detail := Record{
 		Requester: r.Source.From.String(), Where: r.Source.Where(), Agent: r.Source.Agent,
-		Tool: r.Action.Tool, Command: subjectOnRecord(r), Dir: r.Target.Dir, Confinement: r.Target.Confinement,
+		Tool: r.Action.Tool, Command: subjectWithoutReason(r), Dir: r.Target.Dir, Confinement: r.Target.Confinement,
 		Why: r.Why, Reason: r.Reason, Hosts: r.Target.Hosts, QuestionDigest: store.QuestionDigest(r.Source.Question),
-		Background: r.Limits.Background, Servers: r.Target.Servers, Rolling: r.Limits.Rolling,
+		Background: r.Limits.Background, Servers: r.Target.Servers, Rolling: r.Limits.Rolling, Task: r.Under,
 	}
 	for _, by := range r.Approvals {
 		detail.ApprovedBy, detail.Override = append(detail.ApprovedBy, by.String()), by.Override
 	}
-	if detail.Task = r.Under; r.Task != nil && !r.Task.Until.IsZero() {
+	if r.Task != nil && !r.Task.Until.IsZero() {
 		detail.Task = r.ID
 	}
 	if r.DeniedBy != nil {

@@ -13,7 +13,7 @@ func TestTheModelsReasonIsNotAmongTheArgumentsOnRecord(t *testing.T) {
 		"":        "tool " + arguments, // the argument is the tool's own
 	} {
 		r := approval.Request{Kind: approval.ToolCall, Action: approval.Action{Tool: "tool", Arguments: arguments, Reason: reason}}
-		if got := subjectOnRecord(&r); got != want {
+		if got := subjectWithoutReason(&r); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

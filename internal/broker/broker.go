@@ -104,7 +104,7 @@ func checkLock(tx *store.Tx, r *approval.Request) error {
 	return BusyError(fmt.Sprintf("/%s is already running, for %s, and one copy runs at a time", holder.Action.Tool, holder.Source.From))
 }
 
-// announce brings every view of r outside the store up to date.
+// announce updates r's cards, and tells approval_notify_url.
 func (b *Broker) announce(tx *store.Tx, r *approval.Request) error {
 	return errors.Join(b.refreshCards(tx, r), b.queueNotification(tx, r))
 }
@@ -150,11 +150,12 @@ func (b *Broker) Start(tx *store.Tx, id string) (approval.Request, error) {
 			return r, err
 		}
 	}
-	return r, b.move(tx, &r, approval.Started, r.Source.From.ID)
+	err = b.move(tx, &r, approval.Started, r.Source.From.ID)
+	return r, err
 }
 
-// Finish records how a started request ended, and closes those that it had raised. A pending
-// connection stays for its turn's next try, until [Broker.EndConnections]. A nil result means that nobody knows.
+// Finish records how a started request ended; with a nil result, that is unknown. It closes the request's children,
+// except that a card about a host stays until [Broker.EndConnections], so that the turn can run the command again.
 func (b *Broker) Finish(tx *store.Tx, id string, result *approval.Result) error {
 	r, err := tx.LockRequest(id)
 	if err != nil || r.State != approval.Started && r.State != approval.Approved {

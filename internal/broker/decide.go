@@ -49,17 +49,16 @@ func (b *Broker) decide(tx *store.Tx, id string, p approval.Policy, d approval.D
 	if r.State == approval.Pending {
 		return r, errors.Join(tx.SaveRequest(&r, approval.Pending), b.record(tx, &r, "voted", actor), b.refreshCards(tx, &r))
 	}
-	switch err := b.moved(tx, &r, approval.Pending, actor); {
-	case err == nil && d.Choice == channels.ApproveTask:
-		return r, b.beginTask(tx, &r)
-	case err != nil, d.Choice != channels.ApproveHour:
+	if err := b.moved(tx, &r, approval.Pending, actor); err != nil {
 		return r, err
 	}
-	g := approval.GrantFor(&r, r.Approvals[len(r.Approvals)-1], now)
-	if err := tx.AddGrant(&g); err != nil {
-		return r, err
+	switch d.Choice {
+	case channels.ApproveTask:
+		err = b.beginTask(tx, &r)
+	case channels.ApproveHour:
+		err = grant(tx, &r, actor, now)
 	}
-	return r, tx.Audit(store.AuditEntry{Kind: "granted", Channel: g.Channel, Actor: actor, Request: r.ID}, g)
+	return r, err
 }
 
 // Await returns a request once it is no longer pending.
@@ -79,14 +78,4 @@ func (b *Broker) Await(ctx context.Context, id string) (approval.Request, error)
 			return r, err
 		}
 	}
-}
-
-// Revoke ends a grant. A channel or user that is not empty must be the
-// grant's, or the error is [store.ErrNotFound].
-func Revoke(tx *store.Tx, id, channel, user, actor string) (approval.Grant, error) {
-	g, err := tx.RemoveGrant(id, channel, user)
-	if err != nil {
-		return g, err
-	}
-	return g, tx.Audit(store.AuditEntry{Kind: "revoked", Channel: g.Channel, Actor: actor}, g)
 }

@@ -18,7 +18,7 @@ func CheckJobs(read store.Reader, r *approval.Request) error {
 	jobs := 0
 	for _, other := range running {
 		theirs := other.Source.Channel == r.Source.Channel && other.Source.From.ID == r.Source.From.ID
-		// One that is about to start counts only against new ones, or two that wait would keep each other out.
+		// An approved job counts only against a new request, which has no id yet. Otherwise two could block each other.
 		if theirs && other.Limits.Background && (other.State == approval.Started || r.ID == "") {
 			jobs++
 		}
@@ -51,6 +51,18 @@ func (b *Broker) StopRunning(tx *store.Tx, r *approval.Request, by approval.Pers
 		return ErrNotRunning
 	}
 	return cmp.Or(err, b.Stop(tx, turn, by.Actor()), b.record(tx, r, "stopped", by.Actor()))
+}
+
+// Stop ends a turn: its model call, its command, its card and its task approval.
+func (b *Broker) Stop(tx *store.Tx, turn store.OpenTurn, actor string) error {
+	if err := cmp.Or(tx.StopTurn(turn), b.EndTask(tx, turn.ID)); err != nil {
+		return err
+	}
+	r, err := tx.LastRequest(turn.ID)
+	if errors.Is(err, store.ErrNotFound) || r.Job != 0 {
+		return nil
+	}
+	return cmp.Or(err, b.Cancel(tx, r.ID, actor, ""))
 }
 
 // Output returns what a command has printed: its last lines while it runs, and its result afterwards.

@@ -61,15 +61,3 @@ func (b *Broker) stopTask(tx *store.Tx, id string, p approval.Policy, by approva
 	r.Task.Over = true
 	return r, b.courier.Tell(tx, &r, by.Called()+" has stopped this task.")
 }
-
-// Stop ends a turn: its model call, its command, its card and its task approval.
-func (b *Broker) Stop(tx *store.Tx, turn store.OpenTurn, actor string) error {
-	if err := cmp.Or(tx.StopTurn(turn), b.EndTask(tx, turn.ID)); err != nil {
-		return err
-	}
-	r, err := tx.LastRequest(turn.ID)
-	if errors.Is(err, store.ErrNotFound) || r.Job != 0 {
-		return nil
-	}
-	return cmp.Or(err, b.Cancel(tx, r.ID, actor, ""))
-}

@@ -54,13 +54,3 @@ func (b *Broker) endChild(tx *store.Tx, id string) error {
 	r.State, r.Result = approval.Finished, &approval.Result{Ending: "allowed"}
 	return errors.Join(err, tx.SaveRequest(&r, approval.Started))
 }
-
-// Fetches is the detail of the audit entry for one call of a web tool.
-type Fetches struct {
-	Requester string   `json:"requester"`
-	Where     string   `json:"where"`
-	Agent     string   `json:"agent"`
-	Tool      string   `json:"tool"`
-	Reached   []string `json:"reached,omitempty"` // URLs
-	Refused   []string `json:"refused,omitempty"`
-}

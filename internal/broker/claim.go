@@ -61,8 +61,7 @@ func (b *Broker) Claim(tx *store.Tx, channel, code string, asOwner bool, now tim
 	done := Claimed{Owner: claim.Pairing}
 	done.Owner.Code, done.Owner.Owner, done.Owner.Created = "", true, now
 	_, err = tx.TakeClaims(func(rival store.Claim) bool { return rival.Channel == claim.Channel })
-	paired := store.AuditEntry{Kind: "paired", Channel: claim.Channel, Actor: string(approval.ViaControl)}
-	if err := errors.Join(err, tx.SavePairing(done.Owner), tx.Audit(paired, done.Owner)); err != nil {
+	if err := errors.Join(err, Pair(tx, done.Owner)); err != nil {
 		return Claimed{}, err
 	}
 
@@ -74,6 +73,12 @@ func (b *Broker) Claim(tx *store.Tx, channel, code string, asOwner bool, now tim
 	return done, err
 }
 
+// Pair stores a pairing that the operator has approved, with its audit entry.
+func Pair(tx *store.Tx, p routing.Pairing) error {
+	entry := store.AuditEntry{Kind: "paired", Channel: p.Channel, Actor: string(approval.ViaControl)}
+	return errors.Join(tx.SavePairing(p), tx.Audit(entry, p))
+}
+
 // stillUnclaimed keeps an old code from displacing whoever has been put in charge since.
 func stillUnclaimed(tx *store.Tx, cfg *config.Config, channel string) error {
 	ch := cfg.Channel(channel)
@@ -81,7 +86,7 @@ func stillUnclaimed(tx *store.Tx, cfg *config.Config, channel string) error {
 		return ErrNoClaim
 	}
 	pairings, err := tx.Pairings(channel)
-	// The code was given under a loopback listener, and only a restart can move that.
+	// Such a code is given only while the listener is on loopback, and that cannot change without a restart.
 	if err == nil && !routing.NewGate(cfg, ch, approval.Machine{Loopback: true}, pairings).AwaitsOperator() {
 		return ErrHasOperator
 	}
