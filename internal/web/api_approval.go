@@ -1,10 +1,7 @@
 package web
 
 import (
-	"encoding/json"
 	"errors"
-	"io"
-	"math"
 	"net/http"
 	"strings"
 	"time"
@@ -13,7 +10,6 @@ import (
 	"gateway/channels"
 	"gateway/internal/broker"
 	"gateway/internal/store"
-	"gateway/shell/egress"
 )
 
 // Pending is a request that waits for a decision.
@@ -27,26 +23,25 @@ type Pending struct {
 
 func unixSeconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
 
-// pending streams its answer, so that the caller decodes while it encodes.
-// The allow list is the tools that anyone may always use, so it is always empty.
-func (a api) pending(w http.ResponseWriter, r *http.Request) error {
-	return a.download(w, r, "", "application/json", func(body io.Writer) error {
-		_, _ = io.WriteString(body, `{"pending":[`) // body keeps its first error
-		items, now, separator := json.NewEncoder(body), time.Now(), ""
-		for request, err := range a.Store.Read(r.Context()).EachPending(0, math.MaxInt32) {
-			if err != nil {
-				return err
-			}
-			_, _ = io.WriteString(body, separator)
-			separator = ","
-			age := now.Sub(request.Created).Round(time.Millisecond)
-			if err := items.Encode(&Pending{broker.Announce(&request), unixSeconds(request.Created), age.Seconds(), approval.Status(&request), request.Task != nil}); err != nil {
-				return err
-			}
+type pendingList struct {
+	Pending   []Pending `json:"pending"`
+	AllowList []string  `json:"allow_list"` // the tools that anyone may always use, so always empty
+}
+
+func (a api) pending(r *http.Request) (any, error) {
+	requests, err := a.Store.Read(r.Context()).PendingRequests()
+	list, now := pendingList{make([]Pending, len(requests)), []string{}}, time.Now()
+	for i := range requests {
+		request := &requests[i]
+		list.Pending[i] = Pending{
+			Announcement: broker.Announce(request),
+			CreatedAt:    unixSeconds(request.Created),
+			AgeSeconds:   now.Sub(request.Created).Round(time.Millisecond).Seconds(),
+			Progress:     approval.Status(request),
+			Task:         request.Task != nil,
 		}
-		_, err := io.WriteString(body, `],"allow_list":[]}`+"\n")
-		return err
-	})
+	}
+	return list, err
 }
 
 // Resolution is an answer to a request.
@@ -76,8 +71,8 @@ type Resolved struct {
 	Command   string `json:"command"`
 }
 
-var errBlanketGrant = &Error{Status: http.StatusBadRequest, Message: "a grant covers one exact command, for one person and agent, for an hour: " +
-	"resolve its request with allow_always and scope_to_args, or write a rule under permissions.allow"}
+var errBlanketGrant = failure(http.StatusBadRequest, "a grant covers one exact command, for one person and agent, for an hour: "+
+	"resolve its request with allow_always and scope_to_args, or write a rule under permissions.allow")
 
 func (a api) resolve(r *http.Request) (any, error) {
 	answer, err := decode[Resolution](r)
@@ -152,81 +147,4 @@ func (s *Server) visibleRequest(r *http.Request, id string) (approval.Request, e
 		return approval.Request{}, approval.ErrNoRequest
 	}
 	return request, err
-}
-
-// Grant lets one person repeat one command without asking, for a time.
-type Grant struct {
-	ID        string  `json:"id"`
-	Channel   string  `json:"channel"`
-	User      string  `json:"user_id"`
-	Agent     string  `json:"agent_id"`
-	Tool      string  `json:"tool_name"`
-	Command   string  `json:"arg_signature"`
-	Folder    string  `json:"folder"`
-	Fence     string  `json:"fence"` // a digest of the confinement that it holds under
-	Approver  string  `json:"approver"`
-	CreatedAt float64 `json:"created_at"`
-	ExpiresAt float64 `json:"expires_at"`
-
-	Hosts      []string         `json:"hosts,omitempty"`   // that the command may reach
-	Servers    []string         `json:"servers,omitempty"` // that it holds on, in place of this host
-	Pins       []string         `json:"pins,omitempty"`    // digests of how those are reached
-	Rolling    bool             `json:"rolling,omitempty"`
-	Connection *egress.Question `json:"connection,omitempty"` // set if the grant is of a connection, for any command
-}
-
-type grantList struct {
-	AllowList []string `json:"allow_list"`
-	Grants    []Grant  `json:"grants"`
-}
-
-func (a api) grants(r *http.Request) (any, error) {
-	grants, err := a.Store.Read(r.Context()).Grants("", "", time.Now())
-	list := grantList{[]string{}, make([]Grant, len(grants))}
-	for i, g := range grants {
-		list.Grants[i] = Grant{
-			g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, g.Fence, g.Approver.String(),
-			unixSeconds(g.Created), unixSeconds(g.Expires), g.Hosts, g.Servers, g.Pins, g.Rolling, g.Connection,
-		}
-	}
-	return list, err
-}
-
-func (api) refuseGrant(*http.Request) (any, error) { return nil, errBlanketGrant }
-
-// grantFilter picks the grants that match all its set fields.
-type grantFilter struct {
-	ID    string `json:"id,omitempty"`
-	Tool  string `json:"tool_name,omitempty"`
-	Agent string `json:"agent_id,omitempty"`
-}
-
-func (f grantFilter) matches(g approval.Grant) bool {
-	return (f.ID == "" || f.ID == g.ID) && (f.Tool == "" || f.Tool == g.Tool) && (f.Agent == "" || f.Agent == g.Agent)
-}
-
-func (a api) revokeGrants(r *http.Request) (any, error) {
-	filter, err := decode[grantFilter](r)
-	if err != nil {
-		return nil, err
-	}
-	if filter.ID == "" && filter.Tool == "" {
-		return nil, failure(http.StatusBadRequest, "name the grants to end by id or by tool_name")
-	}
-	var removed []string
-	err = a.Store.Write(r.Context(), func(tx *store.Tx) error {
-		removed = nil
-		grants, err := tx.Grants("", "", time.Now())
-		for _, g := range grants {
-			if err == nil && filter.matches(g) {
-				removed = append(removed, g.ID)
-				_, err = broker.Revoke(tx, g.ID, "", "", string(approval.ViaControl))
-			}
-		}
-		return err
-	})
-	if err == nil && len(removed) == 0 {
-		err = failure(http.StatusNotFound, "there is no such grant; `gateway grants list` shows those in force")
-	}
-	return map[string][]string{"removed": removed}, err
 }

@@ -2,21 +2,15 @@ package web
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"gateway/approval"
-	"gateway/channels"
-	"gateway/config"
-	"gateway/internal/broker"
 	"gateway/internal/store"
 )
 
@@ -131,7 +125,7 @@ func (a api) auditExport(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-type pruneOrder struct {
+type pruneBody struct {
 	Before string `json:"before"`
 }
 
@@ -142,12 +136,12 @@ type Pruned struct {
 }
 
 func (a api) auditPrune(r *http.Request) (any, error) {
-	order, err := decode[pruneOrder](r)
+	body, err := decode[pruneBody](r)
 	if err != nil {
 		return nil, err
 	}
 	var pruned Pruned
-	if pruned.Before, err = parseMoment("before", order.Before, time.Now()); err != nil {
+	if pruned.Before, err = parseMoment("before", body.Before, time.Now()); err != nil {
 		return nil, err
 	}
 	if pruned.Before.After(time.Now()) {
@@ -160,43 +154,4 @@ func (a api) auditPrune(r *http.Request) (any, error) {
 		return tx.Audit(store.AuditEntry{Kind: "pruned", Actor: string(approval.ViaControl)}, pruned)
 	})
 	return pruned, err
-}
-
-// Gist says in a few words what an audit entry is about. It holds users' text.
-func Gist(e store.AuditEntry) string {
-	var d struct {
-		broker.Record
-		User, Name, Error string
-		Owner             bool
-		Removed           int64
-		Changes           []config.Change
-	}
-	if json.Unmarshal(e.Detail, &d) != nil {
-		return string(e.Detail)
-	}
-	switch {
-	case d.Command != "" && cmp.Or(d.Ending, d.Reason) != "":
-		return fmt.Sprintf("%s → %s", d.Command, cmp.Or(d.Ending, d.Reason))
-	case d.Command != "":
-		return d.Command
-	case e.Kind == "fetched":
-		return strings.Join(slices.Concat(d.Reached, d.Refused), ", ")
-	case d.Owner:
-		return Pairing{User: d.User, Name: d.Name}.Who() + ", the owner"
-	case d.User != "":
-		return Pairing{User: d.User, Name: d.Name}.Who()
-	case e.Kind == "reload" && d.Error != "":
-		return "failed: " + d.Error
-	case e.Kind == "reload" && len(d.Changes) > 0:
-		return "applied: " + channels.Cut(describeChanges(d.Changes, "; "), 300)
-	case e.Kind == "reload":
-		return "applied"
-	case e.Kind == "pruned":
-		return fmt.Sprintf("entries removed: %d", d.Removed)
-	}
-	var parts []string
-	for _, field := range detailFields(e.Detail) {
-		parts = append(parts, field.Label+" "+field.Value)
-	}
-	return strings.Join(parts, ", ")
 }

@@ -1,10 +1,8 @@
 package web
 
 import (
-	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"slices"
 
 	"gateway/approval"
@@ -31,11 +29,6 @@ func jobOf(r *approval.Request) Job {
 		RequestID: r.ID, Background: r.Limits.Background, State: state, Command: r.Subject(),
 		Requester: r.Source.From.String(), Where: r.Source.Where(), CreatedAt: unixSeconds(r.Created),
 	}
-}
-
-// watches reports whether the caller may read a command's output while it runs, and stop it.
-func (c caller) watches(r *approval.Request) bool {
-	return c.is(operator) || c.is(person) && c.policy.MayWatch(r, c.who)
 }
 
 // running returns the commands and jobs that the caller may watch.
@@ -83,19 +76,4 @@ func (a api) stopJob(r *http.Request) (any, error) {
 		err = errNoJob
 	}
 	return jobOf(request), err
-}
-
-// Jobs returns the commands and jobs that are running.
-func (c *Client) Jobs(ctx context.Context) ([]Job, error) {
-	return call[[]Job](ctx, c, requestTimeout, http.MethodGet, "/api/jobs", nil)
-}
-
-// Tail returns a command or a job with its output.
-func (c *Client) Tail(ctx context.Context, id string) (Job, error) {
-	return call[Job](ctx, c, requestTimeout, http.MethodGet, "/api/jobs/"+url.PathEscape(id), nil)
-}
-
-// StopJob ends a command or a job.
-func (c *Client) StopJob(ctx context.Context, id string) (Job, error) {
-	return call[Job](ctx, c, requestTimeout, http.MethodPost, "/api/jobs/"+url.PathEscape(id)+"/stop", struct{}{})
 }

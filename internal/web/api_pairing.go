@@ -67,20 +67,20 @@ func (a api) pairings(r *http.Request) (any, error) {
 	return list, errors.Join(err, claimsErr)
 }
 
-type pairOrder struct {
+type pairBody struct {
 	Code    string `json:"code"`
 	Owner   bool   `json:"owner"`
 	Channel string `json:"channel,omitempty"` // if set, the code must be this channel's
 }
 
 func (a api) pair(r *http.Request) (any, error) {
-	order, err := decode[pairOrder](r)
+	body, err := decode[pairBody](r)
 	if err != nil {
 		return nil, err
 	}
 	var paired Pairing
 	err = a.Store.Write(r.Context(), func(tx *store.Tx) (err error) {
-		if paired, err = a.redeem(tx, order); err != nil {
+		if paired, err = a.redeem(tx, body); err != nil {
 			return err
 		}
 		return a.Outbox.Say(tx, outbox.Recipient{Channel: paired.Channel, Address: channels.Address{Chat: paired.User}, Direct: true}, welcome(paired))
@@ -95,10 +95,10 @@ func (a api) pair(r *http.Request) (any, error) {
 }
 
 // redeem takes either kind of code: that of a channel's first owner, or a stranger's.
-func (a api) redeem(tx *store.Tx, order pairOrder) (Pairing, error) {
-	claimed, err := a.Broker.Claim(tx, order.Channel, order.Code, order.Owner, time.Now())
+func (a api) redeem(tx *store.Tx, body pairBody) (Pairing, error) {
+	claimed, err := a.Broker.Claim(tx, body.Channel, body.Code, body.Owner, time.Now())
 	if errors.Is(err, broker.ErrNoClaim) {
-		p, err := inbox.Pair(tx, a.Daemon.Config(), order.Channel, order.Code, order.Owner, time.Now())
+		p, err := inbox.Pair(tx, a.Daemon.Config(), body.Channel, body.Code, body.Owner, time.Now())
 		return pairingOf(p, time.Time{}), err
 	}
 	owner := pairingOf(claimed.Owner, time.Time{})
@@ -119,23 +119,23 @@ func welcome(p Pairing) string {
 	return text + ". Send your message again, or `!help` to see what I can do."
 }
 
-type unpairOrder struct {
+type unpairBody struct {
 	Channel string `json:"channel"`
 	User    string `json:"user_id"`
 }
 
 func (a api) unpair(r *http.Request) (any, error) {
-	order, err := decode[unpairOrder](r)
+	body, err := decode[unpairBody](r)
 	if err != nil {
 		return nil, err
 	}
 	var removed routing.Pairing
 	err = a.Store.Write(r.Context(), func(tx *store.Tx) (err error) {
-		removed, err = inbox.Unpair(tx, order.Channel, order.User)
+		removed, err = inbox.Unpair(tx, body.Channel, body.User)
 		return err
 	})
 	if errors.Is(err, store.ErrNotFound) {
-		err = failure(http.StatusNotFound, "user %.100q is not paired with channel %.100q; `gateway pair list` shows who is", order.User, order.Channel)
+		err = failure(http.StatusNotFound, "user %.100q is not paired with channel %.100q; `gateway pair list` shows who is", body.User, body.Channel)
 	}
 	a.ReviewLogins(r.Context())
 	return pairingOf(removed, time.Time{}), err

@@ -47,7 +47,7 @@ func (s *Server) scopedRole(ctx context.Context, given string) (role, error) {
 	return scopeRoles[token.Scope], nil
 }
 
-type tokenOrder struct {
+type tokenBody struct {
 	Name  string           `json:"name"`
 	Scope store.TokenScope `json:"scope"`
 }
@@ -69,18 +69,18 @@ func isTokenName(name string) bool {
 }
 
 func (a api) createToken(r *http.Request) (any, error) {
-	order, err := decode[tokenOrder](r)
+	body, err := decode[tokenBody](r)
 	switch {
 	case err != nil:
 		return nil, err
-	case !isTokenName(order.Name):
+	case !isTokenName(body.Name):
 		return nil, failure(http.StatusBadRequest, "a token's name starts with a letter or digit, "+
-			"and has up to %d letters, digits, dots, dashes and underscores; got %.80q", maxTokenName, order.Name)
-	case scopeRoles[order.Scope] == 0:
-		return nil, failure(http.StatusBadRequest, "the scope must be read or metrics; got %.50q", order.Scope)
+			"and has up to %d letters, digits, dots, dashes and underscores; got %.80q", maxTokenName, body.Name)
+	case scopeRoles[body.Scope] == 0:
+		return nil, failure(http.StatusBadRequest, "the scope must be read or metrics; got %.50q", body.Scope)
 	}
 	secret := tokenPrefix + rand.Text()
-	token := store.Token{Name: order.Name, Scope: order.Scope, Created: time.Now().Truncate(time.Millisecond), Digest: store.Digest(secret)}
+	token := store.Token{Name: body.Name, Scope: body.Scope, Created: time.Now().Truncate(time.Millisecond), Digest: store.Digest(secret)}
 	err = a.Store.Write(r.Context(), func(tx *store.Tx) error {
 		if err := tx.AddToken(token); err != nil {
 			return err
@@ -88,7 +88,7 @@ func (a api) createToken(r *http.Request) (any, error) {
 		return recordToken(tx, "token_created", token)
 	})
 	if errors.Is(err, store.ErrDuplicate) {
-		err = failure(http.StatusConflict, "there is a token named %s already; revoke it, or choose another name", order.Name)
+		err = failure(http.StatusConflict, "there is a token named %s already; revoke it, or choose another name", body.Name)
 	}
 	return NewToken{token, secret}, err
 }
@@ -114,5 +114,5 @@ func (a api) revokeToken(r *http.Request) (any, error) {
 }
 
 func recordToken(tx *store.Tx, kind string, t store.Token) error {
-	return tx.Audit(store.AuditEntry{Kind: kind, Actor: string(approval.ViaControl)}, tokenOrder{t.Name, t.Scope})
+	return tx.Audit(store.AuditEntry{Kind: kind, Actor: string(approval.ViaControl)}, tokenBody{t.Name, t.Scope})
 }

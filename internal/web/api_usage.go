@@ -2,8 +2,6 @@ package web
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -25,21 +23,10 @@ func (a api) usage(r *http.Request) (any, error) {
 	return usageList{list}, err
 }
 
-func (p pages) usage(r *http.Request) (view, error) {
-	list, err := p.readUsage(r)
-	return usageView(list, p.Daemon.Config()), err
-}
-
 func (s *Server) readUsage(r *http.Request) ([]store.Usage, error) {
 	days, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("days"), strconv.Itoa(UsageDays)))
 	if err != nil || days < 1 || days > maxUsageDays {
 		return nil, failure(http.StatusBadRequest, "days must be a whole number from 1 to %d", maxUsageDays)
 	}
 	return s.Store.Read(r.Context()).UsageSince(store.Day(time.Now().UTC().AddDate(0, 0, 1-days)))
-}
-
-// Usage returns the tokens of the last days, today included.
-func (c *Client) Usage(ctx context.Context, days int) ([]store.Usage, error) {
-	list, err := call[usageList](ctx, c, requestTimeout, http.MethodGet, fmt.Sprint("/api/usage?days=", days), nil)
-	return list.Usage, err
 }

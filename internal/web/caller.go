@@ -64,7 +64,7 @@ func (c caller) channel() string {
 }
 
 // sees reports whether the caller may know of a request.
-// A person may know of their own, and of those that were put to approvers such as they.
+// A person may know of their own, and of those that needed approval and that they may decide.
 func (c caller) sees(r *approval.Request) bool {
 	if !c.is(person) {
 		return c.is(readers)
@@ -76,6 +76,11 @@ func (c caller) sees(r *approval.Request) bool {
 func (c caller) owns(r *approval.Request) bool {
 	from := r.Source.From
 	return c.is(operator) || c.is(person) && r.Source.Channel == c.channel() && from.Via == approval.ViaChat && from.ID == c.who.ID
+}
+
+// watches reports whether the caller may read a command's output while it runs, and stop it.
+func (c caller) watches(r *approval.Request) bool {
+	return c.is(operator) || c.is(person) && c.policy.MayWatch(r, c.who)
 }
 
 // refusal says why the caller may not use a route that is for others.

@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -71,30 +70,28 @@ func (c *Client) LoginLink(ctx context.Context) (string, error) {
 
 // Pending returns the requests that wait for a decision, the most urgent first.
 func (c *Client) Pending(ctx context.Context) ([]Pending, error) {
-	list := []Pending{}
-	err := c.exchange(ctx, requestTimeout, http.MethodGet, "/api/approval/pending", nil, func(body io.Reader) error {
-		// Each is decoded as it arrives, while the daemon encodes the next.
-		items := json.NewDecoder(body)
-		for _, want := range []json.Token{json.Delim('{'), "pending", json.Delim('[')} {
-			if token, err := items.Token(); token != want {
-				return cmp.Or(err, errors.New("the daemon's answer is no list of requests"))
-			}
-		}
-		for items.More() {
-			list = append(list, Pending{})
-			if err := items.Decode(&list[len(list)-1]); err != nil {
-				return err
-			}
-		}
-		_, err := items.Token() // More does not tell the list's end from a failure
-		return err
-	})
-	return list, err
+	list, err := call[pendingList](ctx, c, requestTimeout, http.MethodGet, "/api/approval/pending", nil)
+	return list.Pending, err
 }
 
 // Resolve approves or denies a request.
 func (c *Client) Resolve(ctx context.Context, answer Resolution) (Resolved, error) {
 	return call[Resolved](ctx, c, requestTimeout, http.MethodPost, "/api/approval/resolve", answer)
+}
+
+// Jobs returns the commands and jobs that are running.
+func (c *Client) Jobs(ctx context.Context) ([]Job, error) {
+	return call[[]Job](ctx, c, requestTimeout, http.MethodGet, "/api/jobs", nil)
+}
+
+// Tail returns a command or a job with its output.
+func (c *Client) Tail(ctx context.Context, id string) (Job, error) {
+	return call[Job](ctx, c, requestTimeout, http.MethodGet, "/api/jobs/"+url.PathEscape(id), nil)
+}
+
+// StopJob ends a command or a job.
+func (c *Client) StopJob(ctx context.Context, id string) (Job, error) {
+	return call[Job](ctx, c, requestTimeout, http.MethodPost, "/api/jobs/"+url.PathEscape(id)+"/stop", struct{}{})
 }
 
 // Grants returns the grants in force.
@@ -111,7 +108,7 @@ func (c *Client) Revoke(ctx context.Context, id string) error {
 
 // CreateToken makes a token that only reads.
 func (c *Client) CreateToken(ctx context.Context, name string, scope store.TokenScope) (NewToken, error) {
-	return call[NewToken](ctx, c, requestTimeout, http.MethodPost, "/api/tokens", tokenOrder{name, scope})
+	return call[NewToken](ctx, c, requestTimeout, http.MethodPost, "/api/tokens", tokenBody{name, scope})
 }
 
 // Tokens returns the tokens that only read.
@@ -126,6 +123,12 @@ func (c *Client) RevokeToken(ctx context.Context, name string) error {
 	return err
 }
 
+// Usage returns the tokens of the last days, today included.
+func (c *Client) Usage(ctx context.Context, days int) ([]store.Usage, error) {
+	list, err := call[usageList](ctx, c, requestTimeout, http.MethodGet, fmt.Sprint("/api/usage?days=", days), nil)
+	return list.Usage, err
+}
+
 // Pairings returns those who hold a live code, and those who are in.
 func (c *Client) Pairings(ctx context.Context) (Pairings, error) {
 	return call[Pairings](ctx, c, requestTimeout, http.MethodGet, "/api/pairing/pending", nil)
@@ -133,12 +136,12 @@ func (c *Client) Pairings(ctx context.Context) (Pairings, error) {
 
 // Pair admits the holder of a code. They become the owner if that is asked, and the config names none.
 func (c *Client) Pair(ctx context.Context, code string, owner bool) (Pairing, error) {
-	return call[Pairing](ctx, c, requestTimeout, http.MethodPost, "/api/pairing/approve", pairOrder{Code: code, Owner: owner})
+	return call[Pairing](ctx, c, requestTimeout, http.MethodPost, "/api/pairing/approve", pairBody{Code: code, Owner: owner})
 }
 
 // Unpair takes back a pairing or a code.
 func (c *Client) Unpair(ctx context.Context, channel, user string) (Pairing, error) {
-	return call[Pairing](ctx, c, requestTimeout, http.MethodPost, "/api/pairing/revoke", unpairOrder{channel, user})
+	return call[Pairing](ctx, c, requestTimeout, http.MethodPost, "/api/pairing/revoke", unpairBody{channel, user})
 }
 
 // Audit returns the entries that match the query, newest first.
@@ -154,7 +157,7 @@ func (c *Client) VerifyAudit(ctx context.Context) (Verification, error) {
 
 // PruneAudit removes the entries from before a time, a date or an age such as 90d.
 func (c *Client) PruneAudit(ctx context.Context, before string) (Pruned, error) {
-	return call[Pruned](ctx, c, longTimeout, http.MethodPost, "/api/audit/prune", pruneOrder{before})
+	return call[Pruned](ctx, c, longTimeout, http.MethodPost, "/api/audit/prune", pruneBody{before})
 }
 
 // ExportAudit writes the audit chain, oldest first. The query may have since, until and format.
@@ -167,8 +170,8 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 	return c.exchange(ctx, longTimeout, http.MethodGet, "/api/backup", nil, copyTo(w))
 }
 
-func call[T any](ctx context.Context, c *Client, limit time.Duration, method, path string, order any) (answer T, err error) {
-	err = c.exchange(ctx, limit, method, path, order, func(body io.Reader) error { return json.NewDecoder(body).Decode(&answer) })
+func call[T any](ctx context.Context, c *Client, limit time.Duration, method, path string, payload any) (answer T, err error) {
+	err = c.exchange(ctx, limit, method, path, payload, func(body io.Reader) error { return json.NewDecoder(body).Decode(&answer) })
 	return answer, err
 }
 
@@ -181,12 +184,12 @@ func copyTo(w io.Writer) func(io.Reader) error {
 
 // exchange hands a successful answer to read. It waits a little longer than the
 // daemon's own limit, so as to hear why that was reached.
-func (c *Client) exchange(ctx context.Context, limit time.Duration, method, path string, order any, read func(io.Reader) error) error {
+func (c *Client) exchange(ctx context.Context, limit time.Duration, method, path string, payload any, read func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limit+5*time.Second)
 	defer cancel()
 	var body bytes.Buffer
-	if order != nil {
-		if err := json.NewEncoder(&body).Encode(order); err != nil {
+	if payload != nil {
+		if err := json.NewEncoder(&body).Encode(payload); err != nil {
 			return err
 		}
 	}

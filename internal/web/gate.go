@@ -25,10 +25,10 @@ type gate struct {
 }
 
 var (
-	errNoToken    = &Error{Status: http.StatusUnauthorized, Message: "this needs the control token: send it as `Authorization: Bearer TOKEN`, or log in"}
-	errWrongToken = &Error{Status: http.StatusForbidden, Message: "the token is wrong"}
+	errNoToken    = failure(http.StatusUnauthorized, "this needs the control token: send it as `Authorization: Bearer TOKEN`, or log in")
+	errWrongToken = failure(http.StatusForbidden, "the token is wrong")
 	// errCannotCheck keeps the database's own words from those who are not yet known.
-	errCannotCheck = &Error{Status: http.StatusServiceUnavailable, Message: "the login cannot be checked, since the database is unavailable"}
+	errCannotCheck = failure(http.StatusServiceUnavailable, "the login cannot be checked, since the database is unavailable")
 )
 
 // screen refuses what no route may see, and sets the headers that every answer has.
@@ -55,34 +55,37 @@ func (g *gate) screen(next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-// answersTo keeps out a page whose own name was made to resolve to us. An
-// exposed listener cannot know all its names, so there probes and callers with
-// a token may use any; logins still may not.
+// answersTo checks the Host header, against DNS rebinding. A listener that is open to the network
+// cannot know all its names, so there health checks and callers with a token may use any. Logins may not.
 func (g *gate) answersTo(r *http.Request) bool {
-	name := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
-	if _, err := netip.ParseAddr(name); err == nil || g.site.Kind == Socket || strings.EqualFold(name, "localhost") || strings.EqualFold(name, g.site.Host) {
-		return true
-	}
-	if g.publicURL(r) != nil {
-		return true
-	}
-	if g.site.Kind == Hooks || r.Method == http.MethodPost && strings.HasPrefix(r.URL.Path, hooksPath) {
-		return true // no login opens a hook, so a page gains nothing there
-	}
-	if g.site.Loopback {
-		return false
-	}
+	name, path := hostName(r), r.URL.Path
+	_, notAnAddress := netip.ParseAddr(name)
 	_, hasToken := bearer(r)
-	hasToken = hasToken && r.URL.Path != "/login"
+	switch {
+	case g.site.Kind == Socket, notAnAddress == nil, strings.EqualFold(name, "localhost"):
+		return true
+	case strings.EqualFold(name, g.site.Host), g.publicURL(r) != nil:
+		return true
+	case g.site.Kind == Hooks, r.Method == http.MethodPost && strings.HasPrefix(path, hooksPath):
+		return true // no login opens a hook, so a page gains nothing there
+	case g.site.Loopback:
+		return false
+	case hasToken && path != "/login", path == "/health", path == "/live", path == "/ready":
+		return true
+	}
 	own, err := os.Hostname()
-	return hasToken || r.URL.Path == "/health" || r.URL.Path == "/live" || r.URL.Path == "/ready" || err == nil && strings.EqualFold(name, own)
+	return err == nil && strings.EqualFold(name, own)
+}
+
+// hostName returns the name that r was sent to, without a port or a final dot.
+func hostName(r *http.Request) string {
+	return strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
 }
 
 // publicURL returns gateway.public_url if r was sent to that name, and else nil.
 func (g *gate) publicURL(r *http.Request) *url.URL {
 	public, err := url.Parse(g.Daemon.Config().Gateway.PublicURL)
-	name := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
-	if err != nil || public.Host == "" || !strings.EqualFold(name, public.Hostname()) {
+	if err != nil || public.Host == "" || !strings.EqualFold(hostName(r), public.Hostname()) {
 		return nil
 	}
 	return public
@@ -144,9 +147,11 @@ func (g *gate) checkToken(r *http.Request, given string) (c caller, err error) {
 		return caller{}, err
 	}
 	right := c.is(known)
-	if g.site.Kind != Socket { // where guesses are not counted, so that nobody can lock the operator out
+	if g.site.Kind != Socket { // the socket counts no guesses, so that nobody can lock the operator out
 		if wait := g.guesses.count(peer(r), right, time.Now()); wait > 0 {
-			return caller{}, &Error{Status: http.StatusTooManyRequests, Message: "too many wrong tokens came from this address", RetryAfter: int(wait.Seconds()) + 1}
+			refusal := failure(http.StatusTooManyRequests, "too many wrong tokens came from this address")
+			refusal.RetryAfter = int(wait.Seconds()) + 1
+			return caller{}, refusal
 		}
 	}
 	if !right {
@@ -156,7 +161,7 @@ func (g *gate) checkToken(r *http.Request, given string) (c caller, err error) {
 	return c, nil
 }
 
-// same takes a time that tells nothing of either text, not even its length. An empty one matches none.
+// same compares secrets in constant time, which hides their lengths too. An empty one matches nothing.
 func same(given, want string) bool {
 	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want))
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && want != ""

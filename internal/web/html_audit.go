@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -12,9 +11,7 @@ import (
 	. "maragu.dev/gomponents"
 	. "maragu.dev/gomponents/html"
 
-	"gateway/approval"
 	"gateway/channels"
-	"gateway/config"
 	"gateway/internal/broker"
 	"gateway/internal/store"
 )
@@ -81,38 +78,6 @@ func auditRow(entries store.AuditRow) Node {
 	)
 }
 
-// whoDecided says who asked, and who answered.
-func whoDecided(r broker.Record) string {
-	switch {
-	case r.DeniedBy != "":
-		return r.Requester + " · denied by " + r.DeniedBy
-	case len(r.ApprovedBy) > 0:
-		return r.Requester + " · approved by " + strings.Join(r.ApprovedBy, ", ")
-	}
-	return r.Requester
-}
-
-// actorOf returns who made an entry, by name if the entry has that.
-func actorOf(e store.AuditEntry) string {
-	if e.Actor == string(approval.ViaControl) {
-		return "the operator"
-	}
-	var d struct {
-		broker.Record
-		User, Name string
-		UserName   string          `json:"user_name"` // a grant's
-		Approver   approval.Person // likewise
-	}
-	_ = json.Unmarshal(e.Detail, &d) // what does not fit names nobody
-	user := approval.Person{ID: d.User, Name: cmp.Or(d.Name, d.UserName)}
-	for _, name := range append([]string{d.Requester, d.DeniedBy, d.Approver.String(), user.String()}, d.ApprovedBy...) {
-		if strings.HasSuffix(name, " ("+e.Actor+")") {
-			return name
-		}
-	}
-	return e.Actor
-}
-
 // auditOutcome says how a row stands. r is its last entry's detail.
 func auditOutcome(entries store.AuditRow, r broker.Record) Node {
 	kind := entries.Last().Kind
@@ -143,55 +108,4 @@ func auditOutcome(entries store.AuditRow, r broker.Record) Node {
 		return pill("good", kind)
 	}
 	return pill("", strings.ReplaceAll(kind, "_", " "))
-}
-
-// detailFields lists the fields of an entry's detail, in the order in which they were recorded.
-func detailFields(detail json.RawMessage) (fields []channels.Field) {
-	decoder := json.NewDecoder(bytes.NewReader(detail))
-	for _, err := decoder.Token(); err == nil && decoder.More(); {
-		var name json.Token
-		var value json.RawMessage
-		if name, err = decoder.Token(); err == nil {
-			err = decoder.Decode(&value)
-		}
-		text := plain(value)
-		var results []approval.ServerResult
-		if name == "results" && json.Unmarshal(value, &results) == nil {
-			text = describeResults(results)
-		}
-		var changes []config.Change
-		if name == "changes" && json.Unmarshal(value, &changes) == nil {
-			text = describeChanges(changes, "\n")
-		}
-		fields = append(fields, channels.Field{Label: strings.ReplaceAll(fmt.Sprint(name), "_", " "), Value: channels.Visible(text)})
-	}
-	return fields
-}
-
-func describeChanges(changes []config.Change, separator string) string {
-	lines := make([]string, len(changes))
-	for i, change := range changes {
-		lines[i] = change.String()
-	}
-	return strings.Join(lines, separator)
-}
-
-// plain writes a string, a list of them or a person without its JSON.
-func plain(value json.RawMessage) string {
-	list := make([]string, 1)
-	if json.Unmarshal(value, &list[0]) == nil || json.Unmarshal(value, &list) == nil {
-		return strings.Join(list, ", ")
-	}
-	if who := (approval.Person{}); json.Unmarshal(value, &who) == nil && who.Via != "" {
-		return who.String()
-	}
-	return string(value)
-}
-
-func describeResults(results []approval.ServerResult) string {
-	lines := make([]string, len(results))
-	for i, r := range results {
-		lines[i] = r.Server + ": " + r.Ending
-	}
-	return strings.Join(lines, "\n")
 }

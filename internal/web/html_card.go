@@ -1,7 +1,6 @@
 package web
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -67,7 +66,7 @@ func (c cardView) html() Node {
 	return Article(Class(class), ID(c.RequestID), Aria("label", "Request "+c.RequestID),
 		Header(
 			H3(Text(c.Title)),
-			If(!c.deadline.IsZero(), Span(Class("pill busy"), Role("timer"), Data("deadline", fmt.Sprint(c.deadline.UnixMilli())))),
+			If(!c.deadline.IsZero(), countdown(c.deadline)),
 			If(slices.Contains(c.Buttons, channels.Stop), pill("busy", "task under way")),
 		),
 		c.body(),

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	. "maragu.dev/gomponents"
@@ -16,8 +15,8 @@ func grantsView(grants []approval.Grant) view {
 		H1(Text("Grants")),
 		Section(ID("grants"), Class("stack"), live(),
 			Map(grants, grantCard),
-			If(len(grants) == 0, Div(Class("empty"), ID("no-grants"), H2(Text("No grant is in force")),
-				P(Text("“Approve for 1 h” lets one person repeat one command, or reach one host, without asking again.")))),
+			If(len(grants) == 0, empty("no-grants", "No grant is in force",
+				Text("“Approve for 1 h” lets one person repeat one command, or reach one host, without asking again."))),
 		),
 	}}
 }
@@ -27,7 +26,7 @@ func grantCard(g approval.Grant) Node {
 	return Article(Class("card"), ID(g.ID),
 		Header(
 			H2(visible(holder.String()+" "), Span(Class("hint"), Text("on "+g.Channel))),
-			Span(Class("pill busy"), Role("timer"), Data("deadline", fmt.Sprint(g.Expires.UnixMilli()))),
+			countdown(g.Expires),
 		),
 		Pre(Class("command"), Code(visible(cmp.Or(g.Command, g.Tool)))),
 		Dl(Class("facts"),

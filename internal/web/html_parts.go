@@ -42,6 +42,16 @@ func hint(children ...Node) Node { return P(Class("hint"), Group(children)) }
 
 func pill(tone, label string) Node { return Span(Class("pill "+tone), Text(label)) }
 
+// countdown is a pill in which the script shows the time that is left.
+func countdown(to time.Time) Node {
+	return Span(Class("pill busy"), Role("timer"), Data("deadline", fmt.Sprint(to.UnixMilli())))
+}
+
+// empty stands in for a list that has nothing in it.
+func empty(id, title string, text ...Node) Node {
+	return Div(Class("empty"), ID(id), H2(Text(title)), P(text...))
+}
+
 // more leads on through a list.
 func more(id, href, label string) Node { return A(Class("more"), ID(id), Href(href), Text(label)) }
 

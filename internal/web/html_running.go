@@ -28,8 +28,8 @@ func (p pages) runningPage(r *http.Request) (view, error) {
 	return view{"running", "Running", Group{
 		H1(Text("Running")),
 		Section(ID("running"), Class("stack"), live(), cards,
-			If(len(requests) == 0, Div(Class("empty"), ID("none-running"),
-				H2(Text("Nothing is running")), P(Text("Commands and background jobs show here with their output, from any channel.")))),
+			If(len(requests) == 0, empty("none-running", "Nothing is running",
+				Text("Commands and background jobs show here with their output, from any channel."))),
 			If(len(requests) > len(cards), hint(ID("more-running"), Textf("%d more, which started later.", len(requests)-len(cards)))),
 		),
 	}}, nil

@@ -8,21 +8,23 @@ import (
 )
 
 // schedulesView lists schedules. whole is for the operator, who can also look up what they ran.
-func schedulesView(list []timetabled, whole bool) view {
-	none := P(Text("A schedule sends a prompt or runs a command at set times. Add one to the config, under "), code("schedules"), Text("."))
+func schedulesView(list []shownSchedule, whole bool) view {
+	none := Group{
+		Text("A schedule sends a prompt or runs a command at set times. Add one to the config, under "), code("schedules"), Text("."),
+	}
 	if !whole {
-		none = P(Text("A channel's schedules are shown to its owner."))
+		none = Group{Text("A channel's schedules are shown to its owner.")}
 	}
 	return view{"schedules", "Schedules", Group{
 		H1(Text("Schedules")),
 		Section(ID("schedules"), Class("stack"), live(),
-			Map(list, func(s timetabled) Node { return scheduleCard(s, whole) }),
-			If(len(list) == 0, Div(Class("empty"), ID("no-schedules"), H2(Text("No schedules")), none)),
+			Map(list, func(s shownSchedule) Node { return scheduleCard(s, whole) }),
+			If(len(list) == 0, empty("no-schedules", "No schedules", none)),
 		),
 	}}
 }
 
-func scheduleCard(s timetabled, audited bool) Node {
+func scheduleCard(s shownSchedule, audited bool) Node {
 	kind, next := "prompt", Text("never")
 	if s.Command != "" {
 		kind = "command"

@@ -49,7 +49,7 @@ func everyPage(text string) []view {
 			{{Kind: text, Channel: text, Actor: text, Request: text, Hash: text, Detail: detail, Question: text}},
 		}}),
 		grantsView([]approval.Grant{{ID: text, Channel: text, Agent: text, User: text, UserName: text, Command: text, Dir: text, Hosts: []string{text}}}),
-		schedulesView([]timetabled{{Schedule: config.Schedule{Name: text, Cron: text, Channel: text, Chat: text, Prompt: text}}}, true),
+		schedulesView([]shownSchedule{{Schedule: config.Schedule{Name: text, Cron: text, Channel: text, Chat: text, Prompt: text}}}, true),
 	}
 }
 

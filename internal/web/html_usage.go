@@ -24,7 +24,8 @@ func usageView(list []store.Usage, cfg *config.Config) view {
 	return view{"usage", "Usage", Group{
 		H1(Text("Usage")),
 		Section(ID("usage"), Class("stack"), live(), days,
-			If(len(days) == 0, Div(Class("empty"), ID("no-usage"), H2(Text("No tokens used")), P(Text("Each call to a model is counted here, by UTC day.")))),
+			If(len(days) == 0, empty("no-usage", "No tokens used",
+				Text("Each call to a model is counted here, by UTC day."))),
 		),
 	}}
 }

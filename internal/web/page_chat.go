@@ -47,7 +47,8 @@ func (p pages) chatFor(r *http.Request) (*Chat, error) {
 
 // isRemote counts as remote whoever comes through a proxy.
 func (p pages) isRemote(r *http.Request) bool {
-	proxied := slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"}, func(name string) bool { return r.Header.Get(name) != "" })
+	proxyHeaders := []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"}
+	proxied := slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header.Get(name) != "" })
 	if public := p.publicURL(r); public != nil && !isLoopbackName(public.Hostname()) {
 		proxied = true
 	}

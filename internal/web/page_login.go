@@ -52,7 +52,7 @@ func (p pages) login(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return askLogin(w, p.explain(r, err), next)
 	}
-	return p.admit(w, r, theOperators, "", next)
+	return p.admit(w, r, operatorHolder, "", next)
 }
 
 // followLink logs in the holder of the link that has a digest.

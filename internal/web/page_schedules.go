@@ -8,16 +8,16 @@ import (
 	"gateway/internal/inbox"
 )
 
-// timetabled is a schedule, with its secrets masked, and when it fires next.
-type timetabled struct {
+// shownSchedule is a schedule, with its secrets masked, and when it fires next.
+type shownSchedule struct {
 	config.Schedule
 	due time.Time // zero if it never does
 }
 
-// schedules are the config's, so a person sees them only on a channel that they run.
+// schedules shows a person only those of a channel that they own, since schedules are part of the config.
 func (p pages) schedules(r *http.Request) (view, error) {
 	c := callerOf(r)
-	var list []timetabled
+	var list []shownSchedule
 	for _, s := range p.Daemon.Config().Schedules {
 		if !c.is(operator) && (s.Channel != c.channel() || c.policy.Operator() != c.who.ID) {
 			continue
@@ -27,7 +27,7 @@ func (p pages) schedules(r *http.Request) (view, error) {
 			return view{}, err
 		}
 		s.Prompt, s.Command = p.Mask.Mask(s.Prompt), p.Mask.Mask(s.Command)
-		list = append(list, timetabled{s, due})
+		list = append(list, shownSchedule{s, due})
 	}
 	return schedulesView(list, c.is(operator)), nil
 }

@@ -53,7 +53,7 @@ func (p pages) show(build func(*http.Request) (view, error)) http.HandlerFunc {
 			status, v = problem.Status, problemView(problem)
 		}
 		c := callerOf(r)
-		pending, _ := c.countPending(p.Store.Read(r.Context())) // the count is an ornament
+		pending, _ := c.countPending(p.Store.Read(r.Context())) // the page is of use without the count
 		return render(w, status, frame{
 			view: v, caller: c, whole: p.site.Kind != ApprovalPages, servers: len(p.Daemon.Config().Servers) > 0,
 			pending: pending, reload: p.Daemon.LastReload(),

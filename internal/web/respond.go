@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -121,44 +120,9 @@ func decode[T any](r *http.Request) (v T, err error) {
 	return v, failure(http.StatusBadRequest, "the body must be one JSON object: %.200s", strings.TrimPrefix(err.Error(), "json: "))
 }
 
-var errTooLarge = &Error{Status: http.StatusRequestEntityTooLarge, Message: "the body is over 4 MiB"}
+var errTooLarge = failure(http.StatusRequestEntityTooLarge, "the body is over 4 MiB")
 
 // extend moves the deadline for writing an answer.
 func extend(w http.ResponseWriter, d time.Duration) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(d)) // if the connection has gone, the write says so
-}
-
-// download streams what write produces, as a file if it has a name. A failure
-// midway breaks the connection, so that a part never passes for the whole.
-func (s *Server) download(w http.ResponseWriter, r *http.Request, name, contentType string, write func(io.Writer) error) error {
-	body := &flow{w: w, name: name, contentType: contentType}
-	buffer := bufio.NewWriterSize(body, 32<<10)
-	err := write(buffer)
-	if err == nil {
-		err = buffer.Flush()
-	}
-	if err != nil && body.begun {
-		s.Log.Warn("a download was cut short", zap.String("route", r.Pattern), zap.Error(err))
-		panic(http.ErrAbortHandler)
-	}
-	return err
-}
-
-// flow is a download's body. Its reader may be slow, but not still.
-type flow struct {
-	w                 http.ResponseWriter
-	name, contentType string
-	begun             bool
-}
-
-func (f *flow) Write(p []byte) (int, error) {
-	if !f.begun {
-		f.begun = true
-		f.w.Header().Set("Content-Type", f.contentType)
-		if f.name != "" {
-			f.w.Header().Set("Content-Disposition", `attachment; filename="`+f.name+`"`)
-		}
-	}
-	extend(f.w, 10*requestTimeout)
-	return f.w.Write(p)
 }

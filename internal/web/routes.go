@@ -82,7 +82,7 @@ func (g *gate) routes(ctx context.Context) []route {
 		{"POST /api/channels/{name}/{action}", operator, g.json(a.steer)},
 		{"GET /api/servers", operator, g.json(a.servers(ctx))},
 
-		{"GET /api/approval/pending", readers, g.respond(requestTimeout, a.pending)},
+		{"GET /api/approval/pending", readers, g.json(a.pending)},
 		{"POST /api/approval/resolve", operator, g.json(a.resolve)},
 		{"GET /api/approval/allow-list", operator, g.json(a.grants)},
 		{"POST /api/approval/allow-list", operator, g.json(a.refuseGrant)},

@@ -31,10 +31,10 @@ const (
 	forKey     = "key"
 )
 
-// theOperators holds the logins that were made with the control token.
-var theOperators store.Holder
+// operatorHolder is the holder of the logins that were made with the control token.
+var operatorHolder store.Holder
 
-var errNotAdmitted = &Error{Status: http.StatusUnauthorized, Message: "your login has ended, since you may no longer use this bot"}
+var errNotAdmitted = failure(http.StatusUnauthorized, "your login has ended, since you may no longer use this bot")
 
 // digest binds a secret to the token, so that a new token ends every login.
 func (s *Server) digest(purpose, secret string) string {
@@ -51,7 +51,7 @@ func (s *Server) LoginLink(ctx context.Context) (string, error) {
 	}
 	code, now := rand.Text(), time.Now()
 	return base + "/login?code=" + code, s.Store.Write(ctx, func(tx *store.Tx) error {
-		return tx.AddLogin(s.digest(forLink, code), theOperators, now, now.Add(store.LinkLife))
+		return tx.AddLogin(s.digest(forLink, code), operatorHolder, now, now.Add(store.LinkLife))
 	})
 }
 
@@ -79,7 +79,7 @@ func (g *gate) checkSession(r *http.Request) (caller, error) {
 
 // standing returns the holder of a login as they are now. If they are no longer admitted, it ends all their logins.
 func (s *Server) standing(ctx context.Context, h store.Holder) (caller, error) {
-	if h == theOperators {
+	if h == operatorHolder {
 		return theOperator(operatorLogin), nil
 	}
 	policy, who, err := s.Daemon.Identify(ctx, h.Channel, personOf(h))
@@ -120,7 +120,7 @@ func (s *Server) ReviewLogins(ctx context.Context) {
 }
 
 func personOf(h store.Holder) approval.Person {
-	if h == theOperators {
+	if h == operatorHolder {
 		return approval.Person{Via: approval.ViaControl}
 	}
 	return approval.Person{Via: approval.ViaConsole, ID: h.User, Name: h.Name, Chat: h.Chat, Direct: true}
