@@ -33,7 +33,7 @@ func (b *Broker) askAgain(tx *store.Tx, id string, p approval.Policy, by approva
 		return r, approval.ErrNotRaisable
 	}
 	message, _ := json.Marshal(Repeat{r.Source, r.Action.Tool, r.Action.Arguments}) // strings always encode
-	err = tx.AcceptBeside(r.Turn, &store.Turn{
+	err = tx.EnqueueBeside(r.Turn, &store.Turn{
 		Channel: r.Source.Channel, Key: "again:" + r.ID, Sender: r.Source.From.ID, Remembered: true,
 		Received: time.Now(), Via: ViaRepeat, Message: string(message),
 	})

@@ -87,8 +87,8 @@ func (tx *Tx) Audit(e AuditEntry, detail any) (err error) {
 	return tx.check()
 }
 
-// insertAudit comes after all that a transaction locks of its own accord, so
-// that the chain's lock, which everyone needs, is never held during a wait for those.
+// insertAudit runs at the end of a transaction. Every writer needs the chain's lock,
+// so none may hold it while it waits for a conversation or a request.
 func (tx *Tx) insertAudit() error {
 	if len(tx.audited) == 0 {
 		return nil
@@ -144,7 +144,7 @@ func (r Reader) AuditList(f AuditFilter, limit int) ([]AuditEntry, error) {
 	and(f.Channel != "", "channel =", f.Channel)
 	and(f.Actor != "", "actor =", f.Actor)
 	and(f.Request != "", "request_id =", f.Request)
-	// Adding 0 keeps the index on at out of it, whose rows would all have to be sorted.
+	// Adding 0 stops the planner from using the index on at, after which it would have to sort every row.
 	and(!f.Since.IsZero(), "at + 0 >=", f.Since.UnixMilli())
 	and(!f.Until.IsZero(), "at + 0 <", f.Until.UnixMilli())
 	and(f.Before != 0, "seq <", f.Before)
@@ -161,7 +161,8 @@ func (tx *Tx) PruneAudit(before time.Time) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	last, err := value[int64](tx.Reader, `SELECT coalesce((SELECT seq - 1 FROM audit WHERE at + 0 >= $1 ORDER BY seq LIMIT 1), $2)`, before.UnixMilli(), ends.HeadSeq)
+	last, err := value[int64](tx.Reader, `SELECT coalesce((SELECT seq - 1 FROM audit WHERE at + 0 >= $1 ORDER BY seq LIMIT 1), $2)`,
+		before.UnixMilli(), ends.HeadSeq)
 	if err != nil || last <= ends.PrunedSeq {
 		return 0, err
 	}

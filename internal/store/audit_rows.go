@@ -5,7 +5,7 @@ import (
 )
 
 const (
-	// clockSlack is over how many entries a clock may have been set back, for a search by date to miss none.
+	// A search by date misses nothing if the clock was set back by no more than clockSlack entries.
 	clockSlack = 1000
 	// maxLooks bounds the entries that one search goes through, to find a page of rows.
 	maxLooks = 2000
@@ -88,7 +88,7 @@ func (r Reader) auditCandidates(s AuditSearch, first, last int64) ([]int64, erro
 func (s AuditSearch) matches(row AuditRow) bool {
 	since, until := s.millis()
 	at := row.Last().At.UnixMilli()
-	acted := func(e AuditEntry) bool { // to stop a request, one need not have been shown it
+	acted := func(e AuditEntry) bool { // stopping a request gives no right to read it
 		return e.Channel == s.Channel && e.Actor == s.Person && e.Kind != "cancelled" && e.Kind != "stopped"
 	}
 	return since <= at && at < until && (s.Request == "" || s.Request == row.Last().Request) &&

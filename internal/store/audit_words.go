@@ -10,7 +10,7 @@ import (
 	"unicode"
 )
 
-// wordsLock keeps those who change the search index apart.
+// wordsLock is held by any transaction that changes the search index.
 const wordsLock = "audit words"
 
 // AuditUnindexed returns how many of the newest entries a search cannot find yet.

@@ -33,7 +33,8 @@ func (tx *Tx) EditConsoleMessage(id int64, body string) error {
 
 // ConsoleMessages returns, oldest first, the last limit messages whose ids are below before.
 func (r Reader) ConsoleMessages(before int64, limit int) ([]ConsoleMessage, error) {
-	messages, err := all(r, (*ConsoleMessage).columns, `SELECT id, created_at, body FROM console_messages WHERE id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
+	messages, err := all(r, (*ConsoleMessage).columns, `SELECT id, created_at, body FROM console_messages
+		WHERE id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
 	slices.Reverse(messages)
 	return messages, err
 }

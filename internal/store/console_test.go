@@ -64,8 +64,7 @@ func TestPendingRequestsArePagedByUrgency(t *testing.T) {
 		}
 		f.ask(owner, approval.Started, "")
 		for skip := 0; skip < 8; skip += 2 {
-			for r, err := range f.EachPending(skip, 2) {
-				must(t, err)
+			for _, r := range got(f.PendingPage(skip, 2)) {
 				paged = append(paged, r.ID)
 			}
 		}

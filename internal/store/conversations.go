@@ -54,9 +54,9 @@ func (r Reader) PlaceOf(turn int64) (Place, error) {
 
 // HasSpoken reports whether sender has a remembered turn at p. What was only overheard never had an owner.
 func (r Reader) HasSpoken(p Place, sender string) (bool, error) {
-	return value[bool](r, `SELECT EXISTS (SELECT 1 FROM conversations c JOIN inbox i ON i.conversation_id = c.id
+	return exists(r, `conversations c JOIN inbox i ON i.conversation_id = c.id
 		WHERE c.channel = $1 AND c.chat = $2 AND c.thread = $3 AND c.agent = $4 AND i.remembered AND i.sender = $5
-		AND (i.state <> 'done' OR i.owner <> ''))`,
+		AND (i.state <> 'done' OR i.owner <> '')`,
 		p.Channel, indexable(p.Chat), indexable(p.Thread), p.Agent, sender)
 }
 

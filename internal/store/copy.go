@@ -32,7 +32,8 @@ func (s *Store) Import(ctx context.Context, from *Store) error {
 
 // Empty reports whether the store has yet to see a message or a person.
 func (r Reader) Empty() (bool, error) {
-	return value[bool](r, `SELECT NOT EXISTS (SELECT 1 FROM inbox) AND NOT EXISTS (SELECT 1 FROM pairings) AND NOT EXISTS (SELECT 1 FROM audit_ends WHERE head_seq > 0)`)
+	return value[bool](r, `SELECT NOT EXISTS (SELECT 1 FROM inbox) AND NOT EXISTS (SELECT 1 FROM pairings)
+		AND NOT EXISTS (SELECT 1 FROM audit_ends WHERE head_seq > 0)`)
 }
 
 // copyFrom makes s a copy of another store as it stands now, all or nothing. Each may be of either kind.
@@ -77,8 +78,8 @@ func (tx *Tx) replaceTable(table string, from Reader) error {
 	})
 }
 
-// skipIDs keeps the ids that other has given out from being given again. Rows
-// and files outlive the records that they are named for.
+// skipIDs keeps the ids that other has given out from being given again. Other things,
+// such as a turn's folder of attachments, are named by an id and outlive its row.
 func (tx *Tx) skipIDs(other Reader) error {
 	for _, table := range tables {
 		if table.serial == "" {

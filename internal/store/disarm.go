@@ -20,7 +20,7 @@ type Restoration struct {
 	Grants  int64 `json:"ended_grants"`
 	// Unpaired is how many of the backup's people had been revoked since, and stay so.
 	Unpaired int `json:"unpaired,omitempty"`
-	// Tokens names those of the backup's that the replaced store did not have, and that have therefore ended.
+	// Tokens names the backup's tokens that have ended, because the replaced store did not have them.
 	Tokens []string `json:"ended_tokens,omitempty"`
 	// Unchecked is how many of the pending requests the replaced store had no record of, so that they may have run.
 	Unchecked int `json:"unchecked_requests,omitempty"`
@@ -84,50 +84,48 @@ func (p *placedTurn) columns() []any {
 // adoptOpenTurns takes in the messages that came after the backup and were
 // never answered. They are then halted like the rest, so their senders are told.
 func (tx *Tx) adoptOpenTurns(later Reader) error {
-	turns, err := all(later, (*placedTurn).columns, `SELECT i.id, i.channel, message_key, 0, sender, 'ready', '', '', remembered, received_at, via, message, FALSE,
-		c.channel, chat, thread, agent
+	turns, err := all(later, (*placedTurn).columns, `SELECT i.id, i.channel, message_key, 0, sender, '', '', '',
+		remembered, received_at, via, message, FALSE, c.channel, chat, thread, agent
 		FROM inbox i JOIN conversations c ON c.id = conversation_id WHERE state <> 'done' AND halt <> 'stopped' ORDER BY i.id`)
 	if err != nil {
 		return err
 	}
 	for _, p := range turns {
 		c, err := tx.Enter(p.place, time.Now())
-		ahead, aheadErr := tx.OpenTurns(c.ID)
-		if err := errors.Join(err, aheadErr); err != nil {
+		if err != nil {
 			return err
 		}
-		if p.turn.Conversation = c.ID; len(ahead) > 0 {
-			p.turn.State = Queued
-		}
-		if err := tx.Accept(&p.turn); err != nil && !errors.Is(err, ErrDuplicate) {
+		p.turn.Conversation = c.ID
+		if err := tx.Enqueue(&p.turn); err != nil && !errors.Is(err, ErrDuplicate) {
 			return err
 		}
 	}
 	return nil
 }
 
-// seen says that a message was received.
-type seen struct {
+// receivedKey is the key of a message, and when it came.
+type receivedKey struct {
 	id, at       int64
 	channel, key string
 }
 
-func (s *seen) columns() []any { return []any{&s.id, &s.at, &s.channel, &s.key} }
+func (s *receivedKey) columns() []any { return []any{&s.id, &s.at, &s.channel, &s.key} }
 
 // learnKeys has the messages that came after the backup count as received, should their platform send them again.
 func (tx *Tx) learnKeys(later Reader) error {
 	const recent = `SELECT id, received_at, channel, message_key FROM inbox WHERE received_at > $1 ORDER BY id`
 	since := time.Now().Add(-redeliveryWindow).UnixMilli()
-	// Most rows are the same in both, and to walk them side by side spares a search for each.
-	next, stop := iter.Pull2(each(tx.Reader, (*seen).columns, recent, since))
+	// Most rows are in both stores. Walking the two side by side finds those without a look-up for each.
+	next, stop := iter.Pull2(each(tx.Reader, (*receivedKey).columns, recent, since))
 	defer stop()
-	ours, _, more := next() // a failure to read these only costs the search
-	for theirs, err := range each(later, (*seen).columns, recent, since) {
+	ours, _, more := next() // if this read fails, Accept finds the duplicates instead
+	for theirs, err := range each(later, (*receivedKey).columns, recent, since) {
 		for more && ours.id < theirs.id {
 			ours, _, more = next()
 		}
 		if err == nil && theirs != ours {
-			err = tx.Accept(&Turn{Channel: theirs.channel, Key: theirs.key, Via: approval.ViaChat, State: Done, Received: time.UnixMilli(theirs.at)})
+			at := time.UnixMilli(theirs.at)
+			err = tx.Accept(&Turn{Channel: theirs.channel, Key: theirs.key, Via: approval.ViaChat, State: Done, Received: at})
 		}
 		if err != nil && !errors.Is(err, ErrDuplicate) {
 			return err
@@ -149,9 +147,10 @@ func (tx *Tx) disarmRequests(later Reader) (unchecked int, err error) {
 		} else if err != nil {
 			return 0, err
 		}
-		switch {
 		// Approved is also how an earlier restore has left one that ran.
-		case since.State == approval.Approved, since.State == approval.Started, since.State == approval.Finished, since.State == approval.Unknown:
+		mayHaveRun := []approval.State{approval.Approved, approval.Started, approval.Finished, approval.Unknown}
+		switch {
+		case slices.Contains(mayHaveRun, since.State):
 			r.State, r.Approvals = approval.Approved, since.Approvals // in a halted turn, that makes it unknown
 		case r.Backend == approval.Webhook:
 			r.Backend = approval.Queue // a webhook would repeat its answer, with no person asked
@@ -163,7 +162,8 @@ func (tx *Tx) disarmRequests(later Reader) (unchecked int, err error) {
 	return unchecked, nil
 }
 
-// repeatRevocations takes from the paired people what later has taken from them, and returns how many it has removed.
+// repeatRevocations unpairs the people who were unpaired after the backup, and returns how many.
+// Whoever has stopped being an owner since then is no owner here either.
 func (tx *Tx) repeatRevocations(later Reader) (removed int, err error) {
 	ours, err := tx.Pairings("")
 	theirs, theirErr := later.Pairings("")

@@ -52,8 +52,8 @@ func causeOf(err error) cause {
 	return cause{remedy: "check that the database is up and answers; `gateway doctor` tries it"}
 }
 
-// unavailable marks err, which may be nil, as the database's own, and says whether it will last.
-func unavailable(err error) error {
+// classify wraps a driver's error, which may be nil, in [ErrRefused], or in [ErrUnavailable] and perhaps [ErrBroken].
+func classify(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -67,7 +67,7 @@ func unavailable(err error) error {
 }
 
 // Damaged reports whether err shows that a store is damaged, and not just busy or out of reach.
-func Damaged(err error) bool { return errors.Is(unavailable(err), ErrBroken) }
+func Damaged(err error) bool { return errors.Is(classify(err), ErrBroken) }
 
 // Remedy says what an operator can do about an error from [Store.Check].
 func Remedy(err error) string {

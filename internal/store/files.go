@@ -17,7 +17,7 @@ import (
 	"gateway/shell/spool"
 )
 
-// unnamedLife is how long a kept file waits for a row to name it. It also covers replicas' clocks.
+// unnamedLife is how long a new file is kept while no row refers to it. It leaves room for replicas' clocks to differ.
 const unnamedLife = time.Hour
 
 // File names content that is too large to go in a commit with other things.
@@ -40,7 +40,7 @@ type Content interface {
 // Scratch returns the folder for temporary files that are too large for memory. Empty means the system's.
 func (s *Store) Scratch() string { return s.scratch }
 
-// sharedRoom stands in for the free space of a database server, which it does not tell.
+// sharedRoom is the free space that we assume of a database server, since it cannot be asked.
 const sharedRoom = 4 << 30
 
 // FileRoom returns about how many more bytes of files the store can keep.
@@ -82,21 +82,13 @@ func (s *Store) keepInFolder(id string, write func(io.Writer) error) (size int64
 	}
 	w := bufio.NewWriterSize(spool.Wrap(file), 64<<10)
 	if err = write(w); err == nil {
-		err = cmp.Or(w.Flush(), file.Sync(), syncFolder(s.files))
+		err = cmp.Or(w.Flush(), file.Sync(), syncPath(s.files))
 	}
 	size, _ = file.Seek(0, io.SeekCurrent) // it cannot fail on a regular file
 	if err = cmp.Or(err, file.Close()); err != nil {
 		s.unlink([]string{id})
 	}
 	return size, err
-}
-
-func syncFolder(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // OpenKept opens a kept file, or fails with [ErrNotFound].

@@ -23,11 +23,13 @@ func (tx *Tx) AddGrant(g *approval.Grant) error {
 
 // Grants returns the grants in force. An empty channel or user stands for any.
 func (r Reader) Grants(channel, user string, now time.Time) ([]approval.Grant, error) {
-	return all(r, document[approval.Grant], `SELECT body FROM grants WHERE ($1 = '' OR channel = $1) AND ($2 = '' OR requester = $2) AND expires_at > $3 ORDER BY expires_at`,
+	return all(r, document[approval.Grant], `SELECT body FROM grants
+		WHERE ($1 = '' OR channel = $1) AND ($2 = '' OR requester = $2) AND expires_at > $3 ORDER BY expires_at`,
 		channel, user, now.UnixMilli())
 }
 
 // RemoveGrant ends a grant and returns it. An empty channel or user stands for any.
 func (tx *Tx) RemoveGrant(id, channel, user string) (approval.Grant, error) {
-	return one(tx.Reader, document[approval.Grant], `DELETE FROM grants WHERE id = $1 AND ($2 = '' OR channel = $2) AND ($3 = '' OR requester = $3) RETURNING body`, id, channel, user)
+	return one(tx.Reader, document[approval.Grant], `DELETE FROM grants
+		WHERE id = $1 AND ($2 = '' OR channel = $2) AND ($3 = '' OR requester = $3) RETURNING body`, id, channel, user)
 }

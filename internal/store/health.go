@@ -61,7 +61,7 @@ func (s *Store) Check(ctx context.Context) error {
 	return cmp.Or(s.Broken(), err)
 }
 
-// probe needs all that a turn would: every table, and more than the last scrap of a disk.
+// probe fails wherever a turn would: it touches every table, and writes 100 KB in case the disk is nearly full.
 func probe(tx *Tx) error {
 	for _, table := range tables {
 		if err := tx.exec(`DELETE FROM ` + table.name + ` WHERE FALSE`); err != nil {

@@ -2,10 +2,8 @@ package store
 
 import (
 	"encoding/json"
-	"errors"
 	"time"
 
-	"gateway/approval"
 	"gateway/channels"
 )
 
@@ -66,13 +64,18 @@ func (tx *Tx) SaveHookPost(p *HookPost) error {
 	return err
 }
 
-// QueueHookPost is [Tx.SaveHookPost] for a post whose text has changed. That is sent once pause has passed since it last was.
+// QueueHookPost is [Tx.SaveHookPost] for a post whose text has changed.
+// The new text is due once pause has passed since the post was last sent.
 func (tx *Tx) QueueHookPost(p *HookPost, now time.Time, pause time.Duration) error {
-	if p.Heard = now; p.Due.IsZero() {
-		if p.Due = now; p.Sending {
+	p.Heard = now
+	if p.Due.IsZero() {
+		switch next := p.Sent.Add(pause); {
+		case p.Sending:
 			p.Due = now.Add(pause)
-		} else if next := p.Sent.Add(pause); next.After(now) {
+		case next.After(now):
 			p.Due = next
+		default:
+			p.Due = now
 		}
 		tx.signal(HookChanged, "")
 	}
@@ -85,7 +88,8 @@ func (tx *Tx) HookPostSent(id int64, at channels.Posted, replies channels.Addres
 	if err != nil {
 		return err
 	}
-	if p.Sending, p.Sent = false, time.Now(); at != (channels.Posted{}) {
+	p.Sending, p.Sent = false, time.Now()
+	if at != (channels.Posted{}) {
 		p.At, p.Replies = at, replies
 	}
 	tx.signal(HookChanged, "")
@@ -153,29 +157,4 @@ func (r Reader) StartableHookEvents() ([]HookEvent, error) {
 // StartHookEvent notes that an event has become a turn.
 func (tx *Tx) StartHookEvent(id int64) error {
 	return tx.exec(`UPDATE hook_events SET work = '' WHERE id = $1`, id)
-}
-
-// UseKey returns [ErrDuplicate] if a channel has had an event with that key, and else remembers it.
-func (tx *Tx) UseKey(channel, key string, now time.Time) error {
-	return tx.Accept(&Turn{Channel: channel, Key: key, Via: approval.ViaHook, State: Done, Received: now})
-}
-
-// KeyUsedSince reports whether [Tx.UseKey] has remembered a key after the given time.
-func (r Reader) KeyUsedSince(channel, key string, since time.Time) (bool, error) {
-	return value[bool](r, `SELECT EXISTS (SELECT 1 FROM inbox WHERE channel = $1 AND message_key = $2 AND received_at > $3)`,
-		channel, indexable(key), since.UnixMilli())
-}
-
-// AcceptBeside stores t in the conversation of an earlier turn, behind whatever is open there.
-func (tx *Tx) AcceptBeside(earlier int64, t *Turn) (err error) {
-	t.Conversation, err = value[int64](tx.Reader, `UPDATE conversations SET active_at = $2
-		WHERE id = (SELECT conversation_id FROM inbox WHERE id = $1) RETURNING id`, earlier, t.Received.UnixMilli())
-	open, openErr := tx.OpenTurns(t.Conversation)
-	if err := errors.Join(err, openErr); err != nil {
-		return err
-	}
-	if t.State = Ready; len(open) > 0 {
-		t.State = Queued
-	}
-	return tx.Accept(t)
 }

@@ -86,6 +86,23 @@ func (tx *Tx) Accept(t *Turn) (err error) {
 	return err
 }
 
+// HasEither reports whether a channel has stored a message under one of two keys.
+func (r Reader) HasEither(channel, key, other string) (bool, error) {
+	return exists(r, `inbox WHERE channel = $1 AND message_key IN ($2, $3)`,
+		channel, indexable(key), indexable(other))
+}
+
+// UseKey returns [ErrDuplicate] if a channel has had an event with that key, and else remembers it.
+func (tx *Tx) UseKey(channel, key string, now time.Time) error {
+	return tx.Accept(&Turn{Channel: channel, Key: key, Via: approval.ViaHook, State: Done, Received: now})
+}
+
+// KeyUsedSince reports whether [Tx.UseKey] has remembered a key after the given time.
+func (r Reader) KeyUsedSince(channel, key string, since time.Time) (bool, error) {
+	return exists(r, `inbox WHERE channel = $1 AND message_key = $2 AND received_at > $3`,
+		channel, indexable(key), since.UnixMilli())
+}
+
 // OpenTurn is a turn that has not finished.
 type OpenTurn struct {
 	ID           int64
@@ -95,18 +112,26 @@ type OpenTurn struct {
 	Received     time.Time
 }
 
+const selectOpenTurns = `SELECT id, conversation_id, sender, state, received_at FROM inbox WHERE state <> 'done'`
+
 func (t *OpenTurn) columns() []any {
 	return []any{&t.ID, &t.Conversation, &t.Sender, &t.State, fromMillis{&t.Received}}
 }
 
+// OpenTurn returns a turn that has not finished.
+func (r Reader) OpenTurn(id int64) (OpenTurn, error) {
+	return one(r, (*OpenTurn).columns, selectOpenTurns+` AND id = $1`, id)
+}
+
 // OpenTurns returns a conversation's unfinished turns, oldest first.
 func (r Reader) OpenTurns(conversation int64) ([]OpenTurn, error) {
-	return all(r, (*OpenTurn).columns, `SELECT id, conversation_id, sender, state, received_at FROM inbox WHERE conversation_id = $1 AND state <> 'done' ORDER BY id`, conversation)
+	return all(r, (*OpenTurn).columns, selectOpenTurns+` AND conversation_id = $1 ORDER BY id`, conversation)
 }
 
 // OpenTurnsInChat returns the unfinished turns in all the threads of a chat.
 func (r Reader) OpenTurnsInChat(channel, chat string) ([]OpenTurn, error) {
-	return all(r, (*OpenTurn).columns, `SELECT i.id, i.conversation_id, i.sender, i.state, i.received_at FROM conversations c JOIN inbox i ON i.conversation_id = c.id
+	return all(r, (*OpenTurn).columns, `SELECT i.id, i.conversation_id, i.sender, i.state, i.received_at
+		FROM conversations c JOIN inbox i ON i.conversation_id = c.id
 		WHERE c.channel = $1 AND c.chat = $2 AND i.state <> 'done' ORDER BY i.id`, channel, indexable(chat))
 }
 
@@ -115,17 +140,19 @@ func (r Reader) OpenTurnsInChat(channel, chat string) ([]OpenTurn, error) {
 // the next one becomes ready. It fails with [ErrNotOwner] if the lease has lapsed.
 func (tx *Tx) SaveTurn(t *Turn, used Tokens) (err error) {
 	if used != (Tokens{}) || tx.forUpdate != "" { // the update is also the conversation's lock
-		err := tx.exec(`UPDATE conversations SET input_tokens = input_tokens + $2, output_tokens = output_tokens + $3, cached_tokens = cached_tokens + $4 WHERE id = $1`,
+		err := tx.exec(`UPDATE conversations SET input_tokens = input_tokens + $2, output_tokens = output_tokens + $3,
+			cached_tokens = cached_tokens + $4 WHERE id = $1`,
 			t.Conversation, used.Input, used.Output, used.Cached)
 		if err != nil {
 			return err
 		}
 	}
 	set, args := `halt = halt`, []any{t.Owner, t.ID}
-	if t.State != Running { // to name the column is to rewrite its indexes
+	if t.State != Running { // setting state, even to its old value, rewrites the indexes on it
 		set, args = `state = $3`, append(args, string(t.State))
 	}
-	t.Halt, err = value[Halt](tx.Reader, `UPDATE inbox SET `+set+` WHERE id = $2 AND owner = $1 AND state = 'running'`+tx.leased+` RETURNING halt`, args...)
+	t.Halt, err = value[Halt](tx.Reader, `UPDATE inbox SET `+set+`
+		WHERE id = $2 AND owner = $1 AND state = 'running'`+tx.leased+` RETURNING halt`, args...)
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return ErrNotOwner
@@ -155,7 +182,7 @@ func (tx *Tx) freeTurns(condition string, args ...any) error {
 	return tx.makeReady(0, `UPDATE inbox SET state = 'ready', owner = '' WHERE state <> 'done' AND state = 'running' AND `+condition, args...)
 }
 
-// makeReady runs an update that makes no turn ready whose id is below oldest.
+// makeReady runs an update that may make turns ready, and tells the workers to look from the id oldest on.
 func (tx *Tx) makeReady(oldest int64, update string, args ...any) error {
 	n, err := tx.change(update, args...)
 	if n > 0 {
@@ -179,23 +206,4 @@ func (tx *Tx) StopTurn(t OpenTurn) error {
 // StoppedTurns returns the ids of owner's running turns that were asked to stop.
 func (r Reader) StoppedTurns(owner string) ([]int64, error) {
 	return all(r, cell[int64], `SELECT id FROM inbox WHERE state <> 'done' AND state = 'running' AND halt = 'stopped' AND owner = $1`, owner)
-}
-
-// Backlog is how much work is stored and not yet done.
-type Backlog struct {
-	Queued   int `json:"queued"`
-	Running  int `json:"running"`
-	Pending  int `json:"pending_approvals"`
-	Outgoing int `json:"outgoing"`
-}
-
-func (b *Backlog) columns() []any { return []any{&b.Queued, &b.Running, &b.Pending, &b.Outgoing} }
-
-// Backlog counts the work in hand.
-func (r Reader) Backlog() (Backlog, error) {
-	return one(r, (*Backlog).columns, `SELECT
-		(SELECT count(*) FROM inbox WHERE state <> 'done' AND state IN ('queued', 'ready')),
-		(SELECT count(*) FROM inbox WHERE state <> 'done' AND state = 'running'),
-		(SELECT count(*) FROM requests WHERE state = 'pending'),
-		(SELECT count(*) FROM outbox)`)
 }

@@ -75,7 +75,7 @@ func (r Reader) inspect() (found Inspection, err error) {
 		return found, err
 	}
 	found.Latest = int64(len(files))
-	if exists, err := value[bool](r, r.q.dialect().hasTable, versionTable); err != nil || !exists {
+	if made, err := value[bool](r, r.q.dialect().hasTable, versionTable); err != nil || !made {
 		return found, err
 	}
 	found.Format, err = value[int64](r, `SELECT coalesce(max(version_id), 0) FROM `+versionTable)

@@ -22,7 +22,7 @@ type Holder struct {
 	Channel string `json:"channel,omitempty"`
 	User    string `json:"user,omitempty"`
 	Name    string `json:"name,omitempty"`
-	Chat    string `json:"chat,omitempty"` // their direct one, by which a config may name them
+	Chat    string `json:"chat,omitempty"` // their direct chat, by whose id a config may name them
 }
 
 // Digest returns what is stored in place of a random secret.
@@ -72,7 +72,7 @@ func (tx *Tx) TakeLogin(digest string, now time.Time) (Holder, error) {
 
 // Logins returns the digests of the live sessions and links, by holder.
 func (r Reader) Logins(now time.Time) (map[Holder][]string, error) {
-	notes, err := all(r, func(n *[2]string) []any { return []any{&n[0], &n[1]} }, `SELECT name, value FROM notes WHERE scope = $1`, loginScope)
+	notes, err := all(r, pair[string], `SELECT name, value FROM notes WHERE scope = $1`, loginScope)
 	digests := map[Holder][]string{}
 	for _, note := range notes {
 		if h, err := readLogin(note[1], now); err == nil {

@@ -21,9 +21,9 @@ var migrationCode = map[int][]func(context.Context, *sql.Tx) error{2: {upgradeRe
 // versionTable is not goose's usual one, which another program in the same database may have.
 const versionTable = "gateway_format"
 
-// spellings fill in what the files leave to each database: the types of a generated
+// placeholders fill in what the files leave to each database: the types of a generated
 // primary key and of bytes, and a table of numbered texts that is searched by word.
-var spellings = map[goose.Dialect][]string{
+var placeholders = map[goose.Dialect][]string{
 	goose.DialectSQLite3: {
 		"{{id}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{bytes}}", "BLOB",
 		"{{audit_words}}", `CREATE VIRTUAL TABLE audit_words
@@ -49,7 +49,7 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
 			if err != nil {
 				return err
 			}
-			_, err = tx.ExecContext(ctx, strings.NewReplacer(spellings[dialect]...).Replace(string(text)))
+			_, err = tx.ExecContext(ctx, strings.NewReplacer(placeholders[dialect]...).Replace(string(text)))
 			for _, rest := range migrationCode[i+1] {
 				if err == nil {
 					err = rest(ctx, tx)

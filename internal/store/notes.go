@@ -10,7 +10,8 @@ func (tx *Tx) SetNote(scope, name, value string) error {
 	if value == "" {
 		return tx.exec(`DELETE FROM notes WHERE scope = $1 AND name = $2`, scope, indexable(name))
 	}
-	return tx.exec(`INSERT INTO notes (scope, name, value) VALUES ($1, $2, $3) ON CONFLICT (scope, name) DO UPDATE SET value = $3`, scope, indexable(name), value)
+	return tx.exec(`INSERT INTO notes (scope, name, value) VALUES ($1, $2, $3)
+		ON CONFLICT (scope, name) DO UPDATE SET value = $3`, scope, indexable(name), value)
 }
 
 // ChangeNote is [Tx.SetNote], and reports whether the value is new. Of replicas that set the same one, only one is told so.

@@ -21,7 +21,7 @@ type Delivery struct {
 	File    File   // zero unless it is an upload
 
 	Continues bool // the person's next delivery is a further part of the same message
-	Droppable bool // it leaves nothing in the chat out of date if it is never sent
+	Droppable bool // /stop may drop it: nothing in the chat is left out of date if it is never sent
 }
 
 const deliveryColumns = `id, channel, chat, turn_id, request_id, created_at, body, file, file_size, direct, person, continues, droppable`
@@ -55,10 +55,12 @@ func (tx *Tx) AddDelivery(d Delivery) error {
 	return tx.check()
 }
 
-// insertDeliveries is a transaction's last step. It locks each chat, so that no
-// other message comes between the parts of one, and those locks can wait for no others.
+// insertDeliveries locks each chat, so that no other message comes between the parts of one.
+// It is a transaction's last step, and takes the chats in order, so these locks cannot deadlock.
 func (tx *Tx) insertDeliveries() error {
-	slices.SortStableFunc(tx.deliveries, func(a, b Delivery) int { return cmp.Or(cmp.Compare(a.Channel, b.Channel), cmp.Compare(a.Chat, b.Chat)) })
+	slices.SortStableFunc(tx.deliveries, func(a, b Delivery) int {
+		return cmp.Or(cmp.Compare(a.Channel, b.Channel), cmp.Compare(a.Chat, b.Chat))
+	})
 	var last Delivery
 	for _, d := range tx.deliveries {
 		if d.Channel != last.Channel || d.Chat != last.Chat {
@@ -66,9 +68,11 @@ func (tx *Tx) insertDeliveries() error {
 				return err
 			}
 		}
-		err := tx.exec(`INSERT INTO outbox (channel, chat, turn_id, request_id, created_at, body, file, file_size, direct, person, continues, droppable)
+		err := tx.exec(`INSERT INTO outbox
+			(channel, chat, turn_id, request_id, created_at, body, file, file_size, direct, person, continues, droppable)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
-			d.Channel, d.Chat, d.Turn, d.Request, time.Now().UnixMilli(), d.Body, d.File.ID, d.File.Size, d.Direct, d.Person, d.Continues, d.Droppable)
+			d.Channel, d.Chat, d.Turn, d.Request, time.Now().UnixMilli(), d.Body, d.File.ID, d.File.Size,
+			d.Direct, d.Person, d.Continues, d.Droppable)
 		if last = d; err != nil {
 			return err
 		}
@@ -94,7 +98,7 @@ func (r Reader) OldestOfEach(q Queue, chat string) ([]Delivery, error) {
 
 // IsWaiting reports whether a delivery is still to be sent.
 func (r Reader) IsWaiting(id int64) (bool, error) {
-	return value[bool](r, `SELECT EXISTS (SELECT 1 FROM outbox WHERE id = $1)`, id)
+	return exists(r, `outbox WHERE id = $1`, id)
 }
 
 // WaitingBytes returns the size of a person's files that are still to be sent.
@@ -107,7 +111,8 @@ func (r Reader) WaitingBytes(channel, person string) (int64, error) {
 // person unless that is empty, and those of one conversation unless that is zero.
 func (tx *Tx) DropUnsent(channel, chat, person string, conversation int64) ([]int64, error) {
 	return tx.removeDeliveries(`channel = $1 AND chat = $2 AND droppable AND ($3 = '' OR person = $3) AND (CAST($4 AS BIGINT) = 0
-		OR EXISTS (SELECT 1 FROM inbox WHERE inbox.id = outbox.turn_id AND conversation_id = $4))`, channel, indexable(chat), person, conversation)
+		OR EXISTS (SELECT 1 FROM inbox WHERE inbox.id = outbox.turn_id AND conversation_id = $4))`,
+		channel, indexable(chat), person, conversation)
 }
 
 // WaitingChats returns the chats of a channel that have deliveries, the longest waiting first.
@@ -136,4 +141,9 @@ func (tx *Tx) removeDeliveries(condition string, args ...any) (ids []int64, _ er
 // RemoveCardDeliveries forgets all that a request still has to send to a chat.
 func (tx *Tx) RemoveCardDeliveries(channel, chat, request string) error {
 	return tx.exec(`DELETE FROM outbox WHERE channel = $1 AND chat = $2 AND request_id = $3`, channel, indexable(chat), request)
+}
+
+// CardDeliveries counts what a request still has to send to a chat.
+func (r Reader) CardDeliveries(channel, chat, request string) (int, error) {
+	return value[int](r, `SELECT count(*) FROM outbox WHERE channel = $1 AND chat = $2 AND request_id = $3`, channel, indexable(chat), request)
 }

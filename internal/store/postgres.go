@@ -114,7 +114,7 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 	return migrate(ctx, db, goose.DialectPostgres)
 }
 
-// keep runs the user of a standing connection again each time that it fails, until Close.
+// keep runs serve, which holds a connection of its own, and runs it again after each failure, until Close.
 func (db *postgres) keep(purpose string, serve func() error) {
 	var failed time.Time
 	for {
@@ -136,7 +136,8 @@ func (db *postgres) reader(ctx context.Context) Reader {
 func (db *postgres) snapshot(ctx context.Context, fn func(Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
 	defer cancel()
-	return pgx.BeginTxFunc(ctx, db.pool, pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY` + patiently}, func(tx pgx.Tx) error {
+	options := pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY` + liftTimeouts}
+	return pgx.BeginTxFunc(ctx, db.pool, options, func(tx pgx.Tx) error {
 		return fn(Reader{q: pgQuerier{ctx: ctx, on: tx}})
 	})
 }

@@ -21,7 +21,7 @@ func (db *postgres) join(ctx context.Context, s *Store) (Lease, error) {
 	joining, cancel := context.WithTimeout(ctx, db.lease/3)
 	defer cancel()
 	if _, err := db.beats.Exec(joining, `INSERT INTO leases (owner, expires_at) VALUES ($1, `+dbNow+` + $2)`, owner, db.lease.Milliseconds()); err != nil {
-		return Lease{}, unavailable(err)
+		return Lease{}, classify(err)
 	}
 	sure, giveUp := context.WithCancelCause(db.open)
 	db.leases.Store(owner, giveUp)
@@ -48,8 +48,8 @@ func (db *postgres) join(ctx context.Context, s *Store) (Lease, error) {
 	return Lease{Owner: owner, Lost: sure.Done()}, nil
 }
 
-// renew keeps a lease until ctx ends. It gives up a third of the lease before
-// the others may take over, which is the time that commands get to die.
+// renew keeps a lease until ctx ends. If it cannot, it gives up when a third of the lease
+// is still left, so that our commands have ended before another replica takes their turns.
 func (db *postgres) renew(ctx context.Context, owner string, asked time.Time, giveUp context.CancelCauseFunc) {
 	trust := db.lease * 2 / 3
 	doubt := time.AfterFunc(time.Until(asked.Add(trust)), func() { giveUp(errLapsed) })
@@ -57,7 +57,8 @@ func (db *postgres) renew(ctx context.Context, owner string, asked time.Time, gi
 	for wait.Sleep(ctx, heartbeat) {
 		asked = time.Now()
 		renewing, cancel := context.WithTimeout(ctx, trust/2)
-		tag, err := db.beats.Exec(renewing, `UPDATE leases SET expires_at = `+dbNow+` + $2 WHERE owner = $1 AND expires_at > `+dbNow, owner, db.lease.Milliseconds())
+		tag, err := db.beats.Exec(renewing, `UPDATE leases SET expires_at = `+dbNow+` + $2
+			WHERE owner = $1 AND expires_at > `+dbNow, owner, db.lease.Milliseconds())
 		cancel()
 		switch {
 		case err != nil:

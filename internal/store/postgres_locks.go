@@ -15,7 +15,7 @@ import (
 const (
 	// lockTimeout is how long the server lets a silent replica keep its locks.
 	lockTimeout = 4 * time.Second
-	// lockTrust is how long a replica relies on them after asking a question that was answered.
+	// lockTrust is how long a replica relies on its locks, counted from the last query that got an answer.
 	lockTrust = 3 * time.Second
 	// lockPoll is the pause between signs of life, and between tries for a lock.
 	lockPoll = 250 * time.Millisecond

@@ -15,10 +15,10 @@ import (
 const (
 	maxAttempts = 5
 
-	// patiently follows the BEGIN of a transaction that copies the whole store.
-	patiently = `; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '1min'`
+	// liftTimeouts follows the BEGIN of a transaction that copies the whole store.
+	liftTimeouts = `; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '1min'`
 
-	// Each transaction leaves a receipt, by which a lost answer to its COMMIT can be made up for.
+	// Each transaction inserts a receipt. If the answer to its COMMIT is lost, the receipt shows whether it happened.
 	insertReceipt = `INSERT INTO receipts (id, created_at) VALUES ($1, ` + dbNow + `)`
 )
 
@@ -34,7 +34,7 @@ func (db *postgres) write(ctx context.Context, fn func(*Tx) error) (*Tx, error) 
 }
 
 func (db *postgres) writeAll(ctx context.Context, fn func(*Tx) error) error {
-	_, err := db.transact(ctx, `BEGIN`+patiently, copyTimeout, fn)
+	_, err := db.transact(ctx, `BEGIN`+liftTimeouts, copyTimeout, fn)
 	return err
 }
 
@@ -53,7 +53,7 @@ func (db *postgres) transact(ctx context.Context, begin string, limit time.Durat
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil {
-		return nil, unavailable(err)
+		return nil, classify(err)
 	}
 	defer conn.Release()
 
@@ -64,7 +64,7 @@ func (db *postgres) transact(ctx context.Context, begin string, limit time.Durat
 		err = tx.run(fn)
 	}
 	if err == nil {
-		return tx, unavailable(db.commit(ctx, conn, tx.signals))
+		return tx, classify(db.commit(ctx, conn, tx.signals))
 	}
 	_, _ = conn.Exec(ctx, `ROLLBACK`) // if it fails, the pool drops the connection
 	return nil, err

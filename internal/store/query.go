@@ -58,9 +58,9 @@ func (r Reader) check() error {
 	return *r.broken
 }
 
-// fail marks err, which may be nil, as the database's own.
+// fail classifies a driver's error, which may be nil, and reports it to the transaction and to the store's health.
 func (r Reader) fail(err error) error {
-	if err = unavailable(err); err != nil && r.broken != nil {
+	if err = classify(err); err != nil && r.broken != nil {
 		*r.broken = err
 	}
 	if r.of != nil {
@@ -69,7 +69,7 @@ func (r Reader) fail(err error) error {
 	return err
 }
 
-// Tx is one transaction. It reads its own writes, but for new audit entries and deliveries.
+// Tx is one transaction. It reads its own writes, except audit entries and deliveries, which are inserted last.
 type Tx struct {
 	Reader
 	*dialect
@@ -133,6 +133,9 @@ type shape[T any] func(*T) []any
 // cell is the shape of a row that is one plain column.
 func cell[T any](v *T) []any { return []any{v} }
 
+// pair is the shape of a row that is two plain columns of one type.
+func pair[T any](v *[2]T) []any { return []any{&v[0], &v[1]} }
+
 // document is the shape of a row that is one column of JSON.
 func document[T any](v *T) []any { return []any{fromJSON{v}} }
 
@@ -190,6 +193,11 @@ func one[T any](r Reader, columns shape[T], query string, args ...any) (none T, 
 // value returns the only cell of a query, or [ErrNotFound].
 func value[T any](r Reader, query string, args ...any) (T, error) {
 	return one(r, cell[T], query, args...)
+}
+
+// exists reports whether a query has any row. It is given what follows FROM.
+func exists(r Reader, from string, args ...any) (bool, error) {
+	return value[bool](r, `SELECT EXISTS (SELECT 1 FROM `+from+`)`, args...)
 }
 
 // fromJSON scans a column of JSON.

@@ -89,14 +89,6 @@ func (b *Backup) Install(path string, keep func() error) error {
 	return syncPath(filepath.Dir(path))
 }
 
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
-}
-
 // Restore disarms a backup, and replaces all that s holds with it in one transaction.
 // It first calls keep, once nothing else can change s. For a file, [Backup.Install] is much faster.
 func (s *Store) Restore(ctx context.Context, backup *Backup, keep func(context.Context) error) (done Restoration, err error) {

@@ -8,8 +8,7 @@ import (
 
 // Running returns the commands and jobs that are under way, oldest first.
 func (r Reader) Running() ([]approval.Request, error) {
-	requests, err := all(r, document[approval.Request], `SELECT body FROM requests
-		WHERE state IN ('approved', 'started') AND parent = '' ORDER BY seq`)
+	requests, err := r.requests(`state IN ('approved', 'started') AND parent = '' ORDER BY seq`)
 	return slices.DeleteFunc(requests, func(r approval.Request) bool { return !r.Running() }), err
 }
 

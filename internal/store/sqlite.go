@@ -58,7 +58,9 @@ func OpenFile(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	s, err := openSQLite(ctx, path, url.Values{"_pragma": {"busy_timeout(2000)", "journal_mode(WAL)", "synchronous(FULL)", "cache_size(-1024)", "journal_size_limit(8388608)"}})
+	s, err := openSQLite(ctx, path, url.Values{"_pragma": {
+		"busy_timeout(2000)", "journal_mode(WAL)", "synchronous(FULL)", "cache_size(-1024)", "journal_size_limit(8388608)",
+	}})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -138,7 +140,7 @@ func (db *sqlite) writeAll(ctx context.Context, fn func(*Tx) error) error {
 
 // lead commits a batch, tells each job how it went, and frees the connection, also after a panic.
 func (db *sqlite) lead(batch []*job) {
-	err := unavailable(errors.New("another write in the same transaction panicked"))
+	err := classify(errors.New("another write in the same transaction panicked"))
 	defer func() {
 		if err != nil {
 			_, _ = db.writes.exec("ROLLBACK") // SQLite may have rolled back already
@@ -160,7 +162,7 @@ func (db *sqlite) lead(batch []*job) {
 
 func (db *sqlite) verify() error {
 	if began := db.began.Load(); began != nil && time.Since(*began) > hungAfter {
-		return unavailable(fmt.Errorf("a commit has waited over %v for the disk", hungAfter))
+		return classify(fmt.Errorf("a commit has waited over %v for the disk", hungAfter))
 	}
 	return db.files.verify()
 }
@@ -196,7 +198,7 @@ func (db *sqlite) commit(batch []*job) error {
 		}
 		if j.err = j.tx.run(j.fn); j.err != nil {
 			if err := control.exec("ROLLBACK TO job"); err != nil {
-				return errors.Join(err, errors.New(j.err.Error())) // its kind is no business of the other jobs
+				return errors.Join(err, errors.New(j.err.Error())) // as text, so that the other jobs do not match its kind
 			}
 		}
 		if err := control.exec("RELEASE job"); err != nil {

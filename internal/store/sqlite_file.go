@@ -76,8 +76,17 @@ func (files openFiles) verify() error {
 		now, err := os.Stat(path)
 		emptied := err == nil && now.Size() == 0 && !strings.HasSuffix(path, "-wal") // a checkpoint may empty the log
 		if emptied || errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(opened, now) {
-			return unavailable(fmt.Errorf("%w: %s was removed, replaced or emptied while in use", ErrBroken, path))
+			return classify(fmt.Errorf("%w: %s was removed, replaced or emptied while in use", ErrBroken, path))
 		}
 	}
 	return nil
+}
+
+// syncPath flushes a file, or the names in a folder, to the disk.
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }

@@ -68,8 +68,3 @@ func (tx *Tx) learnUsage(later Reader) error {
 	}
 	return tx.putUsage(list, `input_tokens = $5, output_tokens = $6, cached_tokens = $7 WHERE usage.input_tokens < $5`)
 }
-
-// pruneUsage forgets the days that had ended by the given time.
-func (tx *Tx) pruneUsage(before time.Time) error {
-	return tx.exec(`DELETE FROM usage WHERE day < $1`, Day(before))
-}

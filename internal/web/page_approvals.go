@@ -64,18 +64,12 @@ func (c caller) allPending(read store.Reader) ([]approval.Request, error) {
 }
 
 // pending returns a page of the waiting requests that the caller sees, the most urgent first.
-func (c caller) pending(read store.Reader, skip, limit int) (page []approval.Request, err error) {
-	if c.is(person) {
-		page, err = c.allPending(read)
-		return page[min(skip, len(page)):min(skip+limit, len(page))], err
+func (c caller) pending(read store.Reader, skip, limit int) ([]approval.Request, error) {
+	if !c.is(person) {
+		return read.PendingPage(skip, limit)
 	}
-	for request, err := range read.EachPending(skip, limit) {
-		if err != nil {
-			return nil, err
-		}
-		page = append(page, request)
-	}
-	return page, nil
+	all, err := c.allPending(read)
+	return all[min(skip, len(all)):min(skip+limit, len(all))], err
 }
 
 // settled returns a page of the other requests that the caller sees, newest first.
@@ -84,7 +78,7 @@ func (c caller) settled(read store.Reader, before string, limit int) (page []app
 		return read.SettledRequests(before, limit)
 	}
 	approver := c.policy.Oversees(c.who) || len(c.policy.Channel.Approvals) > 0
-	for request, err := range read.SettledAround(c.channel(), c.who.ID, approver, before) {
+	for request, err := range read.SettledFor(c.channel(), c.who.ID, approver, before) {
 		if err != nil {
 			return nil, err
 		}

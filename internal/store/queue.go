@@ -60,6 +60,30 @@ func (tx *Tx) Claim(owner string, turns ...int64) ([]Turn, error) {
 		UPDATE inbox SET state = 'running', owner = $1 WHERE id IN (SELECT id FROM chosen) RETURNING `+turnColumns, args...)
 }
 
+// Enqueue is [Tx.Accept] for a turn that waits: behind the open turns of its conversation, or else for a worker.
+// The caller has locked the conversation.
+func (tx *Tx) Enqueue(t *Turn) error {
+	ahead, err := tx.OpenTurns(t.Conversation)
+	if err != nil {
+		return err
+	}
+	t.State = Ready
+	if len(ahead) > 0 {
+		t.State = Queued
+	}
+	return tx.Accept(t)
+}
+
+// EnqueueBeside is [Tx.Enqueue] in the conversation of an earlier turn.
+func (tx *Tx) EnqueueBeside(earlier int64, t *Turn) (err error) {
+	t.Conversation, err = value[int64](tx.Reader, `UPDATE conversations SET active_at = $2
+		WHERE id = (SELECT conversation_id FROM inbox WHERE id = $1) RETURNING id`, earlier, t.Received.UnixMilli())
+	if err != nil {
+		return err
+	}
+	return tx.Enqueue(t)
+}
+
 // readyNext gives a conversation whose turn has ended to the oldest queued one, passing over people who have queued many.
 func (tx *Tx) readyNext(conversation int64) error {
 	open, err := tx.OpenTurns(conversation)
@@ -90,9 +114,24 @@ func (r Reader) ReadyLine(channel, sender string) (Line, error) {
 
 // DroppedSince reports whether one of a sender's messages after the given turn was [Dropped].
 func (r Reader) DroppedSince(turn int64, channel, sender string) (bool, error) {
-	_, err := value[int64](r, `SELECT id FROM inbox WHERE halt = 'dropped' AND channel = $2 AND sender = $3 AND id > $1 LIMIT 1`, turn, channel, sender)
+	return exists(r, `inbox WHERE halt = 'dropped' AND channel = $2 AND sender = $3 AND id > $1`, turn, channel, sender)
+}
+
+// UntouchedMessage returns the message of an open turn that has saved no step and was not stopped, or else "".
+// Such a turn has changed nothing, and the caller's lock on its conversation keeps it so.
+func (tx *Tx) UntouchedMessage(turn int64) (string, error) {
+	message, err := value[string](tx.Reader, `SELECT message FROM inbox WHERE id = $1 AND state <> 'done' AND halt = ''
+		AND NOT EXISTS (SELECT 1 FROM transcripts WHERE turn_id = $1)`, turn)
 	if errors.Is(err, ErrNotFound) {
-		return false, nil
+		return "", nil
 	}
-	return err == nil, err
+	return message, err
+}
+
+// Withdraw stops a turn and keeps it out of the history, since another takes its place.
+func (tx *Tx) Withdraw(t OpenTurn) error {
+	if err := tx.StopTurn(t); err != nil {
+		return err
+	}
+	return tx.exec(`UPDATE inbox SET remembered = FALSE WHERE id = $1`, t.ID)
 }
