@@ -10,7 +10,7 @@ import (
 	"gateway/internal/store"
 )
 
-// briefWait is how long a turn may have run for a message behind it to need no word.
+// A message that queues behind a turn younger than briefWait gets no notice, since that turn may soon end.
 const briefWait = time.Second
 
 // acknowledge tells someone that their message waits behind the open turns, unless that is plain already.

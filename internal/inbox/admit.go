@@ -24,18 +24,18 @@ func (in *Inbox) Receive(ctx context.Context, channel string, messages ...channe
 	if ch == nil {
 		return nil
 	}
-	thoughts, err := in.thoughts(ctx, ch, messages)
+	whole, err := in.joinParts(ctx, ch, messages)
 	if err != nil {
 		return err
 	}
 	var arrivals []*arrival
-	for _, t := range thoughts {
-		a, err := in.admit(ctx, channel, t.Message)
+	for _, m := range whole {
+		a, err := in.admit(ctx, channel, m.Message)
 		if err != nil {
 			return err
 		}
 		if a != nil {
-			a.joined, arrivals = t.joined, append(arrivals, a)
+			a.joined, arrivals = m.joined, append(arrivals, a)
 		}
 	}
 	return in.accept(ctx, arrivals...)
@@ -58,7 +58,7 @@ func (in *Inbox) admit(ctx context.Context, channel string, m channels.Message) 
 		return nil, nil
 	}
 	m = in.masked(m)
-	source := SourceOf(channel, m)
+	source := sourceOf(channel, m)
 	a := &arrival{Question: Question{Source: source, Text: m.Body(), Message: m, command: parseCommand(m.Text, ch)}, key: m.Key, stored: m}
 	meant := isForBot(ch, m, a.command)
 	mayFollowUp := m.FollowUp && ch.GroupPolicy != config.CommandOnly

@@ -46,8 +46,8 @@ func (q Question) SaveAttachments(ctx context.Context, g *generation.Generation,
 		}
 		name, folder := SafeName(a.Name), path.Join(attachmentsDir, fmt.Sprint(turn))
 		file := path.Join(folder, name)
-		if slices.Contains(saved, file) {
-			file = path.Join(folder, fmt.Sprintf("%d-%s", i+1, name))
+		for n := i + 1; slices.Contains(saved, file); n++ {
+			file = path.Join(folder, fmt.Sprintf("%d-%s", n, name))
 		}
 		shown := channels.Span(channels.Cut(channels.Visible(a.Name), 100))
 		if err := download(ctx, g.Adapters[q.Source.Channel], a, g.Config.Gateway.Workspace, file); ctx.Err() != nil {

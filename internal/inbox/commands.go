@@ -2,16 +2,13 @@ package inbox
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"gateway/approval"
 	"gateway/channels"
 	"gateway/config"
-	"gateway/internal/broker"
 	"gateway/internal/store"
 )
 
@@ -84,7 +81,7 @@ func (o order) obey() (string, error) {
 	case "usage":
 		return o.usage()
 	case "stop":
-		if strings.HasPrefix(strings.ToLower(unfence(o.command.text)), "apr-") {
+		if strings.HasPrefix(typedID(o.command.text), "apr-") {
 			return o.aboutRequest(o.stopRunning)
 		}
 		return o.stop()
@@ -172,108 +169,4 @@ func (o order) whoami() string {
 		role = "a guest"
 	}
 	return fmt.Sprintf("You are %s, %s on %s. This chat is %s.", channels.Span(o.asker.ID), role, channels.Span(o.policy.Channel.Name), channels.Span(o.Source.Chat))
-}
-
-func (o order) stop() (string, error) {
-	turns, person, conversation := o.open, o.reach(), o.conversation.ID
-	if len(turns) == 0 && o.Message.Thread == o.Message.ID { // on Slack, a message outside any thread starts its own
-		all, err := o.tx.OpenTurnsInChat(o.policy.Channel.Name, o.Source.Chat)
-		if err != nil {
-			return "", err
-		}
-		turns = slices.DeleteFunc(all, func(t store.OpenTurn) bool { return t.Sender != o.asker.ID })
-		person, conversation = o.asker.ID, 0
-	}
-	stopped, err := o.stopTurns(turns)
-	if err != nil {
-		return "", err
-	}
-	dropped, err := o.inbox.Outbox.DropUnsent(o.tx, o.policy.Channel.Name, o.Source.Chat, person, conversation)
-	jobs, jobsErr := o.jobsGoingOn()
-	reply := "Stopped."
-	switch {
-	case stopped > 1:
-		reply = fmt.Sprintf("Stopped the work on %d messages.", stopped)
-	case stopped+dropped == 0 && jobs != "":
-		reply = "I have stopped nothing."
-	case stopped+dropped == 0:
-		reply = "Nothing of yours is running here."
-	}
-	if dropped > 0 {
-		reply += fmt.Sprintf(" I have dropped what I had not yet sent (%d).", dropped)
-	}
-	return reply + jobs, cmp.Or(err, jobsErr)
-}
-
-func (o order) stopTurns(turns []store.OpenTurn) (stopped int, err error) {
-	for _, t := range turns {
-		if reach := o.reach(); reach != "" && t.Sender != reach {
-			continue
-		}
-		stopped++
-		if err := o.inbox.Broker.Stop(o.tx, t, o.asker.ID); err != nil {
-			return 0, err
-		}
-	}
-	return stopped, nil
-}
-
-// The answers to /new. A thread is read back only as far as one of them.
-const (
-	forgotAll       = "Starting afresh."
-	forgotTheirPart = "I have forgotten your part of this conversation, but for what is in its shared summary. An approver can clear all of it."
-)
-
-func (o order) startAfresh() (string, error) {
-	if _, err := o.stopTurns(o.open); err != nil {
-		return "", err
-	}
-	left, err := o.tx.Forget(o.conversation.ID, o.reach())
-	if left > 0 {
-		return forgotTheirPart, err
-	}
-	return forgotAll, err
-}
-
-func (o order) decide(choice channels.Choice) (string, error) {
-	id, reason := firstWord(o.command.text)
-	if id == "" {
-		return fmt.Sprintf("Give the id on the card, as in `%s%s apr-1a2b3c4d`.", o.prefix(), choice), nil
-	}
-	if choice == channels.Approve && strings.EqualFold(reason, "task") {
-		choice = channels.ApproveTask
-	}
-	d := approval.Decision{Choice: choice, Reason: reason, By: o.asker.Person}
-	r, err := o.inbox.Broker.DecideIn(o.tx, strings.ToLower(unfence(id)), o.policy, d)
-	if _, refused := errors.AsType[approval.Refusal](err); refused {
-		return channels.Escape(err.Error()), nil
-	}
-	return channels.Escape(approval.Status(&r)), err
-}
-
-func (o order) grants() (string, error) {
-	now := time.Now()
-	grants, err := o.tx.Grants(o.policy.Channel.Name, o.reach(), now)
-	if len(grants) == 0 {
-		return "There are no grants.", err
-	}
-	var b strings.Builder
-	for _, g := range grants {
-		if g.Connection != nil {
-			fmt.Fprintf(&b, "%s lets the commands of %s connect to %s%s for another %s.\n", channels.Span(g.ID), channels.Escape(o.nameOf(g.User)),
-				channels.Span(g.Connection.String()), onServers(g.Servers), approval.Duration(g.Expires.Sub(now).Round(time.Minute)))
-			continue
-		}
-		fmt.Fprintf(&b, "%s lets %s run this in %s%s for another %s:\n%s\n", channels.Span(g.ID), channels.Escape(o.nameOf(g.User)),
-			channels.Span(cmp.Or(g.Dir, ".")), onServers(g.Servers), approval.Duration(g.Expires.Sub(now).Round(time.Minute)), channels.Code(channels.Visible(g.Command)))
-	}
-	return b.String(), nil
-}
-
-func (o order) revoke() (string, error) {
-	g, err := broker.Revoke(o.tx, unfence(o.command.text), o.policy.Channel.Name, o.reach(), o.asker.ID)
-	if errors.Is(err, store.ErrNotFound) {
-		return fmt.Sprintf("You have no such grant. `%sgrants` lists them.", o.prefix()), nil
-	}
-	return "Revoked " + channels.Span(g.ID) + ".", err
 }

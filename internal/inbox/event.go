@@ -20,8 +20,8 @@ const (
 	// A post that events keep changing is edited at most this often. Where it
 	// cannot be edited, each change is a new message, so those are rarer.
 	editPause, repostPause = 5 * time.Second, 15 * time.Minute
-	// newOutbreak is how long after a group was last heard of its alerts must all
-	// have begun to be a new matter, although its resolution never came.
+	// A group of alerts whose resolution never came gets a new post if all its alerts
+	// began at least newOutbreak after we last heard of it.
 	newOutbreak = time.Hour
 	// summaryName names the post that sums up the events past a hook's limit, and titlesShown is how many it lists.
 	summaryName, titlesShown = "summary", 10
@@ -59,13 +59,13 @@ func (i intake) useKey() error {
 	case life == 0:
 		return i.tx.UseKey(i.hook.Channel, key, i.now)
 	}
-	// A key that lapses is filed under its stretch of time, so a repeat finds it in this stretch or the last.
-	in := func(t time.Time) string { return fmt.Sprint(key, ":", t.Truncate(life).Unix()) }
+	// A key that expires is stored with the start of its period, so a repeat finds it in this period or the one before.
+	keyAt := func(t time.Time) string { return fmt.Sprint(key, ":", t.Truncate(life).Unix()) }
 	earlier := i.now.Add(-life)
-	if used, err := i.tx.KeyUsedSince(i.hook.Channel, in(earlier), earlier); used || err != nil {
+	if used, err := i.tx.KeyUsedSince(i.hook.Channel, keyAt(earlier), earlier); used || err != nil {
 		return cmp.Or(err, store.ErrDuplicate)
 	}
-	return i.tx.UseKey(i.hook.Channel, in(i.now), i.now)
+	return i.tx.UseKey(i.hook.Channel, keyAt(i.now), i.now)
 }
 
 func (i intake) take() error {
@@ -109,7 +109,7 @@ func (i intake) newPost(name string) store.HookPost {
 	return store.HookPost{Hook: i.hook.Path, Name: name, Channel: i.hook.Channel, Chat: i.hook.Chat, Began: i.now}
 }
 
-// act has the event posted, as the head of its session or else in that one's thread, and leaves its work for then.
+// act queues the event's post: as its session's first, or else in the thread under that. The work starts once it is out.
 func (i intake) act(head store.HookPost) error {
 	post, work := head, i.event.Work
 	if alerts := i.event.Alerts; alerts != nil && alerts.Firing == 0 {
@@ -130,7 +130,7 @@ func (i intake) act(head store.HookPost) error {
 	}
 	stored := store.HookEvent{Hook: i.hook.Path, Post: post.ID, Received: i.now}
 	if !work.IsZero() {
-		text, _ := json.Marshal(occasion{Hook: i.hook.Path, Title: i.event.Title, Work: work}) // strings always encode
+		text, _ := json.Marshal(hookTurn{Hook: i.hook.Path, Title: i.event.Title, Work: work}) // strings always encode
 		stored.Work = string(text)
 	}
 	return i.tx.AddHookEvent(stored)

@@ -17,8 +17,8 @@ const (
 // Hire returns the owner to store a turn under if a worker is free for it, or else "".
 type Hire func(store.Demand) (owner string)
 
-// enterLine sets the state in which a turn is stored, given the open ones of its conversation. If the sender has
-// too many waiting it is dropped, and the notice says so, unless they have been told since the oldest of those came.
+// enterLine sets the state in which a turn is stored, given the open turns of its conversation. If its sender
+// has too many waiting, it is dropped. Only the first that is dropped behind the same turns gets a notice.
 func enterLine(tx *store.Tx, row *store.Turn, agent string, open []store.OpenTurn, hire Hire) (notice string, err error) {
 	var line store.Line
 	state, limit := store.Queued, maxQueued+1 // with the one at work
@@ -36,7 +36,7 @@ func enterLine(tx *store.Tx, row *store.Turn, agent string, open []store.OpenTur
 			return "", err
 		}
 	}
-	if line.Length < limit || row.Via == approval.ViaHook { // an event was acknowledged, and max_per_hour bounds them
+	if line.Length < limit || row.Via == approval.ViaHook { // never drop an event: max_per_hour limits those
 		row.State, row.Remembered = state, true
 		return "", nil
 	}

@@ -56,7 +56,7 @@ type arrival struct {
 	policy   approval.Policy
 	asker    approval.Asker
 	overhear bool // it is not for the bot, and is kept as context only
-	// nameOf is set for a chat command, and knows the people whom its answer names.
+	// nameOf is set for a chat command. It gives the names of the people in its answer.
 	nameOf func(id string) string
 	skills []skills.Skill // for /skills
 }
@@ -65,7 +65,7 @@ func (a *arrival) place() store.Place {
 	return store.Place{Channel: a.Source.Channel, Chat: a.Source.Chat, Thread: a.Source.Thread, Agent: a.asker.Agent}
 }
 
-// overlapsLastRun reports whether a is a schedule's run whose last has not ended. That of a command lasts as long as its job.
+// overlapsLastRun reports whether the arrival is from a schedule whose last run, or the job that it started, has not ended.
 func (a *arrival) overlapsLastRun(tx *store.Tx, open []store.OpenTurn) (bool, error) {
 	from := a.Source.From
 	if from.Via != approval.ViaSchedule {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gateway/approval"
+	"gateway/internal/app/generation"
 	"gateway/internal/store"
 )
 
@@ -31,18 +32,20 @@ type jobEnd struct {
 	Report string          `json:"report"`
 }
 
-// readJob is [Read] for a job's two kinds of turn.
-func (q *Question) readJob(row store.Turn) error {
-	if row.Via == viaJob {
-		q.Job = new(Job)
-		err := json.Unmarshal([]byte(row.Message), q.Job)
-		q.Source = q.Job.Source
-		return err
+func readJob(g *generation.Generation, row store.Turn) (Question, error) {
+	job := new(Job)
+	err := json.Unmarshal([]byte(row.Message), job)
+	q := Question{Source: job.Source, Job: job}
+	if job.Written {
+		q.fillFromSchedule(g)
 	}
+	return q, err
+}
+
+func readJobEnd(row store.Turn) (Question, error) {
 	var end jobEnd
 	err := json.Unmarshal([]byte(row.Message), &end)
-	q.Source, q.Text, q.Woken = end.Source, end.Report, true
-	return err
+	return Question{Source: end.Source, Text: end.Report, Woken: true}, err
 }
 
 // AddJob stores a job that a turn has started, in a conversation of its own so that it holds up no other. It returns the job's turn.
@@ -54,8 +57,7 @@ func AddJob(tx *store.Tx, startedBy int64, job Job) (_ int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	row.State = store.Ready
-	err = tx.Accept(&row)
+	err = tx.Enqueue(&row)
 	return row.ID, err
 }
 
@@ -65,19 +67,13 @@ func EndJob(tx *store.Tx, job Job, report string, wake bool) (row store.Turn, er
 	if row, err = jobTurn(tx, job.Place, viaJobEnd, job, jobEnd{job.Source, report}); err != nil {
 		return row, err
 	}
-	open, err := tx.OpenTurns(row.Conversation)
-	if err != nil {
-		return row, err
-	}
-	switch row.Remembered, row.NeedsModel = true, wake; {
-	case !wake:
+	row.Remembered, row.NeedsModel = true, wake
+	if wake {
+		err = tx.Enqueue(&row)
+	} else {
 		row.State = store.Done
-	case len(open) > 0:
-		row.State = store.Queued
-	default:
-		row.State = store.Ready
+		err = tx.Accept(&row)
 	}
-	err = tx.Accept(&row)
 	return row, err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"gateway/approval"
 	"gateway/config"
+	"gateway/internal/broker"
 	"gateway/internal/store"
 	"gateway/routing"
 )
@@ -44,9 +45,9 @@ func Pair(tx *store.Tx, cfg *config.Config, channel, code string, owner bool, no
 		return routing.Pairing{}, ErrNoCode
 	}
 	p := pairings[i]
-	// Beside owner_user_id, the title would lie in wait for the day that the key is removed.
+	// An owner stored while owner_user_id names another would take over unnoticed when that key is removed.
 	p.Code, p.Owner, p.Created = "", owner && cfg.Channel(p.Channel).Owner == "", now
-	return p, errors.Join(tx.SavePairing(p), tx.Audit(store.AuditEntry{Kind: "paired", Channel: p.Channel, Actor: "control"}, p))
+	return p, broker.Pair(tx, p)
 }
 
 // Unpair takes back a pairing or a code. It fails with [store.ErrNotFound] if there is none.
@@ -63,7 +64,7 @@ func Unpair(tx *store.Tx, channel, user string) (routing.Pairing, error) {
 		return p, err
 	}
 	p.Code = ""
-	return p, tx.Audit(store.AuditEntry{Kind: "unpaired", Channel: channel, Actor: "control"}, p)
+	return p, tx.Audit(store.AuditEntry{Kind: "unpaired", Channel: channel, Actor: string(approval.ViaControl)}, p)
 }
 
 func livePairings(tx *store.Tx, channel string, now time.Time) ([]routing.Pairing, error) {

@@ -12,30 +12,30 @@ import (
 	"gateway/internal/store"
 )
 
-// One thought can arrive as several messages: an album, a long paste, or forwards and a remark on them.
-// Nothing here waits for a next part. Parts that arrive together are joined, and a later one takes
-// the place of the turn before it, if that has not acted or answered yet.
+// What a person says at once can arrive as several messages: an album, a long paste, or forwards
+// and a remark on them. Nothing here waits for a next part. Parts that arrive together are joined,
+// and a later one takes the place of the turn before it, if that has not acted or answered yet.
 const (
 	// partsWithin is the longest time between two parts, by the platform's clock.
 	partsWithin = 3 * time.Second
-	// A thought grows no further once it has this much text, or this many files and quotes.
-	maxThought = 256 << 10
-	maxPieces  = 100
+	// A joined message grows no further once it has this much text, or this many files and quotes.
+	maxJoined = 256 << 10
+	maxPieces = 100
 )
 
-// thought is a message, and the keys of the later parts that it has taken in.
-type thought struct {
+// joinedMessage is a message, and the keys of the later parts that it has taken in.
+type joinedMessage struct {
 	channels.Message
 	joined []string
 }
 
-// thoughts joins the parts among messages that arrived together.
-func (in *Inbox) thoughts(ctx context.Context, ch *config.Channel, messages []channels.Message) ([]thought, error) {
+// joinParts joins the parts among messages that arrived together.
+func (in *Inbox) joinParts(ctx context.Context, ch *config.Channel, messages []channels.Message) ([]joinedMessage, error) {
 	type author struct {
 		channels.Address
 		id string
 	}
-	var all []thought
+	var all []joinedMessage
 	latest := map[author]int{}
 	for _, m := range messages {
 		by := author{m.Address, m.Sender.ID}
@@ -44,7 +44,7 @@ func (in *Inbox) thoughts(ctx context.Context, ch *config.Channel, messages []ch
 			if m.Key == t.Key || slices.Contains(t.joined, m.Key) {
 				continue
 			}
-			// A part that is delivered again must neither come twice nor take a new one with it.
+			// A part that was stored before is not joined: its text would repeat, or a new part would be dropped with it.
 			repeat, err := in.Store.Read(ctx).HasEither(ch.Name, t.Key, m.Key)
 			if err != nil {
 				return nil, err
@@ -54,7 +54,7 @@ func (in *Inbox) thoughts(ctx context.Context, ch *config.Channel, messages []ch
 				continue
 			}
 		}
-		latest[by], all = len(all), append(all, thought{Message: m})
+		latest[by], all = len(all), append(all, joinedMessage{Message: m})
 	}
 	return all, nil
 }
@@ -65,7 +65,7 @@ func continues(ch *config.Channel, m, next channels.Message) bool {
 	switch {
 	case m.Sent.IsZero(), next.Sent.Sub(m.Sent).Abs() > partsWithin:
 		return false
-	case len(m.Body()) > maxThought, len(m.Attachments)+len(m.Quotes) >= maxPieces:
+	case len(m.Body()) > maxJoined, len(m.Attachments)+len(m.Quotes) >= maxPieces:
 		return false
 	case before.name != "" && !before.queues, after.known && !after.queues: // such as /stop
 		return false
@@ -105,8 +105,8 @@ func join(m, next channels.Message) channels.Message {
 	return m
 }
 
-// earlierPart returns the last of the open turns, if a goes on with its message and it can still be replaced.
-// It then makes a stand for both.
+// earlierPart returns the last open turn if the arrival continues its message, and it can still be replaced.
+// The arrival is then changed to hold both parts.
 func (in *Inbox) earlierPart(tx *store.Tx, a *arrival, open []store.OpenTurn) (*store.OpenTurn, error) {
 	if len(open) == 0 || len(open) > maxQueued || a.Message.Sent.IsZero() || a.overhear || unreadable(a.Message) {
 		return nil, nil
@@ -131,7 +131,7 @@ func (in *Inbox) earlierPart(tx *store.Tx, a *arrival, open []store.OpenTurn) (*
 	return last, nil
 }
 
-// accept stores the row of a in place of the earlier part, if any, and uses up the keys of its later parts.
+// accept stores the arrival's row in place of the earlier part, if any, and uses up the keys of its later parts.
 func (a *arrival) accept(tx *store.Tx, row *store.Turn, earlier *store.OpenTurn) error {
 	if err := tx.Accept(row); err != nil {
 		return err

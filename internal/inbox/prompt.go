@@ -31,7 +31,7 @@ func (q Question) ForModel(paths []string) string {
 	var b strings.Builder
 	room := maxQuoted
 	for i, quote := range q.Message.Quotes {
-		// Each leaves the later ones a part of the room.
+		// Each quote leaves part of the room for those after it.
 		text := channels.Cut(quote.Text, room-room*(len(q.Message.Quotes)-1-i)/(2*len(q.Message.Quotes)))
 		room -= channels.Units(text)
 		writeQuote(&b, quote, text)

@@ -15,9 +15,9 @@ import (
 	"gateway/internal/store"
 )
 
-// Question is what a turn answers: a person's message, a schedule's firing or a hook's event.
+// Question is what a turn answers: a person's message, a schedule's firing, a hook's event, a job or its end.
 type Question struct {
-	Source  approval.Source  // but for its agent, which each config picks afresh
+	Source  approval.Source  // without its agent, which each config picks afresh
 	Text    string           // may hold secrets, if the operator wrote it
 	Message channels.Message // zero unless it came from chat
 	Asked   time.Time        // when it was sent or received, whichever is earlier
@@ -30,18 +30,8 @@ type Question struct {
 	given   func(*config.Channel) (llm.Call, error) // set if it is a call that nobody typed
 }
 
-// firing is the stored form of a schedule's turn. What to do is read from the config, which may hold secrets.
-type firing struct {
-	Schedule string `json:"schedule"`
-	Chat     string `json:"chat"`
-}
-
-func (f firing) source(channel string) approval.Source {
-	return approval.Source{From: generation.Scheduler(f.Schedule), Channel: channel, Chat: f.Chat, ChatKind: channels.Group}
-}
-
-// SourceOf says who wrote a message, and where.
-func SourceOf(channel string, m channels.Message) approval.Source {
+// sourceOf says who wrote a message, and where.
+func sourceOf(channel string, m channels.Message) approval.Source {
 	return approval.Source{
 		From: approval.Person{Via: approval.ViaChat, ID: m.Sender.ID, Name: m.Sender.Name}, Channel: channel,
 		Chat: m.Chat, ChatName: m.ChatName, ChatKind: m.Kind, Within: m.Parent, Thread: m.Thread, ReplyTo: m.ID,
@@ -51,37 +41,34 @@ func SourceOf(channel string, m channels.Message) approval.Source {
 // Read returns the question of a stored turn, as a generation understands it.
 func Read(g *generation.Generation, row store.Turn) (q Question, err error) {
 	switch row.Via {
+	case approval.ViaChat:
+		q, err = readChat(g, row)
 	case approval.ViaHook:
-		return readOccasion(row)
+		q, err = readHookTurn(row)
 	case broker.ViaRepeat:
-		return readRepeat(row)
+		q, err = readRepeat(row)
+	case viaJob:
+		q, err = readJob(g, row)
+	case viaJobEnd:
+		q, err = readJobEnd(row)
+	default:
+		q, err = readFiring(g, row)
 	}
-	ch := g.Channel(row.Channel)
 	q.Asked = row.Received
-	if row.Via == approval.ViaChat {
-		q.Message, err = readMessage(row.Message)
-		if sent := q.Message.Sent; !sent.IsZero() && sent.Before(q.Asked) {
-			q.Asked = sent
-		}
-		if q.Source, q.Text = SourceOf(row.Channel, q.Message), q.Message.Body(); ch != nil {
-			q.command = parseCommand(q.Message.Text, ch)
-		}
-		if q.command.queues {
-			q.Text = q.Message.Text
-		}
-		return q, err
+	if sent := q.Message.Sent; !sent.IsZero() && sent.Before(q.Asked) {
+		q.Asked = sent
 	}
-	if row.Via == viaJob || row.Via == viaJobEnd {
-		if err = q.readJob(row); q.Job == nil || !q.Job.Written {
-			return q, err
-		}
-	} else {
-		var f firing
-		err = json.Unmarshal([]byte(row.Message), &f)
-		q.Source = f.source(row.Channel)
+	return q, err
+}
+
+func readChat(g *generation.Generation, row store.Turn) (Question, error) {
+	m, err := readMessage(row.Message)
+	q := Question{Source: sourceOf(row.Channel, m), Text: m.Body(), Message: m}
+	if ch := g.Channel(row.Channel); ch != nil {
+		q.command = parseCommand(m.Text, ch)
 	}
-	if s := g.Schedule(q.Source.From); s != nil && ch != nil {
-		q.Text, q.command = scheduled(s, ch)
+	if q.command.queues {
+		q.Text = m.Text
 	}
 	return q, err
 }
@@ -98,15 +85,14 @@ func readMessage(stored string) (channels.Message, error) {
 	return m.Message, err
 }
 
-// scheduled returns what a schedule asks for, as the history shows it and as a command, if it is one.
-func scheduled(s *config.Schedule, ch *config.Channel) (string, chatCommand) {
-	switch {
-	case s.Command == "":
-		return s.Prompt, parseCommand(s.Prompt, ch)
-	case NamedCommand(s.Command, ch) != nil:
-		return s.Command, parseCommand(s.Command, ch)
-	}
-	return "/run " + s.Command, chatCommand{name: "run", text: s.Command, known: true, queues: true}
+// readRepeat returns the question of a turn that raises a timed-out card again.
+func readRepeat(row store.Turn) (Question, error) {
+	var r broker.Repeat
+	err := json.Unmarshal([]byte(row.Message), &r)
+	return Question{
+		Source: r.Source, Text: "[Nobody answered in time, and a person has had this asked again.]",
+		given: func(*config.Channel) (llm.Call, error) { return llm.Call{Name: r.Tool, Arguments: r.Arguments}, nil },
+	}, err
 }
 
 // Mistyped is why a chat command cannot be run, in Markdown for its sender.

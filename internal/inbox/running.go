@@ -16,7 +16,7 @@ import (
 
 // The chat commands for running work: /jobs, /tail ID and /stop ID.
 
-const tailShown = 3000 // characters
+const tailShown = 3000 // bytes
 
 func (o order) jobs() (string, error) {
 	running, err := o.tx.Running()
@@ -47,17 +47,6 @@ func (o order) jobs() (string, error) {
 	return strings.TrimSpace(strings.Join(here, "\n") + "\n\n" + note), err
 }
 
-// jobsGoingOn returns the lines that tell the sender of a plain /stop which of their jobs in this chat it has left alone.
-func (o order) jobsGoingOn() (lines string, err error) {
-	running, err := o.tx.Running()
-	for _, r := range running {
-		if s := r.Source; r.Job != 0 && s.Channel == o.Source.Channel && s.Chat == o.Source.Chat && s.From.ID == o.asker.ID {
-			lines += fmt.Sprintf("\nYour job %s goes on. %s ends it.", channels.Span(r.Headline()), channels.Span(o.prefix()+"stop "+r.ID))
-		}
-	}
-	return lines, err
-}
-
 // mayShow reports whether this chat is r's own, or one that only the sender reads.
 func (o order) mayShow(r *approval.Request) bool {
 	return o.Source.Direct() || o.Source.Chat == r.Source.Chat
@@ -71,7 +60,7 @@ func (o order) sayPrivately(markdown string) (string, error) {
 
 // aboutRequest answers a command that names a request, to someone who may watch it.
 func (o order) aboutRequest(answer func(*approval.Request) (string, error)) (string, error) {
-	r, err := o.tx.Request(strings.ToLower(unfence(o.command.text)))
+	r, err := o.tx.Request(typedID(o.command.text))
 	if errors.Is(err, store.ErrNotFound) || err == nil && !o.policy.MayWatch(&r, o.asker.Person) {
 		return fmt.Sprintf("You have no command or job with that id. `%sjobs` lists them.", o.prefix()), nil
 	} else if err != nil {
@@ -89,7 +78,8 @@ func (o order) tail(r *approval.Request) (string, error) {
 	if over := len(output) - tailShown; over > 0 {
 		output = "…" + strings.ToValidUTF8(output[over:], "")
 	}
-	return r.LogLine(func(id string) string { return id }) + "\n" + channels.Code(cmp.Or(strings.TrimRight(output, "\n"), "(no output so far)")), err
+	output = cmp.Or(strings.TrimRight(output, "\n"), "(no output so far)")
+	return r.LogLine(func(id string) string { return id }) + "\n" + channels.Code(output), err
 }
 
 func (o order) stopRunning(r *approval.Request) (string, error) {

@@ -2,13 +2,17 @@ package inbox
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
+	"gateway/approval"
+	"gateway/channels"
 	"gateway/config"
+	"gateway/internal/app/generation"
 	"gateway/internal/store"
 	"gateway/internal/wait"
 	"gateway/routing"
@@ -82,5 +86,42 @@ func (in *Inbox) fire(ctx context.Context, s config.Schedule, key string) error 
 	source := f.source(s.Channel)
 	asker := routing.Pick(gate.Policy, source.From, source)
 	_, command := scheduled(&s, ch)
-	return in.accept(ctx, &arrival{Question: Question{Source: source, command: command}, key: key, stored: f, policy: gate.Policy, asker: asker})
+	q := Question{Source: source, command: command}
+	return in.accept(ctx, &arrival{Question: q, key: key, stored: f, policy: gate.Policy, asker: asker})
+}
+
+// firing is the stored form of a schedule's turn. What to do is read from the config, which may hold secrets.
+type firing struct {
+	Schedule string `json:"schedule"`
+	Chat     string `json:"chat"`
+}
+
+func (f firing) source(channel string) approval.Source {
+	return approval.Source{From: generation.Scheduler(f.Schedule), Channel: channel, Chat: f.Chat, ChatKind: channels.Group}
+}
+
+func readFiring(g *generation.Generation, row store.Turn) (Question, error) {
+	var f firing
+	err := json.Unmarshal([]byte(row.Message), &f)
+	q := Question{Source: f.source(row.Channel)}
+	q.fillFromSchedule(g)
+	return q, err
+}
+
+// fillFromSchedule sets the text and the command to those of the schedule that asks, if the config has it.
+func (q *Question) fillFromSchedule(g *generation.Generation) {
+	if s, ch := g.Schedule(q.Source.From), g.Channel(q.Source.Channel); s != nil && ch != nil {
+		q.Text, q.command = scheduled(s, ch)
+	}
+}
+
+// scheduled returns what a schedule asks for, as the history shows it and as a command, if it is one.
+func scheduled(s *config.Schedule, ch *config.Channel) (string, chatCommand) {
+	switch {
+	case s.Command == "":
+		return s.Prompt, parseCommand(s.Prompt, ch)
+	case NamedCommand(s.Command, ch) != nil:
+		return s.Command, parseCommand(s.Command, ch)
+	}
+	return "/run " + s.Command, chatCommand{name: "run", text: s.Command, known: true, queues: true}
 }

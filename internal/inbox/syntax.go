@@ -24,6 +24,9 @@ type chatCommand struct {
 
 func (c chatCommand) decides() bool { return c.name == "approve" || c.name == "deny" }
 
+// typedID reads the id of a request or a grant, which a phone may have capitalised or a chat shown as code.
+func typedID(text string) string { return strings.ToLower(unfence(text)) }
+
 // parseCommand returns the zero value for ordinary text, such as a path or "!important".
 func parseCommand(text string, ch *config.Channel) chatCommand {
 	text = strings.TrimSpace(text)
@@ -33,13 +36,16 @@ func parseCommand(text string, ch *config.Channel) chatCommand {
 	name, rest := firstWord(text[1:])
 	c := chatCommand{name: strings.ToLower(name), text: rest}
 	// Telegram's menu has no dashes.
-	if i := slices.IndexFunc(ch.Commands, func(n config.Command) bool { return n.Name == c.name || strings.ReplaceAll(n.Name, "-", "_") == c.name }); i >= 0 {
+	named := func(n config.Command) bool { return n.Name == c.name || strings.ReplaceAll(n.Name, "-", "_") == c.name }
+	if i := slices.IndexFunc(ch.Commands, named); i >= 0 {
 		c.name, c.known, c.queues = ch.Commands[i].Name, true, true
 		return c
 	}
 	c.known = Builtin(c.name)
 	c.queues = c.name == "run"
-	if isWord := name != "" && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }); !c.known && (text[0] == '!' || !isWord || rest != "") {
+	// Only a lone "/word" is taken for a mistyped command.
+	isWord := name != "" && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) })
+	if !c.known && (text[0] == '!' || !isWord || rest != "") {
 		return chatCommand{}
 	}
 	return c

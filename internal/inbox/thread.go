@@ -44,7 +44,7 @@ func (q Question) ReadThread(ctx context.Context, g *generation.Generation, from
 	standings := map[string]approval.Standing{}
 	admitted := func(id string) bool {
 		if _, asked := standings[id]; !asked {
-			// With an error comes as much standing as is safe.
+			// On an error, Identify returns the lowest standing that is sure.
 			_, person, _ := g.Identify(ctx, g.Channel(q.Source.Channel), approval.Person{Via: approval.ViaChat, ID: id, Chat: q.Source.Chat})
 			standings[id] = person.Standing
 		}
@@ -79,14 +79,14 @@ func gather(newestFirst iter.Seq2[channels.Reply, error], known Known, admitted 
 			break
 		}
 		switch {
-		case r.Empty(), known.Messages[r.ID], r.Ours && known.Through != "": // since then, the model has had its own answers
+		case r.Empty(), known.Messages[r.ID], r.Ours && known.Through != "": // the history has the bot's answers since then
 		case !r.Ours && (r.Sender.Bot || !admitted(r.Sender.ID)):
 			t.withheld++
 		default:
 			for _, file := range r.Attachments {
 				r.Text += "\nFile: " + SafeName(file.Name)
 			}
-			r.Text = channels.Cut(mask(strings.TrimSpace(r.Text)), room) // masked first, as half a secret could not be
+			r.Text = channels.Cut(mask(strings.TrimSpace(r.Text)), room) // a secret that was cut could not be masked
 			room -= channels.Units(r.Text)
 			t.replies = append(t.replies, r)
 		}

@@ -255,7 +255,7 @@ func TestGrantCoversOneCommandOfOnePersonUntilRevoked(t *testing.T) {
 	}
 
 	_, listed, _ := strings.Cut(r.Await(r.Tell(mate, "/grants"), "grt-").Text, "grt-")
-	r.Await(r.Tell(mate, "/revoke grt-"+listed[:8]), "Revoked")
+	r.Await(r.Tell(mate, "/revoke Grt-"+listed[:8]), "Revoked") // as a phone capitalises it
 	r.AwaitCard(r.Tell(mate, "/run echo ran >> log"), "echo ran")
 }
 
