@@ -39,8 +39,9 @@ func (s *Server) running(r *http.Request) ([]approval.Request, error) {
 
 var errNoJob = failure(http.StatusNotFound, "%v; `gateway jobs list` shows those that are", broker.ErrNotRunning)
 
-func (s *Server) watched(r *http.Request) (*approval.Request, error) {
-	request, err := s.Store.Read(r.Context()).Request(r.PathValue("id"))
+// watched returns the request that r's path names, if the caller may watch it.
+func watched(read store.Reader, r *http.Request) (*approval.Request, error) {
+	request, err := read.Request(r.PathValue("id"))
 	if errors.Is(err, store.ErrNotFound) || err == nil && !callerOf(r).watches(&request) {
 		return nil, errNoJob
 	}
@@ -57,23 +58,29 @@ func (a api) jobs(r *http.Request) (any, error) {
 }
 
 func (a api) tail(r *http.Request) (any, error) {
-	request, err := a.watched(r)
+	read := a.Store.Read(r.Context())
+	request, err := watched(read, r)
 	if err != nil {
 		return nil, err
 	}
 	job := jobOf(request)
-	job.Output, err = broker.Output(a.Store.Read(r.Context()), request)
+	job.Output, err = broker.Output(read, request)
 	return job, err
 }
 
 func (a api) stopJob(r *http.Request) (any, error) {
-	request, err := a.watched(r)
-	if err != nil {
-		return nil, err
-	}
-	err = a.Store.Write(r.Context(), func(tx *store.Tx) error { return a.Broker.StopRunning(tx, request, callerOf(r).who) })
+	var job Job
+	err := a.Store.Write(r.Context(), func(tx *store.Tx) error {
+		// An earlier read could be out of date, and stop a turn that has gone on to its next command.
+		request, err := watched(tx.Reader, r)
+		if err != nil {
+			return err
+		}
+		job = jobOf(request)
+		return a.Broker.StopRunning(tx, request, callerOf(r).who)
+	})
 	if errors.Is(err, broker.ErrNotRunning) {
 		err = errNoJob
 	}
-	return jobOf(request), err
+	return job, err
 }
