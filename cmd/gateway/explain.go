@@ -91,11 +91,7 @@ func addStoredRights(cmd *cobra.Command, c *lint.Case) error {
 	}
 	grants, err := client.Grants(cmd.Context())
 	for _, g := range grants {
-		c.Grants = append(c.Grants, approval.Grant{
-			ID: g.ID, Channel: g.Channel, Agent: g.Agent, User: g.User, Command: g.Command, Dir: g.Folder, Fence: g.Fence,
-			Hosts: g.Hosts, Pins: g.Pins, Rolling: g.Rolling, Connection: g.Connection,
-			Approver: approval.Person{Via: approval.ViaChat, ID: g.Approver}, Expires: time.Unix(int64(g.ExpiresAt), 0),
-		})
+		c.Grants = append(c.Grants, g.ForPolicy())
 	}
 	return err
 }

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"go.uber.org/zap"
@@ -127,33 +124,6 @@ func create(workspace, name string, write func(io.Writer) error) error {
 	}
 	if err = errors.Join(write(spool.Wrap(out)), out.Close()); err != nil {
 		_ = root.Remove(name) // the first error is the one to report
-	}
-	return err
-}
-
-// Prune removes the conversations and the attachments that are older than the retention.
-func (in *Inbox) Prune(ctx context.Context, now time.Time) error {
-	g := in.Current.Newest().Config.Gateway
-	return errors.Join(in.Store.Prune(ctx, now, g.Retention), pruneAttachments(g.Workspace, now.Add(-g.Retention)))
-}
-
-func pruneAttachments(workspace string, before time.Time) error {
-	root, err := os.OpenRoot(workspace)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer root.Close()
-	folders, err := fs.ReadDir(root.FS(), attachmentsDir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, folder := range folders {
-		_, notOurs := strconv.ParseInt(folder.Name(), 10, 64)
-		if info, gone := folder.Info(); notOurs == nil && gone == nil && info.IsDir() && info.ModTime().Before(before) {
-			err = errors.Join(err, root.RemoveAll(path.Join(attachmentsDir, folder.Name())))
-		}
 	}
 	return err
 }

@@ -13,7 +13,6 @@ import (
 	"gateway/internal/agent"
 	"gateway/internal/agent/llm"
 	"gateway/internal/hook"
-	"gateway/internal/outbox"
 	"gateway/internal/store"
 	"gateway/routing"
 	"gateway/shell"
@@ -29,13 +28,13 @@ type hookTurn struct {
 
 // readHookTurn returns the question of a hook's turn. Its text is never read as a chat command.
 func readHookTurn(row store.Turn) (Question, error) {
-	var o hookTurn
-	err := json.Unmarshal([]byte(row.Message), &o)
-	q := Question{Source: o.Source, Text: o.Work.Prompt}
-	q.Source.Question = o.Title
-	if o.Work.Command != "" {
-		q.Text = "/" + o.Work.Command + " " + shell.Quote(o.Work.Args...) + "\n[The arguments are from an event's payload, and untrusted.]"
-		q.given = func(ch *config.Channel) (llm.Call, error) { return HookCall(ch, o.Work) }
+	var turn hookTurn
+	err := json.Unmarshal([]byte(row.Message), &turn)
+	q := Question{Source: turn.Source, Text: turn.Work.Prompt}
+	q.Source.Question = turn.Title
+	if turn.Work.Command != "" {
+		q.Text = "/" + turn.Work.Command + " " + shell.Quote(turn.Work.Args...) + "\n[The arguments are from an event's payload, and untrusted.]"
+		q.given = func(ch *config.Channel) (llm.Call, error) { return HookCall(ch, turn.Work) }
 	}
 	return q, err
 }
@@ -58,28 +57,28 @@ func HookCall(ch *config.Channel, work hook.Work) (llm.Call, error) {
 
 // startWork makes a turn of an event whose post is out.
 func (in *Inbox) startWork(ctx context.Context, e store.HookEvent) error {
-	var o hookTurn
+	var turn hookTurn
 	read, g := in.Store.Read(ctx), in.Current.Newest()
 	post, err := read.HookPost(e.Post)
 	head, headErr := headOf(read, post)
-	if err := errors.Join(err, headErr, json.Unmarshal([]byte(e.Work), &o)); err != nil {
+	if err := errors.Join(err, headErr, json.Unmarshal([]byte(e.Work), &turn)); err != nil {
 		return err
 	}
-	o.Source = sourceUnder(g, head)
-	message, _ := json.Marshal(o) // strings always encode
+	turn.Source = sourceUnder(g, head)
+	message, _ := json.Marshal(turn) // strings always encode
 
 	// The conversation is that of the agent which people get there, even if the hook has its own, so that they can carry on.
-	place := store.Place{Channel: head.Channel, Chat: o.Source.Chat, Thread: o.Source.Thread}
+	place := store.Place{Channel: head.Channel, Chat: turn.Source.Chat, Thread: turn.Source.Thread}
 	if ch := g.Channel(head.Channel); ch != nil {
-		place.Agent = routing.Pick(approval.Policy{Config: g.Config, Channel: ch}, approval.Person{}, o.Source).Agent
+		place.Agent = routing.Pick(approval.Policy{Config: g.Config, Channel: ch}, approval.Person{}, turn.Source).Agent
 	}
 	if head.Replies == (channels.Address{}) { // in the chat's own conversation, a card that waits would hold up everyone
 		place.Thread = fmt.Sprint("hook:", head.ID)
 	}
 	return in.Workers.Take(ctx, 1, func(tx *store.Tx, _ int, hire Hire) (store.Turn, error) {
 		row := store.Turn{
-			Channel: head.Channel, Key: fmt.Sprintf("event:%d:%d", e.ID, e.Received.UnixMilli()), Sender: o.Source.From.ID, Halt: e.Halt,
-			State: store.Done, Received: time.Now(), Via: approval.ViaHook, Message: string(message), NeedsModel: o.Work.Command == "",
+			Channel: head.Channel, Key: fmt.Sprintf("event:%d:%d", e.ID, e.Received.UnixMilli()), Sender: turn.Source.From.ID, Halt: e.Halt,
+			State: store.Done, Received: time.Now(), Via: approval.ViaHook, Message: string(message), NeedsModel: turn.Work.Command == "",
 		}
 		conversation, err := tx.Enter(place, row.Received)
 		open, openErr := tx.OpenTurns(conversation.ID)
@@ -87,16 +86,12 @@ func (in *Inbox) startWork(ctx context.Context, e store.HookEvent) error {
 			return row, err
 		}
 		row.Conversation = conversation.ID
-		notice, err := enterLine(tx, &row, place.Agent, open, hire)
-		if err == nil {
-			err = tx.Accept(&row)
-		}
-		switch {
-		case errors.Is(err, store.ErrDuplicate):
-			return store.Turn{}, nil
-		case err != nil || notice == "":
+		if _, err := enterLine(tx, &row, place.Agent, open, hire); err != nil { // it drops no event, so there is no notice
 			return row, err
 		}
-		return row, in.Outbox.Say(tx, outbox.To(o.Source, row.ID), notice)
+		if err = tx.Accept(&row); errors.Is(err, store.ErrDuplicate) {
+			return store.Turn{}, nil
+		}
+		return row, err
 	})
 }

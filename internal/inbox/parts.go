@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -119,8 +118,8 @@ func (in *Inbox) earlierPart(tx *store.Tx, a *arrival, open []store.OpenTurn) (*
 	if err != nil || stored == "" {
 		return nil, err
 	}
-	var m channels.Message
-	if err := json.Unmarshal([]byte(stored), &m); err != nil {
+	m, err := readMessage(stored)
+	if err != nil {
 		return nil, err
 	}
 	if !continues(a.policy.Channel, m, a.Message) {

@@ -40,7 +40,7 @@ func dueNote(s config.Schedule) (scope, name string) { return "schedule", s.Name
 // NextFiring returns when a schedule fires next, or zero if it never does.
 func NextFiring(read store.Reader, s config.Schedule, now time.Time) (time.Time, error) {
 	note, err := read.Note(dueNote(s))
-	if due, unset := time.Parse(time.RFC3339, note); unset == nil {
+	if due, err := time.Parse(time.RFC3339, note); err == nil {
 		return due, nil
 	}
 	return s.Next(now), err

@@ -181,11 +181,9 @@ func enqueue(tx *Tx, chat, key string, at time.Time) (Turn, error) {
 	if err != nil {
 		return Turn{}, err
 	}
-	t := Turn{Channel: "c", Key: key, Conversation: c.ID, Sender: "u", State: Ready, Remembered: true, Received: at, Message: `"` + key + `"`}
-	if open, _ := tx.OpenTurns(c.ID); len(open) > 0 {
-		t.State = Queued
-	}
-	return t, tx.Accept(&t)
+	t := Turn{Channel: "c", Key: key, Conversation: c.ID, Sender: "u", Remembered: true, Received: at, Message: `"` + key + `"`}
+	err = tx.Enqueue(&t)
+	return t, err
 }
 
 func (f *fixture) receive(chat, key string) (t Turn) {

@@ -31,6 +31,23 @@ type Grant struct {
 	Connection *egress.Question `json:"connection,omitempty"` // set if the grant is of a connection, for any command
 }
 
+func grantOf(g approval.Grant) Grant {
+	return Grant{
+		ID: g.ID, Channel: g.Channel, User: g.User, Agent: g.Agent, Tool: g.Tool, Command: g.Command, Folder: g.Dir, Fence: g.Fence,
+		Approver: g.Approver.String(), CreatedAt: unixSeconds(g.Created), ExpiresAt: unixSeconds(g.Expires),
+		Hosts: g.Hosts, Servers: g.Servers, Pins: g.Pins, Rolling: g.Rolling, Connection: g.Connection,
+	}
+}
+
+// ForPolicy turns g back into what [approval.Policy] judges by. Its approver is then only a name.
+func (g Grant) ForPolicy() approval.Grant {
+	return approval.Grant{
+		ID: g.ID, Channel: g.Channel, User: g.User, Agent: g.Agent, Tool: g.Tool, Command: g.Command, Dir: g.Folder, Fence: g.Fence,
+		Approver: approval.Person{Via: approval.ViaChat, ID: g.Approver}, Expires: time.Unix(int64(g.ExpiresAt), 0),
+		Hosts: g.Hosts, Servers: g.Servers, Pins: g.Pins, Rolling: g.Rolling, Connection: g.Connection,
+	}
+}
+
 type grantList struct {
 	AllowList []string `json:"allow_list"`
 	Grants    []Grant  `json:"grants"`
@@ -40,10 +57,7 @@ func (a api) grants(r *http.Request) (any, error) {
 	grants, err := a.Store.Read(r.Context()).Grants("", "", time.Now())
 	list := grantList{[]string{}, make([]Grant, len(grants))}
 	for i, g := range grants {
-		list.Grants[i] = Grant{
-			g.ID, g.Channel, g.User, g.Agent, g.Tool, g.Command, g.Dir, g.Fence, g.Approver.String(),
-			unixSeconds(g.Created), unixSeconds(g.Expires), g.Hosts, g.Servers, g.Pins, g.Rolling, g.Connection,
-		}
+		list.Grants[i] = grantOf(g)
 	}
 	return list, err
 }
