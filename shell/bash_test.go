@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
@@ -125,6 +126,19 @@ func FuzzMatch(f *testing.F) {
 			again, err := Parse("''" + Quote(words...))
 			if err == nil && len(again.plain) > 0 && !slices.Equal(again.plain[0], words) {
 				t.Fatalf("%q became %q", words, again.plain)
+			}
+		}
+	})
+}
+
+// FuzzPatterns checks that a word which was quoted matches itself, whatever it holds.
+func FuzzPatterns(f *testing.F) {
+	f.Add(`cat .e* {a,b}{1..3} "[!x]" [!y] \\ $(ls {c,"d"})`)
+	f.Fuzz(func(t *testing.T, text string) {
+		Patterns(text)
+		if patterns, all := Patterns("cat " + Quote(text)); all && utf8.ValidString(text) && !strings.ContainsAny(text, "\x00\r") {
+			if matched, err := filepath.Match(patterns[1], text); !matched {
+				t.Fatalf("%q does not match %q: %v", patterns[1], text, err)
 			}
 		}
 	})

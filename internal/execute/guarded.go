@@ -48,7 +48,8 @@ func (a *attempt) guardFiles(ctx context.Context, p *plan) error {
 // namedFiles is [files.Named] for p's command. In an environment, the workspace has another path.
 func namedFiles(workspace string, p *plan) (paths []string, all bool) {
 	workspace = config.Resolve(workspace)
-	dir, patterns := p.call.Dir, shell.Patterns(p.call.Script)
+	dir := p.call.Dir
+	patterns, allWords := shell.Patterns(p.call.Script)
 	if ch := p.policy.Channel; ch.Environment != nil {
 		mount := box.DefaultWorkingDir
 		if !ch.OnHost() {
@@ -68,7 +69,8 @@ func namedFiles(workspace string, p *plan) (paths []string, all bool) {
 			patterns[i] = onHost(pattern)
 		}
 	}
-	return files.Named(workspace, dir, patterns)
+	paths, all = files.Named(workspace, dir, patterns)
+	return paths, all && allWords
 }
 
 // attachedElsewhere reports whether any of the paths is among the files of another chat's turn.

@@ -103,6 +103,9 @@ func TestWhatATaskNeverCovers(t *testing.T) {
 		"a command that names one":    {agent.ExecuteCommand, arguments{"command": "base64 <shop/.env"}},
 		"a glob that matches one":     {agent.ExecuteCommand, arguments{"command": "cat .e*"}},
 		"such a glob after a cd":      {agent.ExecuteCommand, arguments{"command": "cd shop && cat ../.[!a]n'v'"}},
+		"braces that spell one":       {agent.ExecuteCommand, arguments{"command": "cat {.env,cart.py}"}},
+		"more words than are checked": {agent.ExecuteCommand, arguments{"command": "cat {1..99999}"}},
+		"a word of endless braces":    {agent.ExecuteCommand, arguments{"command": "cat " + strings.Repeat("{,}", 5000)}},
 		"a tool that asks for itself": {"unknown", arguments{}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -123,7 +126,10 @@ func TestWhatATaskNeverCovers(t *testing.T) {
 
 func TestATaskCoversGlobsThatMatchNoFileOfSecrets(t *testing.T) {
 	k := newTaskFixture(t).approvedTask()
-	for _, script := range []string{"wc -l *", "grep '.*' *.py", `sed "s/=.*//" cart.py`} {
+	for _, script := range []string{
+		"wc -l *", "grep '.*' *.py", `sed "s/=.*//" cart.py`, "touch {a,b}{1..99}",
+		"cat >a.js <<END\n" + strings.Repeat("f({a,b})\n", 99) + "END",
+	} {
 		k.command(script).runs()
 	}
 }
