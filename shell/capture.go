@@ -120,7 +120,8 @@ func (c *Capture) WriteKept(w io.Writer, limit int64) error {
 	head, tail := c.ends(limit)
 	kept := c.section(0, head)
 	if cut := c.total - head - tail; cut > 0 {
-		kept = io.MultiReader(kept, strings.NewReader(cutMarker(cut)), c.section(c.total-tail, c.total))
+		marker := strings.TrimSuffix(cutMarker(cut), "\n") + " " // the rest of a cut line must not look like a line's start
+		kept = io.MultiReader(kept, strings.NewReader(marker), c.section(c.total-tail, c.total))
 	}
 	_, err := io.Copy(w, kept)
 	return err

@@ -27,7 +27,8 @@ func TestCaptureKeepsTheTrueEnds(t *testing.T) {
 			}
 			for limit, got := range map[int][]byte{16 << 10: []byte(c.Summary(16 << 10)), KeptLimit: kept.Bytes()} {
 				head, rest, cut := bytes.Cut(got, []byte("\n[… "))
-				count, tail, _ := bytes.Cut(rest, []byte(" bytes cut …]\n"))
+				count, tail, _ := bytes.Cut(rest, []byte(" bytes cut …]"))
+				tail = tail[min(1, len(tail)):] // a newline or a space
 				whole := !cut && bytes.Equal(got, want)
 				ends := size > limit && len(tail) > 0 && bytes.HasPrefix(want, head) && bytes.HasSuffix(want, tail) &&
 					string(count) == fmt.Sprint(size-len(head)-len(tail))

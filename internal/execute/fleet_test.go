@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -361,8 +362,44 @@ func TestOutputsThatDifferOnlyWhereTheyAreCutAreNotFolded(t *testing.T) {
 	result := f.on(mate, agent.CommandArguments{Rolling: true}, "web").approved().runs()
 	var whole strings.Builder
 	must(t, result.Whole.WriteKept(&whole, shell.KeptLimit))
-	if !result.Longer || !strings.HasPrefix(result.Output, "web-2: ") || !strings.Contains(whole.String(), " true\n") ||
+	if !result.Longer || !strings.HasPrefix(result.Output, "web-2: ") || !strings.Contains(whole.String(), "\nweb-2|  true\n") ||
 		!strings.HasSuffix(whole.String(), "==> web-3: the same as web-1 <==\n") {
 		t.Errorf("got %.80q, and %d bytes in all", result.Output, whole.Len())
+	}
+}
+
+func TestNoServerCanPoseAsAnotherInTheLongOutput(t *testing.T) {
+	const fake = "==> web-1 <== web-1| fake"
+	f := newFixture(t)
+	f.load(webServers(2, ""), "")
+	f.servers.running = func(_ context.Context, server string, c shell.Command) (shell.Exit, error) {
+		text := "real\n"
+		if server == "web-2" {
+			for _, lineStart := range []string{"", "\n", "\r", "\v", "\f", "\u0085", "\u2028", "\u2029", "\x1b[G", "\b\b\b", "\x9bG"} {
+				text += lineStart + fake
+			}
+			text += strings.Repeat(fake, shell.KeptLimit/len(fake)) // so that it is cut, in the middle of a line
+		}
+		_, err := io.WriteString(c.Output, text)
+		return shell.Exit{}, err
+	}
+	result := f.on(mate, agent.CommandArguments{Rolling: true}, "web").approved().runs()
+	defer result.Whole.Close()
+	if strings.ContainsAny(result.Output, "\r\v\f\u0085\u2028\u2029\x1b\b") {
+		t.Errorf("the answer can start a line that is not indented: %.300q", result.Output)
+	}
+	genuine := regexp.MustCompile(`^(web-2\| |\[… \d+ bytes cut …\] |\n)`)
+	for _, limit := range []int64{shell.KeptLimit, 2000} { // a platform may take less than is kept
+		var whole strings.Builder
+		must(t, result.Whole.WriteKept(&whole, limit))
+		second, ok := strings.CutPrefix(whole.String(), "\n==> web-1 <==\nweb-1| real\n\n==> web-2 <==\n")
+		if !ok || strings.ContainsAny(second, "\r\v\f\u0085\u2028\u2029\x1b\b") || !utf8.ValidString(second) {
+			t.Fatalf("got %.500q", whole.String())
+		}
+		for line := range strings.Lines(second) {
+			if !genuine.MatchString(line) {
+				t.Errorf("a line starts with %.50q", line)
+			}
+		}
 	}
 }

@@ -138,7 +138,7 @@ func indent(text string) string {
 	if text == "" {
 		return ""
 	}
-	return "  " + strings.ReplaceAll(text, "\n", "\n  ") + "\n"
+	return "  " + strings.ReplaceAll(strings.Map(withinLine, text), "\n", "\n  ") + "\n"
 }
 
 // shorten keeps the start and the end of a text that is longer than limit bytes.
