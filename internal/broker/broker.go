@@ -192,20 +192,6 @@ func (b *Broker) Cancel(tx *store.Tx, id, actor, reason string) error {
 	return b.move(tx, &r, approval.Cancelled, actor)
 }
 
-// Abandon closes the request that a turn has left open, if any. One that had started becomes unknown.
-func (b *Broker) Abandon(tx *store.Tx, turn int64, reason string) error {
-	r, err := tx.LastRequest(turn)
-	if errors.Is(err, store.ErrNotFound) || r.Job != 0 {
-		return nil
-	}
-	return cmp.Or(err, b.Withdraw(tx, r.ID, reason))
-}
-
-// Withdraw closes a request that nobody will take further, unless it is settled.
-func (b *Broker) Withdraw(tx *store.Tx, id, reason string) error {
-	return cmp.Or(b.Cancel(tx, id, "", reason), b.Finish(tx, id, nil))
-}
-
 // Expire times out requests at their deadlines, until ctx ends.
 func (b *Broker) Expire(ctx context.Context) {
 	b.store.Follow(ctx, store.RequestAsked, func([]string, bool) (time.Time, error) {

@@ -174,10 +174,10 @@ func interrupted(server string, state approval.ServerState) store.ServerProgress
 	return store.ServerProgress{ServerResult: approval.ServerResult{Server: server, State: state, Ending: ending}}
 }
 
-// asTheyStood reports the servers of a request that was under way when the gateway stopped. If the store
-// may be behind what happened, as a restored one is, a server that it has no word of may have run too.
-func (x *Executor) asTheyStood(ctx context.Context, r *approval.Request, restored bool) report {
-	kept, err := x.Current.Newest().Store.Read(ctx).ServerProgress(r.ID)
+// asTheyStood reports the servers of a request that was interrupted. A server with no record was never sent the
+// command, unless the store has come from a backup, which may be older than the sending.
+func asTheyStood(read store.Reader, r *approval.Request, restored bool) report {
+	kept, err := read.ServerProgress(r.ID)
 	others := approval.ServerNotStarted
 	if err != nil || restored {
 		others = approval.ServerUnknown

@@ -321,6 +321,21 @@ func TestAfterACrashEachServerIsReportedAsItStood(t *testing.T) {
 	}
 }
 
+func TestATurnThatEndsWithoutItsResultKeepsHowEachServerStood(t *testing.T) {
+	f := newFixture(t)
+	f.load(webServers(3, ""), "")
+	c := f.on(mate, agent.CommandArguments{Rolling: true}, "web").approved()
+	f.servers.running = func(_ context.Context, server string, _ shell.Command) (shell.Exit, error) {
+		if server == "web-2" {
+			return shell.Exit{Code: 1}, c.Commit(func(tx *store.Tx) error { return f.Abandon(tx, c.Turn, "the turn failed") })
+		}
+		return shell.Exit{}, nil
+	}
+	_, _ = c.crash()
+	c.leaves(approval.Unknown)
+	wantText(t, states(c.stored().Result), "done, unknown, not started")
+}
+
 func TestAHostThatIsApprovedForSomeServersIsAskedAboutForOthers(t *testing.T) {
 	r := approval.Request{Target: approval.Target{Hosts: []string{"example.com"}, Pins: []string{"a", "b"}}}
 	q := egress.Question{Host: "example.com", Port: 443}

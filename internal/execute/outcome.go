@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,9 +103,34 @@ func (x *Executor) Lost(ctx context.Context, r *approval.Request, restored bool,
 	if len(r.Target.Servers) == 0 {
 		return x.unknown(r, caller, why)
 	}
-	stood := x.asTheyStood(ctx, r, restored)
+	stood := asTheyStood(x.Current.Newest().Store.Read(ctx), r, restored)
 	caller.Later(func(tx *store.Tx) error { return x.Broker.Finish(tx, r.ID, &stood.Result) })
 	return &Unknown{Why: why, Subject: r.Subject(), Servers: joinLines(strings.TrimRight(stood.Output, "\n"), stood.footer)}
+}
+
+// Abandon is [Executor.Withdraw] for the request that a turn has left open, if any.
+func (x *Executor) Abandon(tx *store.Tx, turn int64, reason string) error {
+	r, err := tx.LastRequest(turn)
+	if errors.Is(err, store.ErrNotFound) || r.Job != 0 {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return x.Withdraw(tx, r.ID, reason)
+}
+
+// Withdraw closes a request that nobody will take further, unless it is settled.
+// One that had started becomes unknown, and keeps what is known of each of its servers.
+func (x *Executor) Withdraw(tx *store.Tx, id, reason string) error {
+	r, err := tx.LockRequest(id)
+	if err != nil {
+		return err
+	}
+	var known *approval.Result
+	if r.State == approval.Started && len(r.Target.Servers) > 0 {
+		known = new(asTheyStood(tx.Reader, &r, false).Result)
+	}
+	return cmp.Or(x.Broker.Cancel(tx, id, "", reason), x.Broker.Finish(tx, id, known))
 }
 
 func (x *Executor) unknown(r *approval.Request, caller Caller, why string) error {

@@ -239,7 +239,7 @@ func (t *turn) save(state store.TurnState, step func(*store.Tx) error) error {
 // finish stores the end of the turn, and its reply, in one commit.
 func (t *turn) finish(end *ending) {
 	if _, open := t.transcript.nextCall(); open || t.request != nil {
-		t.unsaved.add(func(tx *store.Tx) error { return t.workers.Executor.Broker.Abandon(tx, t.row.ID, end.reply) })
+		t.unsaved.add(func(tx *store.Tx) error { return t.workers.Executor.Abandon(tx, t.row.ID, end.reply) })
 	}
 	// A call with no result would make every later request to the model invalid.
 	for _, open := t.transcript.nextCall(); open; _, open = t.transcript.nextCall() {
