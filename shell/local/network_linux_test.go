@@ -168,7 +168,7 @@ for s in stream(), stream():  # as a client does that tries again while its firs
     s.setblocking(False)
     answered += s.connect_ex((addr, 7000)) == 0
 print(answered > 0)`, "203.0.113.11:7010 EHOSTUNREACH True")
-	l.hinted(exit, "found no address for missing.test,")
+	l.hinted(exit, "No address was found for missing.test,")
 }
 
 func testHostsAndSearch(t *testing.T, w *world) {

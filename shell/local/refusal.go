@@ -151,7 +151,7 @@ func (f finding) hint() string {
 		return "A look-only command can change nothing and open no socket. Run it again without `read_only`."
 	case socket && !f.Connect:
 		return "The sandbox closes the socket " + name + ". The operator can add it to `sandbox.sockets`, " +
-			"which gives commands all that its server allows the gateway's user."
+			"which gives commands all that its server allows their user."
 	case f.Gateways:
 		return name + " is among the gateway's own files, which are kept from commands on purpose."
 	case f.Hidden:
@@ -181,7 +181,7 @@ func (f finding) readOnlyHint() string {
 
 func (f finding) modeHint() string {
 	owner := f.info.Sys().(*syscall.Stat_t).Uid
-	hint := fmt.Sprintf("The mode of %s (%04o, owner %d) forbids this to the gateway's user (%d)", shown(f.Path), f.info.Mode().Perm(), owner, os.Geteuid())
+	hint := fmt.Sprintf("The mode of %s (%04o, owner %d) forbids this to the command's user (%d)", shown(f.Path), f.info.Mode().Perm(), owner, os.Geteuid())
 	if os.Geteuid() == 0 {
 		return hint + ", since a sandboxed root cannot override modes. Change its mode, owner or group."
 	}

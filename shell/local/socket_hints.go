@@ -16,7 +16,7 @@ const (
 func socketHints(refused sockets.Refusals, unresolved []string) []string {
 	var found []string
 	if len(unresolved) > 0 {
-		found = append(found, "The gateway found no address for "+strings.Join(unresolved, ", ")+
+		found = append(found, "No address was found for "+strings.Join(unresolved, ", ")+
 			", which a sandboxed command sees as \"no route to host\".")
 	}
 	for _, known := range []struct {

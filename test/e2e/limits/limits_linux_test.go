@@ -145,14 +145,14 @@ func TestScratchFilesCannotStarveTheStore(t *testing.T) {
 		"mkdir $TMPDIR/d; for i in $(seq 64); do head -c 1M /dev/zero >$TMPDIR/d/$i; done; chmod 500 $TMPDIR/d",
 		"exec >$TMPDIR/big; head -c 64M /dev/zero; sleep 20",
 	} {
-		run(r, script, "the gateway's store", "$TMPDIR was emptied")
+		run(r, script, "disk that holds $HOME", "$TMPDIR was emptied")
 		run(r, "echo $(ls -A $TMPDIR | wc -l) files", "0 files")
 	}
 
 	// What is not ours to remove stays, and the reserve keeps the store going.
 	run(r, "head -c 64M /dev/zero >$HOME/big", "remove large files")
 	for _, name := range []string{"more", "most"} {
-		run(r, "head -c 64M /dev/zero >$HOME/"+name, "the gateway's store", "large files")
+		run(r, "head -c 64M /dev/zero >$HOME/"+name, "disk that holds $HOME", "large files")
 		if free() < 1<<20 {
 			t.Errorf("only %d bytes are left for the store", free())
 		}

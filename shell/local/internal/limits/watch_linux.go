@@ -38,7 +38,7 @@ func Admit(f Folder) error {
 	f.holdReserve(f.space())
 	h := host()
 	if left, floor := h.tasksLeft(); left < floor {
-		return fmt.Errorf("the gateway is near its limit of %d processes and threads; try again when other commands have ended", h.tasks.limit)
+		return fmt.Errorf("the limit of %d processes and threads is nearly reached; try again when other commands have ended", h.tasks.limit)
 	}
 	return nil
 }
@@ -129,7 +129,7 @@ func (w *Watched) End(s Symptoms) []string {
 	const fewer = " Start fewer at once."
 	switch userLimit, limited := processLimit(); {
 	case w.endedFor == outOfTasks:
-		met = append(met, fmt.Sprintf("The command was ended for taking nearly all of the gateway's %d processes and threads.", h.tasks.limit)+fewer)
+		met = append(met, fmt.Sprintf("The command was ended for taking nearly all of the %d processes and threads that are allowed.", h.tasks.limit)+fewer)
 	case rose(h.tasks, w.tasks, s.CannotFork):
 		limit := h.tasks.limit
 		if w.tasks.group != "" {
@@ -137,17 +137,17 @@ func (w *Watched) End(s Symptoms) []string {
 		}
 		met = append(met, fmt.Sprintf("The command met the limit of %d processes and threads.", limit)+fewer)
 	case s.CannotFork && limited && os.Getuid() != 0:
-		met = append(met, fmt.Sprintf("The gateway's user may have %d processes and threads while a command runs (`ulimit -u`).", userLimit)+fewer)
+		met = append(met, fmt.Sprintf("This user may have %d processes and threads while a command runs (`ulimit -u`).", userLimit)+fewer)
 	}
 
 	free, _ := w.Folder.space()
 	switch {
 	case w.endedFor == outOfSpace:
-		met = append(met, "The command was ended for filling the disk that holds the gateway's store."+w.relieveDisk())
+		met = append(met, "The command was ended for filling the disk that holds $HOME and $TMPDIR."+w.relieveDisk())
 	case w.tookSpace(free):
-		met = append(met, "The disk that holds the gateway's store filled up while the command ran."+w.relieveDisk())
+		met = append(met, "The disk that holds $HOME and $TMPDIR filled up while the command ran."+w.relieveDisk())
 	case s.TooLarge && w.free < w.floor:
-		met = append(met, fmt.Sprintf("The disk that holds the gateway's store is nearly full, so a file may have only %d KiB. "+
+		met = append(met, fmt.Sprintf("The disk that holds $HOME and $TMPDIR is nearly full, so a file may have only %d KiB. "+
 			"Remove large files from the workspace or $HOME.", w.largestFile()>>10))
 	}
 	return met
