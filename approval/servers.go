@@ -24,6 +24,20 @@ const (
 // ServerStates lists the states, from the most alarming down.
 var ServerStates = []ServerState{ServerUnknown, ServerFailed, ServerRefused, ServerNotStarted, ServerDone}
 
+// GroupBy puts the items with the same key together, so that servers that are alike can be shown as one.
+// The groups, and the items in each, keep their order.
+func GroupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, seen := index[k]; !seen {
+			index[k], groups = len(groups), append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
+}
+
 // ServerResult is the record of one server's part in a request.
 type ServerResult struct {
 	Server   string        `json:"server"`

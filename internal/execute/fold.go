@@ -80,14 +80,12 @@ func group(answers []answer) (blocks []*block) {
 		ending, output, notes string
 		digest                [sha256.Size]byte
 	}
-	found := map[key]*block{}
-	for _, a := range answers {
-		k := key{a.Ending, a.Output, a.notes, a.digest}
-		if found[k] == nil {
-			found[k] = &block{answer: a}
-			blocks = append(blocks, found[k])
+	for _, alike := range approval.GroupBy(answers, func(a answer) key { return key{a.Ending, a.Output, a.notes, a.digest} }) {
+		b := &block{answer: alike[0]}
+		for _, a := range alike {
+			b.servers = append(b.servers, a.Server)
 		}
-		found[k].servers = append(found[k].servers, a.Server)
+		blocks = append(blocks, b)
 	}
 	alarm := func(b *block) int { return slices.Index(approval.ServerStates, b.State) }
 	slices.SortStableFunc(blocks, func(a, b *block) int { return cmp.Or(len(a.servers)-len(b.servers), alarm(a)-alarm(b)) })

@@ -58,29 +58,25 @@ func (p *plan) target(agent string, s *config.Server) target.Target {
 func (a *attempt) askHowServersConfine(ctx context.Context, p *plan) {
 	ctx, cancel := context.WithTimeout(ctx, describeLimit)
 	defer cancel()
-	answers := make([]string, len(p.call.Servers))
 	var asking sync.WaitGroup
-	for i, s := range p.call.Servers {
+	answers := make(map[*config.Server]*string, len(p.call.Servers))
+	for _, s := range p.call.Servers {
+		answer := new(string)
+		answers[s] = answer
 		asking.Go(func() {
 			facts, err := a.Places.Describe(ctx, p.target(a.Source.Agent, s))
-			answers[i] = a.Mask.Mask(p.confinementOn(facts, err))
+			*answer = a.Mask.Mask(p.confinementOn(facts, err))
 		})
 	}
 	asking.Wait()
 
-	var order, lines []string
-	saidBy := map[string][]string{}
-	for i, answer := range answers {
-		if saidBy[answer] == nil {
-			order = append(order, answer)
+	var lines []string
+	for _, alike := range approval.GroupBy(p.call.Servers, func(s *config.Server) string { return *answers[s] }) {
+		line := *answers[alike[0]]
+		if len(alike) < len(p.call.Servers) {
+			line = strings.Join(config.ServerNames(alike), ", ") + ": " + line
 		}
-		saidBy[answer] = append(saidBy[answer], p.call.Servers[i].Name)
-	}
-	for _, answer := range order {
-		lines = append(lines, strings.Join(saidBy[answer], ", ")+": "+answer)
-	}
-	if len(order) == 1 {
-		lines = order
+		lines = append(lines, line)
 	}
 	p.request.Target.Confinement = strings.Join(lines, "\n")
 }

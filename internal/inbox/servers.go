@@ -6,6 +6,7 @@ import (
 
 	"gateway/approval"
 	"gateway/channels"
+	"gateway/config"
 )
 
 // listServers answers /servers. Servers with the same tags share a line.
@@ -17,19 +18,11 @@ func (o order) listServers() string {
 	case len(servers) == 0:
 		return "You are not among the users of any server."
 	}
-	var order []string
-	byTags := map[string][]string{}
-	for _, s := range servers {
-		tags := strings.Join(s.Tags, ", ")
-		if byTags[tags] == nil {
-			order = append(order, tags)
-		}
-		byTags[tags] = append(byTags[tags], s.Name)
-	}
+	tagsOf := func(s *config.Server) string { return strings.Join(s.Tags, ", ") }
 	lines := []string{fmt.Sprintf("Name servers or tags, as in %s:", channels.Span(o.prefix()+"run --on "+servers[0].Name+" uptime")), ""}
-	for _, tags := range order {
-		line := "- " + channels.Span(strings.Join(byTags[tags], ", "))
-		if tags != "" {
+	for _, alike := range approval.GroupBy(servers, tagsOf) {
+		line := "- " + channels.Span(strings.Join(config.ServerNames(alike), ", "))
+		if tags := tagsOf(alike[0]); tags != "" {
 			line += " tagged " + channels.Span(tags)
 		}
 		lines = append(lines, line)
