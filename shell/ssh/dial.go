@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/crypto/ssh"
 
 	"gateway/config"
@@ -64,7 +64,7 @@ func (p *Pool) dial(ctx context.Context, cfg *config.Config, s *config.Server) (
 			return nil, err
 		}
 		// sshd reads permitopen at login, so it takes a new login to reach a server that has been added since.
-		p.hops.retireEntries(func(e *entry[*hop]) bool { return e.conn == jump })
+		p.hops.retire(func(e *entry[*hop]) bool { return e.conn == jump })
 	}
 }
 
@@ -79,25 +79,24 @@ func (p *Pool) logIn(ctx context.Context, s *config.Server, key ssh.Signer, jump
 	ctx, cancel := context.WithTimeoutCause(ctx, p.timing.connect,
 		fmt.Errorf("no answer within %v; check that the server is up, and that no firewall is in the way", p.timing.connect))
 	defer cancel()
-	for try, pause := 1, firstPause; ; try, pause = try+1, 2*pause {
-		h, err := shakeHands(ctx, s, key, jump)
-		if err == nil {
-			h.timing, h.took = p.timing, time.Since(start)
-			return h, nil
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.Multiplier = firstPause, 2
+	var failure error
+	h, _ := backoff.Retry(ctx, func() (h *hop, _ error) { // failure says more than the end of ctx would
+		h, failure = shakeHands(ctx, s, key, jump)
+		if failure != nil && ctx.Err() != nil {
+			failure = context.Cause(ctx)
 		}
-		if errors.Is(err, errDropped) && try < maxTries {
-			select {
-			case <-time.After(pause/2 + rand.N(pause)):
-				continue
-			case <-ctx.Done():
-				return nil, err
-			}
+		if errors.Is(failure, errDropped) {
+			return nil, failure
 		}
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return nil, err
+		return h, nil
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(maxTries))
+	if failure != nil {
+		return nil, failure
 	}
+	h.timing, h.took = p.timing, time.Since(start)
+	return h, nil
 }
 
 // admit waits for a turn to log in. One sshd may answer at many addresses, so it is known by its host key.

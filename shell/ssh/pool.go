@@ -149,7 +149,7 @@ func (p *Pool) Retire(cfg *config.Config) {
 	for _, s := range cfg.Servers {
 		wanted[routeKey(cfg, s)] = true
 	}
-	p.links.retire(func(key string) bool { return !wanted[key] })
+	p.links.retire(func(e *entry[*link]) bool { return !wanted[e.key] })
 }
 
 // Close drops every connection, which ends the commands that run on it.

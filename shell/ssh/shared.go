@@ -112,7 +112,7 @@ func (s *shared[C]) leave(e *entry[C]) {
 	lingers := unused && s.linger > 0 && s.current[e.key] == e
 	if lingers {
 		var expiry *time.Timer
-		expiry = time.AfterFunc(s.linger, func() { s.retireEntries(func(other *entry[C]) bool { return other.expiry == expiry }) })
+		expiry = time.AfterFunc(s.linger, func() { s.retire(func(other *entry[C]) bool { return other.expiry == expiry }) })
 		e.expiry = expiry
 	} else if unused {
 		s.forget(e)
@@ -138,12 +138,8 @@ func (e *entry[C]) stopLingering() {
 	}
 }
 
-// retire drops the connections with the chosen keys, each once it is unused.
-func (s *shared[C]) retire(chosen func(key string) bool) {
-	s.retireEntries(func(e *entry[C]) bool { return chosen(e.key) })
-}
-
-func (s *shared[C]) retireEntries(chosen func(*entry[C]) bool) {
+// retire drops the chosen connections, each once it is unused.
+func (s *shared[C]) retire(chosen func(*entry[C]) bool) {
 	var retired []*entry[C]
 	s.mu.Lock()
 	for _, e := range s.current {
