@@ -34,6 +34,9 @@ func must(t testing.TB, err error) {
 
 func write(t testing.TB, path, text string) {
 	t.Helper()
+	if filepath.IsLocal(path) && exists("helpers_test.go") {
+		t.Fatal("this would write into the source folder; call isolate first")
+	}
 	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	must(t, os.WriteFile(path, []byte(text), 0o600))
 }

@@ -6,6 +6,7 @@ import (
 )
 
 func TestAFallbackInheritsTheSettingsThatSuitIt(t *testing.T) {
+	isolate(t)
 	cfg := loadText(t, `
 agent: {api: Responses, reasoning_effort: none, max_tokens: "900", base_url: "https://example.com/openai?api-version=1"}
 agents:
