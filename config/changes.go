@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"gateway/config/secret"
 )
 
 // Change is a setting that differs between two configs. Of a long list, it has only the entries that
@@ -26,7 +28,7 @@ func (c *Config) Changes(old *Config) []Change {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))
 	slices.Sort(keys)
 	// Prompts must not outlast their conversations, and the rest may hold a secret that nobody has marked as one.
-	private := regexp.MustCompile(`(^|\.)(instructions|system_prompt|prompt|args|\w*url)$|\.(env|headers)\.|^mcp\..*\.command$`)
+	private := regexp.MustCompile(`(^|\.)(instructions|system_prompt|prompt|message|args|\w*url)$|\.(env|headers)\.|^mcp\..*\.command$`)
 	var changes []Change
 	for _, key := range slices.Compact(keys) {
 		change := Change{Key: key, Was: was[key], Now: now[key]}
@@ -45,8 +47,9 @@ func (c *Config) Changes(old *Config) []Change {
 }
 
 func (c *Config) valuesByKey() map[string]*string {
-	values := map[string]*string{}
+	values, masker := map[string]*string{}, secret.NewMasker(c.inScripts...)
 	for _, s := range c.Provenance() {
+		s.Value = masker.Mask(s.Value)
 		if earlier := values[s.Key]; earlier != nil { // a list that several layers add to
 			s.Value = *earlier + ", " + s.Value
 		}

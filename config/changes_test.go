@@ -28,3 +28,10 @@ func TestChangesNameWhatDiffersAndKeepPromptsAndURLsOut(t *testing.T) {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
 }
+
+func TestChangesMaskWhatAScriptTakesFromTheEnvFile(t *testing.T) {
+	isolate(t)
+	write(t, EnvFileName, "PING=https://example.com/ping/9f86d081884c")
+	old, next := loadText(t, "commands: {up: {run: 'curl ${PING}'}}"), loadText(t, "commands: {up: {run: 'curl -f ${PING}'}}")
+	equal(t, fmt.Sprint(next.Changes(old)), "[commands.up.run: curl [secret] → curl -f [secret]]")
+}

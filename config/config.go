@@ -64,6 +64,7 @@ type Config struct {
 	opts      Options
 	variables func() variables // functions, so that printing a Config shows no secret
 	settings  func() []Setting
+	inScripts []secret.Value // what scripts take from gateway.env, which may be secret
 }
 
 // Gateway holds the settings of the daemon itself.

@@ -126,7 +126,7 @@ func (l *loader) expandVariable(v *Value, body string, depth int) (string, bool)
 			l.addSecret(value, "the value of "+name, v.Pos)
 		}
 		if v.key.kind == kindScript && l.vars[name] == value {
-			l.unshown = append(l.unshown, secret.New(value))
+			l.inScripts = append(l.inScripts, secret.New(value))
 		}
 	case script && !set:
 		if !hasFallback {

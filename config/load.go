@@ -86,16 +86,16 @@ type loader struct {
 	dotEnv       string  // the path of PraisonAI's variables, if they are the ones in vars
 	namesChannel bool    // some layer does, even if the channel is left out
 
-	files    map[string][]byte     // all that was read, by path
-	stored   map[string]Credential // by provider
-	digest   hash.Hash
-	watched  []string
-	private  []string
-	secrets  map[string]bool
-	ordinary Findings       // warnings of secrets that commands may hold by chance
-	unshown  []secret.Value // what scripts take from gateway.env: maybe secret, so kept off cards
-	expanded int            // bytes that references have added
-	writable []writablePath
+	files     map[string][]byte     // all that was read, by path
+	stored    map[string]Credential // by provider
+	digest    hash.Hash
+	watched   []string
+	private   []string
+	secrets   map[string]bool
+	ordinary  Findings       // warnings of secrets that commands may hold by chance
+	inScripts []secret.Value // what scripts take from gateway.env: maybe secret, so kept off cards and records
+	expanded  int            // bytes that references have added
+	writable  []writablePath
 }
 
 func newLoader(opts Options) *loader {

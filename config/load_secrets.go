@@ -97,15 +97,21 @@ func (l *loader) addURL(u *url.URL, name string, pos Pos) {
 	}
 }
 
+// secretValues returns the secrets that have been met so far, sorted.
+func (l *loader) secretValues() (values []secret.Value) {
+	for _, value := range slices.Sorted(maps.Keys(l.secrets)) {
+		values = append(values, secret.New(value))
+	}
+	return values
+}
+
 // listSecrets sets [Config.Secrets] and each [Command.Shown], once all else is read.
 func (l *loader) listSecrets(cfg *Config) {
 	for _, name := range secretVariables {
 		l.addSecret(l.vars.get(name), "the value of "+name, Pos{File: "$" + name})
 	}
-	for _, value := range slices.Sorted(maps.Keys(l.secrets)) {
-		cfg.Secrets = append(cfg.Secrets, secret.New(value))
-	}
-	masker := sync.OnceValue(func() *secret.Masker { return secret.NewMasker(slices.Concat(cfg.Secrets, l.unshown)...) })
+	cfg.Secrets, cfg.inScripts = l.secretValues(), l.inScripts
+	masker := sync.OnceValue(func() *secret.Masker { return secret.NewMasker(slices.Concat(cfg.Secrets, l.inScripts)...) })
 	for _, ch := range append(slices.Clone(cfg.Channels), cfg.Terminal) {
 		for i := range ch.Commands {
 			ch.Commands[i].Shown = cmp.Or(masker().Mask(ch.Commands[i].Run), "# the command of this name in each server's own file")

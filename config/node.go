@@ -71,9 +71,7 @@ func LoadNode(file string) (*Node, Findings) {
 	l.buildNode(n, root)
 	l.guardNode(n, src.path, root.Get("sandbox").Get("read"))
 
-	for _, value := range slices.Sorted(maps.Keys(l.secrets)) {
-		n.Secrets = append(n.Secrets, secret.New(value))
-	}
+	n.Secrets = l.secretValues()
 	n.changed = func() bool {
 		for path, was := range l.files {
 			if now, err := ReadFile(path); err != nil || !bytes.Equal(now, was) {
