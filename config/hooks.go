@@ -139,8 +139,6 @@ func (h *Hook) checkWork(cfg *Config, v *Value) {
 		v.Get("command").Errorf("channel %s has no named command %s; define it under commands", h.Channel, v.Get("command").quoted())
 	case len(named.Params) > 0 && (len(h.Args) > len(named.Params) || len(h.Args) < len(named.Params) && named.Params[len(h.Args)].Default == nil):
 		v.Get("command").Errorf("the hook's args do not fit the command's params; give one for each in: %s", named.Usage())
-	case named.Users.Set && !named.Users.Has("hook:"+h.Path):
-		v.Get("command").Warnf("this hook may not run %s; add hook:%s to that command's users", h.Command, h.Path)
 	}
 }
 

@@ -74,8 +74,9 @@ func (p Platform) Needs() []PlatformKey {
 	return slices.DeleteFunc(append([]PlatformKey{token}, p.Keys...), func(k PlatformKey) bool { return k.Variable == "" })
 }
 
+// spell writes an id from the config as the platform reports it. A hook's or a schedule's is ours, and stays as it is.
 func spell(as func(string) string, id string) string {
-	if as == nil {
+	if as == nil || strings.HasPrefix(id, "hook:") || strings.HasPrefix(id, "schedule:") {
 		return id
 	}
 	return as(id)

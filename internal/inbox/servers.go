@@ -32,6 +32,12 @@ func (o order) listServers() string {
 
 const noServers = "There are no servers here. The operator can add one with `gateway servers add`."
 
+// ScheduledWork returns the named command that a schedule runs, if it runs one, and the names and tags after its --on.
+func ScheduledWork(s *config.Schedule, ch *config.Channel) (named *config.Command, on []string) {
+	_, command := scheduled(s, ch)
+	return ch.Command(command.name), command.unwrapped().On
+}
+
 // onServers is a phrase in Markdown, or "" for this host.
 func onServers(names []string) string {
 	if len(names) == 0 {

@@ -39,14 +39,6 @@ func (c checker) takenNames() {
 	}
 }
 
-func checkSchedules(cfg *config.Config, findings *config.Findings) {
-	for _, s := range cfg.Schedules {
-		if ch := cfg.Channel(s.Channel); s.Command != "" && !ch.Shell.Allow && inbox.NamedCommand(s.Command, ch) == nil {
-			findings.Warnf(ch.Origin.Block, "schedule %q runs a command, but the shell is off on channel %q; set allow_shell, or give it a named command", s.Name, ch.Name)
-		}
-	}
-}
-
 // checkPorts finds listeners that could not both be bound.
 func checkPorts(cfg *config.Config, findings *config.Findings) {
 	everywhere := func(l config.Listener) bool { return net.ParseIP(l.Host).IsUnspecified() }

@@ -60,6 +60,8 @@ func Check(cfg *config.Config, host approval.Machine, pairings []routing.Pairing
 		c.hiddenPaths()
 		c.hosts()
 		c.takenNames()
+		c.schedules()
+		c.hooks()
 		if asks(ch) {
 			c.ladder()
 			c.approvers()
@@ -69,7 +71,6 @@ func Check(cfg *config.Config, host approval.Machine, pairings []routing.Pairing
 		checkTools(cfg, a, &findings)
 	}
 	checkEntries(policies, &findings)
-	checkSchedules(cfg, &findings)
 	checkPorts(cfg, &findings)
 	_, broken := skills.Load(cfg)
 	return append(findings, broken...).Sorted()
