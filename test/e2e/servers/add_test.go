@@ -2,7 +2,6 @@ package servers
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -25,7 +24,7 @@ func TestAddFromNothingAndAgainAsAnUpgrade(t *testing.T) {
 
 	out := d.add("web-1", s.User()+"@alias", "--tags", "web,1.10", "--node-config", filepath.Join(s.Home(), nodeFile))
 	hostKey, _, _, _, _ := ssh.ParseAuthorizedKey([]byte(s.HostKey()))
-	d.holds(out, ssh.FingerprintSHA256(hostKey), "this installs "+installedNode(s), `ssh: "`+s.Login()+`"`, "takes unconfined calls too")
+	holds(d.T, out, ssh.FingerprintSHA256(hostKey), "this installs "+installedNode(s), `ssh: "`+s.Login()+`"`, "takes unconfined calls too")
 	if logins := strings.Count(s.Log(), "Accepted publickey"); logins != 2 {
 		t.Errorf("there were %d logins, want the operator's and the gateway's", logins)
 	}
@@ -89,27 +88,19 @@ func TestDoctorAndConsoleShowEachServer(t *testing.T) {
 	d.servers += fmt.Sprintf("  broken: {ssh: %q, host_key: %q}\n", broken.Login(), broken.HostKey())
 	d.Configure(d.config())
 	out, _ := d.CLI("doctor")
-	d.holds(out, "ok    server well: gateway ", "FAIL  server broken: ")
+	holds(d.T, out, "ok    server well: gateway ", "FAIL  server broken: ")
 
 	d.Start()
 	out, _ = d.CLI("status")
-	d.holds(out, "servers:       2 in the config")
-	get := func(path string) string {
-		request, _ := http.NewRequestWithContext(d.Context(), http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d%s", d.Port, path), nil)
-		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(d.read(filepath.Join(d.State, "token"))))
-		response, err := http.DefaultClient.Do(request)
-		d.Must(err)
-		defer response.Body.Close()
-		body, _ := io.ReadAll(response.Body)
-		return string(body)
-	}
-	d.holds(get("/api/servers"), `"state":"ok"`, `"state":"failed"`)
+	holds(d.T, out, "servers:       2 in the config")
+	get := func(path string) string { return send(d.Rig, http.MethodGet, path, controlToken(d.Rig)) }
+	holds(d.T, get("/api/servers"), `"state":"ok"`, `"state":"failed"`)
 
 	relay := s.Relay(t)
 	relay.Freeze()
 	d.servers += fmt.Sprintf("  hangs: {ssh: %q, host_key: %q}\n", relay.Login(), s.HostKey())
 	d.Reconfigure(d.config())
-	d.holds(get("/servers"), `href="/servers"`, ">ok<", "sandboxed", ">failed<", "&lt;b&gt;", ">checking<")
+	holds(d.T, get("/servers"), `href="/servers"`, ">ok<", "sandboxed", ">failed<", "&lt;b&gt;", ">checking<")
 	d.Reconfigure(rig.Config{})
 	if page := get("/approvals"); strings.Contains(page, `href="/servers"`) {
 		t.Error("the tab is shown with no servers")

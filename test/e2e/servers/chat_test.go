@@ -89,6 +89,8 @@ func TestOneCardCoversManyServersAndTheOddOneStandsOut(t *testing.T) {
 	f.Press(card, owner, "Approve")
 	f.Await(mark, "web-2: exit code 1\n  web 2\nweb-4: refused", "grep *", "web-1, web-3: exit code 0", "On 4 servers: 2 done, 1 refused, 1 failed.")
 	f.wantAudit(`{"server":"web-2","state":"failed"`, `{"server":"web-4","state":"refused"`, `{"server":"web-3","state":"done"`)
+	holds(t, send(f.Rig, http.MethodGet, "/metrics", controlToken(f.Rig)), `gateway_server_runs_total{outcome="done"} 2`,
+		`gateway_server_runs_total{outcome="failed"} 1`, `gateway_server_runs_total{outcome="refused"} 1`)
 
 	mark = f.approve("/run --rolling --on web-1, web-2,web-3 echo ran >rolled; ! grep -q 2 name", "one server at a time")
 	f.Await(mark, "web-3: not started: it was rolling, and stopped at web-2")
@@ -194,8 +196,19 @@ func TestNoServerIsSentACommandTwice(t *testing.T) {
 	}
 }
 
-func TestAServerThatHangsHoldsUpNoOther(t *testing.T) {
-	f := newFarm(t, `users: ["$U1"]`, `permissions: {allow: ["cp *"]}`, "", "")
+func TestEveryWayInReachesServersAndOneThatHangsHoldsUpNoOther(t *testing.T) {
+	const token = "a-long-scratch-token"
+	f := newFarm(t, `users: ["$U1", operator, "hook:ci", "schedule:often"]`, `
+permissions: {allow: ["cp *", "printenv *"]}
+commands: {who: {on: web, run: printenv GATEWAY_REQUESTER, ask: false}}
+hooks: [{path: ci, auth: `+token+`, deliver_to: "chat:$G0", command: who}]
+schedules: [{name: often, cron: "@every 1s", channel: chat, chat: "$G1", command: --on web-2 printenv GATEWAY_REQUESTER}]`, "", "")
+	f.Await(0, "schedule:often", "On web-2: exit code 0")
+	send(f.Rig, http.MethodPost, "/hooks/ci", token)
+	f.Await(0, "hook:ci", "On web-1, web-2: exit code 0")
+	out, _ := f.CLI("run", "--config", f.Config, "/run --on web printenv GATEWAY_REQUESTER")
+	holds(t, out, "operator\n", "On web-1, web-2: exit code 0")
+
 	f.relays[0].Freeze()
 	mark := f.Tell(mate, "/run --on web cp name copy")
 	f.awaitFile(2, "copy")

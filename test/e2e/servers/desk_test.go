@@ -2,6 +2,8 @@ package servers
 
 import (
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,17 +78,37 @@ func (d *desk) expect(answer string, args []string, code int, fragments ...strin
 	if got := cmd.ProcessState.ExitCode(); got != code {
 		d.T.Fatalf("servers %q exited with %d, want %d:\n%s", args, got, code, out)
 	}
-	d.holds(string(out), fragments...)
+	holds(d.T, string(out), fragments...)
 	return string(out)
 }
 
-func (d *desk) holds(text string, fragments ...string) {
-	d.T.Helper()
+func holds(t testing.TB, text string, fragments ...string) {
+	t.Helper()
 	for _, fragment := range fragments {
 		if !strings.Contains(text, fragment) {
-			d.T.Fatalf("no %q in:\n%s", fragment, text)
+			t.Fatalf("no %q in:\n%s", fragment, text)
 		}
 	}
+}
+
+func controlToken(r *rig.Rig) string {
+	token, err := os.ReadFile(filepath.Join(r.State, "token"))
+	r.Must(err)
+	return strings.TrimSpace(string(token))
+}
+
+// send makes a request of the daemon's listener, and returns the body of the answer.
+func send(r *rig.Rig, method, path, token string) string {
+	url := fmt.Sprintf("http://127.0.0.1:%d%s", r.Port, path)
+	request, err := http.NewRequestWithContext(r.Context(), method, url, strings.NewReader("{}"))
+	r.Must(err)
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := http.DefaultClient.Do(request)
+	r.Must(err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	r.Must(err)
+	return string(body)
 }
 
 // add adds a server, and pastes the lines that are printed into the config.

@@ -31,7 +31,7 @@ func TestThroughAJumpHostTheKeyGetsTheNodeAndItsListAlone(t *testing.T) {
 	strict := d.machine(sshdtest.Options{Config: "AllowStreamLocalForwarding no\n"})
 	d.add("jump", jump.Login())
 	d.add("strict", strict.Login(), "--via", "jump")
-	d.holds(d.add("db", db.Login(), "--via", "strict"), "via: strict", "AllowStreamLocalForwarding no")
+	holds(d.T, d.add("db", db.Login(), "--via", "strict"), "via: strict", "AllowStreamLocalForwarding no")
 	d.expect("", []string{"add", "jump", jump.Login(), "--yes"}, 0, "authorized_keys is up to date")
 	d.expect("", []string{"check"}, 0)
 
