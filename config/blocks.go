@@ -2,7 +2,7 @@ package config
 
 import "reflect"
 
-// describedBlocks need more than the tags of their fields can say.
+// describedBlocks are the mappings that need more than their fields' tags, such as hints and PraisonAI's keys.
 var describedBlocks = []*block{
 	&gatewayBlock, &agentBlock, &channelBlock,
 	{name: "fallback_models[]", fields: reflect.TypeFor[fallback](), shorthand: "model"},

@@ -19,7 +19,7 @@ type Change struct {
 	Removed []string `json:"removed,omitempty"`
 }
 
-// longValue is the length from which a value is told by the entries that differ.
+// longValue is the length above which a change lists only the entries that differ.
 const longValue = 500
 
 // Changes lists what differs from old, by key. Secrets are masked, so a new secret is not seen as a change.
@@ -27,7 +27,7 @@ func (c *Config) Changes(old *Config) []Change {
 	was, now := old.valuesByKey(), c.valuesByKey()
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))
 	slices.Sort(keys)
-	// Prompts must not outlast their conversations, and the rest may hold a secret that nobody has marked as one.
+	// Changes go in the audit log, which is kept for ever. These keys hold prompts, or may hold a secret that is not marked as one.
 	private := regexp.MustCompile(`(^|\.)(instructions|system_prompt|prompt|message|args|\w*url)$|\.(env|headers)\.|^mcp\..*\.command$`)
 	var changes []Change
 	for _, key := range slices.Compact(keys) {

@@ -171,7 +171,7 @@ type Approval struct {
 	HTTPHost      string       `key:"approval_http_host" is:"host filled" default:"127.0.0.1" doc:"Address of the approval pages, in mode 'http'."`
 	HTTPPort      int          `key:"approval_http_port" range:"0 65535" default:"8899" doc:"Their port."`
 
-	// The ladder tries other keys before these two variables, so they stay apart.
+	// These two variables are kept apart from their keys, since other keys come first in choosing where to ask.
 	EnvChat       string // from [Platform.ChatVariable]
 	EnvWebhookURL string // from APPROVAL_WEBHOOK_URL
 }

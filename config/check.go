@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// checkBlock holds a mapping to its table. It leaves only known keys, under
+// checkBlock checks a mapping against the keys of b. It leaves only known keys, under
 // their first names, with variables expanded and lists as lists. What it
 // refuses it drops, so that later steps can read on.
 func (l *loader) checkBlock(v *Value, b *block) {
@@ -40,7 +40,7 @@ func (l *loader) checkBlock(v *Value, b *block) {
 	}
 }
 
-// isEmptyList reports whether v lists nothing, which takes no trust.
+// isEmptyList reports whether v lists nothing, which even an untrusted file may do.
 func isEmptyList(v *Value, k *key) bool {
 	return k.list && (v.shape == null || v.shape == sequence && len(v.children) == 0)
 }

@@ -47,7 +47,7 @@ type Config struct {
 
 	// Private lists the files and folders that no confined command may read.
 	Private []string
-	// Secrets lists every secret value, for a [Masker].
+	// Secrets lists every secret value, for a [secret.Masker].
 	Secrets []secret.Value
 
 	// Homes are ~/.gateway and ~/.praisonai, which need not exist; none without a home.

@@ -36,8 +36,8 @@ func (l *loader) readVariables(sources []*source) {
 	}
 }
 
-// isForAnotherKey reports, with a warning, an address that PraisonAI's file gives beside a key other than
-// the one in use. Ours would otherwise go to a server that only that program was meant to call.
+// isForAnotherKey reports, with a warning, that an endpoint comes from PraisonAI's .env while the API key does not.
+// Using it would send our key to a server that was set up for another one.
 func (l *loader) isForAnotherKey(variable string, p Provider, key string) bool {
 	theirs := l.vars[p.KeyVariable()]
 	other := l.dotEnv != "" && os.Getenv(variable) == "" && theirs != "" && key != "" && key != theirs

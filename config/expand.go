@@ -113,7 +113,7 @@ func (l *loader) expandVariable(v *Value, body string, depth int) (string, bool)
 		}
 		return "", false
 	}
-	// What a model reads, it can be told to pass on.
+	// A model can be told to pass on what is in its prompt, so an untrusted file may not put a variable there.
 	prompt := v.key.kind == kindText || v.key.kind == kindSchemas
 	if (v.src.environment || prompt) && !l.trusts(v, "a variable of yours") {
 		return "", true

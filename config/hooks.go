@@ -68,7 +68,7 @@ func (l *loader) hooks(cfg *Config, list *Value) (on []Hook) {
 			v.Get("path").Errorf("another hook has the path %s; change one", v.Get("path").quoted())
 		}
 		seen[h.Path] = true
-		if why := cmp.Or(h.lacksProof(v), h.findChat(cfg, v.Get("deliver_to").Text())); why != "" {
+		if why := cmp.Or(h.whyUnauthenticated(v), h.findChat(cfg, v.Get("deliver_to").Text())); why != "" {
 			v.Warnf("hook %s is off: %s", clip(h.Path), why)
 			continue
 		}
@@ -83,8 +83,8 @@ func isHookPath(path string) bool {
 	return len(path) <= 100 && onlyOf(path, lower+upper+digits+"_-./") && !slices.ContainsFunc(strings.Split(path, "/"), onlyDots)
 }
 
-// lacksProof says why the hook could not tell its senders from strangers, or returns "".
-func (h *Hook) lacksProof(v *Value) string {
+// whyUnauthenticated says why the hook could not tell its senders from strangers, or returns "".
+func (h *Hook) whyUnauthenticated(v *Value) string {
 	for _, name := range []string{"auth", "secret"} {
 		if proof := v.Get(name); proof.unset != "" {
 			return name + " needs $" + proof.unset

@@ -56,7 +56,7 @@ func (l *loader) maskedFindings(secrets []secret.Value) Findings {
 			findings[i].Message = masker.Mask(f.Message)
 		}
 	}
-	// These quote no value, and a mask over one of their words would give the secret away.
+	// Warnings about ordinary words are not masked. They quote no value, and masking one of their own words would reveal it.
 	return append(findings, l.ordinary...).Sorted()
 }
 
@@ -72,15 +72,15 @@ func (c *Config) Reload() (*Config, Findings) {
 
 // A loader holds what one Load has learnt so far.
 type loader struct {
-	opts     Options
-	findings *Findings
-	vars     variables
-	cwd      string
-	userHome string   // empty when there is none
-	homes    []string // ~/.gateway and ~/.praisonai
-	optedIn  bool     // to files that were merely found
-	offline  bool
-	known    []*Server // what `on` may name
+	opts         Options
+	findings     *Findings
+	vars         variables
+	cwd          string
+	userHome     string    // empty when there is none
+	homes        []string  // ~/.gateway and ~/.praisonai
+	optedIn      bool      // the user trusts files that `run` or `chat` found by searching
+	offline      bool      // a managed layer is not fetched
+	knownServers []*Server // what `on` may name
 
 	main         *source // the highest layer; nil with no config at all
 	dotEnv       string  // the path of PraisonAI's variables, if they are the ones in vars
@@ -150,7 +150,7 @@ func (l *loader) build(root *Value) *Config {
 	cfg.Gateway = l.gateway(root)
 	cfg.Agents = l.agents(root)
 	cfg.Servers = l.servers(root.Get("servers"))
-	l.known = cfg.Servers
+	l.knownServers = cfg.Servers
 	l.channels(cfg, root)
 	cfg.MCP = l.mcpServers(root.Get("mcp"))
 	cfg.Schedules = l.schedules(cfg, root.Get("schedules"))

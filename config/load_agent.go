@@ -18,7 +18,7 @@ func (l *loader) agents(root *Value) []*Agent {
 	flags := l.agentFlags()
 	defaults := root.Get("agent")
 	named := root.Get("agents").clone()
-	limitHeirs(named, defaults)
+	limitInheritance(named, defaults)
 	if len(named.children) == 0 {
 		v := overlay(defaults, flags).clone()
 		v.Key, v.keyPos = "agent", defaults.keyPos
@@ -49,7 +49,7 @@ func (l *loader) agentFlags() *Value {
 
 func (l *loader) agent(key, name string, v *Value) *Agent {
 	checkModelName(v.Get("model"))
-	first := tune(l.model(v), v, Model{})
+	first := withModelSettings(l.model(v), v, Model{})
 	a := &Agent{Key: key, Name: cmp.Or(name, key), Models: []Model{first}, Origin: v.origin()}
 	l.decode(v, a, Platform{})
 	for _, tool := range v.Get("tools").Items() {
@@ -57,7 +57,7 @@ func (l *loader) agent(key, name string, v *Value) *Agent {
 	}
 	for _, item := range v.Get("fallback_models").Items() {
 		checkModelName(item.Get("model"))
-		a.Models = append(a.Models, tune(l.fallback(item.clone(), first), item, first))
+		a.Models = append(a.Models, withModelSettings(l.fallback(item.clone(), first), item, first))
 	}
 	return a
 }
@@ -116,20 +116,20 @@ func (l *loader) model(v *Value) Model {
 	return m
 }
 
-// tune gives m the settings that are written in v, and otherwise those of the agent's first model.
-func tune(m Model, v *Value, first Model) Model {
+// withModelSettings gives m the settings that are written in v, and otherwise those of the agent's first model.
+func withModelSettings(m Model, v *Value, first Model) Model {
 	m.ReasoningEffort, m.MaxTokens = first.ReasoningEffort, first.MaxTokens
 	if effort := v.Get("reasoning_effort"); effort.Present() {
-		m.ReasoningEffort = effort.Enum(effort.key.values...)
+		m.ReasoningEffort = effort.choice()
 	}
 	if limit := v.Get("max_tokens"); limit.Present() {
-		m.MaxTokens = limit.Int(limit.key.min, limit.key.max)
+		m.MaxTokens = limit.number()
 	}
 	switch api := v.Get("api"); {
 	case api.Present() && m.Provider == Anthropic:
 		api.Warnf("api is not used, since an anthropic/ model speaks Anthropic's own API; remove it")
 	case api.Present():
-		m.API = API(api.Enum(api.key.values...))
+		m.API = API(api.choice())
 	case m.Provider == first.Provider && m.BaseURL == first.BaseURL:
 		m.API = first.API
 	}

@@ -31,7 +31,7 @@ func (l *loader) channels(cfg *Config, root *Value) {
 	cfg.Terminal.Shell.Allow, cfg.Terminal.Shell.AutoApprove = true, false
 
 	named := root.Get("channels")
-	limitHeirs(named, root.Get("permissions"), root.Get("sandbox"), root.Get("commands"), root.Get("approvals"), c.inherited.written)
+	limitInheritance(named, root.Get("permissions"), root.Get("sandbox"), root.Get("commands"), root.Get("approvals"), c.inherited.written)
 	for _, v := range named.Entries() {
 		platform := c.platformOf(v)
 		if platform.Name == Console && !cfg.Gateway.ControlPlane {
@@ -88,7 +88,7 @@ func (c channelLoader) channel(v *Value, platform Platform) *Channel {
 	disabled := c.complete(v, platform)
 	c.fallBack(v, "approval_users", platform.ApproversVariable)
 	ch := &Channel{
-		Name: v.Key, Platform: platform, Connection: connection(v, platform), Disabled: disabled, Servers: c.known,
+		Name: v.Key, Platform: platform, Connection: connection(v, platform), Disabled: disabled, Servers: c.knownServers,
 		Routes: map[string]string{}, Origin: Origin{Block: v.keyPos, Keys: maps.Clone(c.inherited.origin.Keys)},
 	}
 	c.decode(v, ch, platform)
@@ -112,7 +112,7 @@ func (c channelLoader) channel(v *Value, platform Platform) *Channel {
 }
 
 func (c channelLoader) completeApproval(ch *Channel, v *Value) {
-	late := func(name, variable string) string {
+	fromVariable := func(name, variable string) string {
 		text := c.vars.get(variable)
 		if text == "" || v.Get(name).text != "" {
 			return ""
@@ -121,8 +121,8 @@ func (c channelLoader) completeApproval(ch *Channel, v *Value) {
 		return c.outside(v.block, name, text, layerEnv, "$"+variable).text
 	}
 	a := &ch.Approval
-	a.EnvChat = late("approval_channel", ch.Platform.ChatVariable)
-	a.EnvWebhookURL = late("approval_webhook_url", webhookVariable)
+	a.EnvChat = fromVariable("approval_channel", ch.Platform.ChatVariable)
+	a.EnvWebhookURL = fromVariable("approval_webhook_url", webhookVariable)
 	c.followWebhookVariable(ch, v)
 	if a.Users.Set && len(a.Users.List) == 0 {
 		v.Get("approval_users").Warnf("approval_users is empty, so nobody can approve in chat")

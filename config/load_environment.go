@@ -95,6 +95,7 @@ func holdsAnything(v *Value) bool {
 	return len(v.children) > 0 || v.text != ""
 }
 
+// checkVariableName does not quote the key, which may be NAME=secret.
 func checkVariableName(v *Value) {
 	if !IsVariableName(v.Key) {
 		v.src.findings.Errorf(v.keyPos, "a variable's name is letters, digits and underscores; write NAME: value")

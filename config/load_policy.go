@@ -96,8 +96,8 @@ func (l *loader) sandbox(v *Value) Sandbox {
 	return box
 }
 
-// chatCommands are built in, so no named command may take their names. Add no newer built-in one:
-// a config may have its name already, and then keeps it, with a warning from lint.
+// chatCommands are the built-in commands whose names no named command may take. Do not add newer ones,
+// which would break a config that already uses the name. Such a config keeps it, and lint warns.
 var chatCommands = []string{"help", "status", "whoami", "new", "stop", "approve", "deny", "grants", "revoke", "run", "usage", "start"}
 
 // menuName is a command's name in Telegram's menu, which has no dashes.
@@ -147,9 +147,7 @@ func (l *loader) command(v *Value) Command {
 		c.Dir = cwd.text // it is the server's, and not relative to this file
 	}
 	for _, entry := range v.Get("env").Entries() {
-		if !IsVariableName(entry.Key) {
-			l.findings.Errorf(entry.keyPos, "%q cannot be a variable's name; use letters, digits and underscores", entry.name())
-		}
+		checkVariableName(entry)
 	}
 	return c
 }

@@ -19,16 +19,16 @@ func (l *loader) addSecret(value, name string, pos Pos) {
 		return
 	}
 	// A value is met again wherever it is used, but is changed where it is first defined.
-	if (!l.secrets[value] || filepath.Base(pos.File) == EnvFileName) && isOrdinary(value) {
+	if (!l.secrets[value] || filepath.Base(pos.File) == EnvFileName) && looksOrdinary(value) {
 		l.ordinary.Warnf(pos, "%s looks like an ordinary word, number or path, and commands that hold it are refused; "+
 			"use a long random value, or rename a variable that holds no secret", name)
 	}
 	l.secrets[value] = true
 }
 
-// isOrdinary reports whether a value that is masked is likely to occur in commands by chance:
+// looksOrdinary reports whether a value that is masked is likely to occur in commands by chance:
 // a word with a few digits after it, a short number, or a path.
-func isOrdinary(value string) bool {
+func looksOrdinary(value string) bool {
 	word := strings.TrimRight(value, digits+"!")
 	switch {
 	case len(value) < secret.MinLength:

@@ -24,7 +24,7 @@ func overlay(below, above *Value) *Value {
 		inherited[child.Key] = child
 	}
 	if above.block == &agentBlock {
-		keepKeyHome(inherited, below, above)
+		withholdCredentials(inherited, below, above)
 	}
 	merged := *above
 	merged.children = make([]*Value, 0, len(above.children)+len(below.children))
@@ -43,9 +43,9 @@ func overlay(below, above *Value) *Value {
 	return &merged
 }
 
-// keepKeyHome stops an agent from inheriting an endpoint or a key that was
+// withholdCredentials stops an agent from inheriting an endpoint or a key that was
 // written for another provider, or a key that was written for another endpoint.
-func keepKeyHome(inherited map[string]*Value, below, above *Value) {
+func withholdCredentials(inherited map[string]*Value, below, above *Value) {
 	if model := above.Get("model"); model.Present() && ParseModel(model.text).Provider != ParseModel(below.Get("model").text).Provider {
 		delete(inherited, "base_url")
 		delete(inherited, "api")
@@ -75,8 +75,8 @@ func (v *Value) weight() int {
 	return weight
 }
 
-// limitHeirs refuses more entries than can each be given a copy of the shared values.
-func limitHeirs(named *Value, shared ...*Value) {
+// limitInheritance refuses a config that would use too much memory, since each entry of named gets a copy of the shared values.
+func limitInheritance(named *Value, shared ...*Value) {
 	weight := 0
 	for _, v := range shared {
 		weight += v.weight()

@@ -93,7 +93,7 @@ func isMissing(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// keepNodeKeys refuses the keys that a node would not act on. One that it passed over could look like a rule.
+// keepNodeKeys refuses the keys that a node would not act on. If it ignored one, the operator could take it for a rule in force.
 func keepNodeKeys(root *Value) {
 	keepOnly(root, rootWith(nil), "gateway", "sandbox", "permissions", "commands")
 	for _, v := range root.children {
@@ -104,16 +104,16 @@ func keepNodeKeys(root *Value) {
 			keepOnly(v, rootBlock.find(v.Key).of, "deny")
 		case "commands":
 			for _, command := range v.children {
-				passOverGatewayKeys(command)
+				dropGatewayKeys(command)
 				keepOnly(command, rootBlock.find(v.Key).of, "run", "cwd", "timeout", "unconfined", "hosts", "params", "env", "detach")
 			}
 		}
 	}
 }
 
-// passOverGatewayKeys lets a command be copied from the gateway's config. It takes out the keys that only a gateway
+// dropGatewayKeys lets a command be copied from the gateway's config. It takes out the keys that only a gateway
 // acts on, unless they limit access, as users, on and a true ask do.
-func passOverGatewayKeys(command *Value) {
+func dropGatewayKeys(command *Value) {
 	if !command.IsMapping() {
 		return
 	}
@@ -182,7 +182,7 @@ func (l *loader) guardNode(n *Node, file string, readable *Value) {
 	}
 	n.Private = unique(n.Private)
 	for _, item := range readable.Items() {
-		// A folder above one of these may be read, and the fence leaves that one out.
+		// Reading a folder above a guarded path is fine, since the fence still hides that path.
 		if g, ok := guarded.find(l.path(item), func(path, guarded string) bool { return Within(guarded, path) }); ok {
 			item.Errorf("read lets commands read %s (%s); remove the entry", g.what, g.path)
 		}

@@ -210,8 +210,8 @@ func (l *loader) checkOn(v *Value) {
 
 // checkServer refuses a value that is neither a server's name nor a tag.
 func (l *loader) checkServer(v *Value) {
-	if v.text != "" && !slices.ContainsFunc(l.known, func(s *Server) bool { return s.Answers(v.text) }) {
-		_, err := (&Config{Servers: l.known}).FindServers([]string{v.text})
+	if v.text != "" && !slices.ContainsFunc(l.knownServers, func(s *Server) bool { return s.Answers(v.text) }) {
+		_, err := (&Config{Servers: l.knownServers}).FindServers([]string{v.text})
 		v.Errorf("%v", err)
 	}
 }

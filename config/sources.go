@@ -89,7 +89,7 @@ func (l *loader) userSources() []*source {
 		sources = append(sources, l.fileSource(global, layerGlobal))
 	}
 	project := l.findProjectFile()
-	if project == nil && !slices.ContainsFunc(sources, l.suffices) {
+	if project == nil && !slices.ContainsFunc(sources, l.isEnoughAlone) {
 		project = l.findBotFile()
 	}
 	if project == nil {
@@ -144,8 +144,8 @@ func (l *loader) findBotFile() *source {
 	return nil
 }
 
-// suffices reports whether the global config leaves no need for a bot.yaml, which would override it.
-func (l *loader) suffices(global *source) bool {
+// isEnoughAlone reports whether the global config leaves no need for a bot.yaml, which would override it.
+func (l *loader) isEnoughAlone(global *source) bool {
 	if l.opts.Interactive {
 		return true
 	}
