@@ -16,20 +16,20 @@ import (
 // MaxAtOnce is on how many servers one command runs at a time.
 const MaxAtOnce = 64
 
-// fleet is one started request, on its way through its servers. Each server has a goroutine, which
-// connects and then waits for its turn. [fleet.direct] alone gives turns, and writes to the store.
+// fleet is one command that is running on its servers. Each server has a goroutine, which connects and then waits
+// to be released. Only [fleet.coordinate] releases them, and only it writes to the store.
 type fleet struct {
 	*attempt
 	command shell.Command // for every server, but for its Output
 	members []*member
-	news    chan *member // a member comes when it is connected, and again when it has ended
+	news    chan *member // each member is sent once it is connected, and again once it has ended
 	board   *board
 	archive *archive
 
-	// Only direct uses these.
-	plan    *plan     // the newest that stands behind the request
+	// Only coordinate uses these.
+	plan    *plan     // from the newest config that still allows the request
 	begun   int       // how many of members have a goroutine
-	ready   []*member // connected, and waiting for their turn
+	ready   []*member // connected, and waiting to be released
 	unsaved []*member // ended since the last commit
 	running int
 	ended   int
@@ -41,12 +41,12 @@ func (a *attempt) runOnServers(ctx context.Context, p *plan) Result {
 	n, began := len(p.call.Servers), time.Now()
 	f := &fleet{attempt: a, plan: p, command: a.commandOf(p), news: make(chan *member, n), board: newBoard(n), archive: newArchive(n, a.Spool)}
 	for _, s := range p.call.Servers {
-		f.members = append(f.members, &member{target: p.target(a.Source.Agent, s), turn: make(chan string, 1)})
+		f.members = append(f.members, &member{target: p.target(a.Source.Agent, s), release: make(chan string, 1)})
 	}
 	a.caller.Running(f.board)
 	gate := a.openGate(ctx, p, &f.command)
 	stopTail := a.shareTail(ctx, p.generation.Store, f.board)
-	f.direct(ctx)
+	f.coordinate(ctx)
 	stopTail()
 
 	var hosts egress.Tally
@@ -72,8 +72,8 @@ func (a *attempt) runOnServers(ctx context.Context, p *plan) Result {
 	return result
 }
 
-// direct returns when every server has ended.
-func (f *fleet) direct(ctx context.Context) {
+// coordinate returns when every server has ended.
+func (f *fleet) coordinate(ctx context.Context) {
 	var serving sync.WaitGroup
 	defer serving.Wait()
 	for f.ended < len(f.members) {
@@ -81,23 +81,23 @@ func (f *fleet) direct(ctx context.Context) {
 			m, halt := f.members[f.begun], f.halt
 			serving.Go(func() { f.serve(ctx, m, halt) })
 		}
-		f.hear(<-f.news)
+		f.takeNews(<-f.news)
 		for len(f.news) > 0 { // so that many share one commit
-			f.hear(<-f.news)
+			f.takeNews(<-f.news)
 		}
-		f.giveTurns(ctx)
+		f.releaseNext(ctx)
 	}
 }
 
-func (f *fleet) hear(m *member) {
+func (f *fleet) takeNews(m *member) {
 	if m.State == "" {
 		f.ready = append(f.ready, m)
 		return
 	}
-	if f.ended++; m.hadTurn {
+	if f.ended++; m.released {
 		f.running--
 	}
-	if m.hadTurn || f.halt == "" { // one that was never tried needs no record, to be reported as not started
+	if m.released || f.halt == "" { // one that was never tried needs no record, to be reported as not started
 		f.unsaved = append(f.unsaved, m)
 	}
 	if f.Request.Limits.Rolling && m.State != approval.ServerDone {
@@ -106,9 +106,9 @@ func (f *fleet) hear(m *member) {
 	metrics.ServerRun(string(m.State))
 }
 
-// giveTurns stores the results so far, and lets as many servers start as there is room for. It commits
+// releaseNext stores the results so far, and lets as many servers start as there is room for. It commits
 // that they are sent the command before they are, so that after a crash the rest are known not to have started.
-func (f *fleet) giveTurns(ctx context.Context) {
+func (f *fleet) releaseNext(ctx context.Context) {
 	if len(f.ready) > 0 && f.halt == "" {
 		f.halt = f.whyHalt(ctx)
 	}
@@ -127,8 +127,8 @@ func (f *fleet) giveTurns(ctx context.Context) {
 	}
 	f.ready, f.running = f.ready[len(next):], f.running+len(next)
 	for _, m := range next {
-		m.hadTurn = true
-		m.turn <- f.halt
+		m.released = true
+		m.release <- f.halt
 	}
 }
 
@@ -142,8 +142,8 @@ func (f *fleet) save(tx *store.Tx, next []*member) (err error) {
 	return err
 }
 
-// whyHalt says why no further server may start, or returns "". A server whose
-// turn comes after a reload starts only if the new config stands behind the request.
+// whyHalt says why no further server may start, or returns "". After a reload,
+// the remaining servers start only if the new config still allows the request.
 func (f *fleet) whyHalt(ctx context.Context) (why string) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx).Error()

@@ -15,10 +15,10 @@ import (
 
 // member is one server's part in a fleet.
 type member struct {
-	target  target.Target
-	turn    chan string // gets "" when the command may be sent, or else why not
-	hadTurn bool
-	answer  // set by its goroutine, before it brings the news that it has ended
+	target   target.Target
+	release  chan string // gets "" when the command may be sent, or else why not
+	released bool
+	answer   // set by its goroutine, before it reports its end on the fleet's news
 }
 
 // serve takes one server from connecting to its answer. It does not connect if there is a reason to halt.
@@ -40,14 +40,14 @@ func (f *fleet) connectAndRun(ctx context.Context, m *member) answer {
 	}
 	defer runner.Close()
 	f.news <- m
-	if halt := <-m.turn; halt != "" {
+	if halt := <-m.release; halt != "" {
 		return notStarted(halt)
 	}
 	ended, err := f.runOn(ctx, runner, m.target.Server.Name)
 	if !errors.Is(err, shell.ErrNotSent) {
 		return ended
 	}
-	again, err := f.Places.Prepare(ctx, m.target, nil) // the connection went while the server waited for its turn
+	again, err := f.Places.Prepare(ctx, m.target, nil) // the connection went while the server waited to be released
 	if err != nil {
 		return notRun(ctx, err)
 	}
@@ -56,7 +56,7 @@ func (f *fleet) connectAndRun(ctx context.Context, m *member) answer {
 	return ended
 }
 
-// runOn sends the command to one server. The answer accounts for the error.
+// runOn sends the command to one server. The answer already describes any error, which is returned only for a retry.
 func (f *fleet) runOn(ctx context.Context, runner shell.Runner, server string) (answer, error) {
 	out, sum, c := f.newOutput(), sha256.New(), f.command
 	defer out.whole.Close()

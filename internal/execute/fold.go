@@ -32,7 +32,7 @@ type block struct {
 }
 
 const (
-	// namesShown is how many servers of the largest block are named. It is made of the rest.
+	// namesShown is how many servers of the largest block are named. The others are only counted.
 	namesShown = 10
 	// leastShown is how much of a block's output is shown, however large the smaller blocks' are.
 	leastShown = 400
@@ -44,7 +44,8 @@ func fold(answers []answer) (r report) {
 	byState := map[approval.ServerState][]string{}
 	for _, a := range answers {
 		r.Servers, r.cut = append(r.Servers, a.ServerResult), r.cut || a.digest != [sha256.Size]byte{}
-		if byState[a.State] = append(byState[a.State], a.Server); a.State != approval.ServerDone && r.ExitCode == 0 {
+		byState[a.State] = append(byState[a.State], a.Server)
+		if a.State != approval.ServerDone && r.ExitCode == 0 {
 			r.ExitCode = cmp.Or(a.ExitCode, 1)
 		}
 	}
@@ -55,14 +56,14 @@ func fold(answers []answer) (r report) {
 			tally = append(tally, fmt.Sprint(len(servers), " ", state))
 		}
 		if len(servers) > 0 && state != approval.ServerDone {
-			troubled = append(troubled, fmt.Sprintf("%s: %s.", state, (&block{servers: servers}).names(5*namesShown)))
+			troubled = append(troubled, fmt.Sprintf("%s: %s.", state, listNames(servers, 5*namesShown)))
 		}
 	}
 
 	blocks := group(answers)
 	if only := blocks[0]; len(blocks) == 1 {
 		r.Ending, r.Output = only.Ending, only.Output
-		r.footer = joinLines("On "+only.names(namesShown)+": "+strings.TrimSuffix(only.Ending, ".")+".", only.notes)
+		r.footer = joinLines("On "+listNames(only.servers, namesShown)+": "+strings.TrimSuffix(only.Ending, ".")+".", only.notes)
 		return r
 	}
 	r.Ending = strings.Join(tally, ", ")
@@ -103,12 +104,12 @@ func show(blocks []*block) (text string, cut bool) {
 		if i == len(blocks)-1 && b.State == approval.ServerDone {
 			names = namesShown
 		}
-		headings[i] = shorten(b.names(names)+": "+strings.Join(strings.Fields(b.Ending), " "), MaxOutput/4) + "\n"
+		headings[i] = shorten(listNames(b.servers, names)+": "+strings.Join(strings.Fields(b.Ending), " "), MaxOutput/4) + "\n"
 		bodies[i] = indent(joinLines(strings.TrimRight(b.Output, "\n"), b.notes))
 		wantedByRest, serversLeft = wantedByRest+least(i), serversLeft+len(b.servers)
 	}
 
-	const lastLine = 100
+	const lastLine = 100 // room for the line that counts what is left out
 	var out strings.Builder
 	for i, b := range blocks {
 		room := MaxOutput - lastLine - out.Len()
@@ -117,6 +118,7 @@ func show(blocks []*block) (text string, cut bool) {
 			return out.String(), true
 		}
 		wantedByRest, serversLeft = wantedByRest-least(i), serversLeft-len(b.servers)
+		// Leave room for the least of each later block, but never more than half of what remains.
 		share := max(room-min(wantedByRest, room/2), least(i))
 		body := shorten(bodies[i], share-len(headings[i]))
 		out.WriteString(headings[i] + body)
@@ -125,11 +127,11 @@ func show(blocks []*block) (text string, cut bool) {
 	return out.String(), cut
 }
 
-func (b *block) names(most int) string {
-	if more := len(b.servers) - most; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(b.servers[:most], ", "), more)
+func listNames(servers []string, most int) string {
+	if more := len(servers) - most; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(servers[:most], ", "), more)
 	}
-	return strings.Join(b.servers, ", ")
+	return strings.Join(servers, ", ")
 }
 
 func indent(text string) string {

@@ -23,7 +23,8 @@ import (
 const (
 	// maxStartups stays below the 10 logins in progress at which sshd, by default, starts to drop new ones.
 	maxStartups = 8
-	// maxTurn is how long a login keeps others waiting. Servers made from one image may share a key, and be down.
+	// maxTurn is how long one login may keep others waiting. Servers made from one image may share a host key,
+	// and those that are down must not hold up the rest.
 	maxTurn = time.Second
 	// A connection that sshd drops before the login is tried again, after about firstPause and then twice as long.
 	maxTries   = 6

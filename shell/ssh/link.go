@@ -44,8 +44,8 @@ type call struct {
 func newLink(in io.Reader, out io.Writer, t timing, hangUp func(why error)) *link {
 	l := &link{timing: t, hangUp: hangUp, calls: map[uint32]*call{}, queued: make(chan struct{}, 1), gone: make(chan struct{})}
 	l.heard.now()
-	go func() { l.drop(l.listen(in)) }()
-	go func() { l.drop(l.speak(out)) }()
+	go func() { l.drop(l.readFrames(in)) }()
+	go func() { l.drop(l.writeFrames(out)) }()
 	return l
 }
 
@@ -62,8 +62,8 @@ func (l *link) drop(why error) {
 	}
 }
 
-// listen hands each frame to its call. It never waits for a caller, so one run cannot hold up another.
-func (l *link) listen(in io.Reader) error {
+// readFrames hands each frame to its call. It never waits for a caller, so one run cannot hold up another.
+func (l *link) readFrames(in io.Reader) error {
 	silence := time.AfterFunc(l.timing.silence, func() { l.drop(fmt.Errorf("the server was silent for %v", l.timing.silence)) })
 	defer silence.Stop()
 	for !isClosed(l.gone) {
@@ -186,8 +186,8 @@ func (l *link) send(f wire.Frame) {
 	signal(l.queued)
 }
 
-// speak writes what is queued. It also pings, since a network that is cut tells neither side.
-func (l *link) speak(out io.Writer) error {
+// writeFrames writes what is queued. It also pings, since a network that is cut tells neither side.
+func (l *link) writeFrames(out io.Writer) error {
 	pings := time.NewTicker(l.timing.ping)
 	defer pings.Stop()
 	var ping *call

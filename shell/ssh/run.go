@@ -69,7 +69,7 @@ func unknown(why error) error {
 	return fmt.Errorf("%w: %w. The command may have run, so look before you send it again", shell.ErrOutcomeUnknown, why)
 }
 
-// notSentError is [shell.ErrNotSent], whose own words are about environments.
+// notSentError wraps [shell.ErrNotSent] with other words, since that one's are about environments.
 type notSentError struct{ why error }
 
 func (e notSentError) Error() string { return "the command was not sent: " + e.why.Error() }

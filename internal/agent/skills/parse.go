@@ -22,7 +22,7 @@ const (
 	maxFrontMatter = 16 << 10
 )
 
-// frontMatter is what we use of it. Other keys, allowed-tools among them, have no effect.
+// frontMatter has the keys of a SKILL.md that we use. Other keys, allowed-tools among them, have no effect.
 type frontMatter struct {
 	Name        string    `yaml:"name"`
 	Description string    `yaml:"description"`
@@ -76,7 +76,7 @@ func oneLine(text string) string {
 }
 
 // quoteProse quotes each top-level value that starts on its key's line, unquoted.
-// Many skills have such as `description: Use when: ...`, which other agents take and YAML does not.
+// Many skills have a line like `description: Use when: ...`, which other agents take and YAML does not.
 func quoteProse(keys string) string {
 	pair := regexp.MustCompile(`(?m)^([\w-]+):[ \t]+([^\s"'|>#].*(?:\n[ \t]+\S.*)*)`)
 	return pair.ReplaceAllStringFunc(keys, func(lines string) string {

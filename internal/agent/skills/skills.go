@@ -26,7 +26,7 @@ const (
 	maxInstructions = 64 << 10
 )
 
-// Library is all that one config has of them.
+// Library holds the skills and instructions of one config.
 type Library struct {
 	Skills       []Skill // by name
 	Instructions string  // of each AGENTS.md, the nearest last
@@ -42,7 +42,7 @@ type Skill struct {
 	// Unlisted is set by disable-model-invocation. The model learns of it only from a person.
 	Unlisted bool `json:"unlisted,omitempty"`
 
-	folder folder // that of all the skills beside it
+	folder folder // the skills folder that holds Dir
 }
 
 // Load reads the library. What is broken is left out, with a warning.
@@ -64,7 +64,7 @@ func (l *Library) find(name string) (Skill, bool) {
 	return Skill{}, false
 }
 
-// addSkills adds those of one .gateway folder, but for names that an earlier one has.
+// addSkills adds the skills of one .gateway folder, except those whose names an earlier folder has taken.
 func (l *Library) addSkills(dot string, findings *config.Findings) {
 	dir := filepath.Join(dot, "skills")
 	in := folder{l.cfg, filepath.Dir(dot), filepath.Join(filepath.Base(dot), "skills")}

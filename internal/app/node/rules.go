@@ -38,7 +38,7 @@ func (r *rules) narrowed(by wire.Narrowing) config.Sandbox {
 	box := r.Sandbox
 	box.Network = min(box.Network, by.Limit())
 	box.Hide = slices.Concat(box.Hide, by.Hide)
-	// In one sandbox the deeper path decides, but here the stricter of two must.
+	// Within one sandbox, a deeper `read` overrides a `hide`. Here the channel's `hide` must win, so such paths are dropped.
 	isHidden := func(path string) bool {
 		return slices.ContainsFunc(by.Hide, func(hidden string) bool { return config.Within(config.Resolve(hidden), config.Resolve(path)) })
 	}
@@ -89,7 +89,7 @@ func (r *rules) ordinaryCommand(request wire.Run) (shell.Command, error) {
 	case c.Detach && !r.Sandbox.Escalate:
 		return c, fmt.Errorf("the server lets nothing outlive a command; define the command, or set sandbox.escalate: true, in %s", r.file())
 	case request.Origin.Named != "":
-		if err := r.shield(request.Origin.Named, &c, "the gateway's config"); err != nil {
+		if err := r.protect(request.Origin.Named, &c, "the gateway's config"); err != nil {
 			return c, err
 		}
 	}
@@ -110,8 +110,9 @@ func (r *rules) denied(script string) error {
 	return nil
 }
 
-// shield keeps a named command that is unconfined, or has secrets in Env, from files that confined commands could plant for it.
-func (r *rules) shield(name string, c *shell.Command, definedIn string) error {
+// protect guards a named command that is unconfined, or has secrets in Env, against files that confined commands
+// could plant for it. It refuses a starting folder that they can write, and takes away the home that they share.
+func (r *rules) protect(name string, c *shell.Command, definedIn string) error {
 	what := "is unconfined"
 	if c.Mode != shell.Unconfined {
 		if len(c.Env) == 0 {
@@ -148,7 +149,7 @@ func (r *rules) defined(own *config.Command) (shell.Command, error) {
 		c.Mode = shell.Unconfined
 	}
 	c.Env = append(c.Env, own.Variables()...)
-	err := r.shield(own.Name, &c, r.file())
+	err := r.protect(own.Name, &c, r.file())
 	return c, err
 }
 

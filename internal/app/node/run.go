@@ -12,7 +12,7 @@ import (
 
 var errStopped = errors.New("the gateway stopped it")
 
-// run is a command's line to the gateway: it carries output and questions there, and credit and answers back.
+// run is one command's part of the connection. It sends output and questions to the gateway, and receives credit and answers.
 type run struct {
 	id       uint32
 	out      *wire.Writer

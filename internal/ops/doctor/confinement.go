@@ -15,7 +15,7 @@ import (
 	"gateway/shell/target"
 )
 
-// probe prints what it was able to do, which must be the first thing alone.
+// probe tries three things, and prints those that worked. A confined command can do only the first.
 const probe = `{
   echo x >inside && echo "write its workspace"
   echo x >"$1/outside" && echo "write outside its workspace"
@@ -38,7 +38,7 @@ func (d *doctor) checkConfinement(ctx context.Context) Checks {
 			checks = append(checks, d.trySandbox(ctx, name, ch.Sandbox))
 		}
 	}
-	if len(checks) == 0 { // nothing runs commands yet, so it may as well fail
+	if len(checks) == 0 { // no channel runs commands yet, so a failure is only a warning
 		c := d.trySandbox(ctx, "confinement", d.cfg.Terminal.Sandbox)
 		if c.Status == Failed {
 			c.Status = Warning

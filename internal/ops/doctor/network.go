@@ -16,16 +16,16 @@ func (d *doctor) checkNetwork() (checks Checks) {
 	return checks
 }
 
-// networkCheck judges one of box's networks. blind is why a keeper cannot see connections here, or nil.
-func networkCheck(name, network string, blind error) Check {
+// networkCheck judges one of box's networks. cannotFilter is why a keeper cannot see connections here, or nil.
+func networkCheck(name, network string, cannotFilter error) Check {
 	const remedy = "remove that cause, or name a Docker environment"
 	switch {
 	case network == box.NetworkOff:
 		return pass(name, "commands have none")
-	case blind != nil && network == box.NetworkFull:
-		return warn(name, "open and unfiltered, so commands can reach a cloud's metadata service: "+blind.Error(), remedy)
-	case blind != nil:
-		return warn(name, "commands have none, since connections cannot be filtered here: "+blind.Error(), remedy)
+	case cannotFilter != nil && network == box.NetworkFull:
+		return warn(name, "open and unfiltered, so commands can reach a cloud's metadata service: "+cannotFilter.Error(), remedy)
+	case cannotFilter != nil:
+		return warn(name, "commands have none, since connections cannot be filtered here: "+cannotFilter.Error(), remedy)
 	case network == box.NetworkFull:
 		return pass(name, "open: commands reach all but a cloud's metadata service")
 	case network == box.NetworkAllowlist:

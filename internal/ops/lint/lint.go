@@ -62,8 +62,8 @@ func Check(cfg *config.Config, host approval.Machine, pairings []routing.Pairing
 		c.takenNames()
 		c.schedules()
 		c.hooks()
-		if asks(ch) {
-			c.ladder()
+		if mayAskForApproval(ch) {
+			c.approvalRoute()
 			c.approvers()
 		}
 	}
@@ -76,7 +76,7 @@ func Check(cfg *config.Config, host approval.Machine, pairings []routing.Pairing
 	return append(findings, broken...).Sorted()
 }
 
-func asks(ch *config.Channel) bool {
+func mayAskForApproval(ch *config.Channel) bool {
 	return ch.Shell.Allow && (!ch.Shell.AutoApprove || !ch.Shell.AcknowledgeExposed) ||
 		slices.ContainsFunc(ch.Commands, func(c config.Command) bool { return c.Ask })
 }
@@ -142,7 +142,7 @@ func (c checker) hiddenPaths() {
 	}
 }
 
-func (c checker) ladder() {
+func (c checker) approvalRoute() {
 	ch, route := c.Channel, c.Route()
 	switch {
 	case route.Backend == approval.Nobody:

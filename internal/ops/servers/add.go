@@ -169,7 +169,7 @@ func (a *adding) lookAtJumpHost(ctx context.Context) error {
 	if jump == nil {
 		return nil
 	}
-	d, err := a.operator.find(ctx, a.operator.spell(ctx, jump), jump.Via)
+	d, err := a.operator.find(ctx, a.operator.loginFor(ctx, jump), jump.Via)
 	if err != nil {
 		return err
 	}

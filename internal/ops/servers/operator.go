@@ -108,9 +108,9 @@ func (o *operator) resolve(ctx context.Context, login string) (d destination, er
 	return d, nil
 }
 
-// spell returns the login under which the operator's ssh knows a server of the config.
+// loginFor returns the login under which the operator's ssh knows a server of the config.
 // If they have an alias of the server's name, that may carry their key.
-func (o *operator) spell(ctx context.Context, s *config.Server) string {
+func (o *operator) loginFor(ctx context.Context, s *config.Server) string {
 	alias := s.User + "@" + s.Name
 	if d, err := o.resolve(ctx, alias); err == nil && d.address == s.Address {
 		return alias
@@ -124,9 +124,9 @@ func (o *operator) find(ctx context.Context, login string, via *config.Server) (
 	if err != nil || d.proxied || via == nil {
 		return d, err
 	}
-	hops := o.spell(ctx, via)
+	hops := o.loginFor(ctx, via)
 	for hop := via.Via; hop != nil; hop = hop.Via {
-		hops = o.spell(ctx, hop) + "," + hops
+		hops = o.loginFor(ctx, hop) + "," + hops
 	}
 	d.args = append([]string{"-J", hops}, d.args...)
 	return d, nil

@@ -25,19 +25,19 @@ const (
 func (w *wizard) pair(ctx context.Context) error {
 	listening, stop := context.WithTimeout(ctx, pairTimeout)
 	adapter := w.platform.New(w.conn, zap.NewNop())
-	door := &doorman{code: rand.Text()[:8], owner: make(chan channels.Message, 1)}
-	door.connected = func(bot string) {
-		w.say("\nTo become the owner, send %s this direct message (Ctrl-C leaves it for later):\n\n  pair %s\n", channels.Visible(bot), door.code)
+	receiver := &codeReceiver{code: rand.Text()[:8], owner: make(chan channels.Message, 1)}
+	receiver.connected = func(bot string) {
+		w.say("\nTo become the owner, send %s this direct message (Ctrl-C leaves it for later):\n\n  pair %s\n", channels.Visible(bot), receiver.code)
 	}
 	ended := make(chan error, 1)
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer stop()
-	wg.Go(func() { ended <- adapter.Run(listening, door) })
+	wg.Go(func() { ended <- adapter.Run(listening, receiver) })
 
 	var err error
 	select {
-	case m := <-door.owner:
+	case m := <-receiver.owner:
 		err = w.welcome(ctx, adapter, m)
 	case err = <-ended:
 		if ctx.Err() != nil {
@@ -69,8 +69,8 @@ func (w *wizard) welcome(ctx context.Context, adapter channels.Adapter, m channe
 	return nil
 }
 
-// doorman is a [channels.Receiver] that waits for one message, and drops all others.
-type doorman struct {
+// codeReceiver is a [channels.Receiver] that waits for one message, and drops all others.
+type codeReceiver struct {
 	code      string
 	owner     chan channels.Message
 	connected func(botName string)
@@ -78,9 +78,9 @@ type doorman struct {
 	greeted, opened sync.Once
 }
 
-func (d *doorman) Connected(botName string) { d.greeted.Do(func() { d.connected(botName) }) }
+func (d *codeReceiver) Connected(botName string) { d.greeted.Do(func() { d.connected(botName) }) }
 
-func (d *doorman) Receive(_ context.Context, messages ...channels.Message) error {
+func (d *codeReceiver) Receive(_ context.Context, messages ...channels.Message) error {
 	for _, m := range messages {
 		typed := strings.TrimSpace(strings.TrimPrefix(strings.ToUpper(strings.Trim(m.Text, " \n`/")), "PAIR "))
 		if m.Kind == channels.DM && !m.Sender.Bot && typed == d.code {
@@ -90,10 +90,10 @@ func (d *doorman) Receive(_ context.Context, messages ...channels.Message) error
 	return nil
 }
 
-func (*doorman) Press(context.Context, channels.Press) (channels.PressResult, error) {
+func (*codeReceiver) Press(context.Context, channels.Press) (channels.PressResult, error) {
 	return channels.PressResult{Text: "The gateway is being set up.", Refused: true}, nil
 }
 
-func (*doorman) Recall(context.Context, string) (string, error) { return "", nil }
+func (*codeReceiver) Recall(context.Context, string) (string, error) { return "", nil }
 
-func (*doorman) Remember(context.Context, string, string) error { return nil }
+func (*codeReceiver) Remember(context.Context, string, string) error { return nil }

@@ -44,7 +44,7 @@ type Run struct {
 	Network Network       `json:"network,omitzero"`
 	Origin  shell.Origin  `json:"origin"`
 	Sandbox Narrowing     `json:"sandbox"`
-	// Secrets are those of the gateway's that Script or Args hold anyway, for the node to keep out of its log.
+	// Secrets lists the gateway's secrets that are already in Script or Args, so that the node can mask them in its log.
 	Secrets []string `json:"secrets,omitempty"`
 }
 
@@ -105,7 +105,7 @@ type Facts struct {
 	Confinement string `json:"confinement"`
 	// Escalate is set if it takes unconfined calls.
 	Escalate bool `json:"escalate"`
-	// Commands are the names of its own.
+	// Commands names the commands in the node's own file.
 	Commands []string `json:"commands,omitempty"`
 	// Problem says why it would refuse confined commands, or is empty.
 	Problem string `json:"problem,omitempty"`
