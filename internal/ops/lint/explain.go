@@ -63,6 +63,11 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 	if isHook {
 		source.From, source.Chat, c.InGroup = generation.HookPerson(hook.Path), hook.Chat, true
 	}
+	for _, s := range cfg.Schedules {
+		if who := generation.Scheduler(s.Name); s.Channel == ch.Name && c.User == who.ID {
+			source.From, source.Chat, source.ChatKind, c.InGroup = who, s.Chat, channels.Group, false
+		}
+	}
 	if c.InGroup && ch.Platform.OnlyGroups {
 		source.ChatKind = channels.Group
 	} else if c.InGroup {
@@ -75,7 +80,7 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 	// Anyone named on Slack is taken for a full member of the workspace.
 	person := source.Speaker()
 	person.Groups = append(slices.Clone(c.Groups), channels.Workspace)
-	if person.Standing = gate.Standing(person); isHook {
+	if person.Standing = gate.Standing(person); person.Via != approval.ViaChat { // the config admits its own hooks and schedules
 		person.Standing, person.Groups = approval.Admitted, nil
 	}
 
@@ -84,6 +89,9 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 		return Explanation{}, err
 	}
 	asker := routing.Pick(gate.Policy, person, source)
+	if isHook {
+		asker.Agent = cmp.Or(hook.Agent, asker.Agent)
+	}
 	v := gate.Judge(asker, call, c.Grants, now)
 	e := Explanation{Verdict: v.Outcome, Why: v.Why, Approvers: gate.With(v.Terms).DescribeApprovers(), Confinement: execute.Confinement(gate.Policy, call, v.Mode)}
 	e.Servers = config.ServerNames(call.Servers)

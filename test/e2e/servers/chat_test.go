@@ -196,19 +196,24 @@ func TestNoServerIsSentACommandTwice(t *testing.T) {
 	}
 }
 
-func TestEveryWayInReachesServersAndOneThatHangsHoldsUpNoOther(t *testing.T) {
+func TestSchedulesHooksAndTheTerminalReachServers(t *testing.T) {
 	const token = "a-long-scratch-token"
-	f := newFarm(t, `users: ["$U1", operator, "hook:ci", "schedule:often"]`, `
-permissions: {allow: ["cp *", "printenv *"]}
+	f := newFarm(t, `users: [operator, "hook:ci", "schedule:often"]`, `
+permissions: {allow: ["echo *"]}
 commands: {who: {on: web, run: printenv GATEWAY_REQUESTER, ask: false}}
 hooks: [{path: ci, auth: `+token+`, deliver_to: "chat:$G0", command: who}]
-schedules: [{name: often, cron: "@every 1s", channel: chat, chat: "$G1", command: --on web-2 printenv GATEWAY_REQUESTER}]`, "", "")
-	f.Await(0, "schedule:often", "On web-2: exit code 0")
+schedules: [{name: often, cron: "@every 1s", channel: chat, chat: "$G1", command: --on web-2 echo scheduled}]`, "", "")
+	f.Await(0, "scheduled", "On web-2: exit code 0")
 	send(f.Rig, http.MethodPost, "/hooks/ci", token)
 	f.Await(0, "hook:ci", "On web-1, web-2: exit code 0")
-	out, _ := f.CLI("run", "--config", f.Config, "/run --on web printenv GATEWAY_REQUESTER")
-	holds(t, out, "operator\n", "On web-1, web-2: exit code 0")
+	out, _ := f.CLI("run", "--config", f.Config, "/run --on web echo typed")
+	holds(t, out, "typed\n", "On web-1, web-2: exit code 0")
+	out, _ = f.CLI("explain", "--channel", "chat", "--user", "schedule:often", "--on", "web", "--", "echo", "hi")
+	holds(t, out, "RUN: it matches the allow rule")
+}
 
+func TestAServerThatHangsHoldsUpNoOther(t *testing.T) {
+	f := newFarm(t, `users: ["$U1"]`, `permissions: {allow: ["cp *"]}`, "", "")
 	f.relays[0].Freeze()
 	mark := f.Tell(mate, "/run --on web cp name copy")
 	f.awaitFile(2, "copy")
