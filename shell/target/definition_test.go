@@ -57,6 +57,17 @@ func TestValidate(t *testing.T) {
 	}
 }
 
+// Package config imports no back end, so it has their names a second time.
+func TestTheConfigTakesEveryBackEnd(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	for _, name := range target.Backends() {
+		t.Setenv("GATEWAY_CONFIG_CONTENT", "environment: {backend: "+name+"}")
+		if _, findings := config.Load(config.Options{}); findings.Err() != nil {
+			t.Errorf("%v; add it to the values of Environment.Backend in config/policy.go", findings.Err())
+		}
+	}
+}
+
 func TestDescribe(t *testing.T) {
 	open := config.Sandbox{Network: config.NetworkOpen}
 	for want, ch := range map[string]config.Channel{
