@@ -23,12 +23,19 @@ func restyled(text string, entities []tgbotapi.MessageEntity) bool {
 	})
 }
 
-// fencesCommand reports whether e holds all that follows a chat command's name.
+// fencesCommand reports whether e holds all that follows a chat command's name and its flags.
 func fencesCommand(text string, e tgbotapi.MessageEntity) bool {
 	units := utf16.Encode([]rune(text))
 	if e.Offset < 0 || e.Offset > len(units) || e.Offset+e.Length < len(units) {
 		return false
 	}
 	before := strings.Fields(string(utf16.Decode(units[:e.Offset])))
-	return len(slices.DeleteFunc(before, func(word string) bool { return word[0] == '@' || word == "--unconfined" })) <= 1
+	before = slices.DeleteFunc(before, func(word string) bool { return word[0] == '@' })
+	for i := 1; i < len(before); i++ {
+		namesServers := before[i-1] == "--on" || i > 1 && strings.HasSuffix(before[i-1], ",") // as in `--on web, db`
+		if !strings.HasPrefix(before[i], "--") && !namesServers {
+			return false
+		}
+	}
+	return true
 }

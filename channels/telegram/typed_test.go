@@ -1,6 +1,7 @@
 package telegram
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -18,6 +19,24 @@ func TestACommandInQuotationMarksIsRestyled(t *testing.T) {
 	for _, kind := range []string{"blockquote", "expandable_blockquote"} {
 		if m := parse(t, `"text":"/run ls","entities":[{"type":"`+kind+`","offset":0,"length":7}]`); !m.Restyled {
 			t.Errorf("%s: got %+v", kind, m)
+		}
+	}
+}
+
+func TestACodeBlockMayFollowTheFlagsOfACommand(t *testing.T) {
+	for before, restyled := range map[string]bool{
+		"/run":                           false,
+		"/run --background":              false,
+		"/run --on web":                  false,
+		"/run --rolling --on web, db":    false,
+		"/run --on=web, db --unconfined": false,
+		"/run --on web echo":             true,
+		"/run --background echo --":      true,
+		"/run echo a, b":                 true,
+	} {
+		m := parse(t, fmt.Sprintf(`"text":"%s date","entities":[{"type":"code","offset":%d,"length":4}]`, before, len(before)+1))
+		if m.Restyled != restyled {
+			t.Errorf("%s `date`: Restyled is %v", before, m.Restyled)
 		}
 	}
 }
