@@ -29,8 +29,7 @@ type Pairing struct {
 
 // NewCode returns a pairing that waits under a fresh code.
 func NewCode(channel string, holder approval.Person, now time.Time) Pairing {
-	name := channels.Cut(strings.Join(strings.Fields(channels.Visible(holder.Name)), " "), 100)
-	return Pairing{Channel: channel, User: holder.ID, Name: name, Code: rand.Text()[:8], Created: now}
+	return Pairing{Channel: channel, User: holder.ID, Name: channels.OneLine(holder.Name, 100), Code: rand.Text()[:8], Created: now}
 }
 
 // HasCode reports whether p waits under the code that someone typed.

@@ -65,9 +65,6 @@ func (a *Adapter) loginFailure(ctx context.Context, s server, err error) error {
 			err = context.Cause(ctx)
 		}
 	}
-	text := err.Error()
-	if !a.conn.Token.Empty() { // a server may quote the command that it refuses
-		text = strings.ReplaceAll(text, a.conn.Token.Reveal(), a.conn.Token.String())
-	}
+	text := a.conn.Token.MaskIn(err.Error()) // a server may quote the command that it refuses
 	return &channels.Error{Err: fault.WithRemedy(fmt.Errorf("logging in to %s: %s", s, text), remedy), Final: lasts, Unauthorized: lasts}
 }

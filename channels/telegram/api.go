@@ -16,6 +16,7 @@ import (
 
 	"gateway/channels"
 	"gateway/channels/internal/fault"
+	"gateway/config/secret"
 )
 
 // maxResponse is well above a hundred of the largest updates.
@@ -133,11 +134,7 @@ func (a *Adapter) transportError(method string, err error) error {
 // redact removes the secret half of the token, which survives any escaping of its colon.
 func (a *Adapter) redact(text string) string {
 	token := a.token.Reveal()
-	secret := token[strings.IndexByte(token, ':')+1:]
-	if secret == "" {
-		return text
-	}
-	return strings.ReplaceAll(text, secret, a.token.String())
+	return secret.New(token[strings.IndexByte(token, ':')+1:]).MaskIn(text)
 }
 
 // asJSON encodes a parameter. It is given only types that cannot fail to encode.

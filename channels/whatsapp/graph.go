@@ -69,10 +69,7 @@ func (r *refusal) passing() bool {
 
 // redact takes the token out: Meta quotes one that it cannot parse.
 func (a *Adapter) redact(r *refusal) *refusal {
-	if token := a.conn.Token; !token.Empty() {
-		r.Message = strings.ReplaceAll(r.Message, token.Reveal(), token.String())
-		r.Data.Details = strings.ReplaceAll(r.Data.Details, token.Reveal(), token.String())
-	}
+	r.Message, r.Data.Details = a.conn.Token.MaskIn(r.Message), a.conn.Token.MaskIn(r.Data.Details)
 	return r
 }
 

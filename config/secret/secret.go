@@ -3,6 +3,8 @@
 // A [Value] does not print, and a [Masker] replaces known values in text.
 package secret
 
+import "strings"
+
 // Value is a value that does not print. Secrets with equal values are equal.
 type Value struct{ value string }
 
@@ -14,6 +16,14 @@ func (s Value) Reveal() string { return s.value }
 
 // Empty reports whether there is no value.
 func (s Value) Empty() bool { return s.value == "" }
+
+// MaskIn takes the value out of text, however short it is. A server's error may quote the key that it was sent.
+func (s Value) MaskIn(text string) string {
+	if s.Empty() {
+		return text
+	}
+	return strings.ReplaceAll(text, s.value, Masked)
+}
 
 func (Value) String() string { return Masked }
 
