@@ -21,7 +21,6 @@ import (
 	"gateway/internal/agent/skills"
 	"gateway/internal/store"
 	"gateway/internal/tools"
-	"gateway/routing"
 )
 
 // Generation serves one config. Its exported fields are set once.
@@ -35,7 +34,7 @@ type Generation struct {
 	Log      *zap.Logger
 
 	users   sync.WaitGroup
-	clones  routing.Clones[*agent.Agent]
+	agents  sync.Map // by channel and agent
 	clients sync.Map // by agent, so that channels share a model's cool-downs
 
 	readLibrary sync.Once
@@ -56,21 +55,27 @@ func (g *Generation) Channel(name string) *config.Channel {
 	return g.Config.Channel(name)
 }
 
-// Agent returns an agent as one channel sees it.
+// Agent returns an agent as one channel sees it. Each channel has its own copy, so that an agent never gains the
+// shell from another channel that shares it.
 func (g *Generation) Agent(ctx context.Context, ch *config.Channel, key string) *agent.Agent {
-	return g.clones.Get(ch.Name, key, func() (*agent.Agent, bool) {
-		settings := g.Config.Agent(key)
-		client, _ := g.clients.LoadOrStore(key, llm.New(settings.Models, g.Config.Switches.CallTimeout, g.Log))
-		offered, problems := g.Tools.Select(ctx, slices.DeleteFunc(slices.Clone(settings.Tools), agent.ChannelTool))
-		uploads := g.Adapters[ch.Name] != nil && g.Adapters[ch.Name].Limits().Upload > 0
-		offered = append(agent.ChannelTools(ch, settings.Tools, uploads), offered...)
-		if g.Tools.Discovers() {
-			offered = append(offered, g.Library().Tools()...)
-		}
-		a, invalid := agent.New(settings, append(offered, agent.JobTools(ch)...), client.(llm.Client))
-		for _, err := range append(problems, invalid...) {
-			g.Log.Warn("a tool is left out", zap.String("channel", ch.Name), zap.String("agent", key), zap.Error(err))
-		}
-		return a, len(problems) == 0 // else a source that was down gets another try next turn
-	})
+	id := [2]string{ch.Name, key}
+	if built, ok := g.agents.Load(id); ok {
+		return built.(*agent.Agent)
+	}
+	settings := g.Config.Agent(key)
+	client, _ := g.clients.LoadOrStore(key, llm.New(settings.Models, g.Config.Switches.CallTimeout, g.Log))
+	offered, problems := g.Tools.Select(ctx, slices.DeleteFunc(slices.Clone(settings.Tools), agent.ChannelTool))
+	uploads := g.Adapters[ch.Name] != nil && g.Adapters[ch.Name].Limits().Upload > 0
+	offered = append(agent.ChannelTools(ch, settings.Tools, uploads), offered...)
+	if g.Tools.Discovers() {
+		offered = append(offered, g.Library().Tools()...)
+	}
+	a, invalid := agent.New(settings, append(offered, agent.JobTools(ch)...), client.(llm.Client))
+	for _, err := range append(problems, invalid...) {
+		g.Log.Warn("a tool is left out", zap.String("channel", ch.Name), zap.String("agent", key), zap.Error(err))
+	}
+	if len(problems) == 0 { // otherwise the next turn tries the tools that were down again
+		g.agents.Store(id, a)
+	}
+	return a
 }
