@@ -74,9 +74,15 @@ func (p Platform) Needs() []PlatformKey {
 	return slices.DeleteFunc(append([]PlatformKey{token}, p.Keys...), func(k PlatformKey) bool { return k.Variable == "" })
 }
 
+// A hook asks under the id HookPrefix + its path, and a schedule under SchedulePrefix + its name.
+const (
+	HookPrefix     = "hook:"
+	SchedulePrefix = "schedule:"
+)
+
 // spell writes an id from the config as the platform reports it. A hook's or a schedule's is ours, and stays as it is.
 func spell(as func(string) string, id string) string {
-	if as == nil || strings.HasPrefix(id, "hook:") || strings.HasPrefix(id, "schedule:") {
+	if as == nil || strings.HasPrefix(id, HookPrefix) || strings.HasPrefix(id, SchedulePrefix) {
 		return id
 	}
 	return as(id)

@@ -7,11 +7,9 @@ import (
 	"gateway/config"
 )
 
-const hookPrefix = "hook:"
-
 // HookPerson returns the person that a hook asks as.
 func HookPerson(path string) approval.Person {
-	return approval.Person{Via: approval.ViaHook, ID: hookPrefix + path, Name: "Hook " + path}
+	return approval.Person{Via: approval.ViaHook, ID: config.HookPrefix + path, Name: "Hook " + path}
 }
 
 // hook returns the hook that asks as the given person on a channel, or nil.
@@ -19,7 +17,7 @@ func (g *Generation) hook(ch *config.Channel, who approval.Person) *config.Hook 
 	if who.Via != approval.ViaHook {
 		return nil
 	}
-	if h := g.Config.Hook(strings.TrimPrefix(who.ID, hookPrefix)); h != nil && h.Channel == ch.Name {
+	if h := g.Config.Hook(strings.TrimPrefix(who.ID, config.HookPrefix)); h != nil && h.Channel == ch.Name {
 		return h
 	}
 	return nil

@@ -64,7 +64,7 @@ func (g *Generation) Asker(ctx context.Context, s approval.Source) (approval.Pol
 
 // Scheduler returns the person that a schedule asks as.
 func Scheduler(name string) approval.Person {
-	return approval.Person{Via: approval.ViaSchedule, ID: "schedule:" + name, Name: "Schedule " + name}
+	return approval.Person{Via: approval.ViaSchedule, ID: config.SchedulePrefix + name, Name: "Schedule " + name}
 }
 
 // Schedule returns the schedule that asks as the given person, or nil.

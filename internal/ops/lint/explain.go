@@ -58,7 +58,7 @@ func Explain(cfg *config.Config, host approval.Machine, c Case, now time.Time) (
 	}
 	gate := routing.NewGate(cfg, ch, host, c.Pairings)
 	source := approval.Source{From: approval.Person{Via: approval.ViaChat, ID: c.User}, Chat: c.Chat, ChatKind: channels.DM}
-	hook := cfg.Hook(strings.TrimPrefix(c.User, "hook:"))
+	hook := cfg.Hook(strings.TrimPrefix(c.User, config.HookPrefix))
 	isHook := hook != nil && hook.Channel == ch.Name && c.User == generation.HookPerson(hook.Path).ID
 	if isHook {
 		source.From, source.Chat, c.InGroup = generation.HookPerson(hook.Path), hook.Chat, true
