@@ -13,10 +13,10 @@ const (
 	maxMarks   = 2000
 )
 
-// shallow opens no block below maxNesting.
-type shallow struct{ parser.BlockParser }
+// depthLimited opens no block below maxNesting.
+type depthLimited struct{ parser.BlockParser }
 
-func (p shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+func (p depthLimited) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
 	depth := 0
 	for n := parent; n != nil; n = n.Parent() {
 		depth++
@@ -27,11 +27,11 @@ func (p shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 	return p.BlockParser.Open(parent, reader, pc)
 }
 
-// rationed reads no mark once its paragraph has had maxMarks. Backticks that
+// markLimited reads no mark once its paragraph has had maxMarks. Backticks that
 // find their match cost nothing more, and do not count.
-type rationed struct{ parser.InlineParser }
+type markLimited struct{ parser.InlineParser }
 
-func (p rationed) Parse(paragraph ast.Node, block text.Reader, pc parser.Context) ast.Node {
+func (p markLimited) Parse(paragraph ast.Node, block text.Reader, pc parser.Context) ast.Node {
 	const attribute = "marks"
 	stored, _ := paragraph.AttributeString(attribute)
 	marks, _ := stored.(int)
@@ -46,7 +46,7 @@ func (p rationed) Parse(paragraph ast.Node, block text.Reader, pc parser.Context
 }
 
 // CloseBlock lets the link parser turn unmatched brackets back into text.
-func (p rationed) CloseBlock(paragraph ast.Node, block text.Reader, pc parser.Context) {
+func (p markLimited) CloseBlock(paragraph ast.Node, block text.Reader, pc parser.Context) {
 	if closer, ok := p.InlineParser.(parser.CloseBlocker); ok {
 		closer.CloseBlock(paragraph, block, pc)
 	}

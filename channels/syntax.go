@@ -19,13 +19,13 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 	return parser.NewParser(
 		parser.WithBlockParsers(inOrder(
 			parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(),
-			shallow{parser.NewListParser()}, parser.NewListItemParser(), parser.NewCodeBlockParser(),
+			depthLimited{parser.NewListParser()}, parser.NewListItemParser(), parser.NewCodeBlockParser(),
 			parser.NewATXHeadingParser(), parser.NewFencedCodeBlockParser(),
-			shallow{parser.NewBlockquoteParser()}, parser.NewParagraphParser(),
+			depthLimited{parser.NewBlockquoteParser()}, parser.NewParagraphParser(),
 		)...),
 		parser.WithInlineParsers(inOrder(
-			rationed{parser.NewCodeSpanParser()}, rationed{parser.NewLinkParser()}, parser.NewAutoLinkParser(),
-			literalParser{}, rationed{parser.NewEmphasisParser()}, rationed{strikeParser{}}, addressParser{},
+			markLimited{parser.NewCodeSpanParser()}, markLimited{parser.NewLinkParser()}, parser.NewAutoLinkParser(),
+			literalParser{}, markLimited{parser.NewEmphasisParser()}, markLimited{strikeParser{}}, addressParser{},
 		)...),
 	)
 })

@@ -23,15 +23,15 @@ const (
 type line struct {
 	net.Conn
 	ctx    context.Context // ends the connection
-	budget *budget
+	quota  *quota
 	writes *rate.Limiter
 	broken atomic.Bool
 	closed chan struct{} // once the library has let go
 	close  func()
 }
 
-func newLine(ctx context.Context, budget *budget) *line {
-	l := &line{ctx: ctx, budget: budget, writes: rate.NewLimiter(2, writeBurst), closed: make(chan struct{})}
+func newLine(ctx context.Context, quota *quota) *line {
+	l := &line{ctx: ctx, quota: quota, writes: rate.NewLimiter(2, writeBurst), closed: make(chan struct{})}
 	l.close = sync.OnceFunc(func() { close(l.closed) })
 	return l
 }
@@ -43,7 +43,7 @@ func (l *line) dial(_ context.Context, network, address string) (net.Conn, error
 		return nil, err
 	}
 	context.AfterFunc(l.ctx, func() { _ = conn.Close() })
-	if err := l.budget.spend(l.ctx, 1); err != nil {
+	if err := l.quota.spend(l.ctx, 1); err != nil {
 		return nil, err
 	}
 	l.Conn = conn
@@ -68,7 +68,7 @@ func (l *line) Write(p []byte) (int, error) {
 	}
 	if !l.writes.Allow() {
 		l.broken.Store(true)
-		return 0, errors.Join(errors.New("too many attempts to identify"), l.Conn.Close(), l.budget.spend(l.ctx, writeBurst))
+		return 0, errors.Join(errors.New("too many attempts to identify"), l.Conn.Close(), l.quota.spend(l.ctx, writeBurst))
 	}
 	return l.Conn.Write(p)
 }

@@ -30,7 +30,7 @@ type ready struct {
 type listener struct {
 	*Adapter
 	receiver channels.Receiver
-	budget   *budget
+	quota    *quota
 	bookmark *catchup.Bookmark
 	arrivals *lanes.Lanes[arrival] // by chat
 	answers  *lanes.Lanes[func()]  // by interaction, so that none waits for another
@@ -40,7 +40,7 @@ type listener struct {
 
 // Run implements [channels.Adapter]. A later call resumes the same session, if it can.
 func (a *Adapter) Run(ctx context.Context, r channels.Receiver) error {
-	l := &listener{Adapter: a, receiver: r, budget: &budget{store: r}}
+	l := &listener{Adapter: a, receiver: r, quota: &quota{store: r}}
 	var err error
 	if l.bookmark, err = catchup.Load(ctx, r, a.log, l.source()); err != nil {
 		return err

@@ -88,7 +88,7 @@ func (l *listener) connect(ctx context.Context) (worked bool, err error) {
 	}
 	lineCtx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(nil)
-	line := newLine(lineCtx, l.budget)
+	line := newLine(lineCtx, l.quota)
 	if address := l.resumeURL.Load(); l.socket.session != nil && address != nil && *address != "" {
 		resumeAt(session, *address)
 	} else {
@@ -106,7 +106,7 @@ func (l *listener) connect(ctx context.Context) (worked bool, err error) {
 		}
 		slow.Stop()
 		if accepted.Swap(true) { // the library has identified again, unasked
-			if err := l.budget.spend(ctx, 1); err != nil {
+			if err := l.quota.spend(ctx, 1); err != nil {
 				hangUp(err)
 			}
 		}

@@ -90,7 +90,7 @@ func TestRefusedIdentifiesDoNotRunAway(t *testing.T) {
 	s, a, b := setUp(t)
 	s.Behave(discordsim.Behaviour{RefuseIdentify: true})
 	err := a.Run(b.Ctx, b)
-	saved, _ := b.Recall(b.Ctx, budgetKey)
+	saved, _ := b.Recall(b.Ctx, quotaKey)
 	full, _ := time.Parse(time.RFC3339, saved)
 	paid := int(time.Until(full).Round(identifyEvery) / identifyEvery)
 	if made := s.Counts().Identifies; pauseOf(err) == 0 || made < 2 || made > paid {
@@ -102,7 +102,7 @@ func TestACrashLoopStaysWithinTheDailyIdentifies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store, made := &channeltest.Bot{}, 0
 		for end := time.Now().Add(24 * time.Hour); time.Now().Before(end); time.Sleep(time.Second) {
-			if err := (&budget{store: store}).spend(t.Context(), 1); err != nil {
+			if err := (&quota{store: store}).spend(t.Context(), 1); err != nil {
 				time.Sleep(pauseOf(err))
 			} else {
 				made++
@@ -116,7 +116,7 @@ func TestACrashLoopStaysWithinTheDailyIdentifies(t *testing.T) {
 
 func TestASpentBudgetStopsTheIdentify(t *testing.T) {
 	s, a, b := setUp(t)
-	b.Must((&budget{store: b}).spend(b.Ctx, identifyBurst))
+	b.Must((&quota{store: b}).spend(b.Ctx, identifyBurst))
 	if err := a.Run(b.Ctx, b); pauseOf(err) < time.Minute || channels.IsFinal(err) || s.Counts().Identifies > 0 {
 		t.Errorf("got %v after %+v", err, s.Counts())
 	}

@@ -40,7 +40,7 @@ func (c content) body() body {
 		if unbroken := splitQuote(htmlText(c.html, false)); isCommand(unbroken.text) {
 			return unbroken
 		}
-	} else if losesSome(c.plain, c.html) {
+	} else if plainLosesContent(c.plain, c.html) {
 		// What the plain text quotes must not become the sender's own words, nor may a command appear.
 		if full := splitQuote(htmlText(c.html, true)); !isCommand(full.text) && (b.quote == "" || full.quote != "") {
 			return full

@@ -61,8 +61,8 @@ func htmlText(source string, links bool) string {
 	return w.String()
 }
 
-// losesSome reports whether a mail's HTML has a table, or a link whose address is not in its plain text.
-func losesSome(plain, source string) bool {
+// plainLosesContent reports whether a mail's HTML has a table, or a link whose address is not in its plain text.
+func plainLosesContent(plain, source string) bool {
 	const mostLinks = 100 // each is a search of the text
 	links := 0
 	for tokens := html.NewTokenizer(strings.NewReader(source)); tokens.Next() != html.ErrorToken; {

@@ -65,14 +65,14 @@ func checkMeantFor(bot string, h mail.Header, cameStraight bool) error {
 	}
 	// A mail with no signature has passed DMARC by SPF, and so was not sent on.
 	signatures := h.Values("DKIM-Signature")
-	sealed := func(field string) bool {
+	isProtected := func(field string) bool {
 		return len(signatures) == 0 || h.Has(field) && !slices.ContainsFunc(signatures, func(s string) bool { return !covers(s, field) })
 	}
 	switch {
-	case h.Has("Cc") && namesBot("Cc") && sealed("Cc"):
+	case h.Has("Cc") && namesBot("Cc") && isProtected("Cc"):
 	case !namesBot("To"):
 		return errors.New("it was written to someone else; the bot's address must be in To")
-	case !sealed("To") && !cameStraight:
+	case !isProtected("To") && !cameStraight:
 		return errors.New("it may have been written to someone else: its To is not signed, and SPF has not passed for its sender")
 	}
 	return nil

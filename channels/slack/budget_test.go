@@ -15,7 +15,7 @@ func TestBusyGroupsKeepToTwentyCallsAMinuteAndStayFresh(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var answers memo.Cache[time.Time]
 			var calls []time.Time
-			budget := groupBudget()
+			quota := groupQuota()
 			fetch := func(context.Context, string) (time.Time, error) {
 				if calls = append(calls, time.Now()); len(calls) > 20 && time.Since(calls[len(calls)-21]) < time.Minute {
 					t.Fatalf("%d groups: call %d is over the limit", groups, len(calls))
@@ -24,7 +24,7 @@ func TestBusyGroupsKeepToTwentyCallsAMinuteAndStayFresh(t *testing.T) {
 			}
 			for range 600 {
 				for n := range groups {
-					if asOf, _ := membership(t.Context(), &answers, budget, fmt.Sprint(n), fetch); time.Since(asOf) > oldestMembership {
+					if asOf, _ := membership(t.Context(), &answers, quota, fmt.Sprint(n), fetch); time.Since(asOf) > oldestMembership {
 						t.Fatalf("an answer is %v old", time.Since(asOf))
 					}
 				}

@@ -47,7 +47,7 @@ func (a *Adapter) Memberships(ctx context.Context, user string, groups []string)
 
 func (a *Adapter) isMember(ctx context.Context, user, group string) (bool, error) {
 	if id, ok := strings.CutPrefix(group, "group:"); ok {
-		members, err := membership(ctx, &a.groups, a.groupBudget, id, a.fetchGroup)
+		members, err := membership(ctx, &a.groups, a.groupQuota, id, a.fetchGroup)
 		return slices.Contains(members, user), err
 	}
 	if group != channels.Workspace {
@@ -57,7 +57,7 @@ func (a *Adapter) isMember(ctx context.Context, user, group string) (bool, error
 	if err != nil {
 		return false, err
 	}
-	p, err := membership(ctx, &a.people, a.peopleBudget, user, a.fetchPerson)
+	p, err := membership(ctx, &a.people, a.peopleQuota, user, a.fetchPerson)
 	return slices.Contains(p.fullMemberOf, self.TeamID), err
 }
 

@@ -37,7 +37,7 @@ type Adapter struct {
 	apiURL string
 	token  secret.Value
 
-	peopleBudget, groupBudget *rate.Limiter
+	peopleQuota, groupQuota *rate.Limiter
 
 	self   atomic.Pointer[slack.AuthTestResponse]
 	people memo.Cache[person]
@@ -77,7 +77,7 @@ func New(conn config.Connection, log *zap.Logger) *Adapter {
 		echo:  newEchoWatch(),
 
 		web: web, apiURL: apiURL, token: conn.Token,
-		peopleBudget: peopleBudget(), groupBudget: groupBudget(),
+		peopleQuota: peopleQuota(), groupQuota: groupQuota(),
 	}
 }
 

@@ -57,9 +57,9 @@ func (r *refusal) advice() string {
 	return ""
 }
 
-// passing reports whether the cause is a rate limit or Meta's own trouble.
+// isTemporary reports whether the cause is a rate limit or Meta's own trouble.
 // These come with status 400 too, so only the code tells.
-func (r *refusal) passing() bool {
+func (r *refusal) isTemporary() bool {
 	switch r.Code {
 	case 1, 2, 4, 80007, 130429, 131000, 131016, codePairRate, 131057, 133004:
 		return true
@@ -140,7 +140,7 @@ func (a *Adapter) classify(resp *http.Response, body []byte) error {
 		return channels.ProxyError(resp.StatusCode, resp.Header)
 	}
 	failure := channels.StatusError(a.redact(answer.Error), resp.StatusCode, resp.Header)
-	failure.Final = failure.Final && !answer.Error.passing()
+	failure.Final = failure.Final && !answer.Error.isTemporary()
 	failure.Unauthorized = failure.Unauthorized || answer.Error.Code == codeExpiredToken // its status may be 400
 	if answer.Error.Code == codePairRate {
 		failure.RetryAfter = max(failure.RetryAfter, 6*time.Second)

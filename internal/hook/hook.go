@@ -27,8 +27,8 @@ const (
 	maxMessage  = 8000 // with deliver_only
 	maxEvidence = 16_000
 
-	// retryWindow is how long a payload that nothing names counts as a repeat.
-	// After that it is news again, as "the backup failed" is each night.
+	// retryWindow is how long a payload with no idempotency key counts as a repeat.
+	// After that it is a new event, as "the backup failed" is each night.
 	retryWindow = 10 * time.Minute
 )
 

@@ -37,7 +37,7 @@ type Box struct {
 	end  context.CancelFunc
 
 	builtins func() []Tool
-	found    func() *findings
+	found    func() *discovery
 	sources  func() []*source // in falling precedence
 
 	mu      sync.Mutex
@@ -59,7 +59,7 @@ func Open(cfg *config.Config, o Options) *Box {
 		}
 		return all
 	})
-	b.found = sync.OnceValue(func() *findings { return discover(cfg, o) })
+	b.found = sync.OnceValue(func() *discovery { return discover(cfg, o) })
 	b.sources = sync.OnceValue(func() []*source { return slices.Concat(b.pythonSources(), b.serverSources()) })
 	return b
 }

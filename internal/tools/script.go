@@ -88,7 +88,7 @@ func (b *Box) pythonSources() []*source {
 	for _, file := range found.scripts {
 		declared := sync.OnceValue(file.declared)
 		s := &source{
-			prefix: file.module(), explicit: file.explicit, turn: make(chan struct{}, 1),
+			prefix: file.module(), explicit: file.explicit, lock: make(chan struct{}, 1),
 			declares: func(name string) bool { return slices.Contains(declared(), name) },
 			fetch:    func(ctx context.Context) (offer, error) { return file.load(ctx, host, b.log) },
 		}

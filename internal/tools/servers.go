@@ -21,7 +21,7 @@ func (b *Box) serverSources() []*source {
 		b.onClose(func() { server.Close(); runner.Close() })
 		sources = append(sources, &source{
 			prefix: settings.Name, groups: []string{settings.Name},
-			remote: true, turn: make(chan struct{}, 1),
+			remote: true, lock: make(chan struct{}, 1),
 			declares: func(name string) bool { return name != settings.Name && slices.Contains(settings.Trusted, name) },
 			fetch:    func(ctx context.Context) (offer, error) { return serverOffer(ctx, server, settings) },
 		})

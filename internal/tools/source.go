@@ -27,7 +27,7 @@ type source struct {
 	fetch    func(context.Context) (offer, error)
 	plugin   *script // nil unless it is one
 
-	turn    chan struct{} // held by whoever reads or sets the fields below
+	lock    chan struct{} // held by whoever reads or sets the fields below
 	offer   offer
 	err     error
 	loaded  bool
@@ -47,8 +47,8 @@ type offer struct {
 // failure for a pause that grows.
 func (b *Box) load(ctx context.Context, s *source) (offer, error) {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return offer{}, context.Cause(ctx)
 	}

@@ -74,6 +74,6 @@ func Covers(entry string, q Question) bool {
 	if !ok || !known || q.Private && d.Name != "" && d.Name != localhost {
 		return false
 	}
-	_, ok = find([]Rule{r}, d, Rule.names, Rule.holds)
+	_, ok = find([]Rule{r}, d, Rule.matchesName, Rule.matchesAddr)
 	return ok
 }

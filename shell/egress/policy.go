@@ -98,10 +98,10 @@ func (p Policy) Decide(d Destination) Decision {
 	case d.Name != "" && !isName(d.Name), d.Name == "" && !d.Addr.IsValid():
 		return Decision{Refuse, "it is not a host name"}
 	}
-	if r, ok := find(p.Listed, d, Rule.names, Rule.holds); ok {
+	if r, ok := find(p.Listed, d, Rule.matchesName, Rule.matchesAddr); ok {
 		return Decision{Allow, "the config lists " + r.Entry()}
 	}
-	if _, ok := find(p.Approved, d, Rule.holds); ok {
+	if _, ok := find(p.Approved, d, Rule.matchesAddr); ok {
 		return Decision{Allow, "it was approved"}
 	}
 	why := p.reachesPublic(d)
@@ -127,10 +127,10 @@ func (p Policy) decideMetadata(d Destination) Decision {
 // reachesPublic says why d may be reached as long as its address is public, or returns "".
 // Whoever controls a name picks its address, so these rules do not lead into a private network.
 func (p Policy) reachesPublic(d Destination) string {
-	if r, ok := find(p.Listed, d, Rule.spans); ok {
+	if r, ok := find(p.Listed, d, Rule.matchesWildcard); ok {
 		return "the config lists " + r.Entry()
 	}
-	if _, ok := find(p.Approved, d, Rule.names, Rule.spans); ok {
+	if _, ok := find(p.Approved, d, Rule.matchesName, Rule.matchesWildcard); ok {
 		return "it was approved"
 	}
 	if p.Public {
@@ -150,20 +150,22 @@ func find(rules []Rule, d Destination, tests ...func(Rule, Destination) bool) (R
 	return Rule{}, false
 }
 
-// names reports whether r is d's very name.
-func (r Rule) names(d Destination) bool { return d.Name != "" && r.Name == d.Name && !r.IsPublic() }
+// matchesName reports whether r is exactly d's name.
+func (r Rule) matchesName(d Destination) bool {
+	return d.Name != "" && r.Name == d.Name && !r.IsPublic()
+}
 
-// holds reports whether d's address is one of r's. Programs find localhost in
+// matchesAddr reports whether d's address is one of r's. Programs find localhost in
 // /etc/hosts, so it arrives as an address, and stands for those of this machine.
-func (r Rule) holds(d Destination) bool {
+func (r Rule) matchesAddr(d Destination) bool {
 	if r.Name == localhost {
 		return d.Addr.IsValid() && Classify(d.Addr) == Loopback
 	}
 	return r.Range.Contains(d.Addr)
 }
 
-// spans reports whether r is public, or a wildcard over d's name.
-func (r Rule) spans(d Destination) bool {
+// matchesWildcard reports whether r is public, or a wildcard over d's name.
+func (r Rule) matchesWildcard(d Destination) bool {
 	suffix, wild := strings.CutPrefix(r.Name, "*")
 	return r.IsPublic() || wild && strings.HasSuffix(d.Name, suffix)
 }

@@ -2,8 +2,8 @@
 //
 // Start at [Policy.Decide], the one decision that the local fence, Docker's
 // proxy, explain and lint all use. [Policy.Admit] takes a connection through it,
-// and [ParseRule] reads an entry of sandbox.hosts. The package does no I/O:
-// looking up a name and asking a person are arguments.
+// and [ParseRule] reads an entry of sandbox.hosts. The package only reads this machine's
+// own addresses: looking up a name and asking a person are arguments.
 package egress
 
 import (

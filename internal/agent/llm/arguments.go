@@ -26,7 +26,7 @@ func (s *schema) repair(arguments string) string {
 	return arguments
 }
 
-// choices are the schemas that a value may go by.
+// choices are the schemas that a value may match.
 type choices []node
 
 // alternatives appends n, and those that it refers to or combines.
@@ -51,7 +51,7 @@ func (c choices) allow(types ...string) bool {
 	})
 }
 
-func (c choices) take(v jsontext.Value) bool {
+func (c choices) accept(v jsontext.Value) bool {
 	switch v.Kind() {
 	case '"':
 		return c.allow("string")
@@ -78,7 +78,7 @@ func (s *schema) mend(v jsontext.Value, c choices, depth int) jsontext.Value {
 	if len(c) == 0 || depth > maxRepairDepth {
 		return v
 	}
-	if !c.take(v) {
+	if !c.accept(v) {
 		v = convert(v, c)
 	}
 	switch v.Kind() {
@@ -90,7 +90,7 @@ func (s *schema) mend(v jsontext.Value, c choices, depth int) jsontext.Value {
 	return v
 }
 
-// convert returns v as a type that c takes, or else as it is.
+// convert returns v as a type that c accepts, or else as it is.
 func convert(v jsontext.Value, c choices) jsontext.Value {
 	switch v.Kind() {
 	case '"':
@@ -99,7 +99,7 @@ func convert(v jsontext.Value, c choices) jsontext.Value {
 		if string(inner) == "True" || string(inner) == "False" {
 			inner = bytes.ToLower(inner)
 		}
-		if inner.IsValid() && inner.Kind() != 'n' && c.take(inner) {
+		if inner.IsValid() && inner.Kind() != 'n' && c.accept(inner) {
 			return inner
 		}
 		if c.allow("array") && len(inner) > 0 && inner[0] != '[' {
@@ -124,7 +124,7 @@ func (s *schema) mendObject(v jsontext.Value, c choices, depth int) jsontext.Val
 			properties, _ := n["properties"].(node)
 			inner = s.alternatives(inner, properties[name])
 		}
-		if value.Kind() == 'n' && !inner.take(value) && !c.require(name) {
+		if value.Kind() == 'n' && !inner.accept(value) && !c.require(name) {
 			changed = true // null stands for an optional argument that is not given
 			continue
 		}

@@ -61,7 +61,7 @@ func (d *draft) addText(s string) error {
 	return err
 }
 
-// newParagraph parts the text that is to come from any before it.
+// newParagraph puts a blank line after any text so far.
 func (d *draft) newParagraph() error {
 	if d.text.raw.Len() == 0 {
 		return nil
@@ -89,7 +89,7 @@ func (d *draft) call(index int) *draftCall {
 	return nil
 }
 
-// endWithoutReason judges a reply by its looks, where the server has not said why it ended.
+// endWithoutReason guesses whether a reply was cut short, where the server has not said why it ended.
 func (d *draft) endWithoutReason() error {
 	if d.size == 0 && len(d.calls) == 0 {
 		return errUnfinished()
@@ -110,7 +110,7 @@ func (d *draft) decline() error {
 	return d.addText(declined)
 }
 
-// takeCalls makes calls of a text that is meant as such. It fails rather than guess, or show people the markup.
+// takeCalls reads the calls that a model has written as text. It fails rather than guess, or show people the markup.
 func (d *draft) takeCalls(text string) error {
 	written := taggedCalls(text)
 	if written == nil || len(written) > maxCalls {

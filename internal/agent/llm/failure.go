@@ -47,8 +47,8 @@ const (
 	contextFull
 )
 
-// passes reports whether the same request may succeed in a moment.
-func (k kind) passes() bool {
+// isTemporary reports whether the same request may succeed in a moment.
+func (k kind) isTemporary() bool {
 	return k == unreachable || k == unavailable || k == unfinished || k == rateLimited
 }
 
@@ -115,7 +115,7 @@ func classify(err error) *failure {
 	return &failure{kind: unreachable, message: err.Error()}
 }
 
-func (f *failure) judge() kind {
+func (f *failure) guessKind() kind {
 	for _, cause := range causes {
 		if f.mentions(cause.phrases...) {
 			return cause.kind

@@ -41,16 +41,16 @@ func normalise(messages []Message, own func(madeBy string) bool) []Message {
 		switch {
 		case m.Role == Tool: // taken along with its call, if it has one
 		case m.Role == Assistant && len(m.Calls) > 0:
-			clean = appendExchange(passTo(Assistant, clean), m, messages[i+1:], ids)
+			clean = appendExchange(alternateTo(Assistant, clean), m, messages[i+1:], ids)
 		case m.Text != "" || m.Role == User && len(m.Images) > 0:
-			clean = append(passTo(m.Role, clean), m)
+			clean = append(alternateTo(m.Role, clean), m)
 		}
 	}
-	return passTo(Assistant, clean)
+	return alternateTo(Assistant, clean)
 }
 
-// passTo appends a stand-in message from the other side, if role would otherwise speak out of turn.
-func passTo(role Role, clean []Message) []Message {
+// alternateTo appends a stand-in message from the other side, if role would otherwise speak out of turn.
+func alternateTo(role Role, clean []Message) []Message {
 	usersTurn := len(clean) == 0 || clean[len(clean)-1].Role == Assistant
 	switch {
 	case role == Assistant && usersTurn:

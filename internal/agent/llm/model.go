@@ -104,7 +104,7 @@ func (m *model) persist(ctx context.Context, r Request, p patience) (Reply, *fai
 		}
 		pause := cmp.Or(f.retryAfter, pauses.NextBackOff())
 		deadline, _ := ctx.Deadline()
-		if !f.kind.passes() || attempts >= p.attempts || pause > p.maxPause || pause > time.Until(deadline) {
+		if !f.kind.isTemporary() || attempts >= p.attempts || pause > p.maxPause || pause > time.Until(deadline) {
 			return Reply{}, f
 		}
 		m.log.Warn("model call failed; retrying", zap.Duration("in", pause), zap.Error(m.explain(f)))

@@ -20,7 +20,7 @@ type serverError struct {
 // failure judges the error under an HTTP status, which is zero for an error in an answer that began well.
 func (s serverError) failure(status int) *failure {
 	f := &failure{status: cmp.Or(status, s.status), code: s.code, message: s.message}
-	if f.kind = f.judge(); f.status == http.StatusUnauthorized {
+	if f.kind = f.guessKind(); f.status == http.StatusUnauthorized {
 		f.kind, f.message = badKey, "the key was refused" // servers quote a part of it
 	}
 	return f

@@ -40,7 +40,7 @@ func (s *supervisor) prune(ctx context.Context) {
 // indexAudit keeps the audit log's search index within a page of its end. A search does the rest.
 func (s *supervisor) indexAudit(ctx context.Context) {
 	s.core.Store.Follow(ctx, store.AuditGrew, func([]string, bool) (time.Time, error) {
-		for pause := time.Second; wait.Sleep(ctx, pause); pause = time.Millisecond { // in which turns get the writer
+		for pause := time.Second; wait.Sleep(ctx, pause); pause = time.Millisecond { // the pause lets turns write
 			left, err := s.core.Store.Read(ctx).AuditUnindexed()
 			if err != nil || left < store.AuditPage {
 				return time.Time{}, err

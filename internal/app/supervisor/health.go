@@ -13,8 +13,8 @@ const (
 	checkTimeout = 15 * time.Second
 )
 
-// watchStore keeps the list of what is stuck true of the store. It asks only after something has failed, so
-// one write that met a lock is not reported.
+// watchStore reports the store's faults to the list of what is stuck, and clears them. It checks the store after
+// something has failed, so that one write that met a lock is not reported.
 func (s *supervisor) watchStore(ctx context.Context) {
 	const name = "database"
 	db, list := s.core.Store, s.core.Stuck

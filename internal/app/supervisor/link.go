@@ -33,12 +33,12 @@ const (
 )
 
 const (
-	// steady is how long a connection must last for its failure to count as the first.
-	steady = 30 * time.Second
-	// lasting is how long a channel must be down to count as stuck, and for a replica to let go of it.
-	lasting = 5 * time.Second
-	// standBack is how long a replica then leaves it to the others, who ask four times a second.
-	standBack = 2 * time.Second
+	// steadyAfter is how long a connection must last for its failure to count as the first.
+	steadyAfter = 30 * time.Second
+	// stuckAfter is how long a channel must be down to count as stuck, and for a replica to let go of it.
+	stuckAfter = 5 * time.Second
+	// handOverPause is how long a replica then leaves it to the others, who ask four times a second.
+	handOverPause = 2 * time.Second
 )
 
 // link keeps one adapter connected, and its outbox served.
@@ -93,7 +93,7 @@ func (l *link) start(listening, sending context.Context) {
 	l.set(Connecting, nil)
 	l.running.wg.Go(func() {
 		if l.core.Store.Shared() {
-			l.takeTurns(ctx, listening)
+			l.serveWhileHeld(ctx, listening)
 		} else {
 			l.serve(ctx, listening)
 		}
@@ -103,9 +103,9 @@ func (l *link) start(listening, sending context.Context) {
 	})
 }
 
-// takeTurns serves the channel whenever this replica holds it, and lets go while it cannot connect. A replica that
+// serveWhileHeld serves the channel whenever this replica holds it, and lets go while it cannot connect. A replica that
 // drains lets go at once, and sends its last replies only if no other steps in.
-func (l *link) takeTurns(ctx, listening context.Context) {
+func (l *link) serveWhileHeld(ctx, listening context.Context) {
 	holding, letGo := context.WithCancel(ctx)
 	defer letGo()
 	defer context.AfterFunc(listening, letGo)()
@@ -113,7 +113,7 @@ func (l *link) takeTurns(ctx, listening context.Context) {
 	for down := true; down && holding.Err() == nil; {
 		l.set(Standby, nil)
 		// If the channel does not come back to us, another replica has connected.
-		relieved := time.AfterFunc(steady, func() { l.core.Stuck.Clear(stuck.Channel, l.name) })
+		relieved := time.AfterFunc(steadyAfter, func() { l.core.Stuck.Clear(stuck.Channel, l.name) })
 		l.core.Store.Hold(holding, name, func(held context.Context) {
 			relieved.Stop()
 			l.serve(held, listening)
@@ -123,7 +123,7 @@ func (l *link) takeTurns(ctx, listening context.Context) {
 		})
 		relieved.Stop()
 		if down = l.state().State == Down; down {
-			wait.Sleep(holding, standBack)
+			wait.Sleep(holding, handOverPause)
 		}
 	}
 	if wasConnected && listening.Err() != nil && wait.Sleep(ctx, time.Second) {
@@ -176,7 +176,7 @@ func (l *link) keepConnected(ctx context.Context, accepted func()) bool {
 	pauses := wait.NewBackoff()
 	run := func() error {
 		err := l.runAdapter(ctx, in)
-		if s := l.state(); s.State == Connected && time.Since(s.Since) > steady {
+		if s := l.state(); s.State == Connected && time.Since(s.Since) > steadyAfter {
 			pauses.Reset()
 		}
 		return cmp.Or(err, errors.New("the connection has ended"))
@@ -200,7 +200,7 @@ func (l *link) recordFailure(err error, pause time.Duration) bool {
 	if !l.reported.Swap(true) {
 		l.log.Warn("channel is down", zap.Duration("retry_in", pause), zap.Error(err))
 	}
-	if time.Since(l.state().Since) < lasting && !errors.Is(err, errOutOfReach) {
+	if time.Since(l.state().Since) < stuckAfter && !errors.Is(err, errOutOfReach) {
 		return true
 	}
 	l.core.Stuck.Report(stuck.Channel, l.name, err, "it is being tried again; check the network and the platform, with `gateway doctor`")

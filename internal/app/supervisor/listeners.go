@@ -29,7 +29,7 @@ type listeners struct {
 	serving sync.WaitGroup
 
 	mu     sync.Mutex
-	pages  map[endpoint]*listener // those of approval_mode http, and the one for hooks
+	extra  map[endpoint]*listener // those that a reload may change: approval pages, and hooks
 	closed bool
 }
 
@@ -90,7 +90,7 @@ func listen(s *supervisor) (*listeners, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen in the state folder: %w", err)
 	}
-	l := &listeners{s: s, socket: &listener{Listener: socket, site: web.Site{Kind: web.Socket}}, pages: map[endpoint]*listener{}}
+	l := &listeners{s: s, socket: &listener{Listener: socket, site: web.Site{Kind: web.Socket}}, extra: map[endpoint]*listener{}}
 	l.web = &web.Server{
 		Daemon: controls{s}, Store: s.core.Store, Broker: s.core.Broker, Outbox: s.core.Outbox, Events: s.core.Inbox,
 		Servers: servers.NewWatch(s.core.Places.Servers), Mask: s.Mask, Log: s.Log, Started: time.Now(), LocalToken: token,
@@ -142,7 +142,7 @@ func (l *listeners) prepare(cfg *config.Config) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, at := range reloadableEndpoints(cfg) {
-		if l.pages[at] != nil || l.closed {
+		if l.extra[at] != nil || l.closed {
 			continue
 		}
 		keys := "approval_http_host or approval_http_port"
@@ -151,10 +151,10 @@ func (l *listeners) prepare(cfg *config.Config) error {
 		}
 		bound, err := bind(at, keys)
 		if err != nil {
-			l.closePages(func(_ endpoint, page *listener) bool { return page.stop == nil })
+			l.closeExtra(func(_ endpoint, page *listener) bool { return page.stop == nil })
 			return err
 		}
-		l.pages[at] = bound
+		l.extra[at] = bound
 	}
 	return nil
 }
@@ -167,13 +167,13 @@ func (l *listeners) follow(cfg *config.Config) {
 		return
 	}
 	wanted := reloadableEndpoints(cfg)
-	l.closePages(func(at endpoint, _ *listener) bool { return !slices.Contains(wanted, at) })
+	l.closeExtra(func(at endpoint, _ *listener) bool { return !slices.Contains(wanted, at) })
 	l.start(l.socket)
 	if l.start(l.control) {
 		l.s.Log.Info("console and control API are listening; `gateway console` prints a login link",
 			zap.Stringer("address", l.control.Addr()), zap.String("url", l.control.url()))
 	}
-	for _, page := range l.pages {
+	for _, page := range l.extra {
 		what := "approval pages"
 		if page.site.Kind == web.Hooks {
 			what = "hooks"
@@ -184,7 +184,7 @@ func (l *listeners) follow(cfg *config.Config) {
 	}
 }
 
-// start serves one, and reports false if there was no need.
+// start serves a listener. It reports false if that is nil, or served already.
 func (l *listeners) start(one *listener) bool {
 	if one == nil || one.stop != nil {
 		return false
@@ -195,11 +195,11 @@ func (l *listeners) start(one *listener) bool {
 	return true
 }
 
-func (l *listeners) closePages(unwanted func(endpoint, *listener) bool) {
-	for at, page := range l.pages {
+func (l *listeners) closeExtra(unwanted func(endpoint, *listener) bool) {
+	for at, page := range l.extra {
 		if unwanted(at, page) {
 			page.close()
-			delete(l.pages, at)
+			delete(l.extra, at)
 		}
 	}
 }
@@ -212,14 +212,14 @@ func (l *listeners) consoleURL() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, at := range pageEndpoints(l.s.config()) {
-		if page := l.pages[at]; page != nil {
+		if page := l.extra[at]; page != nil {
 			return page.url()
 		}
 	}
 	return ""
 }
 
-// serve shows the way in, and closes every socket once ctx ends.
+// serve shows the console's login link, and closes every socket once ctx ends.
 func (l *listeners) serve(ctx context.Context) {
 	defer l.close()
 	if l.s.ShowConsole != nil && l.control != nil {
@@ -235,7 +235,7 @@ func (l *listeners) serve(ctx context.Context) {
 func (l *listeners) close() {
 	l.mu.Lock()
 	l.closed = true
-	l.closePages(func(endpoint, *listener) bool { return true })
+	l.closeExtra(func(endpoint, *listener) bool { return true })
 	l.socket.close()
 	if l.control != nil {
 		l.control.close()

@@ -23,7 +23,7 @@ func whileInReach(ctx context.Context, p channels.Prober, run func(context.Conte
 	defer stop(nil)
 	probing.Go(func() {
 		for wait.Sleep(ctx, probeEvery) {
-			if p.Probe(ctx) == nil || !wait.Sleep(ctx, lasting) {
+			if p.Probe(ctx) == nil || !wait.Sleep(ctx, stuckAfter) {
 				continue
 			}
 			if err := p.Probe(ctx); err != nil {

@@ -16,7 +16,7 @@ import (
 )
 
 // This note holds a digest of the failure that the owners were last told of.
-const toldScope, toldName = "reload", "told"
+const failureScope, failureNote = "reload", "told"
 
 // recordReload puts a reload in the audit log, with what it changed since old, and tells the owners if it failed.
 func (s *supervisor) recordReload(ctx context.Context, outcome *web.Reload, old *config.Config) {
@@ -37,7 +37,7 @@ func (s *supervisor) recordReload(ctx context.Context, outcome *web.Reload, old 
 		channels.Code(channels.Cut(outcome.Error, 1000))
 
 	err := s.core.Store.Write(ctx, func(tx *store.Tx) error {
-		isNew, err := tx.ChangeNote(toldScope, toldName, failure)
+		isNew, err := tx.ChangeNote(failureScope, failureNote, failure)
 		for _, owner := range owners {
 			if err == nil && isNew {
 				err = s.core.Outbox.Say(tx, owner, text)
@@ -65,11 +65,11 @@ func (s *supervisor) owners(ctx context.Context) (owners []outbox.Recipient) {
 	return owners
 }
 
-// forgetFailedReload is for a start, which shows that the config is sound again: the same failure is then news.
+// forgetFailedReload runs at start-up, when the config has loaded. If it fails in the same way again, the owners are told again.
 func (s *supervisor) forgetFailedReload(ctx context.Context) {
-	told, err := s.core.Store.Read(ctx).Note(toldScope, toldName)
+	told, err := s.core.Store.Read(ctx).Note(failureScope, failureNote)
 	if told != "" {
-		err = s.core.Store.Write(ctx, func(tx *store.Tx) error { return tx.SetNote(toldScope, toldName, "") })
+		err = s.core.Store.Write(ctx, func(tx *store.Tx) error { return tx.SetNote(failureScope, failureNote, "") })
 	}
 	if err != nil && ctx.Err() == nil {
 		s.Log.Warn("an earlier failed reload could not be forgotten", zap.Error(err))

@@ -52,8 +52,8 @@ type connection struct {
 // connection returns the session that is open, or else a new one.
 func (s *Server) connection(ctx context.Context) (*connection, error) {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}

@@ -40,7 +40,7 @@ type Server struct {
 	running sync.WaitGroup
 	inUse   sync.RWMutex // shared by all who may add to running
 
-	turn    chan struct{} // held by whoever reads or replaces current
+	lock    chan struct{} // held by whoever reads or replaces current
 	current *connection
 }
 
@@ -52,7 +52,7 @@ type Tool struct {
 
 // New returns a Server. It starts nothing until it is used.
 func New(o Options) *Server {
-	s := &Server{options: o, turn: make(chan struct{}, 1)}
+	s := &Server{options: o, lock: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }

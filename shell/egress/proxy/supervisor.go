@@ -110,7 +110,7 @@ func (p *Pass) hold() bool {
 	}
 }
 
-// note answers a message that takes no person.
+// note answers a message for which nobody is asked.
 func (p *Pass) note(m message) reply {
 	switch {
 	case m.Reached != "":

@@ -15,21 +15,21 @@ import (
 const (
 	identifyBurst = 300
 	identifyEvery = 3 * time.Minute
-	budgetKey     = "identify-budget"
+	quotaKey      = "identify-budget"
 )
 
-// budget is a token bucket that outlives the process, so that it also holds
+// quota is a token bucket that outlives the process, so that it also holds
 // through a loop of crashes. What it stores is when it will be full again.
-type budget struct {
+type quota struct {
 	mu    sync.Mutex
 	store channels.Receiver
 }
 
 // spend takes n identifies, or says how long to wait if none is left.
-func (b *budget) spend(ctx context.Context, n int) error {
+func (b *quota) spend(ctx context.Context, n int) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	saved, err := b.store.Recall(ctx, budgetKey)
+	saved, err := b.store.Recall(ctx, quotaKey)
 	if err != nil {
 		return fmt.Errorf("reading the count of sessions: %w", err)
 	}
@@ -43,7 +43,7 @@ func (b *budget) spend(ctx context.Context, n int) error {
 		}
 	}
 	full = now.Add(owed + time.Duration(n)*identifyEvery)
-	if err := b.store.Remember(ctx, budgetKey, full.UTC().Format(time.RFC3339)); err != nil {
+	if err := b.store.Remember(ctx, quotaKey, full.UTC().Format(time.RFC3339)); err != nil {
 		return fmt.Errorf("saving the count of sessions: %w", err)
 	}
 	return nil

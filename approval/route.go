@@ -10,7 +10,7 @@ import (
 // Backend is where a request is announced.
 type Backend string
 
-// The rungs of the ladder.
+// The places where a request can be announced.
 const (
 	Queue   Backend = "gateway"
 	HTTP    Backend = "http"
@@ -19,7 +19,7 @@ const (
 	Nobody  Backend = "deny"
 )
 
-// Route is the rung that a channel's requests take.
+// Route says where a channel's requests go.
 type Route struct {
 	Backend Backend
 	Key     string   // the setting that picked it
@@ -34,7 +34,7 @@ func (r Route) Reaches(ids ...string) bool {
 	return slices.ContainsFunc(ids, func(id string) bool { return slices.Contains(r.Chats, id) || slices.Contains(r.Spare, id) })
 }
 
-// Route climbs down the ladder to the first rung that holds.
+// Route returns where the channel's requests go. The first setting that applies decides.
 func (p Policy) Route() Route {
 	a := p.Channel.Approval
 	switch {
