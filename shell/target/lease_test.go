@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -44,11 +45,11 @@ func (quietBox) Run(context.Context, shell.Command) (shell.Exit, error) { return
 func TestABilledPlaceGoesAfterAnIdleHourAndTheNextResultSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		on := Target{Config: &config.Config{}, Channel: &config.Channel{Environment: &config.Environment{Backend: "e2b"}}}
-		p, removed := NewPool(Options{}), 0
+		p, removed := NewPool(Options{}), new(atomic.Int32)
 		use := func(c shell.Command, lasts time.Duration) []string {
 			p.mu.Lock()
 			if k := on.key(); p.places[k] == nil { // in place of a vendor
-				p.places[k] = &place{key: k, billed: backendNamed("e2b").Billed, runner: quietBox{}, end: func() { removed++ }}
+				p.places[k] = &place{key: k, billed: backendNamed("e2b").Billed, runner: quietBox{}, end: func() { removed.Add(1) }}
 			}
 			p.mu.Unlock()
 			pl, _ := p.acquire(on)
@@ -58,11 +59,11 @@ func TestABilledPlaceGoesAfterAnIdleHourAndTheNextResultSaysSo(t *testing.T) {
 			time.Sleep(lasts)
 			return exit.Hints
 		}
-		idle := func(d time.Duration, want int) {
+		idle := func(d time.Duration, want int32) {
 			t.Helper()
 			time.Sleep(d)
-			if synctest.Wait(); removed != want {
-				t.Fatalf("%d places were removed, want %d", removed, want)
+			if synctest.Wait(); removed.Load() != want {
+				t.Fatalf("%d places were removed, want %d", removed.Load(), want)
 			}
 		}
 		use(shell.Command{}, 0)
