@@ -46,64 +46,64 @@ func TestQueueFromTheCommandLineShowsTextHarmlessly(t *testing.T) {
 
 func TestTwoDecidersAtOnceGiveOneOutcome(t *testing.T) {
 	t.Parallel()
+	ways := []string{"card", "CLI", "API", "console", "pages"}
+	for i, first := range ways {
+		for j, second := range ways[:i+1] {
+			// Each pair has its own daemon, since in one chat they would wait for the platform's rate limit.
+			t.Run(first+" and "+second, func(t *testing.T) { decideAtOnce(t, first, second, (i+j)%2 == 0) })
+		}
+	}
+}
+
+// decideAtOnce has a request approved in one way, while it is approved or denied in another.
+func decideAtOnce(t *testing.T, first, second string, secondApproves bool) {
+	t.Parallel()
 	d := prepare(t, rig.Config{})
 	pages := d.freePort()
 	d.Configure(rig.Config{Gateway: withToken, Channel: team, Others: fmt.Sprintf("console: {approval_mode: http, approval_http_port: %d}", pages)})
 	d.Start()
 	cookie, key := d.logIn()
+	mark := d.Tell(mate, "/run echo ran >> log")
+	card := d.AwaitCard(mark, "echo ran")
+	id := rig.RequestID(card.Text)
 
-	// Each returns what its decider was told.
-	type route func(card func(label string) string, id string, approve bool) string
-	word := map[bool]string{true: "approve", false: "deny"}
 	post := func(port int, path, body string, headers ...string) string {
 		a, err := d.try(port, "POST "+path, body, headers...)
 		return fmt.Sprint(a.body, err)
 	}
-	ways := []route{
-		func(card func(string) string, _ string, approve bool) string {
-			return card(map[bool]string{true: "Approve", false: "Deny"}[approve])
-		},
-		func(_ func(string) string, id string, approve bool) string {
-			out, err := d.Command(t.Context(), "approvals", word[approve], id).CombinedOutput()
+	decide := func(way string, approve bool) (told string) {
+		label := map[bool]string{true: "Approve", false: "Deny"}[approve]
+		word := strings.ToLower(label)
+		switch way {
+		case "card":
+			told, err := d.Chat.Press(t.Context(), card, d.Chat.User(owner), label)
+			return fmt.Sprint(told, err)
+		case "CLI":
+			out, err := d.Command(t.Context(), "approvals", word, id).CombinedOutput()
 			return fmt.Sprint(string(out), err)
-		},
-		func(_ func(string) string, id string, approve bool) string {
+		case "API":
 			return post(d.Port, "/api/approval/resolve", fmt.Sprintf(`{"request_id":%q,"approved":%t}`, id, approve), bearer(token)...)
-		},
-		func(_ func(string) string, id string, approve bool) string {
-			return post(d.Port, "/approve/"+id+"/decide", `{"decision":"`+word[approve]+`"}`, "Cookie", cookie, "X-Console-Key", key)
-		},
-		func(_ func(string) string, id string, approve bool) string {
-			return post(pages, "/approve/"+id+"/decide", `{"decision":"`+word[approve]+`"}`, bearer(token)...)
-		},
-	}
-	for i, first := range ways {
-		for j, second := range ways[:i+1] {
-			name, secondApproves := fmt.Sprintf("log%d%d", i, j), (i+j)%2 == 0
-			mark := d.Tell(mate, "/run echo ran >> "+name)
-			card := d.AwaitCard(mark, name)
-			press := func(label string) string {
-				told, err := d.Chat.Press(t.Context(), card, d.Chat.User(owner), label)
-				return fmt.Sprint(told, err)
-			}
-			var told [2]string
-			var wg sync.WaitGroup
-			wg.Go(func() { told[0] = first(press, rig.RequestID(card.Text), true) })
-			wg.Go(func() { told[1] = second(press, rig.RequestID(card.Text), secondApproves) })
-			wg.Wait()
-			firstLost := strings.Contains(told[0], "already settled")
-			if firstLost == strings.Contains(told[1], "already settled") {
-				t.Fatalf("routes %d and %d were told %q, want exactly one to have come too late", i, j, told)
-			}
-			if firstLost && !secondApproves {
-				wantAll(t, "the loser's answer", told[0], "Denied by")
-				d.Await(mark, "was denied")
-				d.wantFile(name, "")
-			} else {
-				d.Await(mark, "Exit code 0")
-				d.wantFile(name, "ran\n")
-			}
+		case "console":
+			return post(d.Port, "/approve/"+id+"/decide", `{"decision":"`+word+`"}`, "Cookie", cookie, "X-Console-Key", key)
 		}
+		return post(pages, "/approve/"+id+"/decide", `{"decision":"`+word+`"}`, bearer(token)...)
+	}
+	var told [2]string
+	var wg sync.WaitGroup
+	wg.Go(func() { told[0] = decide(first, true) })
+	wg.Go(func() { told[1] = decide(second, secondApproves) })
+	wg.Wait()
+	firstLost := strings.Contains(told[0], "already settled")
+	if firstLost == strings.Contains(told[1], "already settled") {
+		t.Fatalf("they were told %q, want exactly one to have come too late", told)
+	}
+	if firstLost && !secondApproves {
+		wantAll(t, "the loser's answer", told[0], "Denied by")
+		d.Await(mark, "was denied")
+		d.wantFile("log", "")
+	} else {
+		d.Await(mark, "Exit code 0")
+		d.wantFile("log", "ran\n")
 	}
 }
 
