@@ -46,7 +46,7 @@ func TestAJobThatPrintsAGreatDealTakesLittleMemoryAndDisk(t *testing.T) {
 	began := time.Now()
 	var disk int64
 	wait.Until(t, "/tail shows the last line", func() bool {
-		time.Sleep(time.Second) // the pace of the tail, and of a chat
+		time.Sleep(1500 * time.Millisecond) // any faster, and a reply would wait for Telegram's 10 messages in 10 s
 		asked := time.Now()
 		shown := r.Await(r.Tell(flooder, "/tail "+id), "running as the job").Text
 		t.Logf("/tail took %s", time.Since(asked))
