@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"os"
 	"path/filepath"
 	"reflect"
 	"sync"
@@ -17,35 +16,12 @@ import (
 	"gateway/test/sim/pgtest"
 )
 
-var (
-	started *pgtest.Cluster
-	cluster = sync.OnceValues(func() (_ *pgtest.Cluster, err error) {
-		started, err = pgtest.New("deadlock_timeout=100ms")
-		return started, err
-	})
-)
-
-func TestMain(m *testing.M) {
-	code := m.Run()
-	if started != nil {
-		started.Close()
-	}
-	os.Exit(code)
-}
-
-func newDatabase(t testing.TB, options ...string) string {
-	t.Helper()
-	c, err := cluster()
-	pgtest.Require(t, err)
-	return c.Database(t, options...)
-}
-
 // place is where a store is kept: a file, or a PostgreSQL URL.
 type place struct{ file, url string }
 
 var kinds = map[string]func(testing.TB) place{
 	"sqlite":   func(t testing.TB) place { return place{file: filepath.Join(t.TempDir(), "gateway.db")} },
-	"postgres": func(t testing.TB) place { return place{url: newDatabase(t)} },
+	"postgres": func(t testing.TB) place { return place{url: pgtest.Database(t)} },
 }
 
 func (p place) try(t testing.TB) (*Store, error) {

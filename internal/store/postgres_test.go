@@ -20,7 +20,7 @@ const shortLease = "&lease=3s"
 // wired returns two replicas, the first of which has a short lease and a wire that can fail.
 func wired(t *testing.T) (frail, sound *fixture, wire *pgtest.Wire) {
 	t.Parallel()
-	url := newDatabase(t)
+	url := pgtest.Database(t)
 	wire = pgtest.NewWire(t, url)
 	frail, sound = place{url: wire.URL + shortLease}.open(t), place{url: url}.open(t)
 	t.Cleanup(wire.Mend)
@@ -51,7 +51,7 @@ func (f *fixture) awaitClaim(owner string) Turn {
 
 func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 	t.Parallel()
-	p := place{url: newDatabase(t)}
+	p := place{url: pgtest.Database(t)}
 	same(t, "format before", got(p.inspect(t)).Format, 0)
 	together(t, 5, nil, func(int) error {
 		s, err := p.try(t)
@@ -65,9 +65,9 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 
 func TestAnUnfitDatabaseIsRefusedWithoutShowingThePassword(t *testing.T) {
 	t.Parallel()
-	url := newDatabase(t)
+	url := pgtest.Database(t)
 	for url, want := range map[string]string{
-		newDatabase(t, "ENCODING 'LATIN1'"):                      "ENCODING 'UTF8'",
+		pgtest.Database(t, "ENCODING 'LATIN1'"):                  "ENCODING 'UTF8'",
 		url + "&lease=10":                                        "such as lease=30s",
 		strings.Replace(url, "gateway:", "gateway:hunter2", 1):   "password authentication failed",
 		url + "&password=hunter2&connect_timeout=soon":           "soon",
@@ -81,7 +81,7 @@ func TestAnUnfitDatabaseIsRefusedWithoutShowingThePassword(t *testing.T) {
 
 func TestADeadlockIsRetried(t *testing.T) {
 	t.Parallel()
-	f := place{url: newDatabase(t)}.open(t)
+	f := place{url: pgtest.Database(t)}.open(t)
 	var both sync.WaitGroup
 	both.Add(2)
 	var attempts, effects atomic.Int32
@@ -155,7 +155,7 @@ func TestAReplicaThatIsCutOffStopsBeforeItsTurnsPassOn(t *testing.T) {
 
 func TestALapsedOwnerCanClaimAndStartNothing(t *testing.T) {
 	t.Parallel()
-	f := place{url: newDatabase(t)}.open(t)
+	f := place{url: pgtest.Database(t)}.open(t)
 	lease := got(f.Join(f.ctx))
 	running, _ := f.ask(lease.Owner, approval.Approved, "")
 	f.sql(`UPDATE leases SET expires_at = 1`)
@@ -171,7 +171,7 @@ func isCommit(sent []byte) bool { return bytes.Contains(sent, []byte("outbox:sna
 
 func TestACommitWhoseAnswerIsLostIsFoundOut(t *testing.T) {
 	t.Parallel()
-	wire := pgtest.NewWire(t, newDatabase(t))
+	wire := pgtest.NewWire(t, pgtest.Database(t))
 	f := place{url: wire.URL}.open(t)
 	lease, effects := got(f.Join(f.ctx)), 0
 	write := func() error {
@@ -244,7 +244,7 @@ func TestAReplicaOutlastsACrashOfTheServer(t *testing.T) {
 
 func TestSettingsHoldAndNoneIsSentThatAPoolerRefuses(t *testing.T) {
 	t.Parallel()
-	url := newDatabase(t) + "&synchronous_commit=off"
+	url := pgtest.Database(t) + "&synchronous_commit=off"
 	config, _, err := parseURL(url)
 	must(t, err)
 	same(t, "start-up parameters", config.ConnConfig.RuntimeParams, map[string]string{"application_name": "gateway", "client_encoding": "UTF8"})

@@ -301,6 +301,7 @@ func FuzzRestore(f *testing.F) {
 	}
 	f.Add(uint32(16), []byte{2, 0})
 	f.Fuzz(func(t *testing.T, at uint32, patch []byte) {
+		t.Parallel()
 		content, path := slices.Clone(whole), filepath.Join(t.TempDir(), "backup")
 		copy(content[int(at)%len(content):], patch)
 		must(t, os.WriteFile(path, content, 0o600))

@@ -45,7 +45,7 @@ func onBoth(t *testing.T, test func(t *testing.T, r *rig.Rig, url string)) {
 			t.Parallel()
 			url := ""
 			if kind == "postgres" {
-				url = pgtest.Start(t).Database(t)
+				url = pgtest.Database(t)
 			}
 			test(t, site(t, url), url)
 		})
@@ -242,7 +242,7 @@ func TestARestoreRefusesABadFileAndReplacesARuinedStore(t *testing.T) {
 
 func TestAMoveToPostgreSQLCarriesOnWhereSQLiteStopped(t *testing.T) {
 	t.Parallel()
-	url, r := pgtest.Start(t).Database(t), site(t, "")
+	url, r := pgtest.Database(t), site(t, "")
 	r.Start()
 	card := r.AwaitCard(r.Tell(mate, "run echo moved >> ran"), "echo moved")
 	cli(r, 1, []string{"move"}, "set gateway.database_url")

@@ -22,7 +22,7 @@ func BenchmarkTurns(b *testing.B) {
 			// The channel's holder keeps the turns that it has workers for, so there must be fewer of those than turns.
 			gateway := fmt.Sprintln("max_concurrent_runs:", inFlight/4/tt.replicas)
 			if tt.name == "postgres" {
-				gateway += database(b, pgtest.Start(b, "fsync=on"), "1m")
+				gateway += database(pgtest.Start(b, "fsync=on").Database(b), "1m")
 			}
 			f := newFleet(b, slacksim.New(), tt.replicas, users, gateway)
 			sent, mark := 0, 0

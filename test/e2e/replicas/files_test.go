@@ -12,7 +12,7 @@ import (
 
 func TestOneReplicaSendsTheFileOfAnother(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, telegramsim.New(), 2, 2, database(t, pgtest.Start(t), "1m")+"max_concurrent_runs: 1")
+	f := newFleet(t, telegramsim.New(), 2, 2, database(pgtest.Database(t), "1m")+"max_concurrent_runs: 1")
 	f.begin(0, "busy") // the channel's holder has no worker left
 	mark := f.Tell(1, "/run seq 200000")
 	got := f.AwaitPost(mark, "a file", func(p sim.Post) bool { return p.File != nil }).File.Data
@@ -29,7 +29,7 @@ func TestOneReplicaSendsTheFileOfAnother(t *testing.T) {
 
 func TestAResultArrivesWithoutItsFileOverASlowLink(t *testing.T) {
 	t.Parallel()
-	wire := pgtest.NewWire(t, pgtest.Start(t).Database(t))
+	wire := pgtest.NewWire(t, pgtest.Database(t))
 	f := newFleet(t, telegramsim.New(), 1, 2, "database_url: '"+wire.URL+"'")
 	wire.Throttle(500_000)
 	mark := f.Tell(0, "/run seq 1500000")

@@ -18,7 +18,7 @@ import (
 func TestAReplicaThatLosesThePlatformHandsItsChannelOver(t *testing.T) {
 	t.Parallel()
 	chat := telegramsim.New()
-	config := rig.Config{Gateway: database(t, pgtest.Start(t), "15s"), Channel: `owner_user_id: "$U0"`}
+	config := rig.Config{Gateway: database(pgtest.Database(t), "15s"), Channel: `owner_user_id: "$U0"`}
 	platform, err := url.Parse(chat.Connection().APIURL)
 	first, second := rig.New(t, chat), rig.New(t, nil)
 	first.Must(err)

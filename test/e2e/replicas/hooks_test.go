@@ -18,7 +18,7 @@ import (
 func TestReplicasShareAHooksLimitAndABudget(t *testing.T) {
 	t.Parallel()
 	const token = "tok-4be07a1c9d3f"
-	shared := database(t, pgtest.Start(t), "5s")
+	shared := database(pgtest.Database(t), "5s")
 	f := newFleet(t, slacksim.New(), 2, 1, shared)
 	for _, r := range f.replicas {
 		r.Reconfigure(rig.Config{Gateway: shared, Channel: `owner_user_id: "$U0"`, Top: `

@@ -12,7 +12,7 @@ import (
 
 func TestOneReplicaTailsAndStopsTheJobOfAnother(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, telegramsim.New(), 2, 2, database(t, pgtest.Start(t), "1m")+"max_concurrent_runs: 1")
+	f := newFleet(t, telegramsim.New(), 2, 2, database(pgtest.Database(t), "1m")+"max_concurrent_runs: 1")
 	holder, runner := f.replicas[0], f.replicas[1]
 	f.begin(0, "busy") // the channel's holder has no worker left
 	start := func() (id string) {

@@ -11,7 +11,7 @@ import (
 
 func TestTheOwnerHearsOnceOfAReloadThatFailsOnEveryReplica(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, slacksim.New(), 2, 1, database(t, pgtest.Start(t), "15s"))
+	f := newFleet(t, slacksim.New(), 2, 1, database(pgtest.Database(t), "15s"))
 	for _, r := range f.replicas {
 		r.Configure(rig.Config{Channel: "alow_shell: true"})
 	}

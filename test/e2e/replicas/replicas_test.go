@@ -20,9 +20,7 @@ import (
 	"gateway/test/sim/telegramsim"
 )
 
-func database(t testing.TB, c *pgtest.Cluster, lease string) string {
-	return "database_url: '" + c.Database(t) + "&lease=" + lease + "'\n"
-}
+func database(url, lease string) string { return "database_url: '" + url + "&lease=" + lease + "'\n" }
 
 // answers matches the post that says how a command has ended.
 func answers(name string) func(sim.Post) bool {
@@ -71,7 +69,7 @@ func TestAKillAPauseAndARestartLoseNoMessageAndRepeatNoCommand(t *testing.T) {
 	t.Parallel()
 	const users = 60
 	postgres := pgtest.Start(t)
-	f := newFleet(t, telegramsim.New(), 3, users, database(t, postgres, "12s"))
+	f := newFleet(t, telegramsim.New(), 3, users, database(postgres.Database(t), "12s"))
 	stop := f.traffic(users)
 	defer stop()
 
@@ -132,7 +130,7 @@ func TestAKillAPauseAndARestartLoseNoMessageAndRepeatNoCommand(t *testing.T) {
 func TestAReplicaThatLosesTheDatabaseStopsItsCommandsAndComesBack(t *testing.T) {
 	t.Parallel()
 	postgres := pgtest.Start(t)
-	f := newFleet(t, telegramsim.New(), 1, 1, database(t, postgres, "6s"))
+	f := newFleet(t, telegramsim.New(), 1, 1, database(postgres.Database(t), "6s"))
 	f.begin(0, "orphan")
 	postgres.Crash()
 	f.AwaitLog("cannot take turns", "the database was lost")
@@ -147,7 +145,7 @@ func TestAReplicaThatLosesTheDatabaseStopsItsCommandsAndComesBack(t *testing.T) 
 
 func TestADrainingReplicaHandsOverItsChannelAndFinishesItsCommand(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, telegramsim.New(), 2, 2, database(t, pgtest.Start(t), "1m")+"drain_timeout: 5m")
+	f := newFleet(t, telegramsim.New(), 2, 2, database(pgtest.Database(t), "1m")+"drain_timeout: 5m")
 	f.begin(0, "slow")
 	f.takeOver(func() { f.Daemon.Signal(syscall.SIGTERM) }, f.replicas[1])
 	f.Await(f.Tell(1, "meanwhile"), "echo: meanwhile")
@@ -160,11 +158,10 @@ func TestADrainingReplicaHandsOverItsChannelAndFinishesItsCommand(t *testing.T) 
 
 func TestWorkSpillsOverAndIsStoppedOrDecidedFromAnyReplica(t *testing.T) {
 	t.Parallel()
-	postgres := pgtest.Start(t)
 	for name, chat := range map[string]sim.Platform{"telegram": telegramsim.New(), "slack": slacksim.New(), "discord": discordsim.New()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			spillOver(t, newFleet(t, chat, 2, 2, database(t, postgres, "1m")+"max_concurrent_runs: 1"))
+			spillOver(t, newFleet(t, chat, 2, 2, database(pgtest.Database(t), "1m")+"max_concurrent_runs: 1"))
 		})
 	}
 }

@@ -26,8 +26,7 @@ func onBoth(t *testing.T, test func(t *testing.T, newDatabase func() string)) {
 	})
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
-		cluster := pgtest.Start(t)
-		test(t, func() string { return cluster.Database(t) })
+		test(t, func() string { return pgtest.Database(t) })
 	})
 }
 

@@ -1,7 +1,7 @@
 // Package pgtest runs scratch PostgreSQL clusters for tests and benchmarks.
 //
-// Start at [Start]. It needs Debian's postgresql package, and touches no
-// cluster but its own, which ends with the process that started it.
+// Start at [Database], or at [Start] to stop or crash the server. It needs Debian's postgresql
+// package, and touches no cluster but its own, which ends with the process that started it.
 package pgtest
 
 import (
@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -41,6 +42,17 @@ type Cluster struct {
 
 	keeper *exec.Cmd
 	orders io.WriteCloser
+}
+
+// shared serves all of a process's tests, since a cluster takes a second to make.
+var shared = sync.OnceValues(func() (*Cluster, error) { return New("deadlock_timeout=100ms") })
+
+// Database is [Cluster.Database] on a server that other tests use too.
+func Database(t testing.TB, options ...string) string {
+	t.Helper()
+	c, err := shared()
+	Require(t, err)
+	return c.Database(t, options...)
 }
 
 // Start returns a cluster that ends with the test. Settings are such as "fsync=on", which is off otherwise.
@@ -110,9 +122,10 @@ func (c *Cluster) command(name string, args ...string) *exec.Cmd {
 
 // Resume starts the server after [Cluster.Stop] or [Cluster.Crash], and waits until it answers.
 func (c *Cluster) Resume() (err error) {
-	// The shell ends the server when told how, or when its input closes with this process.
-	args := []string{"-c", `"$@" 2>>log & read how; kill -"${how:-QUIT}" $!; wait`, "sh", filepath.Join(c.bin, "postgres"), "-D", "data", "-p", strconv.Itoa(c.port)}
-	for _, setting := range append([]string{"listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "max_connections=200"}, c.settings...) {
+	// The shell ends the server when told how. When its input closes with this process, it also removes the files.
+	const script = `dir=$1; shift; "$@" 2>>log & read how; kill -"${how:-QUIT}" $!; wait; [ -n "$how" ] || rm -rf "$dir"`
+	args := []string{"-c", script, "sh", c.dir, filepath.Join(c.bin, "postgres"), "-D", "data", "-p", strconv.Itoa(c.port)}
+	for _, setting := range append([]string{"listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "max_connections=500"}, c.settings...) {
 		args = append(args, "-c", setting)
 	}
 	keeper := c.command("/bin/sh", args...)
@@ -162,6 +175,9 @@ func (c *Cluster) Database(t testing.TB, options ...string) string {
 	t.Helper()
 	name := fmt.Sprint("store", c.databases.Add(1))
 	create := `CREATE DATABASE ` + name + ` OWNER gateway TEMPLATE template0 ` + strings.Join(options, " ")
+	if version := filepath.Base(filepath.Dir(c.bin)); version >= "15" {
+		create += " STRATEGY FILE_COPY" // the default since then takes three times the work
+	}
 	Require(t, Exec(c.url("admin", "postgres"), create))
 	return c.url("gateway", name)
 }
