@@ -103,6 +103,7 @@ func TestSlowCallsHoldUpNothingElse(t *testing.T) {
 	s, a, b := setUp(t)
 	slow := b.Stall(s.DM(s.User(0)))
 	go func() { _ = a.Run(b.Ctx, slow) }()
+	b.AwaitConnected(1) // what is written earlier comes from history, and may be overtaken
 	for i := range 30 {
 		s.Say(sim.Message{From: s.User(0), Text: fmt.Sprint(i)})
 	}

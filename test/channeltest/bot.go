@@ -86,10 +86,16 @@ func (b *Bot) Start() (stop func()) {
 	b.t.Helper()
 	n := b.Platform.Connections()
 	stop = b.Launch()
-	Next(b, b.connected)
-	_, err := b.Platform.AwaitConnected(b.Ctx, n+1)
-	b.Must(err)
+	b.AwaitConnected(n + 1)
 	return stop
+}
+
+// AwaitConnected returns once the adapter and the platform both count the nth connection as open.
+func (b *Bot) AwaitConnected(n int) {
+	b.t.Helper()
+	Next(b, b.connected)
+	_, err := b.Platform.AwaitConnected(b.Ctx, n)
+	b.Must(err)
 }
 
 // Must ends the test if err is not nil.
