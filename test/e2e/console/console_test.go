@@ -142,7 +142,7 @@ func TestApprovalsAppearLiveAndAreDecidedByMouseAndKeyboard(t *testing.T) {
 	b.until(`/^[45]:\d\d left$/.test(document.querySelector("[role=timer]").innerText)`)
 	b.click("#" + first + " button[value=approve]")
 	r.Await(mark, "Exit code 3")
-	b.see("#history summary", "exit 3")
+	b.see("#history summary .pill", "exit 3") // the result, since a row that is redrawn during a click misses it
 	b.click("#history summary")
 	b.see("#history .output", hostile)
 	b.wantNoMarkup()
@@ -154,7 +154,7 @@ func TestApprovalsAppearLiveAndAreDecidedByMouseAndKeyboard(t *testing.T) {
 	b.see("#pending", "echo meanwhile")
 	b.press("today\r")
 	r.Await(mark, "was denied", "not today")
-	b.see("#history summary", "denied")
+	b.see("#history summary .pill", "denied")
 	b.see("#history .output", hostile)
 	if got := r.File("log"); got != "ran\n" {
 		t.Errorf("the log holds %q, want one run of the approved command alone", got)
@@ -164,7 +164,7 @@ func TestApprovalsAppearLiveAndAreDecidedByMouseAndKeyboard(t *testing.T) {
 	b.click("input[name=q]")
 	b.press(first + "\r")
 	b.until(`location.search && document.querySelectorAll("#entries details").length === 1`)
-	b.see("#entries summary", "exit 3")
+	b.see("#entries summary .pill", "exit 3")
 	b.click("#entries summary")
 	b.until(`document.querySelectorAll("#entries .steps li").length === 4`)
 	b.see("#entries dd", hostile)
