@@ -35,6 +35,16 @@ var scenarios = map[string]func(*bench){
 	"bulk":      (*bench).bulk,
 	"long-turn": (*bench).longTurn,
 	"servers":   (*bench).servers,
+	"task":      (*bench).task,
+	"diff":      (*bench).diff,
+	"hosts":     (*bench).hosts,
+	"named":     (*bench).named,
+	"jobs":      (*bench).jobs,
+	"alerts":    (*bench).alerts,
+	"runbooks":  (*bench).runbooks,
+	"budget":    (*bench).budget,
+	"thread":    (*bench).thread,
+	"stream":    (*bench).stream,
 }
 
 // bench is one run. Its methods panic on a failure, which leaves no figure to report.

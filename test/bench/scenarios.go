@@ -61,7 +61,7 @@ func (b *bench) config() {
 		fmt.Fprintf(&others, "  c%d: {platform: telegram, token: \"\", allow_shell: true, owner_user_id: %d, allowed_users: [1, 2, 3]}\n", i, i+1)
 	}
 	s.configure(open, others.String())
-	report(fmt.Sprintf("lint with %d channels", n), repeat(11, func(int) time.Duration { return s.cli("lint") }).median())
+	report(fmt.Sprintf("lint with %d channels", n), s.cliMedian("lint"))
 	report("start to first poll", s.start())
 	report("reload on SIGHUP", repeat(11, func(int) time.Duration { return s.reload() }).median())
 }

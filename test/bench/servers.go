@@ -44,6 +44,7 @@ func (b *bench) servers() {
 	repeat(2, run)
 	t := repeat(rounds, run)
 	report("gateway", t.median(), t.percentile(95))
+	report("gateway servers check; GET /api/servers", s.cli("servers", "check"), timed(func() { s.get("/api/servers") }))
 	report("the daemon's own memory: before, connected", idle, ownMemory(s.pid()))
 	s.stop()
 	b.usualTools(sshd, rounds)

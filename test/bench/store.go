@@ -73,7 +73,7 @@ func (b *bench) store() {
 	report("message to reply, median", t.median())
 	for _, args := range []string{"version", "lint", "status", "approvals list", "pair list", "grants list", "audit list", "audit verify",
 		"audit export", "console", "config provenance", "tools list", "channels reconnect chat", "explain --channel chat --user U1 -- true"} {
-		report("gateway "+args, repeat(11, func(int) time.Duration { return s.cli(strings.Fields(args)...) }).median())
+		report("gateway "+args, s.cliMedian(strings.Fields(args)...))
 	}
 	s.changes()
 	file := filepath.Join(s.site.Dir, "backup.db")
@@ -91,7 +91,7 @@ func (s *subject) changes() {
 	owner, user := s.chat.User(0), s.newcomer()
 	s.configure(fmt.Sprintf("unknown_user_policy: pair\nallow_shell: true\nowner_user_id: %q\nallowed_users: []", owner), "")
 	s.reload()
-	timed := func(args ...string) { report("gateway "+strings.Join(args[:min(2, len(args))], " "), s.cli(args...)) }
+	once := func(args ...string) { report("gateway "+strings.Join(args[:min(2, len(args))], " "), s.cli(args...)) }
 	elicit := func(text, from, reply string) sim.Post {
 		mark := s.chat.Mark()
 		s.chat.Say(sim.Message{From: user, Text: text})
@@ -101,15 +101,15 @@ func (s *subject) changes() {
 		return regexp.MustCompile(pattern).FindStringSubmatch(p.Text)[1]
 	}
 
-	timed("pair", "approve", find(`pair approve (\w+)`, elicit("hello", user, "pair approve")))
+	once("pair", "approve", find(`pair approve (\w+)`, elicit("hello", user, "pair approve")))
 	for _, choice := range []string{"approve", "deny"} {
-		timed("approvals", choice, rig.RequestID(elicit("!run echo "+choice, owner, "echo "+choice).Text))
+		once("approvals", choice, rig.RequestID(elicit("!run echo "+choice, owner, "echo "+choice).Text))
 	}
 	must(s.chat.Press(s.ctx, elicit("!run echo grant", owner, "echo grant"), owner, "Approve for 1 h"))
-	timed("grants", "revoke", find(`(grt-\w+)`, elicit("!grants", user, "grt-")))
-	timed("pair", "revoke", "chat", user)
-	timed("channels", "pause", "chat")
-	timed("channels", "resume", "chat")
-	timed("audit", "prune", "--before", "1s")
-	timed("doctor")
+	once("grants", "revoke", find(`(grt-\w+)`, elicit("!grants", user, "grt-")))
+	once("pair", "revoke", "chat", user)
+	once("channels", "pause", "chat")
+	once("channels", "resume", "chat")
+	once("audit", "prune", "--before", "1s")
+	once("doctor")
 }

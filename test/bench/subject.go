@@ -126,9 +126,13 @@ func (s *subject) newcomer() string {
 }
 
 func (s *subject) await(mark int, chat, text string) sim.Post {
+	return s.awaitPost(mark, func(p sim.Post) bool { return p.Chat == chat && strings.Contains(p.Text, text) })
+}
+
+func (s *subject) awaitPost(mark int, wanted func(sim.Post) bool) sim.Post {
 	ctx, cancel := context.WithTimeout(s.ctx, time.Minute)
 	defer cancel()
-	return must(s.chat.AwaitAfter(ctx, mark, func(p sim.Post) bool { return p.Chat == chat && strings.Contains(p.Text, text) }))
+	return must(s.chat.AwaitAfter(ctx, mark, wanted))
 }
 
 // ask times one message from a newcomer, until a reply with the given text.
@@ -177,8 +181,12 @@ func (s *subject) cli(args ...string) time.Duration {
 
 // call sends a request to the control listener. The caller closes the response.
 func (s *subject) call(method, path, contentType, body string) *http.Response {
+	return s.callWith(controlToken, method, path, contentType, body)
+}
+
+func (s *subject) callWith(token, method, path, contentType, body string) *http.Response {
 	req := must(http.NewRequestWithContext(s.ctx, method, fmt.Sprintf("http://127.0.0.1:%d%s", s.port, path), strings.NewReader(body)))
-	req.Header.Set("Authorization", "Bearer "+controlToken)
+	req.Header.Set("Authorization", "Bearer "+token)
 	req.Header.Set("Content-Type", contentType)
 	resp, err := http.DefaultClient.Do(req)
 	check(err)
