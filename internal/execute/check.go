@@ -20,7 +20,7 @@ import (
 	"gateway/shell"
 )
 
-// maxCommand is the longest command, and the longest arguments that a person is asked about.
+// maxCommand is the longest command, and the longest arguments or diff that a person is asked about.
 const maxCommand = 16 << 10
 
 // BadArguments begins the refusal of a call whose arguments cannot be used.

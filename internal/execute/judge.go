@@ -208,7 +208,11 @@ func changed(was, now *approval.Request) string {
 }
 
 func (a *attempt) ask(ctx context.Context, p *plan) error {
-	if p.request.Kind == approval.ToolCall && len(a.Arguments) > maxCommand {
+	shown := len(a.Arguments)
+	if diff := p.request.Action.Diff; diff != "" { // short, where a long file is written again with a small change
+		shown = min(shown, len(diff))
+	}
+	if p.request.Kind == approval.ToolCall && shown > maxCommand {
 		return a.reject(BadArguments + "they are over 16 KiB, too long to show for approval; do the work in smaller pieces")
 	}
 	if len(p.call.Servers) > 0 {

@@ -2,6 +2,7 @@ package execute
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"gateway/approval"
@@ -62,4 +63,19 @@ func TestAReasonIsMasked(t *testing.T) {
 	if got := c.waits().stored().Action.Reason; got != c.f.Mask.Mask("With 1:not-a-real-token") || got == "With 1:not-a-real-token" {
 		t.Errorf("the reason is %q", got)
 	}
+}
+
+func TestALongFileGetsACardIfItsChangeIsShort(t *testing.T) {
+	f := newTaskFixture(t)
+	long := strings.Repeat("unchanged\n", 5000)
+	f.write("work/long.txt", long+"old\n")
+	c := f.newTask().call("write_file", arguments{"filepath": "long.txt", "content": long + "new\n"}).approved()
+	if got := c.stored().Subject(); !strings.HasSuffix(got, " unchanged\n-old\n+new") || len(got) > 200 {
+		t.Errorf("the card shows %q", got)
+	}
+	c.runs()
+	if text, _ := os.ReadFile(f.path("work/long.txt")); string(text) != long+"new\n" {
+		t.Error("the file does not hold what was approved")
+	}
+	f.newTask().call("write_file", arguments{"filepath": "other.txt", "content": long}).refused("too long to show", "")
 }
