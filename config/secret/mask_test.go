@@ -59,12 +59,17 @@ func TestMaskingDoesNotDependOnHowTextIsSplit(t *testing.T) {
 		}
 		want := maskSlowly(text, secrets)
 		var out bytes.Buffer
-		w := m.Writer(&out)
+		w, growing := m.Writer(&out), m.Growing()
 		for at := 0; at < len(text); {
 			next := min(len(text), at+rapid.IntRange(1, 12).Draw(t, "size"))
 			_, _ = io.WriteString(w, text[at:next])
 			if at = next; !strings.HasPrefix(want, m.MaskPartial(text[:at])) {
 				t.Fatalf("partial text %q is no prefix of %q", m.MaskPartial(text[:at]), want)
+			}
+			for _, shown := range []string{text[:at], text[:at/2], text[:at]} { // it grows, and is taken back
+				if got := growing.Mask(shown); got != m.MaskPartial(shown) {
+					t.Fatalf("the growing text %q is shown as %q, want %q", shown, got, m.MaskPartial(shown))
+				}
 			}
 		}
 		if err := w.Close(); err != nil || out.String() != want || m.Mask(text) != want {

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"gateway/channels"
+	"gateway/config/secret"
 	"gateway/internal/store"
 )
 
@@ -29,6 +30,7 @@ type Draft struct {
 	to       Recipient
 	isStatus bool // it is the turn's status message, which outlasts the draft
 	source   atomic.Pointer[func() string]
+	streamed secret.Growing
 
 	// A timer drives the draft, so that one that waits holds no goroutine.
 	mu              sync.Mutex // held for the whole of a tick
@@ -44,7 +46,7 @@ type Draft struct {
 func (o *Outbox) Draft(ctx context.Context, to Recipient) *Draft { return o.draft(ctx, to, false) }
 
 func (o *Outbox) draft(ctx context.Context, to Recipient, isStatus bool) *Draft {
-	d := &Draft{outbox: o, lane: o.lane(to.Channel), to: to, isStatus: isStatus, hadText: isStatus}
+	d := &Draft{outbox: o, lane: o.lane(to.Channel), to: to, isStatus: isStatus, hadText: isStatus, streamed: o.mask.Growing()}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.timer = time.AfterFunc(draftDelay, func() { d.tick(context.WithoutCancel(ctx)) })
@@ -57,7 +59,7 @@ func (d *Draft) Stream(text string) {
 		return
 	}
 	if streamer, ok := d.lane.adapter.(channels.Streamer); ok {
-		streamer.Stream(d.to.Address, d.outbox.mask.MaskPartial(text))
+		streamer.Stream(d.to.Address, d.streamed.Mask(text))
 		return
 	}
 	d.Show(func() string { return d.outbox.mask.MaskPartial(text) })
