@@ -63,7 +63,8 @@ func TestAlertFiresRepeatsIsFollowedUpAndResolves(t *testing.T) {
 	for _, name := range []string{"slack", "discord"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := start(t, name, rig.Config{Top: hook("format: alertmanager, message: Find the cause.")})
+			const untilMorning = `approvals: [{when: {chat: "$G0"}, timeout: 12h}]` // as in docs/alerts.md
+			r := start(t, name, rig.Config{Top: hook("format: alertmanager, message: Find the cause.") + untilMorning})
 			alert := startAlertmanager(r)
 			answerWith(r, func(req modelsim.Request) modelsim.Reply {
 				switch last := req.Last(); {
