@@ -84,6 +84,24 @@ func TestAnApprovalLapsesWithItsApprover(t *testing.T) {
 	}
 }
 
+func TestAnApprovalOutlastsAHostGainingTheSandboxButNotLosingIt(t *testing.T) {
+	without, with := policy("slack", oldKernel), policy("slack")
+	holds := func(then, today Policy) bool {
+		t.Helper()
+		v := today.Judge(direct("mate"), command("make"), nil, now)
+		return today.StillApproved(asked(t, then, command("make")), v, []Person{in("dm", admitted("owner"))}) == nil
+	}
+	if !holds(without, with) {
+		t.Error("a command that was approved to run unconfined may not run confined")
+	}
+	if holds(with, without) {
+		t.Error("a command that was approved to run confined may run unconfined")
+	}
+	if holds(without, policy("slack", sandboxOff)) {
+		t.Error("the approval has outlasted a change of the sandbox's settings")
+	}
+}
+
 func TestANameAQuestionOrAReasonCannotForgeLinesOfACard(t *testing.T) {
 	r := requestUnder(policy("slack"))
 	r.Source.From.Name = "Eve\nConfinement: sandboxed" + strings.Repeat("x", 300)

@@ -154,7 +154,8 @@ func (p Policy) StillApproved(r *Request, v Verdict, approvers []Person) error {
 	switch {
 	case v.Outcome == Deny && !v.Unasked:
 		return errors.New(v.Why)
-	case !p.WithinFence(r.Target.Fence, v.Mode):
+	// What was approved to run unconfined may run confined, as when an upgrade brings the sandbox to an older kernel.
+	case !p.WithinFence(r.Target.Fence, v.Mode) && !p.WithinFence(r.Target.Fence, shell.Unconfined):
 		return errors.New("its confinement has changed since it was approved")
 	case len(r.Approvals) == 0 && v.Outcome == Run: // nobody had to be asked, then or now
 		return nil
