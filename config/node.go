@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -60,6 +61,11 @@ func LoadNode(file string) (*Node, Findings) {
 	n := &Node{StateDir: NodeStateDir()}
 	if n.StateDir == "" {
 		return nil, Findings{{Pos{}, Error, "$HOME is not set, and a node keeps its log there; give the user a home"}}
+	}
+
+	if _, err := os.Lstat(src.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, Findings{{Pos{File: src.name}, Error, fmt.Sprintf("cannot tell whether this file is there: %v; let this user look "+
+			"in its folder, or keep the file elsewhere and name it with `gateway servers add --node-config FILE`", cause(err))}}
 	}
 
 	root := &Value{shape: mapping, src: src}

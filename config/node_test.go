@@ -35,6 +35,14 @@ func TestANodesFileReadsAsTheConfigDoes(t *testing.T) {
 	}
 }
 
+// The package closes /etc/gateway to other users. Root passes any mode, so here a file is in the way instead.
+func TestANodeThatCannotLookForItsFileSaysWhatToDo(t *testing.T) {
+	n, findings := LoadNode(filepath.Join(nodeFile(t, "{}"), "node.yaml"))
+	if err := findings.Err(); n != nil || err == nil || !strings.Contains(err.Error(), "--node-config") {
+		t.Errorf("got %+v, %v", n, err)
+	}
+}
+
 func TestANodePassesOverKeysThatLimitNobody(t *testing.T) {
 	n, findings := LoadNode(nodeFile(t, "commands: {a: {run: ls, description: Lists, ask: false, rolling: true, background: true}}"))
 	if n == nil || n.Command("a").Run != "ls" || len(findings) != 4 {

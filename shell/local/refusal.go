@@ -70,7 +70,7 @@ func privilegeHint(p *fence.Policy) string {
 			"run that one step with `unconfined: true` (`/run --unconfined`), which a person must approve."
 	case underSystemd():
 		return "The gateway's systemd unit forbids gaining privileges, even unconfined. " +
-			"The operator can relax the unit with `systemctl edit gateway` (NoNewPrivileges and the settings that imply it), " +
+			"The operator can lift NoNewPrivileges and the settings that imply it with the drop-in /usr/share/gateway/allow-sudo.conf, " +
 			"or grant this action through polkit, which needs no sudo."
 	}
 	return ""
@@ -144,7 +144,7 @@ func (f finding) hint() string {
 	case !f.confined:
 		return ""
 	case !writes && !readable, writes && !f.modeAllows(unix.W_OK):
-		return f.modeHint()
+		return f.modeHint(writes)
 	case f.runs && f.Read && f.info.Mode().IsRegular() && f.info.Mode()&0o111 == 0:
 		return name + " is not executable. That is its mode, not the sandbox; run it through its interpreter, or `chmod +x` it."
 	case writes && f.lookOnly:
@@ -179,13 +179,18 @@ func (f finding) readOnlyHint() string {
 	return hint
 }
 
-func (f finding) modeHint() string {
+func (f finding) modeHint(writes bool) string {
 	owner := f.info.Sys().(*syscall.Stat_t).Uid
 	hint := fmt.Sprintf("The mode of %s (%04o, owner %d) forbids this to the command's user (%d)", shown(f.Path), f.info.Mode().Perm(), owner, os.Geteuid())
 	if os.Geteuid() == 0 {
-		return hint + ", since a sandboxed root cannot override modes. Change its mode, owner or group."
+		hint += ", since a sandboxed root cannot override modes."
+	} else {
+		hint += ", with or without the sandbox."
 	}
-	return hint + ", with or without the sandbox. Change its mode, owner or group."
+	if writes && !f.Write && f.info.Mode()&fs.ModeSocket == 0 { // a new mode alone would not help
+		return hint + " Nor is it in `sandbox.write`. Use the workspace, $HOME or $TMPDIR, or have the operator change both."
+	}
+	return hint + " Change its mode, owner or group."
 }
 
 // modeAllows reports whether the file's mode lets a command read (R_OK) or write (W_OK) it.

@@ -22,6 +22,8 @@ func TestHintsNameTheCauseAndTheNarrowestRemedy(t *testing.T) {
 	h.must(os.Chmod(h.path("work/plain.sh"), 0o644))
 	h.must(os.Chmod(h.path("work/fixed"), 0o555))
 	t.Cleanup(func() { _ = os.Chmod(h.path("work/fixed"), 0o755) })
+	h.write("public/fixed", "")
+	h.must(os.Chmod(h.path("public/fixed"), 0o444))
 	h.options.Sandbox.Hide = []string{h.path("keys")}
 	h.needProgram("python3")
 	h.greet("a")
@@ -39,6 +41,8 @@ func TestHintsNameTheCauseAndTheNarrowestRemedy(t *testing.T) {
 		{shell.Confined, "cat closed", "The mode of @/work/closed (0000"},
 		{shell.Confined, "touch fixed/new", "The mode of @/work/fixed (0555"},
 		{shell.Confined, "echo a >fixed/new", "The mode of @/work/fixed (0555"},
+		{shell.Confined, "echo a >fixed/new", "Change its mode"},
+		{shell.Confined, "echo a >@/public/fixed", "Nor is it in `sandbox.write`"},
 		{shell.Confined, "./plain.sh", "chmod +x"},
 		{shell.Confined, "echo a >@/public/new || true", "write to @/public. "},
 		{shell.Confined, "cd @/public && touch new", "write to @/public. "},
