@@ -104,7 +104,11 @@ func (l *loader) model(v *Value) Model {
 	// An address that was stored or exported for the provider is one that its key is meant for.
 	known := m.BaseURL == storedURL || m.BaseURL == strings.TrimRight(address, "/")
 	if writtenURL && !writtenKey && !m.APIKey.Empty() && !known && m.Provider.isThirdParty(m.BaseURL) {
-		endpoint.Warnf("this server is sent %s, since no api_key is given; set api_key to the server's own key, or %s if that is meant", keyFrom, remedy)
+		fate := "is sent " + keyFrom + ", since no api_key is given"
+		if m.Provider.issued(m.APIKey) {
+			m.APIKey, fate = secret.Value{}, "is sent no key, since "+keyFrom+" is for the provider's own servers"
+		}
+		endpoint.Warnf("this server %s; set api_key to the server's own key, or %s if that is meant", fate, remedy)
 	}
 	if m.BaseURL == "" && endpoint.unset != "" {
 		m.APIKey = secret.Value{}

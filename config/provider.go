@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 
 	"gateway/config/secret"
@@ -63,6 +64,14 @@ func (p Provider) isThirdParty(address string) bool {
 	}
 	host, domain := strings.ToLower(u.Hostname()), string(p)+".com"
 	return !isLoopback(host) && host != domain && !strings.HasSuffix(host, "."+domain)
+}
+
+// keyPrefixes begin the keys that a provider issues. People also keep other servers' keys in its variable.
+var keyPrefixes = map[Provider][]string{OpenAI: {"sk-proj-", "sk-svcacct-", "sk-admin-"}, Anthropic: {"sk-ant-"}}
+
+// issued reports whether a key is plainly the provider's own.
+func (p Provider) issued(key secret.Value) bool {
+	return slices.ContainsFunc(keyPrefixes[p], func(prefix string) bool { return strings.HasPrefix(key.Reveal(), prefix) })
 }
 
 // BaseURL returns the endpoint that the process's variables give the provider, if any.

@@ -298,6 +298,29 @@ func TestAKeyThatWouldGoToAnotherServerUnaskedIsWarnedOf(t *testing.T) {
 	}
 }
 
+func TestAProvidersOwnKeyGoesToAnotherServerOnlyIfItIsWritten(t *testing.T) {
+	const other = "base_url: https://models.example.com/v1, fallback_models: [openai/b]"
+	for _, tt := range []struct{ agent, env, want string }{
+		{other, "OPENAI_API_KEY=sk-proj-a", ""},
+		{other + ", model: anthropic/a", "ANTHROPIC_API_KEY=sk-ant-a", ""},
+		{other, "OPENAI_API_KEY=sk-or-a", "sk-or-a"},
+		{other + ", api_key: '${OPENAI_API_KEY}'", "OPENAI_API_KEY=sk-proj-a", "sk-proj-a"},
+		{"base_url: 'http://localhost:8000'", "OPENAI_API_KEY=sk-proj-a", "sk-proj-a"},
+	} {
+		t.Run(tt.agent, func(t *testing.T) {
+			isolate(t)
+			setenv(t, tt.env)
+			write(t, "gateway.yaml", "agents: {a: {"+tt.agent+"}}")
+			cfg, findings := load(Options{})
+			must(t, findings.Err())
+			for _, m := range cfg.Agents[0].Models {
+				equal(t, m.APIKey.Reveal(), tt.want)
+			}
+			equal(t, strings.Contains(report(findings), "is sent no key"), tt.want == "")
+		})
+	}
+}
+
 func TestCredentialsFromAVariableTouchNoDisk(t *testing.T) {
 	isolate(t)
 	t.Setenv("PRAISONAI_AUTH_CONTENT", "{}")
