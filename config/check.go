@@ -218,6 +218,8 @@ func (l *loader) checkScalar(v *Value) {
 		}
 		v.Errorf("%s cannot be empty; give it a value or remove it", what)
 		return
+	case slices.Contains([]kind{kindWord, kindSecret, kindPath, kindHost}, k.kind) && startsWithCurlyQuote(v.written):
+		v.Errorf("%s has a curly quote, which would become a part of its value; type a straight one", k.name)
 	}
 	switch k.kind {
 	case kindSecret:
@@ -237,6 +239,11 @@ func (l *loader) checkScalar(v *Value) {
 	case kindEnum:
 		v.choice()
 	}
+}
+
+// startsWithCurlyQuote spots a value whose quotes an editor or a web page has made curly.
+func startsWithCurlyQuote(text string) bool {
+	return strings.IndexAny(text, "“”„‘’") == 0
 }
 
 func checkHost(v *Value) {

@@ -93,8 +93,12 @@ func parseEnvFile(path, text string, findings *Findings) (values map[string]stri
 		name = strings.TrimSpace(name)
 		value, ok := unquote(written)
 		if !assigns || !ok || !IsVariableName(name) || strings.Contains(value, "\x00") {
-			findings.Errorf(Pos{path, i + 1, 1}, "expected NAME=value, with any quotes closed on the same line")
+			findings.Errorf(Pos{path, i + 1, 1}, "expected NAME=value, with any quotes closed on the same line; "+
+				"put a value that has a backslash in single quotes")
 			continue
+		}
+		if startsWithCurlyQuote(strings.TrimSpace(written)) {
+			findings.Warnf(Pos{path, i + 1, 1}, "the curly quote is a part of the value of %s; type a straight one", name)
 		}
 		values[name], lines[name] = value, i+1
 	}

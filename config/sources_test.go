@@ -330,6 +330,19 @@ func TestCredentialsFromAVariableTouchNoDisk(t *testing.T) {
 	equal(t, []any{store.InMemory(), store.List(), exists(inHome(""))}, []any{true, []string{"openai"}, false})
 }
 
+func TestEnvFileExplainsCurlyQuotesAndBackslashes(t *testing.T) {
+	var findings Findings
+	values, _ := parseEnvFile(EnvFileName, `A=“abc”
+B="“abc”"
+C="pa\$s"
+D='pa\$s'`, &findings)
+	equal(t, values, map[string]string{"A": "“abc”", "B": "“abc”", "D": `pa\$s`})
+	if len(findings) != 2 || !strings.Contains(findings[0].String(), ":1:1: warning: the curly quote") ||
+		!strings.Contains(findings[1].Message, "backslash in single quotes") {
+		t.Errorf("got %v", findings)
+	}
+}
+
 func TestEnvFileLinesEndAsInAShell(t *testing.T) {
 	isolate(t)
 	write(t, EnvFileName, "# saved with bare CRs\rA= # fill this in\rB=b\t# note\rC=#c\r")
