@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,6 +44,9 @@ func LoadAgent(path, name string) (*Agent, config.Findings) {
 		var closed bool
 		if keys, body, closed = config.CutFrontMatter(keys); !closed {
 			findings.Errorf(config.Pos{File: path, Line: 1, Col: 1}, "the front matter is never closed; end it with a line of ---")
+		} else if len(keys) == 0 && hasStrayFrontMatter(body) {
+			findings.Errorf(config.Pos{File: path, Line: 1, Col: 1}, "the front matter would be read as instructions; "+
+				"put it at the very top, between two lines of just ---")
 		}
 	}
 	v := config.ParseYAML(path, keys, &findings)
@@ -55,4 +59,10 @@ func LoadAgent(path, name string) (*Agent, config.Findings) {
 		return nil, findings
 	}
 	return &a, findings
+}
+
+// hasStrayFrontMatter reports whether an agent's keys follow a line of dashes near the top of its text. That happens
+// under a title, in a code fence, or when a paste has changed the dashes. Ignoring them would lose `mode: read-only`.
+func hasStrayFrontMatter(text []byte) bool {
+	return regexp.MustCompile(`\A(.*\n){0,3}[\pZ\t]*(---|[–—]-*)[\pZ\t]*\n(.+\n)*[\pZ\t]*(mode|model|role|tools):`).Match(text)
 }
