@@ -47,7 +47,7 @@ func (s *Skill) parse(text string, warn func(flaw string)) error {
 		return fmt.Errorf("the front matter is over %d KiB; move the details below it", maxFrontMatter>>10)
 	}
 	var front frontMatter
-	if yaml.Unmarshal(keys, &front) != nil {
+	if yaml.Unmarshal(keys, &front) != nil || hasHashInDescription(string(keys)) {
 		if err := yaml.Unmarshal([]byte(quoteProse(string(keys))), &front); err != nil {
 			return fmt.Errorf("the front matter cannot be read (%s); write each key once, as `key: text`", channels.Cut(oneLine(err.Error()), 200))
 		}
@@ -75,12 +75,17 @@ func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, " "), apart), " ")
 }
 
+// hasHashInDescription spots a word such as #ops or #12, where YAML would end the description and start a comment.
+func hasHashInDescription(keys string) bool {
+	return regexp.MustCompile(`(?m)^description:.*[ \t]#\w`).MatchString(keys)
+}
+
 // quoteProse quotes each top-level value that starts on its key's line, unquoted.
 // Many skills have a line like `description: Use when: ...`, which other agents take and YAML does not.
 func quoteProse(keys string) string {
 	pair := regexp.MustCompile(`(?m)^([\w-]+):[ \t]+([^\s"'|>#].*(?:\n[ \t]+\S.*)*)`)
 	return pair.ReplaceAllStringFunc(keys, func(lines string) string {
-		if yaml.Unmarshal([]byte(lines), &frontMatter{}) == nil {
+		if yaml.Unmarshal([]byte(lines), &frontMatter{}) == nil && !hasHashInDescription(lines) {
 			return lines
 		}
 		key, value, _ := strings.Cut(lines, ":")
