@@ -47,8 +47,10 @@ func (p Policy) autoApproval(a Asker) (yes bool, why, key string) {
 		return false, p.Exposure(), "group_policy"
 	case p.Exposure() != "":
 		return false, p.Exposure(), auto
-	case !platform.ProvesSender || a.Via == ViaSchedule:
-		return false, "email and schedules are never auto-approved", auto
+	case a.Via == ViaSchedule:
+		return false, "schedules are never auto-approved", auto
+	case !platform.ProvesSender:
+		return false, platform.Title + " is never auto-approved, since its senders can be forged", auto
 	case !a.Direct:
 		return false, "this is not a one-to-one message", auto
 	case p.Operator() == "":
