@@ -160,7 +160,7 @@ func buttons(r *Request) (choices []channels.Choice) {
 	switch {
 	case r.Task.Open():
 		return []channels.Choice{channels.Stop}
-	case r.Raisable():
+	case r.CanAskAgain():
 		return []channels.Choice{channels.Again}
 	case r.State != Pending:
 		return nil
@@ -193,9 +193,9 @@ func Status(r *Request) string {
 	case r.RaisedBy != nil:
 		return "⌛ Timed out — asked again by " + r.RaisedBy.Called()
 	case r.State == TimedOut:
-		return "⌛ Timed out — " + r.missed()
+		return "⌛ Timed out — " + r.notDone()
 	case r.State == Cancelled:
-		return "🚫 Cancelled — " + r.missed()
+		return "🚫 Cancelled — " + r.notDone()
 	case r.DeniedBy != nil && r.Reason != "":
 		return oneLine("❌ Denied by "+r.DeniedBy.Called()+": "+r.Reason, maxField)
 	case r.DeniedBy != nil:

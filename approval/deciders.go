@@ -36,7 +36,7 @@ func (p Policy) MayDecide(r *Request, by Person, approve bool) error {
 		return ErrNoRequest
 	case by.Via == ViaChat && !slices.ContainsFunc(r.Cards, holdsCard), r.Backend == Webhook:
 		return ErrNoCard
-	case !p.counts(by, r.Cards):
+	case !p.isApprover(by, r.Cards):
 		return ErrNotApprover
 	case approve && by.ID == r.Source.From.ID && !p.mayApproveOwn(by):
 		return ErrOwnRequest
@@ -47,8 +47,8 @@ func (p Policy) MayDecide(r *Request, by Person, approve bool) error {
 // Guarded reports whether r is for certain people to approve, so that the operator can do it only by an override.
 func (r *Request) Guarded() bool { return r.Quorum > 1 || r.Terms.restricts() }
 
-// counts reports whether an admitted person is an approver, in the chat where they spoke.
-func (p Policy) counts(by Person, cards []Posting) bool {
+// isApprover reports whether an admitted person is an approver, in the chat where they spoke.
+func (p Policy) isApprover(by Person, cards []Posting) bool {
 	if named := p.Channel.Approval.Users; named.Set {
 		return by.In(named) && p.inEveryList(by)
 	}
@@ -75,7 +75,7 @@ func (p Policy) MayWatch(r *Request, by Person) bool {
 	approved := func(other Person) bool { return other.ID == by.ID }
 	by.Via = ViaConsole // wherever they speak now
 	return by.ID == r.Source.From.ID ||
-		by.Standing == Admitted && (p.With(r.Terms).counts(by, nil) || slices.ContainsFunc(r.Approvals, approved))
+		by.Standing == Admitted && (p.With(r.Terms).isApprover(by, nil) || slices.ContainsFunc(r.Approvals, approved))
 }
 
 // Oversees reports whether person may stop, forget and revoke other people's work.

@@ -48,5 +48,5 @@ func GrantFor(r *Request, by Person, now time.Time) Grant {
 
 // StillGrants reports whether the approver of a grant, as they are today, could give it again.
 func (p Policy) StillGrants(approver Person) bool {
-	return !approver.Known() || approver.Standing == Admitted && p.counts(approver, nil)
+	return !approver.Known() || approver.Standing == Admitted && p.isApprover(approver, nil)
 }

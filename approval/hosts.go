@@ -112,8 +112,8 @@ func connectTo(q *egress.Question) string {
 	return "connect to " + q.String()
 }
 
-// missed says what did not happen, for a request that was never approved.
-func (r *Request) missed() string {
+// notDone says what did not happen, for a request that was never approved.
+func (r *Request) notDone() string {
 	if r.Kind == Connection {
 		return "not connected"
 	}

@@ -44,9 +44,9 @@ func (r *Request) Progress() (mark, state string) {
 	case r.State == Unknown:
 		return "❓", "outcome unknown"
 	case r.State == TimedOut:
-		return "⌛", r.missed() + ": nobody approved it in time"
+		return "⌛", r.notDone() + ": nobody approved it in time"
 	case r.State == Cancelled:
-		return "🚫", r.missed() + ": cancelled"
+		return "🚫", r.notDone() + ": cancelled"
 	case r.DeniedBy != nil:
 		return "❌", "denied by " + r.DeniedBy.Called()
 	case r.Result == nil:

@@ -49,7 +49,7 @@ type ServerResult struct {
 	Refused  []string      `json:"refused,omitempty"`
 }
 
-// Unsure reports whether nobody knows how the call ended, anywhere. A nil result is such a one.
+// Unsure reports whether the call's outcome is unknown, on any one server or as a whole, which a nil result means.
 func (r *Result) Unsure() bool {
 	return r == nil || slices.ContainsFunc(r.Servers, func(s ServerResult) bool { return s.State == ServerUnknown })
 }

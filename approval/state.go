@@ -39,7 +39,7 @@ func (s State) LeadsTo(next State) bool {
 	return false
 }
 
-// Fresh is how long a person's word stands. An approval that is not taken up
+// Fresh is how long a message or an approval counts as current. An approval that is not used
 // by then lapses, and an older message is not auto-approved.
 const Fresh = 15 * time.Minute
 
@@ -134,7 +134,7 @@ func (p Policy) Decide(r *Request, d Decision, now time.Time) error {
 		r.State, r.Decided, r.DeniedBy, r.Reason = Denied, now, &d.By, channels.Cut(d.Reason, maxReason)
 		return nil
 	}
-	if r.Approvals = append(r.Approvals, d.By); suffice(r.Approvals, r.Quorum) {
+	if r.Approvals = append(r.Approvals, d.By); meetQuorum(r.Approvals, r.Quorum) {
 		r.State, r.Decided = Approved, now
 	}
 	if d.Choice == channels.ApproveTask { // which is offered only where one approval suffices
@@ -143,8 +143,8 @@ func (p Policy) Decide(r *Request, d Decision, now time.Time) error {
 	return nil
 }
 
-// suffice reports whether approvals meet a quorum. The operator's or a webhook's meets any.
-func suffice(approvals []Person, quorum int) bool {
+// meetQuorum reports whether approvals meet a quorum. The operator's or a webhook's meets any.
+func meetQuorum(approvals []Person, quorum int) bool {
 	return len(approvals) >= max(quorum, 1) || slices.ContainsFunc(approvals, func(by Person) bool { return !by.Known() })
 }
 
@@ -163,7 +163,7 @@ func (p Policy) StillApproved(r *Request, v Verdict, approvers []Person) error {
 	today := *r
 	today.Terms, today.Quorum = v.Terms, p.With(v.Terms).Channel.Approval.Quorum
 	counting := slices.DeleteFunc(slices.Clone(approvers), func(by Person) bool { return p.MayDecide(&today, by, true) != nil })
-	if !suffice(counting, today.Quorum) {
+	if !meetQuorum(counting, today.Quorum) {
 		return errors.New("those who approved it no longer suffice")
 	}
 	return nil

@@ -125,7 +125,7 @@ func (j *judge) entries() {
 		return
 	}
 	j.Terms = j.Merge(matched...)
-	if own := j.Channel.Approval; (j.Terms.Quorum < own.Quorum || j.Terms.Self && !own.Self) && !j.wholly(matched) {
+	if own := j.Channel.Approval; (j.Terms.Quorum < own.Quorum || j.Terms.Self && !own.Self) && !j.coverWholeCall(matched) {
 		j.Terms.Quorum, j.Terms.Self = max(j.Terms.Quorum, own.Quorum), j.Terms.Self && own.Self
 		j.pass(check, matched[0].Pos, "the line holds more than the rule names, so the channel's approval_quorum and approval_self hold too")
 	}
@@ -134,9 +134,9 @@ func (j *judge) entries() {
 	}
 }
 
-// wholly reports whether matching entries speak for all of the call. A rule also
+// coverWholeCall reports whether matching entries cover all of the call. A rule also
 // catches one command among many, and must not make the others easier to approve.
-func (j *judge) wholly(matched []config.ApprovalEntry) bool {
+func (j *judge) coverWholeCall(matched []config.ApprovalEntry) bool {
 	var rules []config.Rule
 	for _, e := range matched {
 		if e.When.Rule == nil {

@@ -29,8 +29,8 @@ func (b *Broker) askAgain(tx *store.Tx, id string, p approval.Policy, by approva
 	if err := p.MayDecide(&r, by, false); err != nil {
 		return r, err
 	}
-	if !r.Raisable() {
-		return r, approval.ErrNotRaisable
+	if !r.CanAskAgain() {
+		return r, approval.ErrCannotAskAgain
 	}
 	message, _ := json.Marshal(Repeat{r.Source, r.Action.Tool, r.Action.Arguments}) // strings always encode
 	err = tx.EnqueueBeside(r.Turn, &store.Turn{
@@ -38,7 +38,7 @@ func (b *Broker) askAgain(tx *store.Tx, id string, p approval.Policy, by approva
 		Received: time.Now(), Via: ViaRepeat, Message: string(message),
 	})
 	if errors.Is(err, store.ErrDuplicate) {
-		return r, approval.ErrNotRaisable
+		return r, approval.ErrCannotAskAgain
 	} else if err != nil {
 		return r, err
 	}
