@@ -344,8 +344,8 @@ func (j *judge) someoneToAsk() {
 	route := j.Route()
 	if route.Backend == Nobody {
 		j.Unasked = true
-		j.settle(Deny, "ladder", j.at(route.Key), "there is nobody to ask: set approval_channel or approval_mode")
+		j.settle(Deny, "route", j.at(route.Key), "there is nobody to ask: set approval_channel or approval_mode")
 		return
 	}
-	j.pass("ladder", j.at(route.Key), "asks "+j.DescribeRoute())
+	j.pass("route", j.at(route.Key), "asks "+j.DescribeRoute())
 }
