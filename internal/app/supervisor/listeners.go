@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -150,6 +151,9 @@ func (l *listeners) prepare(cfg *config.Config) error {
 			keys = "gateway.hook_address"
 		}
 		bound, err := bind(at, keys)
+		if errors.Is(err, syscall.EADDRINUSE) && l.serves(at.port) {
+			err = fmt.Errorf("cannot listen on %s while the gateway has that port on another address; restart it for this change", at)
+		}
 		if err != nil {
 			l.closeExtra(func(_ endpoint, page *listener) bool { return page.stop == nil })
 			return err
@@ -157,6 +161,16 @@ func (l *listeners) prepare(cfg *config.Config) error {
 		l.extra[at] = bound
 	}
 	return nil
+}
+
+// serves reports whether the config in force has approval pages or hooks on a port.
+func (l *listeners) serves(port int) bool {
+	for at, one := range l.extra {
+		if at.port == port && one.stop != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // follow serves what cfg asks for, and closes the rest.

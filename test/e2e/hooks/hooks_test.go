@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -338,4 +339,19 @@ func TestHookAddressServesHooksAlone(t *testing.T) {
 	r.Port = port
 	post(r, `{"text": "it is done"}`, "202")
 	r.Await(0, "it is done")
+}
+
+func TestAReloadThatWidensTheHookAddressAsksForARestart(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("other systems let both addresses have the port")
+	}
+	t.Parallel()
+	port, err := rig.FreePort()
+	hooks := hook(`deliver_only: true, message: "{text}"`)
+	r := start(t, "slack", rig.Config{Gateway: fmt.Sprint("hook_address: 127.0.0.1:", port), Top: hooks})
+	r.Must(err)
+	r.Configure(rig.Config{Gateway: fmt.Sprint("hook_address: 0.0.0.0:", port), Top: hooks})
+	r.AwaitLog("the gateway has that port", "restart")
+	r.Port = port
+	post(r, `{"text": "still here"}`, "202")
 }
