@@ -16,14 +16,12 @@ type Terms struct {
 	Self    bool          `json:"self"`
 	Chat    string        `json:"chat,omitempty"`
 	Timeout time.Duration `json:"timeout"`
-
-	OnlyTimeout bool `json:"only_timeout,omitempty"` // no entry says more than how long a card waits
 }
 
 // Merge returns the terms of entries that all match one call. The strictest holds, and the first gives the rest.
 func (p Policy) Merge(entries ...config.ApprovalEntry) *Terms {
 	channel := p.Channel.Approval
-	t := &Terms{Self: true, Timeout: channel.Timeout, OnlyTimeout: true}
+	t := &Terms{Self: true, Timeout: channel.Timeout}
 	for _, e := range slices.Backward(entries) {
 		quorum, self := channel.Quorum, channel.Self
 		if e.Quorum > 0 {
@@ -33,7 +31,6 @@ func (p Policy) Merge(entries ...config.ApprovalEntry) *Terms {
 			self = *e.Self
 		}
 		t.Quorum, t.Self = max(t.Quorum, quorum), t.Self && self
-		t.OnlyTimeout = t.OnlyTimeout && e.OnlyTimeout()
 		if e.Users.Set {
 			t.Users = append(t.Users, e.Users.List)
 		}
@@ -47,11 +44,8 @@ func (p Policy) Merge(entries ...config.ApprovalEntry) *Terms {
 	return t
 }
 
-// needsCard reports whether t, which may be nil, rules out every way of running unasked.
-func (t *Terms) needsCard() bool { return t != nil && !t.OnlyTimeout }
-
 // restricts reports whether t, which may be nil, says more about who decides than that someone must.
-func (t *Terms) restricts() bool { return t.needsCard() && (t.Users != nil || t.Quorum > 1 || !t.Self) }
+func (t *Terms) restricts() bool { return t != nil && (t.Users != nil || t.Quorum > 1 || !t.Self) }
 
 // candidates returns the users and groups that may be in every list. Who is in a group is not known here.
 func (t *Terms) candidates() (ids []string) {
@@ -103,24 +97,19 @@ func (p Policy) TooFew(requester string) bool {
 }
 
 // entries makes a call ask that an entry of `approvals` matches, whatever would have let it run.
-// An entry that sets only a timeout raises no card of its own.
 func (j *judge) entries() {
 	const check = "approvals"
 	var matched []config.ApprovalEntry
 	for _, e := range j.Channel.Approvals {
 		if j.matches(e.When) {
 			matched = append(matched, e)
-			if e.OnlyTimeout() {
-				j.pass(check, e.Pos, "an entry of approvals sets how long a card for it waits")
-				continue
-			}
 			j.settle(Ask, check, e.Pos, "an entry of approvals matches it")
-			j.Grantable, j.Coverable, j.Under, j.Advice = false, false, "", ""
 		}
 	}
 	if matched == nil {
 		return
 	}
+	j.Grantable, j.Coverable, j.Under, j.Advice = false, false, "", ""
 	if j.Channel.Platform.Name == config.Terminal { // where the operator, who wrote the entry, is the only person
 		return
 	}

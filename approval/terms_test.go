@@ -96,34 +96,11 @@ func TestWhatAnEntryMatches(t *testing.T) {
 	}
 }
 
-func TestAnEntryWithOnlyATimeoutRaisesNoCard(t *testing.T) {
-	patient := config.ApprovalEntry{When: config.When{Chat: "dm"}, Timeout: 12 * time.Hour}
-	p := policy("slack", lookOnly, entries(patient))
-	p.Channel.Permissions.Allow = rules("uptime")
-	p.Machine.AsksForHosts = func(*config.Channel) bool { return true }
-	look := command("du -sh /var")
-	look.ReadOnly = true
-	for _, c := range []Call{look, command("uptime")} {
-		if v := p.Judge(direct("mate"), c, nil, now); v.Outcome != Run {
-			t.Errorf("%s: got %s (%s), want it to run", c.Script, v.Outcome, v.Why)
-		}
-	}
-	r := asked(t, p, command("make"))
-	if r.Deadline != now.Add(12*time.Hour) || !r.Grantable || r.Guarded() {
+func TestAnEntryWithOnlyATimeoutAsksLikeAnyOther(t *testing.T) {
+	p := policy("slack", entries(config.ApprovalEntry{When: whenRule("rm *"), Timeout: time.Minute}))
+	p.Channel.Permissions.Allow = rules("rm *")
+	if r := asked(t, p, command("rm old")); r.Grantable || r.Deadline != now.Add(time.Minute) {
 		t.Errorf("the request is %+v", r)
-	}
-	if v := p.JudgeHost(r, egress.Question{Host: "example.com", Port: 443}); !v.Grantable {
-		t.Errorf("a host's card offers no grant: %+v", v)
-	}
-
-	// It does not weaken another entry, and any other key makes it ask.
-	withUsers := patient
-	withUsers.Users = ids("owner")
-	for _, list := range [][]config.ApprovalEntry{{patient, {When: whenRule("du *")}}, {withUsers}} {
-		p.Channel.Approvals = list
-		if r := asked(t, p, look); r.Grantable || r.Deadline != now.Add(12*time.Hour) {
-			t.Errorf("under %+v the request is %+v", list, r)
-		}
 	}
 }
 

@@ -17,11 +17,6 @@ type ApprovalEntry struct {
 	Timeout time.Duration `key:"timeout" is:"positive" doc:"How long one waits."`
 }
 
-// OnlyTimeout reports whether e says how long a card waits, and nothing about who decides.
-func (e ApprovalEntry) OnlyTimeout() bool {
-	return e.Timeout > 0 && !e.Users.Set && e.Quorum == 0 && e.Chat == "" && e.Self == nil
-}
-
 // When picks out calls. Its zero fields match any.
 type When struct {
 	Command    string `key:"command" is:"filled" doc:"A named command."`

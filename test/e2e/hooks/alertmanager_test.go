@@ -63,8 +63,7 @@ func TestAlertFiresRepeatsIsFollowedUpAndResolves(t *testing.T) {
 	for _, name := range []string{"slack", "discord"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const untilMorning = `approvals: [{when: {chat: "$G0"}, timeout: 12h}]` // as in docs/alerts.md
-			r := start(t, name, rig.Config{Top: hook("format: alertmanager, message: Find the cause.") + untilMorning})
+			r := start(t, name, rig.Config{Top: hook("format: alertmanager, message: Find the cause.")})
 			alert := startAlertmanager(r)
 			answerWith(r, func(req modelsim.Request) modelsim.Reply {
 				switch last := req.Last(); {
