@@ -5,12 +5,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"gateway/config"
 )
 
-// maxGlobbed is how many names are looked at for one command's globs.
-const maxGlobbed = 20_000
+const (
+	maxGlobbed = 20_000 // names that are looked at for one command
+	nameSize   = 128    // a longer path counts as several names, since it takes more time and memory
+)
 
 // Named returns the paths within the workspace that a command's words stand for, with their globs expanded
 // as bash would. The command starts in dir. If there are too many names to look at, all is false.
@@ -19,6 +22,9 @@ func Named(workspace, dir string, patterns []string) (paths []string, all bool) 
 	dir = from(g.root, dir)
 	current := dir
 	for i, pattern := range patterns {
+		if !g.spend(1, len(current)) {
+			break
+		}
 		for _, folder := range slices.Compact([]string{dir, current}) { // a cd may have been in a subshell
 			if inside, ok := config.Relative(g.root, from(folder, pattern)); ok {
 				paths = append(paths, g.expand(inside)...)
@@ -52,6 +58,12 @@ type globber struct {
 	left int // names that may still be looked at
 }
 
+// spend counts names of the given size, and reports whether they may still be looked at.
+func (g *globber) spend(names, size int) bool {
+	g.left -= names * (1 + size/nameSize)
+	return g.left >= 0
+}
+
 func (g *globber) expand(pattern string) []string {
 	paths := []string{"."}
 	for part := range strings.SplitSeq(pattern, "/") {
@@ -68,19 +80,30 @@ func (g *globber) expand(pattern string) []string {
 
 // matching returns the names in dir that one part of a pattern stands for.
 func (g *globber) matching(dir, part string) (names []string) {
-	if g.left--; g.left < 0 {
+	size := len(dir) + len(part)
+	if !g.spend(1, size) {
 		return nil
 	}
 	if !strings.ContainsAny(part, "*?[") {
 		return []string{part}
 	}
-	entries, _ := os.ReadDir(filepath.Join(g.root, dir)) // what cannot be listed matches nothing
-	g.left -= len(entries)
-	for _, entry := range entries {
-		hidden := entry.Name()[0] == '.' && part[0] != '.'
-		if matched, _ := filepath.Match(part, entry.Name()); matched && !hidden {
-			names = append(names, entry.Name())
-		}
+	names = firstNames(filepath.Join(g.root, dir), g.left+1)
+	if !g.spend(len(names), size) {
+		return nil
 	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		matched, _ := filepath.Match(part, name)
+		return !matched || name[0] == '.' && part[0] != '.'
+	})
+}
+
+// firstNames returns up to limit names in a folder, and none if it cannot be listed.
+func firstNames(dir string, limit int) []string {
+	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0) // a FIFO must not hang the open
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	names, _ := f.Readdirnames(limit)
 	return names
 }
