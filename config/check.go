@@ -218,7 +218,7 @@ func (l *loader) checkScalar(v *Value) {
 		}
 		v.Errorf("%s cannot be empty; give it a value or remove it", what)
 		return
-	case slices.Contains([]kind{kindWord, kindSecret, kindPath, kindHost}, k.kind) && startsWithCurlyQuote(v.written):
+	case k.mustBeExact() && startsWithCurlyQuote(v.written):
 		v.Errorf("%s has a curly quote, which would become a part of its value; type a straight one", k.name)
 	}
 	switch k.kind {
@@ -239,6 +239,12 @@ func (l *loader) checkScalar(v *Value) {
 	case kindEnum:
 		v.choice()
 	}
+}
+
+// mustBeExact reports whether a key holds an id, a path or the like, and not words for people to read.
+func (k *key) mustBeExact() bool {
+	label := k.name == "name" || k.name == "description"
+	return !label && slices.Contains([]kind{kindWord, kindSecret, kindPath, kindHost}, k.kind)
 }
 
 // startsWithCurlyQuote spots a value whose quotes an editor or a web page has made curly.

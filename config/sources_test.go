@@ -330,6 +330,12 @@ func TestCredentialsFromAVariableTouchNoDisk(t *testing.T) {
 	equal(t, []any{store.InMemory(), store.List(), exists(inHome(""))}, []any{true, []string{"openai"}, false})
 }
 
+func TestWordsForPeopleMayStartWithACurlyQuote(t *testing.T) {
+	isolate(t)
+	cfg := loadText(t, `{agent: {name: “Ops” bot, instructions: “Less” is more}, commands: {go: {run: "true", description: “Blue” deploy}}}`)
+	equal(t, []string{cfg.Agents[0].Name, cfg.Terminal.Commands[0].Description}, []string{"“Ops” bot", "“Blue” deploy"})
+}
+
 func TestEnvFileExplainsCurlyQuotesAndBackslashes(t *testing.T) {
 	var findings Findings
 	values, _ := parseEnvFile(EnvFileName, `A=“abc”
