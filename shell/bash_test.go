@@ -13,6 +13,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"gateway/test/executable"
 )
 
 func TestMain(m *testing.M) {
@@ -40,7 +42,7 @@ func TestBashRunsOnlyWhatWasAllowed(t *testing.T) {
 	bin, work, records := t.TempDir(), t.TempDir(), t.TempDir()
 	for _, name := range []string{"ok", "bad"} {
 		script := "#!/bin/sh\nprintf '%s\\0' " + name + ` "$@" >` + Quote(records) + "/$$\n"
-		if err := os.WriteFile(filepath.Join(bin, name), []byte(script), 0o700); err != nil {
+		if err := executable.Write(filepath.Join(bin, name), []byte(script)); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -11,13 +11,14 @@ import (
 
 	"gateway/shell"
 	"gateway/shell/box"
+	"gateway/test/executable"
 )
 
 func TestLeaseHolderExitsALeaseAfterTheLastRenewal(t *testing.T) {
 	name, dir := "test-"+rand.Text(), t.TempDir()
 	// This sleep counts minutes, and renews in the tenth.
 	sleep := "#!/bin/sh\necho >>minutes\n[ $(wc -l <minutes) -ne 10 ] || /bin/sh -c \"$RENEW\" \"$FILE\"\n"
-	if err := os.WriteFile(filepath.Join(dir, "sleep"), []byte(sleep), 0o700); err != nil {
+	if err := executable.Write(filepath.Join(dir, "sleep"), []byte(sleep)); err != nil {
 		t.Fatal(err)
 	}
 	holder, renewal := LeaseHolder(name), LeaseRenewal(name)

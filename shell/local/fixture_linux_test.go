@@ -15,6 +15,7 @@ import (
 
 	"gateway/config"
 	"gateway/shell"
+	"gateway/test/executable"
 	"gateway/test/reexec"
 )
 
@@ -117,7 +118,7 @@ func (h *host) path(name string) string {
 func (h *host) write(name, content string) {
 	h.Helper()
 	h.must(os.MkdirAll(filepath.Dir(h.path(name)), 0o755))
-	h.must(os.WriteFile(h.path(name), []byte(content), 0o755))
+	h.must(executable.Write(h.path(name), []byte(content)))
 }
 
 // started returns the runner, made from the options as they are at the first call.

@@ -30,7 +30,7 @@ for name in os.environ["TMPDIR"] + "/own", "in-the-workspace":
     print(server.accept()[0].recv(9).decode(), os.get_blocking(client.fileno()), client.get_inheritable())
     server.close()
     print(attempt(stream(AF_UNIX).connect, name))
-for name in "\0abstract", os.environ["ROOT"] + "/outside":
+for name in "\0" + os.environ["ROOT"], os.environ["ROOT"] + "/outside":
     print(attempt(lambda: create_server(name, family=AF_UNIX)))`))
 		if want := strings.Repeat("heard False False\nECONNREFUSED\n", 2) + "EACCES\nEACCES"; got != want {
 			h.Errorf("got %q, want %q", got, want)

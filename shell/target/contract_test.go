@@ -68,7 +68,12 @@ var contract = map[string]func(*rig){
 	"no input":        func(r *rig) { r.want(`cat; read x || test -t 0 || echo none`, "none") },
 	"setup ran once":  func(r *rig) { r.want(`cat setup.log`, "first\nsecond") },
 	"time-out": func(r *rig) {
-		res := r.try(shell.Command{Script: `echo so far; sleep 300 & echo $! $$ >timed; sleep 300`, Timeout: 5 * time.Second})
+		c := shell.Command{Script: `sleep 300 & echo $! $$ >timed; echo so far; sleep 300`, Timeout: 2 * time.Second}
+		res := r.try(c)
+		for res.TimedOut && !strings.Contains(res.out, "so far") && c.Timeout < patience/4 { // a busy machine was slow to start it
+			c.Timeout *= 2
+			res = r.try(c)
+		}
 		if res.err != nil || !res.TimedOut || res.Stopped || res.Code == 0 || !strings.HasPrefix(res.out, "so far\n") {
 			r.Errorf("%+v", res)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"gateway/test/executable"
 	"gateway/test/sim"
 	"gateway/test/wait"
 )
@@ -106,7 +107,7 @@ func TestIdleConnectionsLeaveFilesForChatAndReadiness(t *testing.T) {
 	t.Parallel()
 	r := site(t, "")
 	limited := filepath.Join(r.Dir, "limited")
-	r.Must(os.WriteFile(limited, []byte("#!/bin/sh\nulimit -n 512 && exec '"+r.Binary+`' "$@"`), 0o700))
+	r.Must(executable.Write(limited, []byte("#!/bin/sh\nulimit -n 512 && exec '"+r.Binary+`' "$@"`)))
 	r.Binary = limited
 	r.Start()
 	for range 600 {

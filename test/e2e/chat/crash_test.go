@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"gateway/test/executable"
 	"gateway/test/rig"
 	"gateway/test/sim"
 	"gateway/test/sim/modelsim"
@@ -154,5 +154,5 @@ func checkErrand(t *testing.T, r *rig.Rig, e errand) {
 }
 
 func writeScript(r *rig.Rig, name, text string) {
-	r.Must(os.WriteFile(filepath.Join(r.Workdir, name), []byte(text), 0o700))
+	r.Must(executable.Write(filepath.Join(r.Workdir, name), []byte(text)))
 }

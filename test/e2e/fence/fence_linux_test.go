@@ -13,6 +13,7 @@ import (
 
 	"gateway/shell"
 	"gateway/shell/local"
+	"gateway/test/executable"
 	"gateway/test/rig"
 	"gateway/test/sim/boxsim"
 	"gateway/test/sim/telegramsim"
@@ -82,7 +83,7 @@ func handOver(t *testing.T, r *rig.Rig) {
 
 func write(r *rig.Rig, path, content string) {
 	r.T.Helper()
-	r.Must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o700)))
+	r.Must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), executable.Write(path, []byte(content))))
 }
 
 // run has the owner run a script, and returns the reply.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gateway/shell/local"
+	"gateway/test/executable"
 	"gateway/test/rig"
 	"gateway/test/sim/boxsim"
 	"gateway/test/sim/telegramsim"
@@ -65,7 +66,7 @@ func bound(r *rig.Rig, controller string, limit int, delegated bool) (group stri
 		r.Must(unix.Setxattr(group, "user.delegate", []byte("1"), 0))
 	}
 	launcher := filepath.Join(r.Dir, "bounded")
-	r.Must(os.WriteFile(launcher, fmt.Appendf(nil, "#!/bin/sh\necho $$ >%s/cgroup.procs && exec %s \"$@\"", group, r.Binary), 0o755))
+	r.Must(executable.Write(launcher, fmt.Appendf(nil, "#!/bin/sh\necho $$ >%s/cgroup.procs && exec %s \"$@\"", group, r.Binary)))
 	r.Binary = launcher
 	return group
 }

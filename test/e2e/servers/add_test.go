@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"gateway/test/executable"
 	"gateway/test/rig"
 	"gateway/test/sim/sshdtest"
 )
@@ -36,7 +37,7 @@ func TestAddFromNothingAndAgainAsAnUpgrade(t *testing.T) {
 	d.expect("", []string{"check", "1.10", "--json"}, 0, `"state": "ok"`, `"confinement": "sandboxed`)
 
 	d.Must(os.Remove(installedNode(s)))
-	d.Must(os.WriteFile(installedNode(s), []byte("#!/bin/sh\nexit 1\n"), 0o755))
+	d.Must(executable.Write(installedNode(s), []byte("#!/bin/sh\nexit 1\n")))
 	d.expect("", []string{"check"}, 1, "failed", "\nweb-1: ")
 	again := []string{"add", "web-1", s.Login(), "--yes"}
 	d.expect("", again, 0, "this replaces", "takes unconfined calls too", "has it already")

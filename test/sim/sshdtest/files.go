@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"gateway/test/executable"
 )
 
 // AuthorizedKeys is the path of the login's authorized_keys.
@@ -73,5 +75,5 @@ func place(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(to, data, 0o755)
+	return executable.Write(to, data)
 }
