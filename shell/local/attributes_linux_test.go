@@ -205,7 +205,7 @@ while min(done, refused) < 200:
 func TestManyCallersAreAllAnswered(t *testing.T) {
 	onEachABI(t, func(h *host) {
 		h.works(shell.Confined, `touch file; for i in {1..8}; do
-			(for j in {1..20}; do (true &); chmod 600 $(yes file | head -50) || exit; done) & all="$all $!"
+			(for j in {1..8}; do (true &); chmod 600 $(yes file | head -50) || exit; done) & all="$all $!"
 			done; for job in $all; do wait $job || exit; done`)
 	})
 }

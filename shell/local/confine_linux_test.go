@@ -266,15 +266,15 @@ func TestOrdinaryWorkNeedsNoSettings(t *testing.T) {
 	})
 }
 
-func TestGoTestNeedsNoSettings(t *testing.T) {
+func TestGoNeedsNoSettings(t *testing.T) {
 	if os.Getenv("CI") != "true" {
-		t.Skip("compiles the standard library afresh; set CI=true")
+		t.Skip("compiles the runtime afresh; set CI=true")
 	}
 	t.Parallel()
 	h := newHost(t)
 	h.write("work/go.mod", "module scratch")
-	h.write("work/a_test.go", `package a; import "testing"; func TestA(*testing.T) {}`)
-	h.works(shell.Confined, "go test -vet=off -gcflags=all='-N -l'")
+	h.write("work/a.go", `package main; func main() {}`)
+	h.works(shell.Confined, "go run -gcflags=all='-N -l' .")
 }
 
 func TestAllHoldsForAnOrdinaryUser(t *testing.T) {
@@ -288,7 +288,7 @@ func TestAllHoldsForAnOrdinaryUser(t *testing.T) {
 	}
 	defer self.Close()
 	// By descriptor, since the binary's folder is closed to other users.
-	cmd := exec.CommandContext(t.Context(), "/proc/self/fd/3", "-test.skip=GoTest|HugeOutput|NetworkFence")
+	cmd := exec.CommandContext(t.Context(), "/proc/self/fd/3", "-test.skip=GoNeeds|HugeOutput|NetworkFence")
 	cmd.ExtraFiles, cmd.Dir, cmd.Env = []*os.File{self}, "/", []string{"PATH=" + defaultPath, "CI=" + os.Getenv("CI")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	if out, err := cmd.CombinedOutput(); err != nil {

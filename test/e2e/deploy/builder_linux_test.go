@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -38,12 +39,13 @@ func builderImage(t *testing.T) string {
 		tar -c -C "$STAGE" . -T "$LIST" | docker import -c "LABEL $LABEL" -c "ENV $VARIABLES" - "$IMAGE"`
 	output(t, []string{
 		"STAGE=" + stage, "ROOT=" + root, "BUSYBOX=" + busybox, "LIST=" + list, "LABEL=" + label, "IMAGE=" + image,
-		"VARIABLES=GOPROXY=off PATH=" + env.GOROOT + "/bin GOROOT=" + env.GOROOT + " GOCACHE=" + env.GOCACHE + " GOMODCACHE=" + env.GOMODCACHE,
+		"VARIABLES=GOPROXY=off PATH=" + env.GOROOT + "/bin GOROOT=" + env.GOROOT + " GOCACHE=" + env.GOCACHE + " GOMODCACHE=" + env.GOMODCACHE +
+			" GOFLAGS=" + strconv.Quote(env.GOFLAGS),
 	}, "bash", "-eo", "pipefail", "-c", script)
 	return image
 }
 
-type goEnv struct{ GOROOT, GOTOOLDIR, GOCACHE, GOMODCACHE string }
+type goEnv struct{ GOROOT, GOTOOLDIR, GOCACHE, GOMODCACHE, GOFLAGS string }
 
 func (e goEnv) toolchain() []string {
 	return []string{

@@ -116,11 +116,16 @@ func start(t *testing.T, args ...string) (name string) {
 	return name
 }
 
-func TestGoInstallFromAClone(t *testing.T) {
+func TestGoInstallNeedsOnlyWhatACloneHas(t *testing.T) {
 	r := newRig(t)
-	clone, bin := t.TempDir(), t.TempDir()
-	output(t, nil, "git", "clone", "--quiet", "--depth=1", "file://"+repository(t), clone)
-	output(t, []string{"GOBIN=" + bin}, "go", "install", "-C", clone, "./cmd/gateway")
+	// Building in a real clone would compile everything again.
+	const sources = `{{range .GoFiles}}{{$.Dir}}/{{println .}}{{end}}{{range .EmbedFiles}}{{$.Dir}}/{{println .}}{{end}}`
+	const script = `go list -f "$0" ./... | xargs -d '\n' git ls-files --others --ignored --exclude-standard --`
+	if ignored := output(t, nil, "bash", "-eo", "pipefail", "-c", script, sources); ignored != "" {
+		t.Errorf("git ignores these sources:\n%s", ignored)
+	}
+	bin := t.TempDir()
+	output(t, []string{"GOBIN=" + bin}, "go", "install", "./cmd/gateway")
 	r.Binary = bin + "/gateway"
 	r.Configure(rig.Config{Channel: asking})
 	r.Start()
