@@ -23,7 +23,6 @@ import (
 var scenarios = map[string]func(*bench){
 	"headline":  (*bench).headline,
 	"platforms": (*bench).platforms,
-	"approval":  (*bench).approval,
 	"history":   (*bench).history,
 	"console":   (*bench).console,
 	"config":    (*bench).config,

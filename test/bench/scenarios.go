@@ -32,26 +32,6 @@ func (b *bench) platforms() {
 	}
 }
 
-// approval times the two halves of an approval's round trip.
-func (b *bench) approval() {
-	chat := telegramsim.New()
-	s := b.gateway(chat, fmt.Sprintf("unknown_user_policy: allow\nallow_shell: true\nowner_user_id: %q", chat.User(0)))
-	s.start()
-	var toAnswer timings
-	toCard := repeat(min(b.turns, 20), func(int) time.Duration {
-		time.Sleep(2100 * time.Millisecond) // the owner's chat takes one message a second
-		user, mark, began := s.newcomer(), chat.Mark(), time.Now()
-		chat.Say(sim.Message{From: user, Text: "run echo 42 # " + strings.Repeat("a remark ", 15*b.scale)})
-		card := s.await(mark, chat.DM(chat.User(0)), "Answer by")
-		pressed := time.Now()
-		must(chat.Press(b.ctx, card, chat.User(0), "Approve"))
-		toAnswer = append(toAnswer, s.await(mark, chat.DM(user), "\n42").Time.Sub(pressed))
-		return card.Time.Sub(began)
-	})
-	report("message to card, median", toCard.median())
-	report("press to answer, median", toAnswer.median())
-}
-
 // config times lint and reload with many channels. They have no tokens, so nothing connects.
 func (b *bench) config() {
 	s := b.gateway(telegramsim.New(), open)
