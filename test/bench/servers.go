@@ -44,9 +44,10 @@ func (b *bench) servers() {
 	repeat(2, run)
 	t := repeat(rounds, run)
 	report("gateway", t.median(), t.percentile(95))
-	report("gateway servers check; GET /api/servers", s.cli("servers", "check"), timed(func() { s.get("/api/servers") }))
+	report("GET /api/servers", timed(func() { s.get("/api/servers") }))
 	report("the daemon's own memory: before, connected", idle, ownMemory(s.pid()))
-	s.stop()
+	s.stop() // the check starts nodes of its own, and one machine runs them all
+	report("gateway servers check", s.cli("servers", "check"))
 	b.usualTools(sshd, rounds)
 }
 
