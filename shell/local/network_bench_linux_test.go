@@ -16,8 +16,8 @@ import (
 // BenchmarkNetwork runs each job confined under `network: ask` and unconfined, by turns, and reports the medians.
 func BenchmarkNetwork(b *testing.B) {
 	if !inLab() {
-		cmd := newNamespace(b, labFiles(b), "", 0, "-test.run=^$", "-test.benchtime=11x",
-			"-test.bench="+flag.Lookup("test.bench").Value.String())
+		_, jobs, _ := strings.Cut(flag.Lookup("test.bench").Value.String(), "/")
+		cmd := newNamespace(b, labFiles(b), "", 0, "-test.run=^$", "-test.benchtime=11x", "-test.bench=^BenchmarkNetwork$/"+jobs)
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		if err := cmd.Run(); err != nil {
 			b.Fatal(err)
