@@ -159,22 +159,24 @@ func (s *Session) attempt(k *kept, to address, hasOthers bool) error {
 
 // awaitOutcome returns when k has connected, has failed to or is abandoned, or after a limit other than 0.
 func awaitOutcome(k *kept, limit time.Duration) {
-	fd, err := unix.FcntlInt(uintptr(k.fd), unix.F_DUPFD_CLOEXEC, 0)
+	// Go's poller takes only what does not block, and the socket's mode is the command's, which may
+	// be running again. So the poller gets an epoll set that holds the socket.
+	set, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return
 	}
-	var file *os.File
-	_ = withoutBlocking(fd, func() error {
-		file = os.NewFile(uintptr(fd), "socket") // Go's poller takes only what does not block
-		return nil
-	})
+	_ = unix.SetNonblock(set, true) // it cannot fail on a new descriptor
+	file := os.NewFile(uintptr(set), "epoll")
 	defer file.Close()
-	if limit > 0 {
-		_ = file.SetWriteDeadline(time.Now().Add(limit))
+	if unix.EpollCtl(set, unix.EPOLL_CTL_ADD, k.fd, &unix.EpollEvent{Events: unix.EPOLLOUT}) != nil {
+		return
 	}
-	defer context.AfterFunc(k.ctx, func() { _ = file.SetWriteDeadline(time.Now()) })()
+	if limit > 0 {
+		_ = file.SetReadDeadline(time.Now().Add(limit))
+	}
+	defer context.AfterFunc(k.ctx, func() { _ = file.SetReadDeadline(time.Now()) })()
 	if raw, err := file.SyscallConn(); err == nil {
-		_ = raw.Write(func(uintptr) bool { return readiness(fd) != 0 })
+		_ = raw.Read(func(uintptr) bool { return readiness(k.fd) != 0 })
 	}
 }
 
@@ -183,7 +185,7 @@ func blocks(fd int) bool {
 	return flags&unix.O_NONBLOCK == 0
 }
 
-// withoutBlocking puts the mode back afterwards, since the command's descriptor shares it.
+// withoutBlocking is for while the command's call is held. It puts the mode back, since the command's descriptor shares it.
 func withoutBlocking(fd int, do func() error) error {
 	if blocks(fd) {
 		_ = unix.SetNonblock(fd, true)
