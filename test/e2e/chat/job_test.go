@@ -88,6 +88,35 @@ commands: {wait: {run: '` + untilGo + `', background: true, ask: false}}`})
 	}
 }
 
+func TestTheModelStopsAJobOnlyForSomeoneWhoCould(t *testing.T) {
+	r := start(t, "slack", rig.Config{Channel: "owner_user_id: \"$U0\"\nallowed_users: [\"$U1\", \"$U3\"]\nallow_shell: true", Top: `
+commands: {wait: {run: '` + untilGo + `', background: true, ask: false}}`})
+	thread := r.Chat.Thread(r.Chat.Group(0))
+	say := func(user int, text string) int {
+		return r.Say(sim.Message{From: r.Chat.User(user), In: thread, Mention: true, Text: text})
+	}
+	id := rig.RequestID(r.Await(say(mate, "!wait"), "Started in the background").Text)
+	awaitTail(t, r, id)
+	r.Model.Handle(func(_ context.Context, req modelsim.Request) modelsim.Reply {
+		if last := req.Last(); last.Role != modelsim.User {
+			return modelsim.Reply{Text: "result: " + last.Text}
+		}
+		return modelsim.Reply{Calls: []modelsim.Call{use("stop_job", arguments{"id": id})}}
+	})
+
+	r.Await(r.Tell(mate, "stop it"), "this conversation has no job")
+	r.Await(say(3, "stop it"), "only they or an approver may stop it")
+	r.Await(say(mate, "!tail "+id), "running as the job")
+	mark := say(mate, "stop it")
+	r.Await(mark, "result: The job is being stopped")
+	r.Await(mark, "Job "+id+" has ended", "someone stopped")
+}
+
+func TestAJobEndsAtItsOwnTimeLimit(t *testing.T) {
+	r := start(t, "telegram", rig.Config{Channel: solo + "shell_timeout: 1s\njob_timeout: 2s"})
+	r.Await(r.Tell(owner, "/run --background "+untilGo), "has ended", "Timed out after 2s", "first-42")
+}
+
 func TestAJobsEndWakesTheModelOnceAndWithNoApproval(t *testing.T) {
 	r := start(t, "telegram", rig.Config{Channel: solo})
 	background := func(command string) modelsim.Reply {
