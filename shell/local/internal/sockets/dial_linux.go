@@ -185,7 +185,8 @@ func blocks(fd int) bool {
 	return flags&unix.O_NONBLOCK == 0
 }
 
-// withoutBlocking is for while the command's call is held. It puts the mode back, since the command's descriptor shares it.
+// withoutBlocking changes a mode that the command's descriptor shares, and puts it back.
+// Use it only before the command's call is answered, or the command can see the change.
 func withoutBlocking(fd int, do func() error) error {
 	if blocks(fd) {
 		_ = unix.SetNonblock(fd, true)
